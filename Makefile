@@ -12,7 +12,7 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -c "from rankwise.kernels import tiles"  # Compiles once, not in every test process.
+	$(BIN)/python -c "from rankwise.compute.kernels import tiles"  # Compiles once, not in every test process.
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 bench: .venv/.installed-dev

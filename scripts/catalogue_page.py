@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from rankwise.analyses.theory.listing import Listing
+from rankwise.analyses.theory.offers import advise
 from rankwise.measures.catalogue import ROWS
 from rankwise.measures.measure import parse_measure
-from rankwise.theory.listing import Listing
-from rankwise.theory.offers import advise
 
 PAGE = Path(__file__).parents[1] / "docs" / "catalogue.md"
 

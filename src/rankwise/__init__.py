@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from rankwise.errors import InputError
 
 if TYPE_CHECKING:
-    from rankwise.agreement.classes import quasi_classes
-    from rankwise.agreement.degree import degree
+    from rankwise.analyses.agreement.classes import quasi_classes
+    from rankwise.analyses.agreement.degree import degree
+    from rankwise.analyses.learning.lmnn import LMNN
     from rankwise.api.bias import bias
     from rankwise.api.clusters import annotation_cost, clusters
     from rankwise.api.compare import compare
@@ -24,10 +25,9 @@ if TYPE_CHECKING:
     from rankwise.api.scores import scores
     from rankwise.api.search import search
     from rankwise.api.survey import survey
-    from rankwise.learning.lmnn import LMNN
+    from rankwise.compute.rbo import rbo
     from rankwise.measures.hausdorff import hausdorff
     from rankwise.perception.fidelity import mse, psnr, snr, ssim
-    from rankwise.rankings.rbo import rbo
 
 __version__ = "0.1.0"
 
@@ -60,12 +60,12 @@ __all__ = [
 
 # Names load on first use, so that importing the package costs nothing. One not listed is in api.<name>.
 _HOMES = {
-    "LMNN": "learning.lmnn",
+    "LMNN": "analyses.learning.lmnn",
     "annotation_cost": "api.clusters",
-    "degree": "agreement.degree",
+    "degree": "analyses.agreement.degree",
     "hausdorff": "measures.hausdorff",
-    "quasi_classes": "agreement.classes",
-    "rbo": "rankings.rbo",
+    "quasi_classes": "analyses.agreement.classes",
+    "rbo": "compute.rbo",
     **dict.fromkeys(("mse", "psnr", "snr", "ssim"), "perception.fidelity"),
 }
 

@@ -107,18 +107,3 @@ def write_report(result: Result, path: PathLike, command: str | None = None) -> 
 
     check_writable(path, [value for key, value in result.settings.items() if key != "html"])
     write_text(path, page(view_of(result, full=True, command=command)))
-
-
-def described(source: object) -> Any:
-    """An input as `settings` holds it: a path or a plain value as it is, anything else by its type."""
-    if source is None or isinstance(source, str | Path | int | float):
-        return source
-    if isinstance(source, list | tuple) and 0 < len(source) <= 100 and any(map(_is_text, source)):
-        return [described(part) for part in source]
-    if isinstance(source, dict) and 0 < len(source) <= 100 and any(map(_is_text, source.values())):
-        return {str(name): described(part) for name, part in source.items()}
-    return f"<{type(source).__name__}>"
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str | Path)

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from rankwise.rankings.source import Candidate
+from rankwise.compute.source import Candidate
 from rankwise.stats.verdicts import Verdict, agreement_verdict, recommend_by_agreement
 
 

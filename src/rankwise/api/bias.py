@@ -6,27 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses.dataset_bias.classifiers import Classifier, Linear, Nearest
+from rankwise.analyses.dataset_bias.experiments import cross_dataset, name_that_dataset
+from rankwise.analyses.dataset_bias.pool import Pool
+from rankwise.analyses.dataset_bias.result import BiasResult
+from rankwise.analyses.retrieval.hits import Marker
+from rankwise.analyses.retrieval.judgments import Classes
+from rankwise.analyses.retrieval.metrics import parse_metric
 from rankwise.api import labelled
 from rankwise.api.naming import distinct_names
 from rankwise.checks import as_list, choice, whole_number
+from rankwise.compute.executor import local_executor
+from rankwise.compute.lists import Lists
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
-from rankwise.dataset_bias.classifiers import Classifier, Linear, Nearest
-from rankwise.dataset_bias.experiments import cross_dataset, name_that_dataset
-from rankwise.dataset_bias.pool import Pool
-from rankwise.dataset_bias.result import BiasResult
 from rankwise.errors import InputError, Note
-from rankwise.execution.executor import local_executor
-from rankwise.files.collections import is_column_name, read_collection
-from rankwise.files.opening import is_path
+from rankwise.io.collections import is_column_name, read_collection
+from rankwise.io.opening import is_path
 from rankwise.limits import MAX_ITEM_CLASS_PAIRS, MAX_POOLED_ITEMS, MAX_SETS, refuse_past
 from rankwise.measures.measure import MeasureLike, parse_measure, refuse_rescoring
-from rankwise.rankings.lists import Lists
-from rankwise.results import described
-from rankwise.retrieval.hits import Marker
-from rankwise.retrieval.judgments import Classes
-from rankwise.retrieval.metrics import parse_metric
+from rankwise.options import described
 from rankwise.stats.splits import count_copies, duplicate_groups, sample_in_order
 from rankwise.wording import counted, listed
 

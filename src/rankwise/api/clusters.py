@@ -9,27 +9,27 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses.clustering.cost import cost_of
+from rankwise.analyses.clustering.hierarchy import LINKAGES, cheapest_cut, check_linkage
+from rankwise.analyses.clustering.result import Clustering, ClustersResult, judge
 from rankwise.api import labelled
 from rankwise.api.naming import distinct_names
 from rankwise.checks import choice, whole_number
-from rankwise.clustering.cost import cost_of
-from rankwise.clustering.hierarchy import LINKAGES, cheapest_cut, check_linkage
-from rankwise.clustering.result import Clustering, ClustersResult, judge
+from rankwise.compute.executor import Executor, local_executor
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.data.rows import Subset
 from rankwise.errors import InputError, Note
-from rankwise.execution.executor import Executor, local_executor
-from rankwise.files.assignments import common_ids
-from rankwise.files.collections import read_collection
-from rankwise.files.labels import read_labels
-from rankwise.files.opening import has_known_suffix, is_path
+from rankwise.io.assignments import common_ids
+from rankwise.io.collections import read_collection
+from rankwise.io.labels import read_labels
+from rankwise.io.opening import has_known_suffix, is_path
 from rankwise.limits import MAX_LINKED_ITEMS
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measures, refuse_rescoring
 from rankwise.measures.presets import PRESETS
-from rankwise.results import described
+from rankwise.options import described
 from rankwise.stats.splits import count_copies, duplicate_groups, sample_in_order
 from rankwise.wording import counted
 

@@ -6,23 +6,23 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rankwise.agreement.examples import Example, Faces, pick_examples
-from rankwise.agreement.measuring import Question, measure_agreement
-from rankwise.agreement.outcome import Agreement
+from rankwise.analyses.agreement.examples import Example, Faces, pick_examples
+from rankwise.analyses.agreement.measuring import Question, measure_agreement
+from rankwise.analyses.agreement.outcome import Agreement
+from rankwise.analyses.retrieval.cautions import few_queries
 from rankwise.api.arguments import options_among
 from rankwise.api.comparison import Comparison
 from rankwise.api.grading import GradingOptions, prepare_grading
 from rankwise.api.reasons import Reasons, advice_for
 from rankwise.api.sources import Source, SourceOptions, open_source
 from rankwise.checks import as_list, count_or_all, fraction, whole_number
+from rankwise.compute.discordance import Penalties
+from rankwise.compute.executor import Executor, open_executor
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError, Note
-from rankwise.execution.executor import Executor, open_executor
-from rankwise.files.texts import read_texts
+from rankwise.io.texts import read_texts
 from rankwise.limits import MAX_DEPTHS, refuse_past
-from rankwise.rankings.discordance import Penalties
-from rankwise.results import described
-from rankwise.retrieval.cautions import few_queries
+from rankwise.options import described
 from rankwise.stats.verdicts import Verdict, recommend_by_agreement
 
 _LEAST_SAMPLE = 50

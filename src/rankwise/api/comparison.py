@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from rankwise.agreement import figures, sentences
-from rankwise.agreement.examples import Example, Faces, side_by_side
-from rankwise.agreement.outcome import Agreement
-from rankwise.agreement.summary import AtDepth
+from rankwise.analyses.agreement import figures, sentences
+from rankwise.analyses.agreement.examples import Example, Faces, side_by_side
+from rankwise.analyses.agreement.outcome import Agreement
+from rankwise.analyses.agreement.summary import AtDepth
+from rankwise.analyses.retrieval.evaluation import Evaluation
+from rankwise.analyses.retrieval.sentences import quality as quality_sentences
+from rankwise.analyses.theory.offers import EngineAdvice
 from rankwise.checks import count_or_all
 from rankwise.data.arrays import Floats
 from rankwise.errors import InputError
 from rankwise.render.view import Cell, Guide, Plot, Section, View
 from rankwise.results import Result
-from rankwise.retrieval.evaluation import Evaluation
-from rankwise.retrieval.sentences import quality as quality_sentences
 from rankwise.stats.verdicts import Recommendation, Verdict
-from rankwise.theory.offers import EngineAdvice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from rankwise.agreement.summary import against_baseline, verdicts_of
+from rankwise.analyses.agreement.summary import against_baseline, verdicts_of
+from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.api.arguments import options_among
 from rankwise.api.grading import NO_GROUND_TRUTH, Grading, GradingOptions, prepare_grading
 from rankwise.api.reasons import advice_for
 from rankwise.api.sources import SourceOptions, open_source
 from rankwise.checks import fraction, whole_number
+from rankwise.compute.executor import Executor, open_executor
+from rankwise.compute.fold import fold
 from rankwise.errors import InputError
-from rankwise.execution.executor import Executor, open_executor
-from rankwise.rankings.fold import fold
-from rankwise.retrieval.evaluation import Evaluation
 from rankwise.stats.intervals import bootstrap_interval
 
 _AGREEMENT_DEPTH = 10

@@ -2,18 +2,18 @@
 
 from typing import Any
 
+from rankwise.analyses.theory.explaining import Data, TwoMeasures, explain_one
+from rankwise.analyses.theory.pair import PairExplanation
+from rankwise.analyses.theory.single import MeasureExplanation
 from rankwise.api.vectors import check_two_items, check_widths
 from rankwise.checks import number, whole_number
+from rankwise.compute.executor import local_executor
 from rankwise.errors import InputError
-from rankwise.execution.executor import local_executor
-from rankwise.files.collections import read_collection
+from rankwise.io.collections import read_collection
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, MeasureLike, parse_measure
 from rankwise.measures.profile import profile
-from rankwise.results import described
-from rankwise.theory.explaining import Data, TwoMeasures, explain_one
-from rankwise.theory.pair import PairExplanation
-from rankwise.theory.single import MeasureExplanation
+from rankwise.options import described
 
 
 def explain(

@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses.retrieval import cautions
+from rankwise.analyses.retrieval.curves import Curves, CurveSet, Tracing
+from rankwise.analyses.retrieval.evaluation import Evaluation, Summary
+from rankwise.analyses.retrieval.hits import Marker
+from rankwise.analyses.retrieval.pooled import rungs_for
+from rankwise.analyses.retrieval.quality import default_margin, hold_against, recommend
+from rankwise.analyses.retrieval.scoring import Scores, Scoring
 from rankwise.api.grading_options import GradingOptions, Plan, checked
 from rankwise.api.ground_truth import GroundTruth, find_ground_truth
 from rankwise.api.sources import Source
+from rankwise.compute.executor import Executor
+from rankwise.compute.fold import Reducer
+from rankwise.compute.lists import Lists
+from rankwise.compute.source import Block, Rankings
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.errors import InputError, Note
-from rankwise.execution.executor import Executor
-from rankwise.rankings.fold import Reducer
-from rankwise.rankings.lists import Lists
-from rankwise.rankings.runs import RunRankings
-from rankwise.rankings.source import Block, Rankings
-from rankwise.retrieval import cautions
-from rankwise.retrieval.curves import Curves, CurveSet, Tracing
-from rankwise.retrieval.evaluation import Evaluation, Summary
-from rankwise.retrieval.hits import Marker
-from rankwise.retrieval.pooled import rungs_for
-from rankwise.retrieval.quality import default_margin, hold_against, recommend
-from rankwise.retrieval.scoring import Scores, Scoring
+from rankwise.rankers.run import RunRankings
 from rankwise.stats.intervals import bootstrap_interval
 from rankwise.stats.verdicts import Verdict
 

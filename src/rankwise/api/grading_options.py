@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from rankwise.analyses.retrieval.hits import TIE_RULES
+from rankwise.analyses.retrieval.metrics import DEFAULT_METRICS, Metric, parse_metric
 from rankwise.checks import as_list, choice, fraction, number, whole_number
+from rankwise.compute.source import Rankings
 from rankwise.errors import InputError
 from rankwise.limits import MAX_METRICS, refuse_past
-from rankwise.rankings.runs import RunRankings
-from rankwise.rankings.source import Rankings
-from rankwise.results import described
-from rankwise.retrieval.hits import TIE_RULES
-from rankwise.retrieval.metrics import DEFAULT_METRICS, Metric, parse_metric
+from rankwise.options import described
+from rankwise.rankers.run import RunRankings
 from rankwise.wording import listed
 
 

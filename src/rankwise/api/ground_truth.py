@@ -6,23 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
+from rankwise.analyses.retrieval.cautions import some_queries
+from rankwise.analyses.retrieval.judgments import Classes, Grades, Judgments
+from rankwise.analyses.retrieval.search import Keeping
 from rankwise.api.grading_options import Plan
 from rankwise.api.sources import Source
+from rankwise.compute.executor import Executor
+from rankwise.compute.fold import fold
+from rankwise.compute.source import Rankings
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import Pairs
 from rankwise.errors import InputError, Note
-from rankwise.execution.executor import Executor
-from rankwise.files.trec import read_qrels
+from rankwise.io.runs.trec import read_qrels
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import parse_measure
-from rankwise.rankings.fold import fold
-from rankwise.rankings.runs import RunRankings
-from rankwise.rankings.source import Rankings
-from rankwise.rankings.vectors import VectorRankings
-from rankwise.retrieval.cautions import some_queries
-from rankwise.retrieval.judgments import Classes, Grades, Judgments
-from rankwise.retrieval.search import Keeping
+from rankwise.rankers.exact.vectors import VectorRankings
+from rankwise.rankers.run import RunRankings
 from rankwise.wording import counted, listed
 
 

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses.learning.lmnn import LMNN, checked_dims
+from rankwise.analyses.learning.result import LEARNED, Contest, LearnResult, save_weights, spec_of
+from rankwise.analyses.retrieval.evaluation import Evaluation
+from rankwise.analyses.retrieval.metrics import parse_metric
+from rankwise.analyses.retrieval.quality import hold_against
 from rankwise.api import labelled
 from rankwise.api.evaluate import evaluate
 from rankwise.checks import as_list, count_or_all, fraction, whole_number
+from rankwise.compute.executor import local_executor
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError, Note
-from rankwise.execution.executor import local_executor
-from rankwise.files.collections import read_collection
-from rankwise.learning.lmnn import LMNN, checked_dims
-from rankwise.learning.result import LEARNED, Contest, LearnResult, save_weights, spec_of
+from rankwise.io.collections import read_collection
 from rankwise.limits import MAX_COVARIANCE_DIMENSIONS, MAX_TRAINING_VALUES
-from rankwise.results import described
-from rankwise.retrieval.evaluation import Evaluation
-from rankwise.retrieval.metrics import parse_metric
-from rankwise.retrieval.quality import hold_against
+from rankwise.options import described
 from rankwise.stats.splits import count_copies, duplicate_groups, hold_out, sample_in_order
 from rankwise.storage import PathLike, check_writable
 

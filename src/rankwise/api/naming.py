@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from rankwise.files.opening import is_path, split_key, without_gz
+from rankwise.io.opening import is_path, split_key, without_gz
 
 
 def distinct_names(sources: Sequence[object], noun: str) -> list[str]:

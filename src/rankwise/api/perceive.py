@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from rankwise.checks import as_list, whole_number
 from rankwise.errors import InputError
-from rankwise.files.score_tables import read_scores
+from rankwise.options import described
 from rankwise.perception.pair_scores import SCORES
 from rankwise.perception.perceive_result import TOO_LITTLE, PerceiveResult
 from rankwise.perception.prediction import analyse_scores
-from rankwise.results import described
+from rankwise.perception.readers.score_tables import read_scores
 from rankwise.storage import PathLike, check_writable
 
 

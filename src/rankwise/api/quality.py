@@ -3,15 +3,15 @@
 import numpy as np
 
 from rankwise.checks import whole_number
+from rankwise.compute.executor import local_executor
 from rankwise.errors import InputError
-from rankwise.execution.executor import local_executor
+from rankwise.options import described
 from rankwise.perception.fidelity import checked_peak
 from rankwise.perception.model import OpinionModel, load_opinion_model
 from rankwise.perception.pair_scores import SCORES, notes_on, score_pairs
 from rankwise.perception.pairs import match_pairs
 from rankwise.perception.quality_result import QualityResult
 from rankwise.perception.score_orders import degrees_between, opposite_orders
-from rankwise.results import described
 from rankwise.storage import PathLike
 from rankwise.wording import listed
 

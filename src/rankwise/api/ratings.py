@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from rankwise.checks import as_list, choice, whole_number
-from rankwise.files.rating_layouts import ROWS, Layout
-from rankwise.files.ratings import read_ratings
-from rankwise.files.scales import parse_scale
+from rankwise.options import described
 from rankwise.perception.panel import analyse_panel
 from rankwise.perception.ratings_result import METHODS, RatingsResult
-from rankwise.results import described
+from rankwise.perception.readers.rating_layouts import ROWS, Layout
+from rankwise.perception.readers.ratings import read_ratings
+from rankwise.perception.readers.scales import parse_scale
 
 
 def ratings(

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal
 
-from rankwise.agreement.summary import AtDepth
+from rankwise.analyses.agreement.summary import AtDepth
+from rankwise.analyses.theory.causes import Causes, boundary_ties, favours_long_vectors, underflows
+from rankwise.analyses.theory.evidence import Evidence
+from rankwise.analyses.theory.glance import Glance, Glimpse
+from rankwise.analyses.theory.offers import EngineAdvice, advise
 from rankwise.api.source import Source
+from rankwise.compute.fold import Reducer
 from rankwise.errors import Note
-from rankwise.rankings.fold import Reducer
-from rankwise.rankings.vectors import VectorRankings
+from rankwise.rankers.exact.vectors import VectorRankings
 from rankwise.stats.verdicts import Recommendation
-from rankwise.theory.causes import Causes, boundary_ties, favours_long_vectors, underflows
-from rankwise.theory.evidence import Evidence
-from rankwise.theory.glance import Glance, Glimpse
-from rankwise.theory.offers import EngineAdvice, advise
 
 Mark = Literal["proved", "proved for this data", "observed"]
 

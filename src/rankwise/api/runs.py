@@ -7,10 +7,10 @@ import numpy as np
 from rankwise.api.naming import distinct_names
 from rankwise.checks import as_list
 from rankwise.errors import InputError
-from rankwise.files.opening import is_path
-from rankwise.files.trec import read_run
+from rankwise.io.opening import is_path
+from rankwise.io.runs.trec import read_run
 from rankwise.limits import MAX_MEASURES, refuse_past
-from rankwise.rankings.runs import RunRankings
+from rankwise.rankers.run import RunRankings
 
 
 def open_runs(runs: object) -> RunRankings:

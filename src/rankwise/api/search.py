@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses.retrieval.cautions import short_lists
+from rankwise.analyses.retrieval.search import Found, Keeping, SearchResults, refuse_unfit_ids, search_notes
 from rankwise.api.arguments import options_among
 from rankwise.api.sources import Source, SourceOptions, open_source
 from rankwise.checks import count_or_all
+from rankwise.compute.executor import Executor, open_executor
+from rankwise.compute.fold import fold
+from rankwise.compute.source import BYTES_AN_ENTRY
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError, Note
-from rankwise.execution.executor import Executor, open_executor
-from rankwise.rankings.fold import fold
-from rankwise.rankings.source import BYTES_AN_ENTRY
-from rankwise.retrieval.cautions import short_lists
-from rankwise.retrieval.search import Found, Keeping, SearchResults, refuse_unfit_ids, search_notes
 
 
 def search(

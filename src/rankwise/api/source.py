@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rankwise.api.naming import distinct_names
+from rankwise.compute.source import Rankings
 from rankwise.data.arrays import Array
 from rankwise.data.collection import Collection
 from rankwise.errors import Note
-from rankwise.files.opening import is_path
+from rankwise.io.opening import is_path
 from rankwise.measures.profile import Profile
 from rankwise.measures.scoring import Fitted
-from rankwise.rankings.source import Rankings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,15 +8,15 @@ from rankwise.api.runs import open_runs
 from rankwise.api.source import Source, SourceOptions, named, tell_apart
 from rankwise.api.vectors import open_vectors
 from rankwise.checks import whole_number
+from rankwise.compute.executor import Executor
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note, unknown
-from rankwise.execution.executor import Executor
-from rankwise.files.collections import read_collection
-from rankwise.files.labels import labelled_ids, read_ids, read_labels
+from rankwise.io.collections import read_collection
+from rankwise.io.labels import labelled_ids, read_ids, read_labels
 from rankwise.limits import MAX_MEASURES, refuse_past
-from rankwise.rankings.matrices import MatrixRankings
-from rankwise.rankings.runs import RunRankings
-from rankwise.results import described
+from rankwise.options import described
+from rankwise.rankers.matrix import MatrixRankings
+from rankwise.rankers.run import RunRankings
 from rankwise.wording import counted, listed
 
 __all__ = ["Source", "SourceOptions", "open_source"]

@@ -1,11 +1,11 @@
 """A page that collects people's ratings of images."""
 
 from rankwise.checks import number, whole_number
-from rankwise.execution.executor import local_executor
-from rankwise.files.images import require_images
+from rankwise.compute.executor import local_executor
+from rankwise.io.images.files import require_images
+from rankwise.options import described
 from rankwise.perception.stimuli import read_stimuli
 from rankwise.perception.survey_result import Procedure, SurveyResult
-from rankwise.results import described
 from rankwise.storage import PathLike, check_writable
 
 

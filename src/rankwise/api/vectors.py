@@ -7,20 +7,20 @@ import numpy as np
 
 from rankwise.api.source import Source, SourceOptions, named, tell_apart
 from rankwise.checks import count_or_all
+from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Ints
 from rankwise.data.collection import Collection
 from rankwise.data.rows import Rows, Subset, draw_rows
 from rankwise.errors import InputError, Note, unknown
-from rankwise.execution.executor import Executor
-from rankwise.files.collections import is_column_name, read_collection
-from rankwise.files.opening import is_path
+from rankwise.io.collections import is_column_name, read_collection
+from rankwise.io.opening import is_path
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measure, parse_measures
 from rankwise.measures.presets import preset_specs
 from rankwise.measures.profile import profile
-from rankwise.rankings.model import Model
-from rankwise.rankings.vectors import VectorRankings
+from rankwise.rankers.exact.model import Model
+from rankwise.rankers.exact.vectors import VectorRankings
 from rankwise.wording import counted, listed
 
 _DEFAULT_QUERIES = 200

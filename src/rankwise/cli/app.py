@@ -21,6 +21,9 @@ COMMANDS = {
     "Labelled data": ("learn", "clusters", "bias"),
     "Image quality": ("quality", "survey", "ratings", "perceive"),
 }
+# A flag that repeats is in the singular, where its keyword argument is in the plural.
+_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run"}
+_SHORT_FLAGS = {"measure": "-m", "measures": "-m", "k": "-k"}
 
 
 def build_app() -> App:
@@ -29,7 +32,11 @@ def build_app() -> App:
         help="Which similarity measures give the same search results on your data, why, and which to take.",
         usage="Usage: rankwise COMMAND [OPTIONS]",
         version=__version__,
-        default_parameter=Parameter(negative=()),
+        default_parameter=Parameter(
+            negative=(),
+            name_transform=lambda name: _FLAGS.get(name, name.replace("_", "-")),
+            short_alias=lambda field, _: _SHORT_FLAGS.get(field.name),
+        ),
         help_formatter=show_panel,
         result_action="return_value",
         suppress_keyboard_interrupt=False,

@@ -9,7 +9,7 @@ from rankwise.cli.options import Output, Queries, Reading, Running
 from rankwise.cli.output import deliver
 
 if TYPE_CHECKING:
-    from rankwise.retrieval.evaluation import Evaluation
+    from rankwise.analyses.retrieval.evaluation import Evaluation
 
 
 def evaluate(

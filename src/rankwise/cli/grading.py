@@ -11,7 +11,7 @@ from rankwise.errors import InputError
 from rankwise.wording import listed
 
 if TYPE_CHECKING:
-    from rankwise.retrieval.evaluation import Evaluation
+    from rankwise.analyses.retrieval.evaluation import Evaluation
 
 
 @Parameter(name="*", group=TRUTH)

@@ -7,6 +7,6 @@ def measures(*, output: Output | None = None, seed: Seed = 0) -> None:
 
     Example: `rankwise measures --format markdown`
     """
-    from rankwise.theory.listing import Listing
+    from rankwise.analyses.theory.listing import Listing
 
     deliver(output, lambda: Listing(settings={"seed": seed}))

@@ -6,10 +6,22 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+from rankwise import options
+
 READING = Group("Reading the data", sort_key=2)
 TRUTH = Group("Ground truth", sort_key=3)
 OUTPUT = Group("Output", sort_key=4)
 RUNNING = Group("Running", sort_key=5)
+
+CandidateFlags = Annotated[options.CandidateOptions, Parameter(name="*")]
+AgreementFlags = Annotated[options.AgreementOptions, Parameter(name="*")]
+DegreeFlags = Annotated[options.DegreeOptions, Parameter(name="*")]
+ReadingFlags = Annotated[options.ReadingOptions, Parameter(name="*", group=READING)]
+QueryFlags = Annotated[options.QueryOptions, Parameter(name="*", group=READING)]
+TruthFlags = Annotated[options.TruthOptions, Parameter(name="*", group=TRUTH)]
+MetricFlags = Annotated[options.MetricOptions, Parameter(name="*", group=TRUTH)]
+TextFlags = Annotated[options.TextOptions, Parameter(name="*", group=OUTPUT)]
+ExecutionFlags = Annotated[options.ExecutionOptions, Parameter(name="*", group=RUNNING)]
 
 Measures = Annotated[
     list[str] | None,

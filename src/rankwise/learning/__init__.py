@@ -1,1 +1,1 @@
-"""Learning a measure from class labels."""
+"""Kept for pickles: a released `LMNN` names `rankwise.learning.lmnn` as its module."""

@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from rankwise import kernels
+from rankwise.compute import kernels
 from rankwise.data.arrays import Array, Floats
 from rankwise.measures.pairs import Pairs, Side, shared
 

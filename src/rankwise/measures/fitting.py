@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankwise.compute.blas import one_blas_thread
 from rankwise.data.arrays import Floats
 from rankwise.data.rows import Rows, draw_rows
 from rankwise.errors import InputError, Note
-from rankwise.execution.blas import one_blas_thread
 from rankwise.measures.bases import RANDOM
 from rankwise.measures.columns import Columns
 from rankwise.measures.functions import row_of_function

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rankwise import kernels
+from rankwise.compute import kernels
 from rankwise.data.arrays import Array, Floats, Ints
 
 Remembered = TypeVar("Remembered")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise import kernels
+from rankwise.compute import kernels
+from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Floats
 from rankwise.data.rows import Rows
-from rankwise.execution.executor import Executor
 from rankwise.render.progress import progress
 
 _VALUES_A_TASK = 1 << 26

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from rankwise import kernels
+from rankwise.compute import kernels
 from rankwise.data.arrays import Floats
 from rankwise.errors import InputError, Note
 from rankwise.measures.bases import rescaled

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankwise.compute.discordance import degree_of_scores
 from rankwise.data.arrays import Floats
-from rankwise.rankings.discordance import degree_of_scores
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,9 +6,9 @@ import numpy as np
 
 from rankwise.checks import number
 from rankwise.data.arrays import Array
+from rankwise.data.pixels import depth_of, peak_of, strips
 from rankwise.errors import InputError
-from rankwise.files.image_pixels import depth_of, peak_of, strips
-from rankwise.files.images import Picture, as_picture
+from rankwise.io.images.files import Picture, as_picture
 from rankwise.perception.structure import WINDOW, structural_similarity
 
 

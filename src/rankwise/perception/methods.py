@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.data.arrays import Floats, Ints
-from rankwise.files.ratings import Panel
+from rankwise.perception.readers.ratings import Panel
 
 ROUNDING = 1e-9
 """Scores that differ by less are equal on paper."""

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from rankwise.compute.discordance import degree_of_scores
+from rankwise.compute.lists import offsets_of
 from rankwise.data.arrays import Floats, Ints
-from rankwise.files.ratings import Panel
-from rankwise.files.scales import GRADES
 from rankwise.perception.methods import Votes, mean_by
-from rankwise.rankings.discordance import degree_of_scores
-from rankwise.rankings.lists import offsets_of
+from rankwise.perception.readers.ratings import Panel
+from rankwise.perception.readers.scales import GRADES
 
 
 def repeat_agreement(panel: Panel, votes: Votes) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankwise.data.arrays import Array
-from rankwise.files.image_pixels import as_rgb, for_screen, shrunk, strips
+from rankwise.data.pixels import as_rgb, for_screen, shrunk, strips
 from rankwise.perception.pair_scores import Scored, read_pair
 from rankwise.render.view import Card, Gallery
 

@@ -5,11 +5,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rankwise.compute.executor import Resources
+from rankwise.data.pixels import as_rgb, depth_of
 from rankwise.errors import InputError, Note
-from rankwise.execution.executor import Resources
-from rankwise.files.image_batch import map_images
-from rankwise.files.image_pixels import as_rgb, depth_of
-from rankwise.files.images import Picture, as_picture, count_pixels
+from rankwise.io.images.batch import map_images
+from rankwise.io.images.files import Picture, as_picture, count_pixels
 from rankwise.perception import fidelity
 from rankwise.perception.pairs import Pair
 from rankwise.perception.structure import MULTISCALE_SIDE, WINDOW, single_and_multiscale

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rankwise.errors import InputError, Note
-from rankwise.files.images import require_images
-from rankwise.files.stimulus_names import SPELLINGS
+from rankwise.io.images.files import require_images
+from rankwise.perception.readers.stimulus_names import SPELLINGS
 from rankwise.wording import counted, listed
 
 

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 
 from rankwise.errors import Note
-from rankwise.files.ratings import Panel
-from rankwise.files.scales import GRADES
 from rankwise.perception.methods import (
     Estimate,
     Flags,
@@ -19,6 +17,8 @@ from rankwise.perception.methods import (
 )
 from rankwise.perception.observers import count_parts, degree_with_panel, repeat_agreement
 from rankwise.perception.ratings_result import Observer, RatingsResult, Stimulus
+from rankwise.perception.readers.ratings import Panel
+from rankwise.perception.readers.scales import GRADES
 from rankwise.wording import counted, listed
 
 SMALLEST_PANEL = 15

@@ -10,11 +10,11 @@ import numpy as np
 
 from rankwise.data.arrays import Floats
 from rankwise.errors import unknown
-from rankwise.files.score_tables import LEARNED, ScoreTable
 from rankwise.perception.accuracy import Accuracy
 from rankwise.perception.held_out import Trial
 from rankwise.perception.logistic import FEWEST_POINTS, Curve
 from rankwise.perception.model import OpinionModel
+from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.render.view import Block, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed

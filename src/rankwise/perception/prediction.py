@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.compute.discordance import degree_of_scores
 from rankwise.data.arrays import Floats
 from rankwise.errors import Note
-from rankwise.files.score_tables import ScoreTable
 from rankwise.perception.accuracy import Accuracy, pearson, ranks, rmse, spearman
 from rankwise.perception.held_out import Trial, run_trial
 from rankwise.perception.logistic import FEWEST_POINTS, fit_curve
 from rankwise.perception.model import fit_opinion_model
 from rankwise.perception.perceive_result import PerceiveResult, Single
-from rankwise.rankings.discordance import degree_of_scores
+from rankwise.perception.readers.score_tables import ScoreTable
 from rankwise.wording import counted, listed
 
 _FEW_STIMULI = 30

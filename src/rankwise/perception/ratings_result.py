@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-from rankwise.files.scales import GRADES, Scale
+from rankwise.perception.readers.scales import GRADES, Scale
 from rankwise.render.view import Block, Guide, Intervals, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed

@@ -18,7 +18,7 @@ def degrees_between(scores: Mapping[str, Floats]) -> Floats:
         both = ~np.isnan(columns[i]) & ~np.isnan(columns[j])
         if both.sum() > 1:
             # Imported here so that a single pair does not wait for the compiled kernels.
-            from rankwise.rankings.discordance import degree_of_scores
+            from rankwise.compute.discordance import degree_of_scores
 
             degrees[i, j] = degrees[j, i] = degree_of_scores(
                 _ranks(columns[i][both]), _ranks(columns[j][both])

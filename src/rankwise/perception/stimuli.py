@@ -5,11 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from rankwise.compute.executor import Resources
+from rankwise.data.pixels import depth_of, peak_of
 from rankwise.errors import InputError
-from rankwise.execution.executor import Resources
-from rankwise.files.image_batch import map_images
-from rankwise.files.image_pixels import depth_of, peak_of
-from rankwise.files.images import count_pixels, read_image
+from rankwise.io.images.batch import map_images
+from rankwise.io.images.files import count_pixels, read_image
 from rankwise.limits import MAX_SURVEY_BYTES
 
 _BYTES_A_PIXEL = 24
@@ -51,6 +51,6 @@ def _stimulus(name: str, path: Path) -> Stimulus:
         raise InputError(
             f"{path} is {depth_of(pixels)}, which a browser cannot show. Save it with 8 or 16 bits."
         )
-    from rankwise.files.image_codecs import as_png  # Needs the images extra.
+    from rankwise.io.images.codecs import as_png  # Needs the images extra.
 
     return Stimulus(name, pixels.shape[1], pixels.shape[0], as_png(pixels))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rankwise.data.arrays import Array, Floats
-from rankwise.files.image_pixels import strips
+from rankwise.data.pixels import strips
 
 WINDOW = 11
 _SIGMA = 1.5

@@ -1,0 +1,1 @@
+"""The analyses behind the commands on similarity measures and labelled data."""

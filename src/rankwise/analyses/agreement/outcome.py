@@ -1,0 +1,78 @@
+"""All that a comparison finds about agreement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankwise.analyses.agreement.reducers import Depth
+from rankwise.analyses.agreement.summary import AtDepth, representative, verdicts_of
+from rankwise.compute.source import Candidate
+from rankwise.data.arrays import Floats
+from rankwise.errors import InputError
+from rankwise.stats.verdicts import ROUNDING
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The degree with the baseline and its interval, as depths × candidates."""
+
+    depths: Sequence[int]
+    degree: Floats
+    low: Floats
+    high: Floats
+    n_queries: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Agreement:
+    candidates: Sequence[Candidate]
+    baseline: int
+    n_items: int
+    n_queries: int
+    threshold: float
+    depths: Sequence[AtDepth]
+    marks: Sequence[Sequence[str | None]]
+    """For each depth and class: proved, proved for this data, observed, or None for a class of one."""
+    curve: Curve
+    lengths: Floats | None
+    """Each candidate's mean length of list at the shallowest depth. None if only a sample was ranked."""
+
+    @property
+    def names(self) -> list[str]:
+        return [candidate.name for candidate in self.candidates]
+
+    @property
+    def shallowest(self) -> AtDepth:
+        """The depth on which the verdicts rest."""
+        return min(self.depths, key=lambda depth: depth.k or np.inf)
+
+    @property
+    def verdicts(self) -> list[str | None]:
+        at = self.shallowest
+        return verdicts_of(at.low[self.baseline], at.high[self.baseline], self.threshold)
+
+    def under(self, least: float) -> list[str]:
+        """Those whose degree with the baseline falls short, each with that degree."""
+        degrees = zip(self.names, self.shallowest.degree[self.baseline], strict=True)
+        return [
+            f"{name} ({'none at this depth' if np.isnan(degree) else f'{degree:.4f}'})"
+            for name, degree in degrees
+            if not degree >= least - ROUNDING
+        ]
+
+    def at(self, k: Depth) -> AtDepth:
+        for depth in self.depths:
+            if depth.k == k:
+                return depth
+        asked = ", ".join(str(depth.k or "all") for depth in self.depths)
+        raise InputError(f"Depth {k or 'all'} was not compared. Choices: {asked}.")
+
+    def representatives(self, depth: AtDepth) -> list[int]:
+        return [representative(members, self.candidates, self.baseline) for members in depth.classes]
+
+    def scope(self, depth: AtDepth) -> str:
+        """ "top 10", "whole lists"."""
+        if depth.k is not None:
+            return f"top {depth.k:,}"
+        return "lists as given" if all(each.truncated for each in self.candidates) else "whole lists"

@@ -1,0 +1,120 @@
+"""A comparison's conclusion in plain words."""
+
+import numpy as np
+
+from rankwise.analyses.agreement.outcome import Agreement
+from rankwise.analyses.agreement.summary import AtDepth
+from rankwise.wording import counted, listed, percent
+
+_MOST_NAMED = 4
+
+
+def conclusion(found: Agreement, noun: str) -> list[str]:
+    """`noun` is what was compared: measures, models or runs."""
+    first = found.shallowest
+    lead = [
+        f"{_choices(found, first, f'these {len(found.candidates)} {noun}')}.",
+        _against_baseline(found),
+        _undecided(found),
+        _other_classes(found),
+    ]
+    deeper = [_deeper(found, depth) for depth in found.depths if depth is not first]
+    return [" ".join(filter(None, part)) for part in (lead, deeper[:3]) if part]
+
+
+def _choices(found: Agreement, depth: AtDepth, subject: str) -> str:
+    scope = found.scope(depth)
+    where = "Over whole lists" if scope == "whole lists" else f"In the {scope}"
+    short = [each.name for each in found.candidates if not each.reaches(depth.k)]
+    if len(found.candidates) - len(short) < 2:
+        return f"{where} there is nothing to compare: the lists of {listed(short, _MOST_NAMED)} end earlier"
+    aside = f" (without {listed(short, _MOST_NAMED)}, whose lists end earlier)" if short else ""
+    return f"{where} {subject} make {counted(len(depth.classes), 'choice')}{aside}"
+
+
+def _with_verdict(found: Agreement, verdict: str) -> list[int]:
+    """Closest to the baseline first."""
+    having = [at for at, given in enumerate(found.verdicts) if given == verdict and at != found.baseline]
+    degrees = found.shallowest.degree[found.baseline]
+    # Of equally distant ones the first given comes last, where the sentences look for the furthest.
+    return sorted(having, key=lambda at: (-degrees[at], -at if verdict == "different" else at))
+
+
+def _against_baseline(found: Agreement) -> str:
+    names, base = found.names, found.names[found.baseline]
+    same, different = _with_verdict(found, "same"), _with_verdict(found, "different")
+    # That a random order differs is no news.
+    different = [at for at in different if not found.candidates[at].is_random] or different
+    if same:
+        alike = [names[at] for at in same]
+        opening = (
+            f"{base} and {alike[0]} are interchangeable"
+            if len(alike) == 1
+            else f"{base} is interchangeable with {listed(alike, _MOST_NAMED)}"
+        )
+        if not different:
+            return f"{opening}."
+        return f"{opening}; {names[different[-1]]} is not: it {_keeps(found, different[-1])}."
+    if not different:
+        return ""
+    furthest = (
+        f"{names[different[-1]]} is not interchangeable with {base}: it {_keeps(found, different[-1])}."
+    )
+    if len(different) == 1 or _with_verdict(found, "undecided"):
+        return furthest
+    closest, last = different[0], different[-1]
+    return (
+        f"None is interchangeable with {base}: the closest, {names[closest]}, {_keeps(found, closest)}; "
+        f"{names[last]} {_keeps(found, last)}."
+    )
+
+
+def _keeps(found: Agreement, other: int) -> str:
+    depth, base = found.shallowest, found.names[found.baseline]
+    overlap, degree = depth.overlap[found.baseline, other], depth.degree[found.baseline, other]
+    if overlap >= found.threshold:
+        same = "the same" if overlap == 1 else "nearly the same"
+        return f"finds {same} items in another order (degree {degree:.2f})"
+    lengths = np.inf if found.lengths is None else found.lengths[[found.baseline, other]]
+    # Overlap times k is a count of results only where lists hold about k.
+    if depth.k is None or not 1 < depth.k <= 100 or not np.allclose(lengths, depth.k, rtol=0.1):
+        return f"shares {percent(overlap)} of the results with {base}"
+    return f"keeps {overlap * depth.k:.1f}".removesuffix(".0") + f" of {base}'s {depth.k} results"
+
+
+def _undecided(found: Agreement) -> str:
+    undecided = _with_verdict(found, "undecided")
+    if not undecided:
+        return ""
+    names = listed([found.names[at] for at in undecided], _MOST_NAMED)
+    return (
+        f"{counted(found.n_queries, 'query', 'queries')} cannot tell whether {names} "
+        f"{'reaches' if len(undecided) == 1 else 'reach'} a degree of {found.threshold:g} "
+        f"with {found.names[found.baseline]}."
+    )
+
+
+def _other_classes(found: Agreement) -> str:
+    groups = [
+        listed([found.names[at] for at in members], _MOST_NAMED)
+        for members in found.shallowest.classes
+        if len(members) > 1 and found.baseline not in members
+    ]
+    if not groups:
+        return ""
+    more = "".join(f"; so do {group}" for group in groups[1:3])
+    return f"{groups[0]} agree with each other{more}."
+
+
+def _deeper(found: Agreement, depth: AtDepth) -> str:
+    sentence = _choices(found, depth, "they")
+    deep, top = depth.degree[found.baseline], found.shallowest.degree[found.baseline]
+    flattered = [at for at in _with_verdict(found, "different") if deep[at] >= found.threshold]
+    if not flattered:
+        return f"{sentence}."
+    worst = flattered[int(np.argmin(top[flattered]))]
+    return (
+        f"{sentence}, which hides what happens at the top: {found.names[worst]} has degree "
+        f"{deep[worst]:.2f} with {found.names[found.baseline]} there, but {top[worst]:.2f} in the "
+        f"{found.scope(found.shallowest)}."
+    )

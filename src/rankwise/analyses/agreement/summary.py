@@ -1,0 +1,98 @@
+"""From each query's degrees to means, intervals, classes and verdicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from rankwise.analyses.agreement.classes import cut, link
+from rankwise.analyses.agreement.reducers import Degrees, Depth
+from rankwise.compute.discordance import Pair
+from rankwise.compute.source import Candidate, Rankings
+from rankwise.data.arrays import Floats
+from rankwise.stats.intervals import bootstrap_interval
+from rankwise.stats.verdicts import agreement_verdict
+
+SAMPLE_GROUPS = 10
+_STUDENT_T_FOR_GROUPS = 2.262
+
+
+def all_pairs(n: int) -> list[Pair]:
+    return list(combinations(range(n), 2))
+
+
+def against_baseline(
+    rankings: Rankings, baseline: int, depths: Sequence[Depth], cut_ties: bool = False
+) -> Degrees:
+    """The reducer for the baseline with every candidate, itself included."""
+    pairs = [(baseline, other) for other in range(len(rankings.candidates))]
+    return Degrees(
+        candidates=rankings.candidates,
+        n_items=len(rankings.item_ids),
+        depths=depths,
+        pairs=pairs,
+        cut_ties=cut_ties,
+    )
+
+
+def verdicts_of(low: Floats, high: Floats, threshold: float) -> list[str | None]:
+    return [agreement_verdict(*ends, threshold) for ends in zip(low, high, strict=True)]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AtDepth:
+    """Square matrices over the candidates, NaN where a rescored list does not reach."""
+
+    k: Depth
+    degree: Floats
+    std: Floats
+    low: Floats
+    high: Floats
+    overlap: Floats
+    rbo: Floats | None
+    linkage: Floats
+    classes: list[list[int]]
+
+
+def summarise(
+    values: Floats,
+    k: Depth,
+    candidates: Sequence[Candidate],
+    threshold: float,
+    seed: int,
+    by_group: Floats | None = None,
+) -> AtDepth:
+    """From one depth of what `Degrees` gave for `all_pairs`, and for a sample what `DegreesByGroup` gave."""
+    reaches = np.array([each.reaches(k) for each in candidates])
+
+    def square(by_pair: Floats, diagonal: float = 1.0) -> Floats:
+        matrix = np.diag(np.where(reaches, diagonal, np.nan))
+        rows, columns = np.triu_indices(len(candidates), 1)
+        matrix[rows, columns] = matrix[columns, rows] = by_pair
+        return matrix
+
+    means = values.mean(axis=0)
+    low, high = bootstrap_interval(values[:, 0], seed)
+    if by_group is not None:
+        sampling = _STUDENT_T_FOR_GROUPS * by_group.mean(axis=0).std(axis=0, ddof=1) / SAMPLE_GROUPS**0.5
+        low = np.maximum(0, means[0] - np.hypot(means[0] - low, sampling))
+        high = np.minimum(1, means[0] + np.hypot(high - means[0], sampling))
+    degree = square(means[0])
+    merges = link(degree, [each.name for each in candidates])
+    return AtDepth(
+        k=k,
+        degree=degree,
+        std=square(values[:, 0].std(axis=0, ddof=min(1, len(values) - 1)), 0.0),
+        low=square(np.minimum(low, means[0])),
+        high=square(np.maximum(high, means[0])),
+        overlap=square(means[1]),
+        rbo=square(means[2]) if len(means) > 2 else None,
+        linkage=merges,
+        classes=cut(merges, degree, threshold),
+    )
+
+
+def representative(members: Sequence[int], candidates: Sequence[Candidate], baseline: int) -> int:
+    """The baseline if it is among them, else the cheapest, and of equals the one given first."""
+    return min(members, key=lambda at: (candidates[at].is_random, at != baseline, candidates[at].bytes or 0))

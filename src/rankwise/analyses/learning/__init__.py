@@ -1,0 +1,1 @@
+"""Learning a measure from class labels."""

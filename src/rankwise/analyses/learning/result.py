@@ -1,0 +1,114 @@
+"""A learned measure, with how it did on items that training never saw."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rankwise import specs
+from rankwise.data.arrays import Floats
+from rankwise.render.view import View
+from rankwise.results import Result
+from rankwise.storage import PathLike, save_model
+from rankwise.wording import counted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rankwise.analyses.retrieval.evaluation import Evaluation
+
+LEARNED = "learned"
+
+
+def save_weights(path: PathLike, weights: Floats) -> None:
+    save_model(path, "learn", {"W": weights})
+
+
+def spec_of(path: PathLike) -> str:
+    return specs.spell(LEARNED, {"path": str(path)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contest:
+    """The learned measure against the best standard one, on one metric."""
+
+    metric: str
+    rival: str
+    rival_mean: float
+    learned_mean: float
+    quality: str
+    """better, as_good, worse or undecided."""
+
+    def __str__(self) -> str:
+        return f"{self.metric} {self.learned_mean:.4f} against {self.rival}'s {self.rival_mean:.4f}"
+
+
+_FINDINGS = {
+    "better": ("Learning helped", "beats"),
+    "as_good": ("Learning did not help", "is as good as, but not shown to beat,"),
+    "worse": ("Learning did not help", "is worse than"),
+    "undecided": ("Learning did not help measurably", "cannot be told from"),
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LearnResult(Result):
+    kind: ClassVar[str] = "learn"
+    _subject: str
+    W: Floats
+    """Of shape (dims, width). The learned measure is the Euclidean distance between rows of `X @ W.T`."""
+    n_train: int
+    held_out: tuple[str, ...]
+    """The ids of the items that were judged on."""
+    _contests: tuple[Contest, ...]
+    evaluation: "Evaluation"
+    _out: str | None
+
+    @property
+    def helped(self) -> bool:
+        """Whether the learned measure is significantly better than the best standard one."""
+        return self._contests[0].quality == "better"
+
+    def save(self, path: PathLike) -> None:
+        """Writes W for the measure `learned(path=...)`."""
+        save_weights(path, self.W)
+
+    def plot_metric(self, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":
+        """Each measure's mean and interval, of the named metric or the first."""
+        return self.evaluation.plot_metric(ax, name=name)
+
+    def plot_differences(self, ax: "Axes | None" = None) -> "Axes":
+        """Each measure's difference from l2."""
+        return self.evaluation.plot_differences(ax)
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "helped": self.helped,
+            "against_best": [asdict(contest) for contest in self._contests],
+            "dims": self.W.shape[0],
+            "width": self.W.shape[1],
+            "n_train": self.n_train,
+            "n_held_out": len(self.held_out),
+            "measure": self._out and spec_of(self._out),
+            "evaluation": self.evaluation.to_dict(),
+        }
+
+    def _view(self, full: bool) -> View:
+        return View(
+            title="Can a learned measure beat the standard ones?",
+            verdict=self._verdict(),
+            subject=self._subject,
+            sections=self.evaluation._sections(full),
+            series=self.evaluation.measures,
+        )
+
+    def _verdict(self) -> list[str]:
+        first, *others = self._contests
+        finding, relation = _FINDINGS[first.quality]
+        verdict = [
+            f"{finding}: on {len(self.held_out):,} held-out items, the learned measure {relation} the best "
+            f"standard one, with {first}."
+        ]
+        if losses := [str(contest) for contest in others if contest.quality == "worse"]:
+            verdict.append(f"It is worse on other metrics: {'; '.join(losses)}.")
+        size = f"W takes {counted(self.W.shape[1], 'dimension')} to {self.W.shape[0]:,}"
+        use = f"is saved. As a measure it is {spec_of(self._out)}" if self._out else "was not saved"
+        return [*verdict, f"{size}, and {use}."]

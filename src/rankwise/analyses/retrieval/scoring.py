@@ -1,0 +1,67 @@
+"""The reducer that keeps every metric for every judged query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankwise.analyses.retrieval.hits import Marker
+from rankwise.analyses.retrieval.metrics import Metric
+from rankwise.compute.lists import Lists
+from rankwise.compute.source import Block
+from rankwise.data.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Scores:
+    queries: Ints
+    values: Floats
+    """Queries × candidates × metrics."""
+    tie_room: Floats
+    """Queries × candidates: how far apart the rules best and worst put the first metric."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    marker: Marker
+    metrics: Sequence[Metric]
+    ties: str
+    cut_ties: bool
+
+    @property
+    def depth(self) -> int | None:
+        cutoffs = [metric.k for metric in self.metrics]
+        return None if None in cutoffs else max(filter(None, cutoffs))
+
+    def reduce(self, block: Block) -> Scores:
+        rows = np.flatnonzero(self.marker.judgments.judged[block.queries])
+        queries = block.queries[rows]
+        values = np.empty((len(rows), len(block.lists), len(self.metrics)))
+        tie_room = np.empty(values.shape[:2])
+        for candidate, fetched in enumerate(block.lists):
+            lists = fetched.top(self.depth)
+            lists = lists if len(rows) == len(lists) else lists.select(rows)
+            values[:, candidate] = self._values(queries, lists).T
+            tie_room[:, candidate] = self._tie_room(queries, lists)
+        return Scores(queries, values, tie_room)
+
+    def combine(self, parts: Sequence[Scores]) -> Scores:
+        return Scores(
+            np.concatenate([part.queries for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.tie_room for part in parts]),
+        )
+
+    def _values(self, queries: Ints, lists: Lists) -> Floats:
+        # Lists are cut at each metric's own cutoff. Where ties stay whole, the deepest serves them all.
+        depths = [metric.k if self.cut_ties else self.depth for metric in self.metrics]
+        hits = {k: self.marker.hits(queries, lists.top(k, self.cut_ties), self.ties) for k in set(depths)}
+        return np.array([metric(hits[k]) for metric, k in zip(self.metrics, depths, strict=True)])
+
+    def _tie_room(self, queries: Ints, lists: Lists) -> Floats | float:
+        metric = self.metrics[0]
+        lists = lists.top(metric.k, self.cut_ties)
+        if not (lists.scores[1:] == lists.scores[:-1]).any():
+            return 0.0
+        best, worst = (metric(self.marker.hits(queries, lists, rule)) for rule in ("best", "worst"))
+        return np.abs(best - worst)

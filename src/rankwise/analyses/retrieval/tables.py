@@ -1,0 +1,119 @@
+"""An evaluation's tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rankwise.analyses.retrieval.hits import TIE_RULES
+from rankwise.analyses.retrieval.metrics import parse_metric
+from rankwise.render.view import Cell, Table
+from rankwise.wording import listed
+
+if TYPE_CHECKING:
+    from rankwise.analyses.retrieval.evaluation import Evaluation
+
+_AUC_READINGS = {"excellent": 0.9, "good": 0.8, "fair": 0.7, "poor": 0.6, "bad": 0.0}
+
+
+def quality(result: "Evaluation") -> Iterator[Table]:
+    # Whoever asks for per-query values wants them from --format, which prints the first table.
+    if result.settings["per_query"]:
+        yield _per_query(result)
+    yield _means(result)
+    if len(result.measures) > 1:
+        yield _verdicts(result)
+
+
+def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], caption: str = "") -> Table:
+    """Leaves out the columns that have nothing to show."""
+    shown = {key: cells for key, cells in columns.items() if any(cell is not None for cell in cells)}
+    return Table(
+        name=name,
+        title=title,
+        columns=list(shown),
+        rows=list(zip(*shown.values(), strict=True)),
+        formats={key: spec for key, spec in _FORMATS.items() if key in shown},
+        caption=caption,
+    )
+
+
+_FORMATS = {"difference": "+.4f", "low": "+.4f", "high": "+.4f", "p": ".4f", "threshold": ".7g"}
+
+
+def _means(result: "Evaluation") -> Table:
+    columns: dict[str, Sequence[Cell]] = {"measure": result.measures}
+    for name, summary in result.metrics.items():
+        columns[name] = summary.mean.tolist()
+        if name.startswith("accuracy"):
+            columns["returning nothing"] = [result._returning_nothing] * len(result.measures)
+        if name == "auc":
+            columns["auc reads"] = [_auc_reading(auc) for auc in summary.mean]
+    if len({verdict.bytes for verdict in result.verdicts}) > 1:
+        columns["bytes"] = [verdict.bytes for verdict in result.verdicts]
+    caption = f"Tie rule {result.ties}: {TIE_RULES[result.ties]}."
+    if lower := [name for name in result.metrics if parse_metric(name).sign < 0]:
+        caption += f" Lower is better for {listed(lower)}."
+    return _by_columns("metrics", "Means over the queries", columns, caption)
+
+
+def _auc_reading(auc: float) -> str | None:
+    return next((reading for reading, least in _AUC_READINGS.items() if round(auc, 9) >= least), None)
+
+
+def _verdicts(result: "Evaluation") -> Table:
+    others = [index for index, name in enumerate(result.measures) if name != result.baseline]
+    differences = [result.differences[index] for index in others]
+    columns: dict[str, Sequence[Cell]] = {
+        "measure": [difference.measure for difference in differences],
+        "agreement": [result.verdicts[index].agreement for index in others],
+        "quality": [difference.quality for difference in differences],
+        "difference": [difference.mean for difference in differences],
+        "low": [difference.low for difference in differences],
+        "high": [difference.high for difference in differences],
+        "p": [difference.p for difference in differences],
+    }
+    caption = (
+        f"The difference in {result._decisive.name}, its 95% interval from low to high, and p after Holm's "
+        f"correction. as_good: the interval excludes a loss beyond {result.margin:.2g}."
+    )
+    return _by_columns("differences", f"Against {result.baseline}", columns, caption)
+
+
+def intervals(result: "Evaluation") -> Table:
+    return Table(
+        name="intervals",
+        title="Means with their 95% intervals",
+        columns=["measure", "metric", "mean", "low", "high"],
+        rows=[
+            (measure, name, *(float(values[index]) for values in vars(summary).values()))
+            for name, summary in result.metrics.items()
+            for index, measure in enumerate(result.measures)
+        ],
+    )
+
+
+def _per_query(result: "Evaluation") -> Table:
+    columns: dict[str, Sequence[Cell]] = {
+        "query": [query for query in result.query_ids for _ in result.measures],
+        "measure": list(result.measures) * result.n_queries,
+        **{name: np.ravel(values).tolist() for name, values in result.per_query.items()},
+    }
+    return _by_columns("per_query", "By query", columns)
+
+
+def operating_points(result: "Evaluation") -> Iterator[Table]:
+    if points := result._curves.operating_points:
+        columns: dict[str, Sequence[Cell]] = {
+            "measure": [point.measure for point in points],
+            "wanted": [f"{point.target} {point.wanted:g}" for point in points],
+            "keep": [point.keep for point in points],
+            "threshold": [point.threshold for point in points],
+            "precision": [point.precision for point in points],
+            "recall": [point.recall for point in points],
+            "fpr": [point.fpr for point in points],
+        }
+        caption = (
+            "One threshold for all queries, if any reaches what was wanted. The JSON has all its digits."
+        )
+        yield _by_columns("operating_points", "Operating points", columns, caption)

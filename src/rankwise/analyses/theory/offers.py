@@ -1,0 +1,63 @@
+"""How to get a measure's order from a search engine."""
+
+from dataclasses import dataclass, replace
+
+from rankwise.analyses.theory.proofs import prove
+from rankwise.measures.catalogue import ROWS
+from rankwise.measures.engines import Offer
+from rankwise.measures.measure import Measure, parse_measure
+from rankwise.render.view import Table
+from rankwise.wording import listed
+
+
+@dataclass(frozen=True)
+class EngineAdvice:
+    """False, with no sentence, no table and an empty dict, for what no engine offers."""
+
+    sentence: str = ""
+    through: str = ""
+    """The measure that the engines compute."""
+    offers: tuple[Offer, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.offers)
+
+    @property
+    def table(self) -> Table | None:
+        if not self:
+            return None
+        return Table(
+            name="engines",
+            title=f"{self.through} in search engines",
+            columns=("engine", "name", "returns"),
+            rows=[(offer.engine, offer.name, offer.returns) for offer in self.offers],
+        )
+
+    @property
+    def engines(self) -> dict[str, dict[str, str]]:
+        """For JSON."""
+        return {offer.engine: {"name": offer.name, "returns": offer.returns} for offer in self.offers}
+
+
+def advise(measure: Measure) -> EngineAdvice:
+    if measure.row is None:
+        return EngineAdvice()
+    bare = replace(measure, steps=(), rescore=None)
+    offered = [(measure.row, bare), *((row, parse_measure(row.name)) for row in ROWS if row.engines)]
+    # minkowski(p=2) is offered as it is, but far more widely as l2.
+    equals = [row for row, other in offered if (proof := prove(bare, other)) and not proof.conditions]
+    row = max(equals, key=lambda row: len(row.engines))
+    if not row.engines:
+        return EngineAdvice()
+    engines = [offer.engine for offer in row.engines]
+    same = "" if row is measure.row else f", which gives {measure.row.name}'s order"
+    sentences = [f"{listed(engines, 7)} {'offer' if len(engines) > 1 else 'offers'} {row.name}{same}."]
+    if both := [f"@{step.name}" for step in measure.steps if not step.step.items_only]:
+        sentences.append(f"Apply {listed(both)} to items and queries first.")
+    if stored := [f"@{step.name}" for step in measure.steps if step.step.items_only]:
+        sentences.append(f"An engine's own compression may round otherwise than {listed(stored)}.")
+    if rescore := measure.rescore:
+        sentences.append(
+            f"Fetch {rescore.depth:,} results, and order them by {rescore.by.name} on the originals."
+        )
+    return EngineAdvice(" ".join(sentences), row.name, row.engines)

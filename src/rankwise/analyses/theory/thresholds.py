@@ -1,0 +1,127 @@
+"""One measure's score threshold in another's terms."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy as np
+
+from rankwise.analyses.theory.proofs import Proof, Route
+from rankwise.analyses.theory.sample import Sample
+from rankwise.errors import InputError
+from rankwise.measures import bases
+
+Function = Callable[[float], float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Translation:
+    at: float
+    threshold: float | None
+    """None when no sampled pair reaches `at`."""
+    method: Literal["link", "quantiles"]
+    n_pairs: int | None = None
+    n_passing: int | None = None
+    """Under the first measure."""
+    n_changed: int | None = None
+    """The pairs that pass under one measure and not under the other."""
+
+
+def through_link(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], size: float) -> Translation:
+    """`values` are the measures' parameters; `size` is the common length or sum, if the proof has one."""
+    routes = (proof.first, proof.second)
+    values = _completed(routes, values)
+    first, second = (_function_of(route, given, size) for route, given in zip(routes, values, strict=True))
+    low, high = proof.first.end.span
+    if proof.first.end.base is bases.HAMMING:
+        high = values[0].get("dim", high)
+    elif any(premise.kind == "one_sum" for premise in proof.premises):
+        high = 2 * size
+    for route in routes:
+        if route.fold is not None:
+            low = max(low, _inverse(_base_of(route, size), route.fold, low, high))
+    least, most = sorted((first(low), first(high)))
+    if not least - 1e-12 <= at <= most + 1e-12:
+        name = proof.first.measure.name
+        raise InputError(f"--at {at:g} is out of reach: here {name} runs from {least:g} to {most:g}.")
+    return Translation(at=at, threshold=second(_inverse(first, at, low, high)) + 0.0, method="link")
+
+
+def by_quantiles(sample: Sample, at: float) -> Translation:
+    """The threshold that lets through as many of the sampled pairs."""
+    first, second = (values[~np.isnan(values)] for values in sample.closeness)
+    signs = [1 if fitted.row.larger_is_closer else -1 for fitted in sample.measures]
+    passing = first >= signs[0] * at
+    n_passing, threshold, n_changed = int(passing.sum()), None, 0
+    if n_passing:
+        bar = float(np.partition(second, -n_passing)[-n_passing])
+        threshold, n_changed = signs[1] * bar + 0.0, int(np.count_nonzero(passing != (second >= bar)))
+    return Translation(
+        at=at,
+        threshold=threshold,
+        method="quantiles",
+        n_pairs=len(first),
+        n_passing=n_passing,
+        n_changed=n_changed,
+    )
+
+
+def _completed(routes: Sequence[Route], values: Sequence[Mapping[str, Any]]) -> Sequence[Mapping[str, Any]]:
+    """Refuses links that need what only data gives."""
+    by_width = ["width" in route.formula() for route in routes]
+    for route, given, needs_width in zip(routes, values, by_width, strict=True):
+        if given.get("sigma", 1) is None:
+            raise InputError(
+                f"--at needs {route.measure.name}'s sigma: write it in the spec, or give --data."
+            )
+        if needs_width and "dim" not in given and not all(by_width):
+            raise InputError(f"{route.measure.name} depends on the vectors' width, so --at needs --data.")
+    # Where both links go by the width, it cancels.
+    return [{"dim": 1, **given} for given in values] if all(by_width) else values
+
+
+def _base_of(route: Route, size: float) -> Function:
+    """The measure's own base, from the quantity at the route's end."""
+
+    def base(t: float) -> float:
+        for identity in reversed(route.through):
+            t = identity.function(t, size)
+        return t
+
+    return base
+
+
+def _function_of(route: Route, values: Mapping[str, Any], size: float) -> Function:
+    assert route.measure.row
+    base, link, given = _base_of(route, size), route.measure.row.link, SimpleNamespace(**values)
+
+    def score(t: float) -> float:
+        with np.errstate(all="ignore"):
+            value = np.array([base(np.float64(t))])
+            return float((link(value, given) if link else value)[0])
+
+    return score
+
+
+def _inverse(function: Function, target: float, low: float, high: float) -> float:
+    """The float at which a monotone function comes nearest to `target`, by halving the floats between."""
+    rising = function(low) < function(high)
+    below, above = _ordinal(low), _ordinal(high)
+    while above - below > 1:
+        middle = (below + above) // 2
+        below, above = (middle, above) if (function(_float(middle)) < target) == rising else (below, middle)
+    nearest = min(_float(below), _float(above), key=lambda t: abs(function(t) - target))
+    # Several floats may give the target, and the round one is the answer on paper.
+    tidy = round(nearest, 12)
+    return tidy if abs(function(tidy) - target) <= abs(function(nearest) - target) else nearest
+
+
+def _ordinal(value: float) -> int:
+    bits = int(np.float64(abs(value)).view(np.int64))
+    return -bits if value < 0 else bits
+
+
+def _float(ordinal: int) -> float:
+    return math.copysign(float(np.int64(abs(ordinal)).view(np.float64)), ordinal)

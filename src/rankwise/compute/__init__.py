@@ -1,0 +1,1 @@
+"""Result lists, the loop that reduces them, compiled kernels, and where work runs."""

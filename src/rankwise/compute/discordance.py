@@ -1,0 +1,155 @@
+"""The equivalence degree of lists: a generalised Kendall distance with ties and missing items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import compress, permutations
+
+import numpy as np
+
+from rankwise.compute import kernels
+from rankwise.compute.lists import Lists
+from rankwise.data.arrays import Array, Floats, Ints
+
+Pair = tuple[int, int]
+_FEW_COMPARISONS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Penalties:
+    tied: float = 0.5
+    """p: for a pair tied in one list only."""
+    missing: float = 1.0
+    """p′: for a pair of which one list holds neither item."""
+
+
+def degrees(
+    lists: Sequence[Lists], pairs: Sequence[Pair], n_items: int, whole: Sequence[bool], penalties: Penalties
+) -> tuple[Floats, Floats]:
+    """The degree and the overlap of pairs of `lists` for the same queries, as queries × pairs.
+
+    `whole` marks the lists that hold every item.
+    """
+    lengths = np.array([each.lengths for each in lists])
+    ties = [_few_tied_pairs(each) if is_whole else None for each, is_whole in zip(lists, whole, strict=True)]
+    # Shared items; and among pairs with one, those in opposite orders and those tied in one list.
+    counts = np.empty((len(pairs), len(lists[0]), 3), np.int64)
+    nearly_strict = np.array([ties[a] is not None and ties[b] is not None for a, b in pairs])
+    for chosen, count in (
+        (nearly_strict, partial(_count_by_orders, ties)),
+        (~nearly_strict, _count_in_general),
+    ):
+        if chosen.any():
+            counts[chosen] = count(lists, list(compress(pairs, chosen)), n_items)
+    (shared, opposite, tied), (length_a, length_b) = counts.T, lengths[np.array(pairs)].transpose(1, 2, 0)
+    only_a, only_b = length_a - shared, length_b - shared
+    missing = _pairs(only_a) + _pairs(only_b)
+    penalty = opposite + only_a * only_b + penalties.tied * tied + penalties.missing * missing
+    total, longer = _pairs(shared + only_a + only_b), np.maximum(length_a, length_b)
+    degree = np.where(total > 0, (total - penalty) / np.maximum(total, 1), 1.0)
+    return degree, np.where(longer > 0, shared / np.maximum(longer, 1), 1.0)
+
+
+def _count_in_general(lists: Sequence[Lists], pairs: Sequence[Pair], n_items: int) -> Ints:
+    longest = max(int(each.lengths.max(initial=0)) for each in lists)
+    if not kernels.are_loaded() and len(pairs) * len(lists[0]) * longest**2 <= _FEW_COMPARISONS:
+        return _count_pair_by_pair(lists, pairs, longest)
+    scratch = np.zeros(n_items, np.int32), np.zeros((4, longest + 1), np.int32)
+    work = *scratch, *kernels.inversions.new_counter(longest)
+    counts = np.empty((len(pairs), len(lists[0]), 3), np.int64)
+    for (a, b), out in zip(pairs, counts, strict=True):
+        one, other = lists[a], lists[b]
+        kernels.inversions.count_pairs(
+            one.offsets, one.codes, one.scores, other.offsets, other.codes, other.scores, *work, out
+        )
+    return counts
+
+
+def _count_pair_by_pair(lists: Sequence[Lists], pairs: Sequence[Pair], longest: int) -> Ints:
+    """For the tops of runs, where loading the kernels would take longer than the counting."""
+    padded = [each.first(longest) for each in lists]
+    counts = np.zeros((len(pairs), len(lists[0]), 3))
+    for pair, out in zip(pairs, counts, strict=True):
+        for (codes, here), (other_codes, scores) in permutations(padded[at] for at in pair):
+            matches = (codes[:, :, None] == other_codes[:, None, :]) & (codes >= 0)[:, :, None]
+            there = np.where(matches, scores[:, None, :], -np.inf).max(axis=2, initial=-np.inf)
+            shared = matches.any(axis=2)
+            # Two shared items are met four times: in both orders, from both lists.
+            weights = shared[:, :, None] * np.where(shared, 0.25, codes >= 0)[:, None, :]
+            orders = _orders(here), _orders(there)
+            out[:, 0] += shared.sum(axis=1) / 2
+            out[:, 1] += (weights * (orders[0] * orders[1] < 0)).sum(axis=(1, 2))
+            out[:, 2] += (weights * ((orders[0] == 0) != (orders[1] == 0))).sum(axis=(1, 2))
+    return counts.astype(np.int64)
+
+
+def _orders(scores: Floats) -> Ints:
+    better = (scores[:, :, None] > scores[:, None, :]).astype(np.int8)
+    return better - better.transpose(0, 2, 1)
+
+
+def _count_by_orders(
+    ties: Sequence[Array | None], lists: Sequence[Lists], pairs: Sequence[Pair], n_items: int
+) -> Ints:
+    """For whole lists with few ties: the inversions between their strict orders, mended for each tied pair.
+
+    Measures that share a sort hold the very same codes, and so share the counting too.
+    """
+    n_queries, used = len(lists[0]), {at for pair in pairs for at in pair}
+    first_with = {id(lists[at].codes): at for at in sorted(used, reverse=True)}
+    order = {at: first_with[id(lists[at].codes)] for at in used}
+    codes = {at: lists[at].codes.reshape(n_queries, -1) for at in used}
+    scores = {at: lists[at].scores.reshape(n_queries, -1) for at in used}
+    widest = [0 if tied is None else int((tied[:, 2] - tied[:, 1]).max(initial=0)) for tied in ties]
+
+    @cache
+    def positions(at: int) -> Array:
+        return kernels.inversions.positions_of(codes[at], n_items)
+
+    @cache
+    def inversions(a: int, b: int) -> Array:
+        return (
+            kernels.inversions.count_inversions(codes[a], positions(b))
+            if a != b
+            else np.zeros(n_queries, int)
+        )
+
+    fates = np.zeros((len(pairs), 2, n_queries, 3), np.int64)
+    for (a, b), (of_a, of_b) in zip(pairs, fates, strict=True):
+        for own, other, out in ((a, b, of_a), (b, a, of_b)):
+            if (tied := ties[own]) is not None and len(tied):
+                kernels.inversions.count_tied_pairs(
+                    tied, codes[own], positions(order[other]), scores[other], widest[other], out
+                )
+    split, split_and_inverted, _ = fates.sum(axis=1).transpose(2, 0, 1)
+    strict = np.array([inversions(*sorted((order[a], order[b]))) for a, b in pairs])
+    opposite = strict - split_and_inverted - fates[:, 0, :, 2]
+    return np.stack([np.full_like(split, lists[pairs[0][0]].offsets[1]), opposite, split], axis=-1)
+
+
+def _pairs(n: Ints) -> Ints:
+    pairs: Ints = n * (n - 1) // 2
+    return pairs
+
+
+def _few_tied_pairs(lists: Lists) -> Array | None:
+    """None if there are more tied pairs than half the entries: counting them one by one would not pay."""
+    pairs = np.empty((len(lists.codes) // 2, 3), np.int32)
+    found = kernels.inversions.list_tied_pairs(lists.scores.reshape(len(lists), -1), pairs)
+    return None if found < 0 else pairs[:found]
+
+
+def degree_of_scores(a: Floats, b: Floats, k: int | None = None, penalties: Penalties | None = None) -> float:
+    """Of two arrays of scores over the same items, larger first and none NaN."""
+    n = len(a)
+    whole = k is None or k >= n
+    lists = [
+        _ranked(np.ascontiguousarray(scores, dtype=np.float64), None if whole else k) for scores in (a, b)
+    ]
+    return float(degrees(lists, [(0, 1)], n, [whole, whole], penalties or Penalties())[0].item())
+
+
+def _ranked(scores: Floats, k: int | None) -> Lists:
+    top = None if k is None else np.flatnonzero(scores >= np.partition(scores, -k)[-k])
+    (codes,), (ordered,) = kernels.ordering.sort_rows((scores if top is None else scores[top])[None])
+    return Lists(np.array([0, len(codes)]), codes if top is None else top[codes].astype(np.int32), ordered)

@@ -1,0 +1,130 @@
+"""Sorts rows of scores, best first.
+
+Scores are rounded to a grid some dozens of times finer than their number, and radix-sorted by that.
+The few neighbours that share a grid point are then put in order by their exact values.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rankwise.compute.kernels.compiling import INT, NOTHING, inlined, kernel, reads, writes
+from rankwise.data.arrays import Array, Floats
+
+_HALF, _ONE = np.uint64(32), np.uint32(1)
+
+
+@inlined
+def _count_digits(points: Array, starts: Array, shift: int) -> None:
+    """starts[digit] = the number of points with a smaller digit at that place."""
+    starts.fill(0)
+    for at in range(len(points)):
+        starts[np.uint32((points[at] >> shift) & (len(starts) - 1))] += _ONE
+    before = 0
+    for digit in range(len(starts)):
+        starts[digit], before = before, before + starts[digit]
+
+
+@inlined
+def _next_place(starts: Array, digits: Any) -> Any:
+    digit = np.uint64(digits) & np.uint64(len(starts) - 1)
+    place = starts[digit]
+    starts[digit] = place + _ONE
+    return place
+
+
+@inlined
+def _sort_roughly(points: Array, bits: int, starts: Array, keys: Array, spare: Array) -> None:
+    """Replaces grid points by their columns in sorted order. `starts` has a row for each of 2 or 3 digits.
+
+    A key holds the digits still to come in its upper half, and the column in its lower.
+    """
+    for digit in range(len(starts)):
+        _count_digits(points, starts[digit], digit * bits)
+    low, middle, high = starts[0], starts[1], starts[-1]
+    for column in range(len(points)):
+        keys[_next_place(low, points[column])] = (np.uint64(points[column] >> bits) << _HALF) | np.uint64(
+            column
+        )
+    if len(starts) == 3:
+        for at in range(len(keys)):
+            spare[_next_place(middle, keys[at] >> _HALF)] = keys[at]
+        keys = spare
+    shift = _HALF + np.uint64(bits * (len(starts) - 2))
+    for at in range(len(keys)):
+        points[_next_place(high, keys[at] >> shift)] = np.int32(keys[at])
+
+
+@inlined
+def _mend(scores: Floats, codes: Array, ordered: Floats) -> bool:
+    """False if that would take more than linear time, as when outliers crowd the rest onto a few points."""
+    for at in range(len(codes)):
+        ordered[at] = scores[np.uint32(codes[at])]
+    moves_left, least = 4 * len(codes), np.inf
+    for at in range(len(codes)):
+        score = ordered[at]
+        if score <= least:
+            least = score
+            continue
+        code, to = codes[at], at
+        while to > 0 and ordered[to - 1] < score:
+            codes[to], ordered[to] = codes[to - 1], ordered[to - 1]
+            to -= 1
+        codes[to], ordered[to] = code, score
+        moves_left -= at - to
+        if moves_left < 0:
+            return False
+    return True
+
+
+@kernel(
+    NOTHING, reads("float64", 2), reads("float64"), reads("float64"), INT, writes("uint32", 2),
+    writes("uint64", 2), writes("int32", 2), writes("float64", 2), writes("boolean"),
+)  # fmt: skip
+def _sort_rows(
+    scores: Floats, tops: Floats, scales: Floats, bits: int, starts: Array,
+    keys: Array, codes: Array, ordered: Floats, done: Array,
+) -> None:  # fmt: skip
+    last = float((1 << (bits * len(starts))) - 1)
+    for row in range(len(scores)):
+        values, points, top, scale = scores[row], codes[row], tops[row], scales[row]
+        for column in range(len(values)):
+            point = (top - values[column]) * scale
+            points[column] = np.int32(point if point < last else last)
+        _sort_roughly(points, bits, starts, keys[0], keys[-1])
+        done[row] = _mend(values, points, ordered[row])
+
+
+def sort_rows(scores: Floats) -> tuple[Array, Floats]:
+    """Each row's columns from its largest score down, and the scores in that order. No score is NaN."""
+    n_rows, n = scores.shape
+    codes, ordered, done = np.empty(scores.shape, np.int32), np.empty(scores.shape), np.empty(n_rows, bool)
+    # More than about 2,000 places to write to at once would not stay in the cache.
+    n_digits = 2 if n < 1 << 17 else 3
+    bits = -(-min(30, n.bit_length() + 5) // n_digits)
+    tops = scores.max(axis=1)
+    with np.errstate(all="ignore"):
+        scales = (2 ** (bits * n_digits) - 1) / (tops - scores.min(axis=1))
+    starts, keys = np.empty((n_digits, 1 << bits), np.uint32), np.empty((n_digits - 1, n), np.uint64)
+    _sort_rows(scores, tops, scales, bits, starts, keys, codes, ordered, done)
+    for row in np.flatnonzero(~done):
+        codes[row], ordered[row] = _sort_by_bits(scores[row])
+    return codes, ordered
+
+
+def _sort_by_bits(scores: Floats) -> tuple[Array, Floats]:
+    """For scores with a long tail: their own high bits make a grid that is even on a log scale."""
+    bits, column_mask = scores.view(np.int64), (1 << len(scores).bit_length()) - 1
+    magnitudes = bits & (2**63 - 1)
+    keys = np.where(bits < 0, magnitudes, -magnitudes) & ~column_mask | np.arange(len(scores))
+    keys.sort()
+    codes, ordered = (keys & column_mask).astype(np.int32), np.empty(len(scores))
+    if not _mend_row(scores, codes, ordered):
+        codes = np.argsort(-scores).astype(np.int32)
+        ordered = scores[codes]
+    return codes, ordered
+
+
+@kernel(INT, reads("float64"), writes("int32"), writes("float64"))
+def _mend_row(scores: Floats, codes: Array, ordered: Floats) -> int:
+    return _mend(scores, codes, ordered)

@@ -1,1 +1,0 @@
-"""Where work runs: in threads or on a Dask cluster."""

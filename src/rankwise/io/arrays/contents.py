@@ -1,0 +1,173 @@
+"""Collections that are arrays: in memory, in a binary file, or among the arrays of an archive."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankwise.data.arrays import Array, numeric
+from rankwise.data.rows import ArrayRows, PointSets
+from rankwise.errors import InputError
+from rankwise.io.arrays.archives import Archive
+from rankwise.io.arrays.binary import BinaryFile
+from rankwise.io.arrays.sparse import holds_sparse, stored_sparse_rows
+from rankwise.io.arrays.stored_rows import check_shape, flattened
+from rankwise.io.labels import LABEL_KEYS, could_be_labels, labels_of_column, own_ids, table_of_values
+from rankwise.io.request import Contents, Request
+from rankwise.io.tables import names
+from rankwise.io.tables.columns import Table
+from rankwise.wording import listed
+
+_ANN_KEYS = ("train", "test", "neighbors")
+
+
+def array_contents(values: Any, source: str, request: Request) -> Contents:
+    if request.point_sets:
+        return Contents(point_sets(values, [], source))
+    array = numeric(_unwrapped(values, source), source)
+    if array.ndim == 1 and request.role == "queries":
+        array = array[np.newaxis]
+    if array.ndim < 2 and array.size:
+        raise InputError(
+            f"{source} has the shape {array.shape}, but one row an item is needed. "
+            "For one number an item, reshape it to (-1, 1)."
+        )
+    check_shape(array.shape, source)
+    return Contents(ArrayRows(flattened(array), source), item_shape=array.shape[1:])
+
+
+def binary_contents(file: BinaryFile, request: Request) -> Contents:
+    if not _streams(file.shape, file.dtype, request):
+        return array_contents(file.array(), file.source, request)
+    return Contents(file.rows(), item_shape=file.shape[1:])
+
+
+def archive_contents(archive: Archive, key: str | None, request: Request) -> Contents:
+    request = request.among(archive.find)
+    key = key or request.column
+    if key is None and holds_sparse(archive):
+        return Contents(stored_sparse_rows(archive), remarks=("sparse",))
+    if key is None and archive.find("train") and archive.find("test"):
+        return _benchmark_contents(archive, request)
+    matrices = [
+        one for one, shape in archive.shapes.items() if len(shape) > 1 and not _is_companion(one, shape)
+    ]
+    if key is None and request.point_sets and all(len(archive.shapes[one]) == 2 for one in matrices):
+        sets = point_sets([archive.array(one) for one in matrices], matrices, str(archive.path))
+        ids = None if all(one.startswith("arr_") for one in matrices) else np.array(matrices, dtype="T")
+        return _with_companions(Contents(sets, ids=ids), archive, request, by_name=True)
+    chosen = archive.key(key) if key else _only(archive, matrices)
+    contents = _array_of(archive, chosen, request)
+    # Beside several matrices, `y` or `ids` may belong to another one.
+    by_name = len(matrices) < 2 or names.plain(chosen) == "x"
+    return _with_companions(contents, archive, request, by_name)
+
+
+def point_sets(values: Any, keys: Sequence[str], source: str) -> PointSets:
+    if not isinstance(values, list | tuple) and getattr(values, "dtype", None) != np.dtype(object):
+        values = numeric(values, source)
+        if values.ndim != 3:
+            raise InputError(
+                f"{source} has the shape {values.shape}, but this measure compares sets of points. Give a "
+                "list of (points, dim) arrays, an (n, points, dim) array, or an .npz with one array an item."
+            )
+    sets: list[Array] = []
+    for number, points in enumerate(values):
+        place = f"{source}, set {keys[number] if keys else number}"
+        array = numeric(points, place)
+        if not array.size:
+            raise InputError(f"{place} is empty. A set needs at least one point.")
+        if array.ndim != 2 or (sets and array.shape[1] != sets[0].shape[1]):
+            dim = sets[0].shape[1] if sets else "dim"
+            raise InputError(f"{place} has the shape {array.shape}, but (points, {dim}) is needed.")
+        sets.append(ArrayRows(array, place).floats())
+    if not sets:
+        raise InputError(f"{source} holds no sets of points.")
+    return PointSets(sets, source)
+
+
+def _unwrapped(values: Any, source: str) -> Any:
+    """A data frame's column of vectors converts to an array of arrays, which stacks only as a list."""
+    if not hasattr(values, "__array__"):
+        return values
+    try:
+        array = np.asanyarray(values)
+    except Exception as error:  # A tensor on a GPU, or one with a gradient, says how to convert it.
+        raise InputError(f"Cannot make an array of {source}: {error}") from error
+    return list(array) if array.dtype.kind == "O" and array.ndim == 1 else array
+
+
+def _streams(shape: tuple[int, ...], dtype: np.dtype[Any], request: Request) -> bool:
+    return len(shape) > 1 and dtype.kind in "biuf" and not request.point_sets
+
+
+def _is_companion(key: str, shape: tuple[int, ...]) -> bool:
+    return shape[1:] == (1,) and names.plain(key) in (*names.ID_NAMES, *LABEL_KEYS)
+
+
+def _only(archive: Archive, matrices: list[str]) -> str:
+    candidates = matrices or list(archive.shapes)
+    if len(candidates) == 1:
+        return candidates[0]
+    if not candidates:
+        raise InputError(f"{archive.path} holds no NumPy arrays. If it is a zip file of data, unpack it.")
+    shapes = [f"{key} {archive.shapes[key]}" for key in candidates]
+    raise InputError(
+        f"{archive.path} has the arrays {listed(shapes)}. "
+        f"Name the one with the vectors, as in {archive.source(candidates[0])}."
+    )
+
+
+def _array_of(archive: Archive, key: str, request: Request) -> Contents:
+    if _streams(archive.shapes[key], archive.dtypes[key], request):
+        contents = Contents(archive.rows(key), item_shape=archive.shapes[key][1:])
+    else:
+        contents = array_contents(archive.array(key), archive.source(key), request)
+    return replace(contents, remarks=(f"vectors from `{key}`",) if len(archive.shapes) > 1 else ())
+
+
+def _with_companions(contents: Contents, archive: Archive, request: Request, by_name: bool) -> Contents:
+    """Adds the ids and labels that the archive keeps beside the vectors."""
+    count, remarks = contents.rows.n, list(contents.remarks)
+
+    def chosen(asked: str | None, usual: tuple[str, ...]) -> str | None:
+        return archive.key(asked) if asked else archive.find(*usual) if by_name else None
+
+    def values(key: str) -> Table:
+        table = table_of_values(archive.source(key), archive.array(key))
+        if table.n_rows != count:
+            raise InputError(f"{table.source} has {table.n_rows:,} values for {count:,} rows.")
+        return table
+
+    if request.wants_ids and (key := chosen(request.id_column, names.ID_NAMES)):
+        contents = replace(contents, ids=own_ids(values(key), 0))
+        remarks.append(f"ids from `{key}`")
+    if not request.has_labels and (key := chosen(request.label_column, LABEL_KEYS)):
+        fits = archive.shapes[key] in ((count,), (count, 1))
+        if request.label_column or (fits and could_be_labels(values(key), 0)):
+            contents = replace(contents, labels=labels_of_column(values(key), 0))
+            remarks.append(f"labels from `{key}`")
+    return replace(contents, remarks=tuple(remarks))
+
+
+def _benchmark_contents(archive: Archive, request: Request) -> Contents:
+    """The layout of ann-benchmarks."""
+    train, test, neighbours = (archive.find(key) for key in _ANN_KEYS)
+    assert train and test
+    queries = _array_of(archive, test, replace(request, role="queries"))
+    if request.role == "queries":
+        return queries
+    items = _with_companions(_array_of(archive, train, request), archive, request, by_name=False)
+    items = replace(items, queries=queries, remarks=(*items.remarks, f"queries from `{test}`"))
+    if neighbours is None:
+        return items
+    truth = archive.array(neighbours)
+    fits = truth.dtype.kind in "iu" and truth.ndim == 2 and len(truth) == queries.rows.n and truth.size
+    if not fits or truth.min() < -1 or truth.max() >= items.rows.n:
+        raise InputError(
+            f"{archive.source(neighbours)} must have a row for each query, with row numbers of `{train}`. "
+            f"To read the items alone, give {archive.source(train)}."
+        )
+    remarks = (*items.remarks, f"ground truth from `{neighbours}`")
+    return replace(items, neighbours=truth.astype(np.int64), remarks=remarks)

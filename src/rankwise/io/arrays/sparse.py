@@ -1,0 +1,62 @@
+"""SciPy's sparse matrices, made dense one block at a time."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.data.arrays import Array, Ints, numeric
+from rankwise.data.rows import Rows
+from rankwise.errors import InputError
+from rankwise.io.arrays.archives import Archive
+from rankwise.io.arrays.stored_rows import LoadedRows, check_shape
+from rankwise.io.opening import quietly, reading
+
+
+def is_sparse(source: object) -> bool:
+    return hasattr(source, "tocsr") and hasattr(source, "nnz")
+
+
+def holds_sparse(archive: Archive) -> bool:
+    return {"format", "shape", "data"} <= archive.shapes.keys()
+
+
+class SparseRows(Rows):
+    def __init__(self, matrix: Any, source: str) -> None:
+        if matrix.ndim == 1:
+            matrix = matrix.reshape((1, -1))
+        check_shape(matrix.shape, source)
+        self._matrix = matrix.tocsr()
+        numeric(self._matrix.data, source)
+        self.n, self.dim = matrix.shape
+        self.source = source
+
+    def read(self, start: int, stop: int) -> Array:
+        return np.asarray(self._matrix[start:stop].toarray())
+
+    def take(self, rows: Ints) -> Array:
+        return np.asarray(self._matrix[rows].toarray())
+
+
+def stored_sparse_rows(archive: Archive) -> Rows:
+    """What `scipy.sparse.save_npz` writes."""
+    source, shape = str(archive.path), archive.array("shape")
+    if shape.shape != (2,) or shape.dtype.kind not in "iu" or shape.min() < 0:
+        raise InputError(f"{source} is not a sparse matrix with one row an item.")
+    stored = sum(map(math.prod, archive.shapes.values()))
+    if shape[0] > 1_000_000 + 100 * stored:
+        raise InputError(f"{source} promises {shape[0]:,} rows, but holds values for hardly any.")
+    load = partial(_load, archive.path.absolute(), source)
+    return LoadedRows(archive.path, tuple(shape.tolist()), source, load)
+
+
+def _load(path: Path, source: str) -> Rows:
+    from scipy.sparse import load_npz
+
+    with reading(source, "a sparse matrix"), quietly():
+        matrix = load_npz(path)
+        if hasattr(matrix, "check_format"):  # SciPy's compiled code trusts the indices.
+            matrix.check_format(full_check=True)
+        return SparseRows(matrix, source)

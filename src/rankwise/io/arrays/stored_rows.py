@@ -1,0 +1,72 @@
+"""What all rows that stay in a file have in common."""
+
+import math
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.data.arrays import Array, Ints
+from rankwise.data.rows import Rows
+from rankwise.io.opening import NoRowsError
+from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, refuse_past
+
+
+def check_shape(shape: tuple[int, ...], source: str) -> None:
+    """For an array with one item on its first axis."""
+    if 0 in shape:
+        raise NoRowsError(f"{source} is empty: its shape is {shape}.")
+    refuse_past(MAX_ITEMS, shape[0], "rows", source)
+    refuse_past(MAX_DIMENSIONS, math.prod(shape[1:]), "dimensions", source)
+
+
+def flattened(items: Array) -> Array:
+    """One row an item, in this machine's byte order."""
+    rows = np.asarray(items).reshape(len(items), math.prod(items.shape[1:]))
+    return rows.astype(rows.dtype.newbyteorder("="), copy=False)
+
+
+class StoredRows(Rows):
+    """Rows in one file. No file stays open between reads, since a folder may have thousands of shards."""
+
+    def __init__(self, path: Path, shape: tuple[int, ...], source: str) -> None:
+        check_shape(shape, source)
+        self.n, self.dim = shape[0], math.prod(shape[1:])
+        self.source = source
+        self.paths = (path.absolute(),)
+
+    def _take_in_runs(self, rows: Ints, gap: int) -> Array:
+        """`take` for readers that only read ranges. Rows up to `gap` apart share one pass."""
+        wanted, order = np.unique(rows, return_inverse=True)
+        pieces = [self.read(0, 0)]
+        for run in filter(len, np.split(wanted, np.flatnonzero(np.diff(wanted) > gap) + 1)):
+            for first, block in self.blocks(int(run[0]), int(run[-1]) + 1):
+                low, high = np.searchsorted(run, [first, first + len(block)])
+                pieces.append(block[run[low:high] - first])
+        return np.concatenate(pieces)[order]
+
+
+class LoadedRows(StoredRows):
+    """For formats that can only be read whole: on the first read, and again wherever it is unpickled."""
+
+    def __init__(self, path: Path, shape: tuple[int, ...], source: str, load: Callable[[], Rows]) -> None:
+        super().__init__(path, shape, source)
+        self._load = load
+        self._lock = threading.Lock()
+        self._rows: Rows | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LoadedRows, (self.paths[0], (self.n, self.dim), self.source, self._load)
+
+    def read(self, start: int, stop: int) -> Array:
+        return self._loaded().read(start, stop)
+
+    def take(self, rows: Ints) -> Array:
+        return self._loaded().take(rows)
+
+    def _loaded(self) -> Rows:
+        with self._lock:
+            self._rows = self._rows or self._load()
+            return self._rows

@@ -1,0 +1,185 @@
+"""Reads a collection from wherever its vectors are kept."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rankwise.data.collection import Collection
+from rankwise.data.ids import Ids
+from rankwise.data.rows import PointSets
+from rankwise.errors import InputError, Note
+from rankwise.io import shards
+from rankwise.io.arrays.archives import open_archive
+from rankwise.io.arrays.binary import BinaryFile
+from rankwise.io.arrays.contents import archive_contents, array_contents, binary_contents
+from rankwise.io.arrays.sparse import SparseRows, is_sparse
+from rankwise.io.images.thumbnails import Thumbnails, is_image
+from rankwise.io.labels import doubts_about, read_ids, read_labels
+from rankwise.io.opening import format_of, has_known_suffix, is_path, split_key, without_gz
+from rankwise.io.request import NO_IDS, Contents, Request
+from rankwise.io.tables.frames import is_table
+from rankwise.io.tables.roles import table_contents
+from rankwise.io.tables.table import read_table
+from rankwise.storage import PathLike
+from rankwise.wording import counted
+
+
+def read_collection(
+    source: Any,
+    *,
+    role: str = "items",
+    column: str | None = None,
+    id_column: str | None = None,
+    ids: Any = None,
+    labels: Any = None,
+    features: str | None = None,
+    point_sets: bool = False,
+    threads: int | None = None,
+) -> Collection:
+    """The "items" or the "queries" in a file, a folder, an array or a table.
+
+    `ids` is a file or a sequence. `labels` is a file, a column's name, a sequence or a dict by id.
+    """
+    label_column = labels if is_column_name(labels) else None
+    labels = None if label_column else labels
+    request = Request(role, column, id_column, label_column, ids is not None, labels is not None, point_sets)
+    if is_path(source) and _holds_images(split_key(source)[0]):
+        from rankwise.io.images.folder import read_image_folder
+
+        _refuse_columns(str(source), request)
+        _refuse_point_sets(str(source), request)
+        return _with_given(read_image_folder(Path(source), features, threads), ids, labels)
+    if is_path(source):
+        collection = _collection(_name(source), _path_contents(source, request), role)
+    else:
+        collection = _collection(role, _memory_contents(source, request), role)
+    if features is not None:
+        raise InputError(f"--features is for a folder of images, and {collection.rows.source} is not one.")
+    return _with_given(collection, ids, labels)
+
+
+def is_column_name(labels: object) -> bool:
+    if not isinstance(labels, str):
+        return False
+    path, _ = split_key(labels)
+    return not (path.is_file() or path.is_fifo() or has_known_suffix(path))
+
+
+def _holds_images(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    from rankwise.io.images.files import list_images
+
+    # A plot beside shards does not make a folder of images, nor does a list of labels beside photos undo one.
+    files = len(shards.list_shards(path))
+    return len(list_images(path)) >= (max(files, 2) if files else 1)
+
+
+def _refuse_columns(source: str, request: Request) -> None:
+    if request.label_column:
+        raise InputError(
+            f"{request.label_column}: no such file of labels, and {source} has no named columns."
+        )
+    if request.role == "items" and (request.column or request.id_column not in (None, NO_IDS)):
+        raise InputError(f"{source} has no named columns, so --column and --id-column do not apply to it.")
+
+
+def _refuse_point_sets(source: str, request: Request) -> None:
+    if request.point_sets:
+        raise InputError(
+            f"This measure compares sets of points, and {source} holds one vector an item. Give a list of "
+            "(points, dim) arrays, an (n, points, dim) array, or an .npz with one array an item."
+        )
+
+
+def _memory_contents(source: Any, request: Request) -> Contents:
+    name = f"the {request.role}"
+    if hasattr(source, "iloc") and source.ndim == 1 and source.dtype.kind == "O" and not request.point_sets:
+        source = source.to_frame("vector")  # A pandas column of vectors keeps its index.
+    if is_table(source):
+        _refuse_point_sets(name, request)
+        contents = table_contents(read_table(source, name), request)
+        if isinstance(source, Mapping) and len(contents.dimensions) == len(source) and not request.column:
+            message = (
+                f"Each value in the dict of {request.role} was read as a column. If it is one vector, "
+                'pass {"id": list(d), "vector": list(d.values())}.'
+            )
+            return replace(contents, notes=(*contents.notes, Note("guessed_layout", message)))
+        return contents
+    _refuse_columns(name, request)
+    if is_sparse(source):
+        _refuse_point_sets(name, request)
+        return Contents(SparseRows(source, name), remarks=("sparse",))
+    return array_contents(source, name, request)
+
+
+def _name(source: PathLike) -> str:
+    path, key = split_key(source)
+    name = path.resolve().name if path.is_dir() else without_gz(path).stem
+    return f"{name}:{key}" if key else name
+
+
+def _path_contents(source: PathLike, request: Request) -> Contents:
+    path, _ = split_key(source)
+    if not path.is_dir():
+        return _file_contents(source, request)
+    _refuse_point_sets(str(path), request)
+    return shards.folder_contents(path, lambda shard: _file_contents(shard, request))
+
+
+def _file_contents(source: PathLike, request: Request) -> Contents:
+    path, key = split_key(source)
+    kind = format_of(path)
+    if kind in ("npz", "hdf5"):
+        return archive_contents(open_archive(path, kind), key, request)
+    if kind in ("npy", "idx", "vecs"):
+        _refuse_columns(str(path), request)
+        return binary_contents(BinaryFile(path, kind), request)
+    _refuse_point_sets(str(path), request)
+    if kind == "parquet":
+        from rankwise.io.tables.parquet_rows import parquet_contents
+
+        return parquet_contents(path, request)
+    return table_contents(read_table(source), request)
+
+
+def _collection(name: str, contents: Contents, role: str) -> Collection:
+    rows, shape = contents.rows, contents.item_shape
+    count = counted(rows.n, "query", "queries") if role == "queries" else counted(rows.n, "item")
+    size = (
+        f"{count}, sets of points in {rows.dim:,} dimensions"
+        if isinstance(rows, PointSets)
+        else f"{count} × {rows.dim:,}"
+    )
+    flattening = [f"flattened from {' × '.join(map(str, shape))}"] if len(shape) > 1 else []
+    return Collection(
+        name,
+        rows,
+        Ids(rows.n if contents.ids is None else contents.ids),
+        ", ".join([size, *flattening, *contents.remarks]),
+        labels=contents.labels,
+        thumbnail=Thumbnails(rows, shape) if is_image(shape) else None,
+        queries=_collection(name, contents.queries, "queries") if contents.queries else None,
+        neighbours=contents.neighbours,
+        dimensions=contents.dimensions,
+        notes=contents.notes,
+    )
+
+
+def _with_given(collection: Collection, ids: Any, labels: Any) -> Collection:
+    """Ids and labels that come from outside take the place of the collection's own."""
+
+    def described(what: str, source: Any) -> str:
+        return collection.description + (f", {what} from {Path(source).name}" if is_path(source) else "")
+
+    if ids is not None:
+        collection = replace(
+            collection, ids=read_ids(ids, collection.rows.n), description=described("ids", ids)
+        )
+    if labels is not None:
+        given = read_labels(labels, collection.ids)
+        collection = replace(collection, labels=given, description=described("labels", labels))
+    if collection.labels is None:
+        return collection
+    return replace(collection, notes=(*collection.notes, *doubts_about(collection.labels)))

@@ -1,0 +1,140 @@
+"""Image files: finding them, and reading them as a viewer would see them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NoReturn
+
+import numpy as np
+
+from rankwise.data.arrays import Array, numeric
+from rankwise.data.pixels import on_white
+from rankwise.errors import InputError
+from rankwise.io.images.quiet import quiet_decoders
+from rankwise.storage import PathLike
+
+_READABLE = "JPEG, PNG, WebP, TIFF, BMP, GIF, PNM, JPEG 2000 or AVIF"
+SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".j2k", ".avif"),
+    # Listed so that they are reported as unreadable, and not passed over.
+    *(".heic", ".heif", ".jxl", ".exr"),
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    source: str
+    """What messages call it."""
+    pixels: Array
+    """Upright and opaque, in the stored depth: grey (h, w) or RGB (h, w, 3)."""
+    composited: bool = False
+    """Whether it had transparent pixels, which now lie on white."""
+    animated: bool = False
+    """Whether the file has further frames or pages, which were not read."""
+
+
+def list_images(folder: PathLike) -> dict[str, Path]:
+    """The images in a folder and below it, hidden ones aside, in the order of their names.
+
+    A name is the path from the folder, with "/" on every system: "cats/01.jpg". A file lists itself.
+    """
+    root = Path(folder)
+    if root.is_file():
+        return {_as_text(root.name): root}
+    paths = (path for path in _files_below(root) if path.suffix.lower() in SUFFIXES)
+    return dict(sorted((_as_text(path.relative_to(root).as_posix()), path) for path in paths))
+
+
+def require_images(folder: PathLike) -> dict[str, Path]:
+    """As `list_images`, where finding none is an error."""
+    if found := list_images(folder):
+        return found
+    raise InputError(f"{folder} holds no images ({_READABLE}).")
+
+
+def _as_text(name: str) -> str:
+    """A name need not be valid Unicode on disk, but must be so in JSON, CSV and HTML."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _files_below(root: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> NoReturn:
+        raise InputError(f"Cannot list the folder {error.filename}: {error.strerror}.")
+
+    for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
+        here = Path(parent)
+        # Linked folders are followed, unless they lead back up the way we came.
+        above = {folder.resolve() for folder in (here, *here.parents)}
+        folders[:] = [name for name in folders if _is_shown(name) and (here / name).resolve() not in above]
+        yield from (here / name for name in files if _is_shown(name))
+
+
+def _is_shown(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def read_image(path: PathLike, side: int | None = None) -> Picture:
+    """With `side`, a JPEG may come smaller, which is much faster, though no less than `side` either way."""
+    with _open(path) as file:
+        from rankwise.io.images.codecs import decode, read_header
+
+        header = read_header(file, side)
+        pixels = decode(file, header, side)
+    return _opaque(pixels, str(path), has_alpha=pixels.shape[2:] in ((2,), (4,)), animated=header.animated)
+
+
+def count_pixels(path: PathLike, side: int | None = None) -> int:
+    """How many pixels `read_image` would decode, from the header alone: none of a file that it refuses."""
+    try:
+        with _open(path) as file:
+            from rankwise.io.images.codecs import read_header
+
+            return read_header(file, side).n_pixels
+    except InputError:
+        return 0
+
+
+def as_picture(image: object, what: str) -> Picture:
+    """From a path, a Pillow image or an array. `what` is for messages about the last two."""
+    if isinstance(image, str | os.PathLike):
+        return read_image(image)
+    if hasattr(image, "getbands"):
+        from rankwise.io.images.codecs import from_pillow
+
+        # As an array, a palette image would give its indices.
+        pixels = from_pillow(image)  # type: ignore[arg-type]
+        return _opaque(pixels, what, has_alpha=pixels.shape[2:] in ((2,), (4,)))
+    pixels = np.atleast_2d(numeric(image, what))
+    return _opaque(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels, what, pixels.shape[2:] == (4,))
+
+
+def _opaque(pixels: Array, source: str, has_alpha: bool, animated: bool = False) -> Picture:
+    if not pixels.size:
+        raise InputError(f"{source} has no pixels.")
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        row, column = np.argwhere(~np.isfinite(pixels))[0][:2]
+        raise InputError(f"{source}: the pixel in row {row}, column {column} (counted from 0) is not finite.")
+    if not has_alpha:
+        return Picture(source, pixels, animated=animated)
+    flat = on_white(pixels, source)
+    return Picture(source, flat, not np.array_equal(np.atleast_3d(flat), pixels[..., :-1]), animated)
+
+
+@contextmanager
+def _open(path: PathLike) -> Iterator[BinaryIO]:
+    """Whatever goes wrong with the file inside the block becomes one message."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such image file.")
+    with quiet_decoders():
+        try:
+            with Path(path).open("rb") as file:
+                yield file
+        except (InputError, MemoryError):
+            raise
+        except PermissionError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        except Exception as error:  # Each format's parser has its own errors for a damaged file.
+            raise InputError(f"{path} is damaged, cut short, or not a {_READABLE} image.") from error

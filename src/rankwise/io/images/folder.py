@@ -1,0 +1,105 @@
+"""A folder of images as a collection: one vector an image, and sub-folders as labels."""
+
+import posixpath
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from rankwise.checks import choice
+from rankwise.compute.executor import local_executor
+from rankwise.data.arrays import Array
+from rankwise.data.collection import Collection
+from rankwise.data.ids import Ids
+from rankwise.data.pixels import for_screen, shrunk
+from rankwise.data.rows import ArrayRows
+from rankwise.encoders.image_features import DETAIL, FEATURES, Feature
+from rankwise.errors import InputError, Note
+from rankwise.io.images.batch import map_images
+from rankwise.io.images.files import count_pixels, read_image, require_images
+from rankwise.storage import PathLike
+from rankwise.wording import counted, listed
+
+_THUMBNAIL_SIDE = 96
+_DECODING_MEMORY = "600MB"
+# WebP is the costliest format to decode.
+_BYTES_A_PIXEL = 20
+
+
+def read_image_folder(
+    folder: PathLike, features: str | None = None, threads: int | None = None
+) -> Collection:
+    """Ids are the paths from the folder. An image that cannot be read is skipped, with a note."""
+    feature = FEATURES[choice(features or "color", "features", FEATURES)]
+    files = require_images(folder)
+    vectors, failures = _describe_all(files, feature, threads)
+    names = [name for name in files if name not in failures]
+    if not names:
+        raise InputError(f"{folder}: no image could be read. {next(iter(failures.values()))}")
+    labels, label_notes = _labels(names)
+    description = f"{counted(len(names), 'image')} as {feature.words} ({vectors.shape[1]:,} values)"
+    if labels is not None:
+        description += f", {len(set(labels)):,} labels from sub-folders"
+    return Collection(
+        name=Path(folder).resolve().name,
+        rows=ArrayRows(vectors, str(folder)),
+        ids=Ids(names),
+        description=description,
+        labels=labels,
+        thumbnail=partial(_thumbnail, [files[name].absolute() for name in names]),
+        notes=(*_failure_notes(failures), *label_notes),
+    )
+
+
+def _describe_all(
+    files: dict[str, Path], feature: Feature, threads: int | None
+) -> tuple[Array, dict[str, str]]:
+    """The vectors of the images that could be read, and by name what is wrong with the others."""
+    blank = feature.describe(np.zeros((1, 1), np.uint8))
+    vectors = np.empty((len(files), len(blank)), blank.dtype)
+    failures: dict[str, str] = {}
+    outcomes = map_images(
+        partial(_describe, feature),
+        list(files.values()),
+        lambda path: _BYTES_A_PIXEL * count_pixels(path, DETAIL),
+        local_executor(threads, _DECODING_MEMORY).resources,
+        "Reading images",
+    )
+    for place, (name, outcome) in enumerate(zip(files, outcomes, strict=True)):
+        if isinstance(outcome, str):
+            failures[name] = outcome
+        else:
+            vectors[place - len(failures)] = outcome
+    return vectors[: len(files) - len(failures)], failures
+
+
+def _describe(feature: Feature, path: Path) -> Array | str:
+    try:
+        pixels = read_image(path, DETAIL).pixels
+    except InputError as error:
+        return str(error)
+    return feature.describe(for_screen(pixels))
+
+
+def _thumbnail(paths: Sequence[Path], row: int) -> Array:
+    return shrunk(for_screen(read_image(paths[row], _THUMBNAIL_SIDE).pixels), _THUMBNAIL_SIDE)
+
+
+def _labels(names: Sequence[str]) -> tuple[Array | None, list[Note]]:
+    """Each image's folder, from where the folders part ways. One folder alone labels nothing."""
+    folders = [posixpath.dirname(name) for name in names]
+    if len(set(folders) - {""}) < 2:
+        return None, []
+    shared = posixpath.commonpath(folders)
+    labels = [folder.removeprefix(shared).lstrip("/") or "." for folder in folders]
+    loose = [name for name, label in zip(names, labels, strict=True) if label == "."]
+    message = f"Images outside the sub-folders share the label '.': {listed(loose)}."
+    return np.array(labels), [Note("unlabelled_images", message)] if loose else []
+
+
+def _failure_notes(failures: dict[str, str]) -> list[Note]:
+    if not failures:
+        return []
+    skipped = f"Skipped {counted(len(failures), 'unreadable image')}: {listed(list(failures), most=20)}."
+    return [Note("unreadable_images", f"{skipped} {next(iter(failures.values()))}")]

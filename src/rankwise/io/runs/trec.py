@@ -1,0 +1,178 @@
+"""Runs and judgments: TREC and BEIR files, tables, nested dicts and matrices of neighbours."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from rankwise.data.arrays import Array, Ints
+from rankwise.data.pairs import Pairs, Run
+from rankwise.errors import InputError, Note
+from rankwise.io.collections import read_collection
+from rankwise.io.opening import format_of, is_path, split_key, suffix_of
+from rankwise.io.runs import forms
+from rankwise.io.runs.forms import QRELS, RUN, Entries, Layout
+from rankwise.io.runs.lines import is_number
+from rankwise.io.tables.frames import is_table
+from rankwise.io.tables.table import parse_table, read_table
+from rankwise.io.text import read_text
+from rankwise.storage import PathLike
+from rankwise.wording import counted
+
+_LINES_TO_LOOK_AT = 5
+_ABSENT = "-1"
+# Sums of gains must stay finite.
+_HIGHEST_GRADE = 1e100
+# An odd constant that spreads query codes over 64 bits.
+_SPREAD = np.uint64(0xD6E8FEB86659FD93)
+
+
+def read_run(source: object, name: str) -> Run:
+    """From a path, a data frame, {query: {item: score}}, {query: [items]} or a matrix of row numbers."""
+    entries = _read(source, RUN, f"run {name!r}")
+    notes = [*entries.notes, *_inverted_scores(entries, name)]
+    absent = entries.items.texts == _ABSENT
+    if absent.any():
+        entries = entries.where(~absent)
+        message = f"{name} has {counted(int(absent.sum()), 'result')} with the id -1, which means absent."
+        notes.append(Note("absent_results", message))
+    return Run(**vars(_checked(replace(entries, notes=tuple(notes)), RUN)), name=name)
+
+
+def read_qrels(source: object, neighbours: int) -> Pairs:
+    """From the same forms as a run. Of a matrix, the first `neighbours` columns are relevant."""
+    entries = _read(source, QRELS, "qrels", neighbours)
+    qrels = _checked(entries, QRELS)
+    if qrels.values.max() > _HIGHEST_GRADE:
+        place = entries.place(int(qrels.values.argmax()))
+        raise InputError(f"{place}: the grade is past the limit of {_HIGHEST_GRADE:g}.")
+    return qrels
+
+
+def _read(source: object, layout: Layout, called: str, neighbours: int | None = None) -> Entries:
+    if is_path(source):
+        return _read_file(source, layout, neighbours)
+    if isinstance(source, np.ndarray):
+        return forms.from_matrix(source, layout, called, neighbours)
+    if isinstance(source, Mapping):
+        return forms.from_dict(source, layout, called)
+    if is_table(source):
+        return forms.from_table(read_table(source, called), layout)
+    raise InputError(
+        f"{called} must be a file, a data frame, {layout.nested}, not a {type(source).__name__}."
+    )
+
+
+def _read_file(source: PathLike, layout: Layout, neighbours: int | None) -> Entries:
+    path, _ = split_key(source)
+    kind = format_of(path)
+    if kind in ("workbook", "parquet"):
+        return forms.from_table(read_table(source), layout)
+    if kind != "text":
+        rows = read_collection(source).rows
+        return forms.from_matrix(rows.read(0, rows.n), layout, str(source), neighbours)
+    text = read_text(path)
+    if suffix_of(path) == ".json":
+        return _read_json(text, layout, str(path))
+    width = _trec_width(text, layout, str(path))
+    if width is None:
+        return forms.from_table(parse_table(str(path), text), layout)
+    pieces = list(forms.from_lines(text, layout, width, str(path)))
+    del text  # Joining doubles the pieces, for which the text makes room.
+    return Entries.joined(pieces)
+
+
+def _read_json(text: str, layout: Layout, source: str) -> Entries:
+    def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        found: dict[str, object] = {}
+        for key, value in pairs:
+            if key in found:
+                raise InputError(f"{source}: the id {key!r} comes twice in one object. Keep one.")
+            found[key] = value
+        return found
+
+    try:
+        content = json.loads(text, object_pairs_hook=without_repeats)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not valid JSON: {error}.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{source} must hold {layout.nested}.")
+    return forms.from_dict(content, layout, source)
+
+
+def _trec_width(text: str, layout: Layout, source: str) -> int | None:
+    """The number of fields that count in TREC's lines; None for a table with separators or a header."""
+    matches = islice(re.finditer(r"^[ \t]*([^#\s].*)", text, re.MULTILINE), _LINES_TO_LOOK_AT)
+    lines = [match[1] for match in matches]
+    if not lines:
+        raise InputError(f"{source} holds no {layout.entries}. {layout.expected}")
+    widths = [_width_of(line, layout) for line in lines]
+    names = (re.split(r'[\s,;|"]+', line.lower()) for line in lines)
+    if any(not width and set(words) & set(layout.names) for width, words in zip(widths, names, strict=True)):
+        return None
+    if any(widths):
+        return next(filter(None, widths))
+    # What has no separator can only be TREC's lines, gone wrong: their reader names the fault.
+    return None if re.search(r'[,;|"]', lines[-1]) else layout.width_for(len(lines[0].split()))
+
+
+def _width_of(line: str, layout: Layout) -> int | None:
+    fields = line.split()
+    width = layout.width_for(len(fields))
+    if len(fields) < width or fields[0][0] in '"{' or fields[0][-1] in ",;|":
+        return None
+    return width if is_number(fields[layout.places[width][2]].replace(",", ".")) else None
+
+
+def _checked(entries: Entries, layout: Layout) -> Pairs:
+    if not len(entries.values):
+        raise InputError(f"{entries.source} holds no {layout.entries}. {layout.expected}")
+    if (faults := np.flatnonzero(~np.isfinite(entries.values))).size:
+        fault = "NaN" if np.isnan(entries.values[faults[0]]) else "infinite"
+        raise InputError(f"{entries.place(faults[0])}: the {layout.value} is {fault}. Mend or drop it.")
+    _refuse_repeats(entries)
+    return Pairs(
+        source=entries.source,
+        query_ids=list(entries.query_ids),
+        queries=entries.queries,
+        items=entries.items,
+        values=entries.values,
+        notes=entries.notes,
+    )
+
+
+def _refuse_repeats(entries: Entries) -> None:
+    keys = entries.items.prints[0] + entries.queries.astype(np.uint64) * _SPREAD
+    ordered = np.sort(keys)
+    seen: dict[tuple[int, str], int] = {}
+    for entry in np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
+        query, item = entries.queries[entry], entries.items.texts[entry]
+        if (first := seen.setdefault((query, item), entry)) != entry:
+            earlier = entries.place(first).removeprefix(f"{entries.source}, ")
+            raise InputError(
+                f"{entries.place(entry)}: query {list(entries.query_ids)[query]} has the document {item} "
+                f"again; it first came at {earlier}. Keep one."
+            )
+
+
+def _inverted_scores(entries: Entries, name: str) -> Iterator[Note]:
+    if entries.first_ranks is not None and _rise_with_rank(
+        entries.first_ranks, entries.queries, entries.values
+    ):
+        yield Note(
+            "inverted_scores",
+            f"In {name} the scores rise with the rank column, as distances do. Larger scores count as better "
+            "and the rank column is ignored, so its lists are probably upside down: negate the scores.",
+        )
+
+
+def _rise_with_rank(ranks: Array, queries: Ints, scores: Array) -> bool:
+    order = np.lexsort((ranks, queries[: len(ranks)]))
+    ranks, queries, scores = ranks[order], queries[order], scores[order]
+    steps = (queries[1:] == queries[:-1]) & (ranks[1:] > ranks[:-1])
+    return bool((steps & (scores[1:] > scores[:-1])).sum() > (steps & (scores[1:] < scores[:-1])).sum())

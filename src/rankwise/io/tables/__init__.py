@@ -1,0 +1,1 @@
+"""Readers of tables, with all guessing of layouts and column roles."""

@@ -1,0 +1,217 @@
+"""A table: named columns that know where each cell came from."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankwise.data.arrays import Array, Floats, Ints, numeric
+from rankwise.errors import InputError, Note, unknown
+from rankwise.io.tables import cells, names
+from rankwise.limits import MAX_DIMENSIONS, refuse_past
+
+_SAMPLE = 200
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    """What messages call it."""
+    header: tuple[str, ...]
+    """Without a header row, the columns are named "1", "2" and so on."""
+    columns: Sequence[Array]
+    """Each as `cells.as_column` gives it."""
+    has_header: bool = True
+    lines: Sequence[int] | Ints | None = None
+    """The line of the file on which each row starts."""
+    separator: str | None = None
+    index: str | None = None
+    """The column that was a data frame's index."""
+    notes: tuple[Note, ...] = ()
+    """Guesses made in reading it."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0])
+
+    def find(self, *wanted: str) -> int | None:
+        """The column with the first of these names that the header has, in any letter case."""
+        plain = [names.plain(name) for name in self.header]
+        for name in wanted:
+            if name in self.header:
+                return self.header.index(name)
+            if names.plain(name) in plain:
+                return plain.index(names.plain(name))
+        return None
+
+    def column(self, name: str) -> int:
+        found = self.find(name)
+        if found is None:
+            hint = "" if self.has_header else " It has no header, so its columns are numbered from 1."
+            raise InputError(f"{self.source}: {unknown('column', name, self.header)}{hint}")
+        return found
+
+    def is_index(self, column: int) -> bool:
+        """Whether the column is a data frame's index, by record or by name."""
+        name = self.header[column]
+        return name == self.index or (names.is_index(name) if name else column == 0)
+
+    def place(self, row: int, column: int | None = None) -> str:
+        where = f"row {row} (counted from 0)" if self.lines is None else f"line {self.lines[row]}"
+        if column is None:
+            return f"{self.source}, {where}"
+        return f"{self.source}, {where}, column {self.header[column] or column + 1}"
+
+    def text(self, column: int) -> Array:
+        values = self.columns[column]
+        if values.ndim > 1 or values.dtype.kind == "O":
+            raise InputError(f"{self.source}: column {self.header[column]} holds lists, not single values.")
+        return cells.as_text(values)
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether it is meant as numbers: one word among them is a fault that `numbers` reports."""
+        values = self.columns[column]
+        if values.dtype.kind != "T":
+            return values.ndim == 1 and values.dtype.kind != "O"
+        filled = [cell.strip("()") for cell in self._sample(column)]
+        return bool(filled) and 2 * sum(map(cells.is_number, filled)) >= len(filled)
+
+    def is_whole(self, column: int) -> bool:
+        """Whether a sample of it holds whole numbers only."""
+        values = self.columns[column]
+        if values.dtype.kind == "T":
+            return all(
+                cells.is_number(cell) and cells.number(cell).is_integer() for cell in self._sample(column)
+            )
+        sample = values[:: 1 + len(values) // _SAMPLE]
+        return values.dtype.kind != "f" or not (sample > np.floor(sample)).any()
+
+    def holds_vectors(self, column: int) -> bool:
+        values = self.columns[column]
+        if values.dtype.kind == "T":
+            filled = self._sample(column)
+            return bool(filled) and 2 * sum(map(cells.is_vector, filled)) >= len(filled)
+        if values.dtype.kind == "O":
+            firsts = [cell[0] for cell in values[:_SAMPLE] if _is_list(cell) and len(cell)]
+            return any(isinstance(first, int | np.bool) or cells.is_number(str(first)) for first in firsts)
+        return values.ndim == 2
+
+    def vector_length(self, column: int) -> int:
+        """Of the longest among the first cells of a column that `holds_vectors`."""
+        top = (
+            cells.vector_parts(cell) if isinstance(cell, str) else cell for cell in self.columns[column][:20]
+        )
+        return max(map(len, filter(_is_list, top)), default=0)
+
+    def numbers(self, column: int, allow_empty: bool = False) -> Floats:
+        """The column as finite numbers. With `allow_empty`, an empty cell or "NA" is NaN."""
+        stored = self.columns[column]
+        values = _floats(stored) if stored.ndim == 1 else None
+        if values is None:
+            values = self._written_numbers(column)
+        if stored.dtype.kind == "T" and self._has_decimal_commas:
+            self._refuse_thousands(column, ".")
+        faulty = np.isinf(values) if allow_empty else ~np.isfinite(values)
+        if faulty.any():
+            row = int(faulty.argmax())
+            fault = "is empty" if stored[row] == "" else f"is {stored[row]}, not a finite number"
+            raise InputError(f"{self.place(row, column)} {fault}. Mend or drop the row.")
+        return values
+
+    def vectors(self, column: int) -> Array:
+        """A column with a whole vector in each cell, as a matrix."""
+        values = self.columns[column]
+        if values.ndim == 2:
+            return values
+        first = self._vector(0, column)
+        refuse_past(MAX_DIMENSIONS, len(first), "dimensions", self.place(0, column))
+        rows = [first]
+        for row in range(1, self.n_rows):
+            rows.append(self._vector(row, column))
+            if len(rows[-1]) != len(first):
+                raise InputError(
+                    f"{self.place(row, column)} has {len(rows[-1]):,} numbers, but the first row has "
+                    f"{len(first):,}. Every vector must have the same length."
+                )
+        return np.array(rows)
+
+    def _vector(self, row: int, column: int) -> Array:
+        cell, place = self.columns[column][row], self.place(row, column)
+        if isinstance(cell, list) and any(isinstance(part, str) for part in cell):
+            cell = ",".join(str(part).replace(",", ".") for part in cell)
+        if isinstance(cell, str):
+            if cell.count("[") != cell.count("]") or cell.count("{") != cell.count("}"):
+                raise InputError(f"{place} has a bracket without its partner. Is the file cut short?")
+            parts = cells.vector_parts(cells.spelled(cell))
+            vector = _floats(np.array(parts, dtype=cells.TEXT))
+            if vector is None:
+                word = next((part for part in parts if not cells.is_number(part)), cell)
+                mend = (
+                    "It was shortened for display: save it as a list." if word == "..." else "Mend the row."
+                )
+                raise InputError(f"{place} has {cells.shown(word)} among its numbers. {mend}")
+        else:
+            vector = numeric(cell, place)
+        if vector.ndim != 1 or not vector.size:
+            raise InputError(f"{place} holds no vector. Mend or drop the row.")
+        if not np.isfinite(vector).all():
+            raise InputError(f"{place} has a missing, NaN or infinite value. Mend or drop the row.")
+        return vector
+
+    def _sample(self, column: int) -> list[str]:
+        """Filled cells from all over a text column."""
+        values = self.columns[column]
+        sample = values[:: 1 + len(values) // _SAMPLE].tolist()
+        if all(map(cells.is_missing, sample)):
+            sample = values[values != ""][:_SAMPLE].tolist()
+        return [cell for cell in sample if not cells.is_missing(cell)]
+
+    def _written_numbers(self, column: int) -> Floats:
+        """The slow way, for decimal commas, gaps and faults."""
+        texts: list[str] = self.text(column).tolist()
+        for row, cell in enumerate(texts):
+            if not cells.is_number(cell) and not cells.is_missing(cell):
+                raise InputError(
+                    f"{self.place(row, column)}: {cells.shown(cell)} is not a number. Mend or drop the row."
+                )
+        if not self._has_decimal_commas and (self.separator != ";" or any("." in cell for cell in texts)):
+            self._refuse_thousands(column, ",")
+        values = (math.nan if cells.is_missing(cell) else cells.number(cell) for cell in texts)
+        return np.fromiter(values, np.float64, len(texts))
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        """Whether a sample has a comma that can only be a decimal mark."""
+        step = 1 + len(self.columns) // 20
+        texts = [j for j in range(0, len(self.columns), step) if self.columns[j].dtype.kind == "T"]
+        commas = (cell for j in texts for cell in self._sample(j) if "," in cell and cells.is_number(cell))
+        return any(not _THOUSANDS.fullmatch(cell) for cell in commas)
+
+    def _refuse_thousands(self, column: int, mark: str) -> None:
+        """For the mark that the rest of the table does not use for decimals, where it might group digits."""
+        values = self.columns[column]
+        rows = np.flatnonzero(np.strings.find(values, mark) >= 0)
+        if rows.size and all(_THOUSANDS.fullmatch(values[row]) for row in rows):
+            raise InputError(
+                f"{self.place(rows[0], column)}: the {mark!r} in {cells.shown(values[rows[0]])} may mark "
+                "decimals or thousands. Write numbers with a decimal point and no thousands separator."
+            )
+
+
+def _is_list(cell: object) -> bool:
+    return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
+
+
+def _floats(values: Array) -> Floats | None:
+    """None unless every value is a plain number. Python would read "1_2" as 12."""
+    if values.dtype.kind == "O" or (values.dtype.kind == "T" and (np.strings.find(values, "_") >= 0).any()):
+        return None
+    try:
+        with np.errstate(over="ignore"):
+            return values.astype(np.float64)
+    except ValueError:
+        return None

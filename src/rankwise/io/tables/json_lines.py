@@ -1,0 +1,95 @@
+"""JSON Lines, with an object or a bare vector on each line, and whole JSON documents."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.errors import InputError
+from rankwise.io.opening import NoRowsError, reading, suffix_of
+from rankwise.io.tables import names
+from rankwise.io.tables.cells import as_column
+from rankwise.io.tables.columns import Table
+from rankwise.io.tables.frames import table_of_frame, table_of_records
+from rankwise.io.text import lines_of
+
+_OPENING = re.compile(
+    r'(?:\s*+(?:#|//).*+)*+\s*+(\{\s*"|\[\s*[\[{]|\[[-\d. eE+]*+,[-\d., eE+]*+\] *$)', re.MULTILINE
+)
+_SECOND_LINE = re.compile(r"[\]}]\s*\n[\[{]")
+_MOST_FIELDS = 20
+"""Among more keys, a word such as "name" is an id like any other."""
+
+
+def is_json_lines(source: str, start: str) -> bool:
+    """By its name, or by the start of its text."""
+    return suffix_of(Path(source)) in (".json", ".jsonl", ".ndjson") or bool(_OPENING.match(start))
+
+
+def json_values(source: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    """(line, value) for each line that is neither blank nor a comment."""
+    for number, line in enumerate(lines, 1):
+        if not line.strip() or line.lstrip().startswith(("#", "//")):
+            continue
+        try:
+            yield number, json.loads(line.strip())
+        except (ValueError, RecursionError) as error:
+            column = f", column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
+            raise InputError(
+                f"{source}, line {number}{column} is not valid JSON. Write one whole object a line."
+            ) from error
+
+
+def table_of_json_lines(source: str, text: str) -> Table:
+    # Some programs write JSON Lines under the name .json.
+    is_document = suffix_of(Path(source)) == ".json" and not _SECOND_LINE.search(text)
+    if is_document or re.match(r"\s*\[\s*[\[{]", text):
+        with reading(source, "JSON"):
+            document = json.loads(text)
+        return _table_of_document(source, document)
+    lines: list[int] = []
+    records: list[Any] = []
+    for line, value in json_values(source, lines_of(text)):
+        if not isinstance(
+            value, type(records[0]) if records and isinstance(records[0], dict) else dict | list
+        ):
+            raise InputError(f"{source}, line {line} is not a JSON object. Write one object a line.")
+        lines.append(line)
+        records.append(
+            {key: _packed(cell) for key, cell in value.items()} if isinstance(value, dict) else value
+        )
+    if not records:
+        raise NoRowsError(f"{source} is empty.")
+    if isinstance(records[0], list):
+        return Table(source, ("1",), [as_column(records)], has_header=False, lines=lines)
+    return replace(table_of_records(source, records), lines=lines)
+
+
+def _table_of_document(source: str, document: Any) -> Table:
+    """A list of rows or of values, an object of named columns, or an object of values by id."""
+    if not isinstance(document, list | dict) or not document:
+        raise NoRowsError(f"{source} holds no rows.")
+    if isinstance(document, list):
+        if isinstance(document[0], dict):
+            return table_of_records(source, document)
+        return Table(source, ("1",), [as_column(document)], has_header=False)
+    values = list(document.values())
+    if all(isinstance(value, dict) for value in values):
+        raise InputError(
+            f"{source} holds objects within an object, which could be rows or columns. "
+            'Write a list with one object a row, as pandas does with orient="records".'
+        )
+    if len(document) > _MOST_FIELDS or not any(map(names.is_known, document)):
+        return Table(source, ("id", "value"), [as_column(list(document)), as_column(values)])
+    if all(isinstance(value, list) for value in values):
+        return table_of_frame(source, document)
+    return table_of_records(source, [document])
+
+
+def _packed(cell: object) -> object:
+    """A list of floats takes four times the room of an array."""
+    return np.array(cell) if isinstance(cell, list) and set(map(type, cell)) == {float} else cell

@@ -1,0 +1,265 @@
+"""Which columns of a table are the vectors, the ids and the labels."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankwise.data.arrays import Array
+from rankwise.data.rows import ArrayRows, Rows
+from rankwise.errors import InputError, Note
+from rankwise.io.labels import could_be_labels, first_repeat, labels_of_column, own_ids
+from rankwise.io.request import NO_IDS, Contents, Request
+from rankwise.io.tables import cells, names
+from rankwise.io.tables.columns import Table
+from rankwise.wording import listed
+
+_TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Roles:
+    vectors: list[int]
+    """One column with a vector in each cell, or one column a dimension."""
+    in_cells: bool
+    ids: int | None
+    labels: int | None
+    notes: tuple[Note, ...]
+
+
+def table_contents(table: Table, request: Request) -> Contents:
+    roles = assign_roles(table, request)
+    if roles.in_cells:
+        matrix = table.vectors(roles.vectors[0])
+    else:
+        matrix = np.empty((table.n_rows, len(roles.vectors)))
+        for dimension, column in enumerate(roles.vectors):
+            matrix[:, dimension] = table.numbers(column)
+        _refuse_totals(table, matrix)
+    return contents_by_roles(ArrayRows(matrix, table.source), table, roles, request, lambda j: (table, j))
+
+
+def _refuse_totals(table: Table, matrix: Array) -> None:
+    """A spreadsheet's last row of sums or means is no item. In word vectors, "total" is one."""
+    last = (column[-1] for column in table.columns if column.dtype.kind == "T")
+    if table.n_rows < 3 or not any(map(_TOTALS.fullmatch, last)):
+        return
+    with np.errstate(all="ignore"):
+        summaries = matrix[:-1].sum(axis=0), matrix[:-1].mean(axis=0)
+        if any(np.isclose(matrix[-1], summary, rtol=0.01, atol=0.005).all() for summary in summaries):
+            raise InputError(f"{table.place(table.n_rows - 1)} sums up the rows above it. Delete it.")
+
+
+def contents_by_roles(
+    rows: Rows, table: Table, roles: Roles, request: Request, whole: Callable[[int], tuple[Table, int]]
+) -> Contents:
+    """`table` may be the first rows only; `whole` gives a table with all of a column, and its position."""
+
+    def called(column: int) -> str:
+        name = table.header[column]
+        if not table.has_header or (column and not name):
+            return f"column {name or column + 1}"
+        return "the index" if not name or name.startswith(("__index", "Unnamed")) else f"`{name}`"
+
+    ids = labels = None
+    used = set(roles.vectors)
+    span = " to ".join(map(called, dict.fromkeys([roles.vectors[0], roles.vectors[-1]])))
+    remarks = [f"vectors from {span}"] if len(used) < len(table.header) else []
+    if roles.ids is not None and request.wants_ids:
+        ids = own_ids(
+            *whole(roles.ids), f"Make the ids distinct, or give another --id-column (or `{NO_IDS}`)."
+        )
+        used.add(roles.ids)
+        if names.is_index(table.header[roles.ids]) and cells.counts_rows(ids, 0):
+            ids = None
+        remarks.append(f"{'row numbers' if ids is None else 'ids'} from {called(roles.ids)}")
+    if roles.labels is not None and not request.has_labels:
+        full, column = whole(roles.labels)
+        if request.label_column or could_be_labels(full, column):
+            labels = labels_of_column(full, column)
+            used.add(roles.labels)
+            remarks.append(f"labels from {called(roles.labels)}")
+    if left := [called(column) for column in range(len(table.header)) if column not in used]:
+        remarks.append(f"{listed(left, 4)} left out")
+    return Contents(
+        rows,
+        ids,
+        labels,
+        dimensions=tuple(
+            names.plain(table.header[j]) for j in roles.vectors if table.has_header and not roles.in_cells
+        ),
+        indexed=ids is None and roles.ids in used,
+        remarks=tuple(remarks),
+        notes=table.notes + roles.notes,
+    )
+
+
+def assign_roles(table: Table, request: Request) -> Roles:
+    request = request.among(table.find)
+    asked = _asked_columns(table, request.column) if request.column else []
+    if request.role == "scores":  # The columns are named after items, whatever those names seem to say.
+        asked = [j for j in range(len(table.header)) if j or (table.is_numeric(0) and not _is_key(table, 0))]
+    labels = table.column(request.label_column) if request.label_column else _label_column(table, asked)
+    free = [j for j in range(len(table.header)) if j != labels]
+    in_cells = [j for j in asked or free if table.holds_vectors(j)]
+    taken = set(asked or in_cells)
+    others = [j for j in free if j not in taken]
+    ids = None
+    notes: tuple[Note, ...] = ()
+    if request.id_column != NO_IDS:
+        ids = table.column(request.id_column) if request.id_column else _id_column(table, others)
+        if ids is None and 0 in others and _looks_like_ids(table, vectors_known=bool(taken)):
+            ids, notes = (
+                0,
+                (_guess(table, 0, "the ids", f"If it is a dimension, give --id-column {NO_IDS}."),),
+            )
+    if in_cells:
+        column = _vector_column(table, asked or in_cells)
+        if not asked:
+            _refuse_rival_dimensions(table, column, [j for j in others if j != ids])
+        return Roles([column], True, ids, labels, notes)
+    if asked:
+        return Roles([j for j in asked if j not in (ids, labels)] or asked, False, ids, labels, notes)
+    dimensions, doubts = _dimensions(table, [j for j in others if j != ids])
+    return Roles(dimensions, False, ids, labels, notes + doubts)
+
+
+def _asked_columns(table: Table, column: str) -> list[int]:
+    """ "embedding", "a,b,c" or "first:last"."""
+    if (found := table.find(column)) is not None:
+        return [found]
+    asked: list[int] = []
+    for name in map(str.strip, column.split(",")):
+        first, colon, last = name.partition(":")
+        if colon and table.find(name) is None:
+            asked += range(table.column(first), table.column(last) + 1)
+        else:
+            asked.append(table.column(name))
+    if not asked:
+        raise InputError(
+            f"{table.source}: --column {column} names no columns. Put the first before the last."
+        )
+    return asked
+
+
+def _is_single(table: Table, column: int) -> bool:
+    values = table.columns[column]
+    return values.ndim == 1 and values.dtype.kind != "O"
+
+
+def _is_key(table: Table, column: int) -> bool:
+    return names.is_id(table.header[column]) or table.is_index(column)
+
+
+def _label_column(table: Table, asked: list[int]) -> int | None:
+    named = table.find(*names.LABEL_NAMES)
+    column = table.find("y") if named is None else named
+    if column is None or column in asked or not _is_single(table, column):
+        return None
+    is_coordinate = named is None and (table.find("x") is not None or not could_be_labels(table, column))
+    return None if is_coordinate else column
+
+
+def _id_column(table: Table, free: list[int]) -> int | None:
+    """By name; or else a saved index; or else the first column of text, if no value in it comes twice."""
+    single = [j for j in free if _is_single(table, j)]
+    named = [j for j in names.id_candidates(table.header) if j in single]
+    indexes = [j for j in single if table.is_index(j)]
+
+    def is_distinct(column: int) -> bool:
+        texts = table.text(column)
+        return first_repeat(texts) is None and bool((texts != "").all())
+
+    announced = [j for j in named if names.plain(table.header[j]).endswith(("id", "ids"))]
+    if announced:  # Duplicates there are a fault to report, not a reason to look elsewhere.
+        plainest = names.plain(table.header[announced[0]]) in names.ID_NAMES[:2]
+        return announced[0] if plainest else next(filter(is_distinct, announced), announced[0])
+    own_indexes = [j for j in indexes if not cells.counts_rows(table.text(j), 0)]
+    leading = [j for j in single if j not in indexes][:1]
+    words = [
+        j for j in leading if not table.is_numeric(j) and names.plain(table.header[j]) not in names.TEXT_NAMES
+    ]
+    return next(iter(own_indexes or list(filter(is_distinct, named + words)) or indexes), None)
+
+
+def _mostly_fractions(table: Table, columns: list[int]) -> bool:
+    sample = columns[:: 1 + len(columns) // 20]
+    return 5 * sum(table.is_whole(j) for j in sample) < len(sample)
+
+
+def _looks_like_ids(table: Table, vectors_known: bool) -> bool:
+    """A first column of whole numbers that rise with the rows, or are distinct beside fractions."""
+    if len(table.header) < 2 or table.n_rows < 3 or not table.is_numeric(0) or not table.is_whole(0):
+        return False
+    if table.has_header and (vectors_known or _family(table.header[0]) == _family(table.header[1])):
+        return False
+    values = table.numbers(0, allow_empty=True)
+    steps = np.diff(values)
+    if values[0] in (0, 1) and (steps == 1).all():
+        return table.n_rows > 4 or not table.has_header
+    if not table.has_header and table.n_rows > 10 and (steps > 0).all():
+        return True
+    rest = [j for j in range(1, len(table.header)) if table.is_numeric(j)]
+    stands_out = vectors_known or (not table.has_header and _mostly_fractions(table, rest))
+    return stands_out and len(np.unique(values)) == len(values)
+
+
+def _vector_column(table: Table, candidates: list[int]) -> int:
+    if len(candidates) > 1:
+        raise InputError(
+            f"{table.source} has vectors in more than one of the columns "
+            f"{listed([table.header[j] for j in candidates])}. Choose one with --column."
+        )
+    return candidates[0]
+
+
+def _refuse_rival_dimensions(table: Table, column: int, others: list[int]) -> None:
+    """A size such as "(28, 28)", or a list of tags, must not displace one column a dimension."""
+    name = table.header[column]
+    rivals = [table.header[j] for j in others if table.is_numeric(j) and not _is_key(table, j)]
+    if len(rivals) > table.vector_length(column) and names.plain(name) not in names.VECTOR_NAMES:
+        raise InputError(
+            f"{table.source} has short lists in column {name}, and numbers in {listed(rivals, 3)}. "
+            f"Say which are the vectors: --column {name} or --column {rivals[0]}:{rivals[-1]}."
+        )
+
+
+def _family(name: str) -> str:
+    """ "dim_0" and "dim_1" are of one family."""
+    return re.sub(r"\d+", "#", name)
+
+
+def _dimensions(table: Table, free: list[int]) -> tuple[list[int], tuple[Note, ...]]:
+    """The numeric columns, less those that stand out as something else, and a note for each doubt."""
+    header = table.header
+    numeric = [
+        j
+        for j in free
+        if table.is_numeric(j) and not _is_key(table, j) and names.plain(header[j]) not in names.LABEL_NAMES
+    ]
+    if not numeric:
+        raise InputError(
+            f"{table.source} has no column of numbers or of vectors among {listed(header)}. "
+            "Name the vectors with --column, and write numbers without units."
+        )
+    families = Counter(_family(header[j]) for j in numeric)
+    series = {family for family, size in families.items() if size > 1 and "#" in family}
+    if table.has_header and 2 * sum(families[family] for family in series) > len(numeric) > 3:
+        # A column of the series that is all gaps or words is a fault to report, not one to leave out.
+        numbered = [j for j in free if _family(header[j]) in series]
+        strangers = [j for j in numeric if _family(header[j]) not in series]
+        mend = "If it is one, name all dimensions with --column first:last."
+        return numbered, tuple(_guess(table, j, "no dimension", mend) for j in strangers[:5])
+    if not table.has_header:
+        numeric = [j for j in free if numeric[0] <= j <= numeric[-1]]
+    edges = [j for j in dict.fromkeys([numeric[0], numeric[-1]]) if len(numeric) > 2 and table.is_whole(j)]
+    if not edges or not _mostly_fractions(table, [j for j in numeric if j not in edges]):
+        return numeric, ()
+    mend = "It alone holds whole numbers: if they are ids or labels, name it with --id-column or --labels."
+    return numeric, tuple(_guess(table, j, "a dimension", mend) for j in edges)
+
+
+def _guess(table: Table, column: int, role: str, mend: str) -> Note:
+    return Note("guessed_layout", f"{table.source}: column {table.header[column]} was read as {role}. {mend}")

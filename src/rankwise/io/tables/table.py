@@ -1,0 +1,37 @@
+"""One table reader for vectors, labels, ratings and scores."""
+
+from rankwise.errors import InputError
+from rankwise.io.opening import format_of, is_path, split_key
+from rankwise.io.tables.columns import Table
+from rankwise.io.tables.delimited import SEPARATORS, table_of_text
+from rankwise.io.tables.frames import is_table, table_of_frame
+from rankwise.io.tables.json_lines import is_json_lines, table_of_json_lines
+from rankwise.io.tables.workbook import table_of_workbook
+from rankwise.io.text import read_text
+
+__all__ = ["Table", "parse_table", "read_table"]
+
+
+def read_table(source: object, what: str = "the table") -> Table:
+    """From a path, a data frame, a dict of columns or a list of dicts, which messages call `what`."""
+    if is_table(source):
+        return table_of_frame(what, source)
+    if not is_path(source):
+        raise InputError(f"Give {what} as a file, a data frame, a dict of columns or a list of dicts.")
+    path, key = split_key(source)
+    match format_of(path):
+        case "text":
+            return parse_table(str(path), read_text(path))
+        case "workbook":
+            return table_of_workbook(path, key)
+        case "parquet":
+            from rankwise.io.tables.parquet import ParquetFile
+
+            return ParquetFile(path).table()
+    raise InputError(f"{path} holds arrays, not a table. Give CSV, TSV, JSON Lines, Parquet or .xlsx.")
+
+
+def parse_table(source: str, text: str, separators: str = SEPARATORS) -> Table:
+    if is_json_lines(source, text):
+        return table_of_json_lines(source, text)
+    return table_of_text(source, text, separators)

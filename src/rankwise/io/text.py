@@ -1,0 +1,63 @@
+"""Bytes into text."""
+
+import io
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, cast
+
+from charset_normalizer import from_bytes
+
+from rankwise.errors import InputError
+from rankwise.io.opening import read_bytes, reading, unpacked
+from rankwise.limits import MAX_LINE_BYTES
+from rankwise.storage import PathLike
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_LARGE_BYTES = 50_000_000
+
+
+def read_text(path: PathLike) -> str:
+    """A text file, gzipped or not, without byte-order marks and with every line end as "\\n"."""
+    # Ids and numbers are not prose, so how natural a reading looks must not count: valid UTF-8 is UTF-8.
+    matches = from_bytes(
+        read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{path} is neither a known format nor text in UTF-8, Windows-1252 or UTF-16 with a "
+            "byte-order mark. If it is text, save it as UTF-8."
+        )
+    # Files joined by `cat` have a mark at each seam.
+    text = str(match).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    start = 0
+    while len(text) - start > MAX_LINE_BYTES:
+        end = text.rfind("\n", start, start + MAX_LINE_BYTES + 1)
+        if end < 0:
+            raise _long_line(path, text.count("\n", 0, start) + 1)
+        start = end + 1
+    return text
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Lazily, and at line feeds only: `str.splitlines` also breaks at characters that ids may hold."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+def stream_lines(path: PathLike) -> Iterator[str]:
+    """The lines of a corpus of any size. A large one is never held whole, and must be UTF-8."""
+    if Path(path).stat().st_size < _LARGE_BYTES:
+        yield from lines_of(read_text(path))
+        return
+    with unpacked(path) as file, reading(path, "UTF-8 text"):
+        text = io.TextIOWrapper(cast(IO[bytes], file), "utf-8-sig")
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES + 2), ""), 1):
+            if len(line) > MAX_LINE_BYTES + 1:
+                raise _long_line(path, number)
+            yield line
+
+
+def _long_line(path: PathLike, line: int) -> InputError:
+    return InputError(f"{path}, line {line} is past the limit of {MAX_LINE_BYTES:,} characters a line.")

@@ -1,0 +1,156 @@
+"""The options that several commands share, each group declared once.
+
+A field is both a keyword argument and a flag, and its docstring is the flag's help. Values are held as the
+user gave them; whoever uses one checks it.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+# Python takes arrays, data frames and functions too, where the command line can only give text.
+if TYPE_CHECKING:
+    One = Any
+    Several = Any
+    Curves = bool | Literal["auto"]
+else:
+    One = str | None
+    Several = list[str] | None
+    Curves = bool
+
+
+@dataclass(frozen=True)
+class CandidateOptions:
+    measures: Several = None
+    """A measure, such as cosine or 'l2@pca(32)'. Repeat it for several. See `rankwise measures`."""
+    preset: str | None = None
+    """A set of measures: common, classic, compression, histogram or sets."""
+    runs: Several = None
+    """A search system's results: a TREC run, or a matrix of row numbers. Repeat it for several."""
+    scores: Several = None
+    """A queries × items matrix of scores, larger first. Repeat it for several."""
+    baseline: One = None
+    """What the others are held against. Default: the first, or cosine in a preset."""
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    column: str | None = None
+    """The column that holds the vectors, or several: a,b,c or first:last."""
+    id_column: str | None = None
+    """The column that holds the ids, or 'none'."""
+    features: str | None = None
+    """For a folder of images: color, pixels or hog."""
+
+
+@dataclass(frozen=True)
+class QueryOptions:
+    queries: Several = None
+    """A file of query vectors, one for each data file. Without it, items are drawn as queries."""
+    n_queries: One = None
+    """How many items to draw as queries, or 'all'. Default: 200."""
+    ids: One = None
+    """A file with the items' ids, one a line. Default: the id column, or row numbers from 0."""
+    query_ids: One = None
+    """A file with the queries' ids, one a line."""
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    texts: One = None
+    """The items' texts for the report: one a line, or JSON Lines with ids."""
+    query_texts: One = None
+    """The same for the queries."""
+
+
+@dataclass(frozen=True)
+class AgreementOptions:
+    threshold: float = 0.9
+    """The degree from which two measures count as the same."""
+    cut_ties: bool = False
+    """Cut lists at exactly k, earlier rows first, instead of keeping a tie across rank k whole."""
+
+
+@dataclass(frozen=True)
+class DegreeOptions:
+    k: Several = None
+    """How far down the lists to look: a number, or 'all'. Repeat it for several. Default: 10 and all."""
+    p: float = 0.5
+    """The penalty for a pair that is tied in one list only."""
+    p_missing: float = 1.0
+    """The penalty for a pair of which one list holds neither item."""
+    sample_items: int | None = None
+    """Estimate whole-list degrees from so many items. A top k stays exact."""
+    rbo_p: float | None = None
+    """Give rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none."""
+
+
+@dataclass(frozen=True)
+class TruthOptions:
+    qrels: One = None
+    """Judgments: TREC or BEIR qrels, a table, or a matrix of exact neighbours."""
+    truth: One = None
+    """A measure whose nearest items count as relevant, such as cosine."""
+    truth_k: int = 10
+    """How many exact neighbours count as relevant."""
+    labels: One = None
+    """A file or a column of class labels. Items of the query's class are relevant."""
+    query_labels: One = None
+    """The same for --queries."""
+    min_grade: float = 1
+    """The lowest grade that is relevant."""
+
+
+@dataclass(frozen=True)
+class MetricOptions:
+    metrics: Several = None
+    """ndcg, ap or rr, with or without @k; p@k, r@k, f1@k, success@k, judged@k, fpr@k, accuracy@k; rprec,
+    auc, eer, anr, anr_corrected; or trec_eval's name. Repeat it for several: the first decides the verdicts.
+    Default: ndcg@10, p@10, r@10, rr@10."""
+    ties: str | None = None
+    """The order of tied items: mean, trec, best or worst. Default: trec for runs alone, else mean."""
+    margin: float | None = None
+    """The loss that still counts as good. Default: 0.01, or 3% of the baseline's mean if that is less."""
+    per_query: bool = False
+    """Give every query's values too."""
+    curves: Curves = False
+    """Rank whole lists for precision-recall and ROC curves, and put them in the JSON."""
+    at_precision: float | None = None
+    """Find the score threshold that gives this precision."""
+    at_recall: float | None = None
+    """Find the score threshold that gives this recall."""
+    at_fpr: float | None = None
+    """Find the score threshold that keeps the false-positive rate at or below this."""
+
+
+@dataclass(frozen=True)
+class ExecutionOptions:
+    seed: int = 0
+    """Makes every random draw repeatable."""
+    threads: int | None = None
+    """Threads to use. Default: all cores."""
+    memory: One = None
+    """Working memory, such as 512MB. Default: 2GB."""
+    scheduler: str | None = None
+    """Run on the Dask cluster at this address, such as tcp://host:8786."""
+
+
+def settings_of(*groups: object, **more: object) -> dict[str, Any]:
+    """The options as a result's `settings` holds them."""
+    values = {name: value for group in groups for name, value in vars(group).items()} | more
+    return {name: described(value) for name, value in values.items()}
+
+
+def described(source: object) -> Any:
+    """A path or a plain value as it is, and anything else by its type, so that no data is held."""
+    if source is None or isinstance(source, str | Path | int | float):
+        return source
+    if isinstance(source, list | tuple) and 0 < len(source) <= 100 and any(map(_is_text, source)):
+        return [described(part) for part in source]
+    if isinstance(source, dict) and 0 < len(source) <= 100 and any(map(_is_text, source.values())):
+        return {str(name): described(part) for name, part in source.items()}
+    return f"<{type(source).__name__}>"
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str | Path)

@@ -1,0 +1,1 @@
+"""Readers of ratings and of tables of objective scores."""

@@ -1,0 +1,110 @@
+"""What a header says about its column, in tables of ratings and of scores."""
+
+import re
+from collections.abc import Sequence
+
+from rankwise.errors import InputError
+from rankwise.io.tables import names
+from rankwise.io.tables.table import Table
+from rankwise.wording import listed
+
+# The first word of each is the one that we write, and wins over the others.
+OBSERVER = (
+    *("observer", "subject", "rater", "viewer", "participant", "user", "worker", "assessor", "annotator"),
+    *("judge", "evaluator", "respondent", "person"),
+)
+STIMULUS = (
+    *("stimulus", "stimuli", "image", "img", "picture", "photo", "video", "clip", "sequence", "pvs"),
+    *("file", "path", "item", "asset", "sample", "distorted", "dist", "dist_img", "distorted_image"),
+)
+SCORE = (
+    "score",
+    "rating",
+    "vote",
+    "grade",
+    "opinion",
+    "opinion_score",
+    "response",
+    "answer",
+    "acr",
+    "quality",
+)
+REFERENCE = ("reference", "ref", "hidden_reference", "ref_img", "reference_image", "source", "src", "content")
+
+_SPREADS = {"ci", "ci95", "95ci", "std", "stdev", "stddev", "sd", "sem", "stderr", "var", "variance"}
+_STATISTICS = _SPREADS | {"mos", "dmos", "mean", "average", "avg", "median", "sum", "total", "count"}
+_OF_OPINIONS = _SPREADS | {
+    *("mos", "dmos", "smos", "zmos", "sos", "opinion", "opinions", "subjective", "zscore", "confidence"),
+    *("rating", "ratings", "vote", "votes", "grade", "bt500", "p913", "p910", "p910e"),
+}
+_BESIDE_OPINIONS = {"n", "num", "se", "low", "high", "lower", "upper", "margin", "interval", "bias_removed"}
+_COUNT = re.compile(rf"(n|num|number_of)_?({'|'.join(OBSERVER)})s")
+_NUMBERED_OBSERVER = re.compile(rf"(obs|subj|{'|'.join(OBSERVER)})_?\d+")
+_NUMBERED_RATING = re.compile(r"(rating|vote|opinion)_?\d+")
+_SERIAL = re.compile(r"no|nr|#|number|(.*_)?(id|ids|index|idx)")
+
+
+def find_role(table: Table, words: Sequence[str], given: str | None, option: str) -> int | None:
+    """The column that was given, or else the one whose header is among `words`: "Subject ID" is `subject`."""
+    if given is not None:
+        return table.column(str(given))
+    found = [column for column, name in enumerate(table.header) if bare(name) in words]
+    found = [column for column in found if names.plain(table.header[column]) == words[0]] or found
+    if len(found) > 1:
+        raise InputError(
+            f"{table.source}: each of the columns {listed([table.header[column] for column in found])} could "
+            f"be the {words[0]}. Name one with {option}, or rename the others."
+        )
+    return found[0] if found else None
+
+
+def split_at_commas(given: Sequence[str], tables: Sequence[Table]) -> list[str]:
+    """ "psnr,ssim" names two columns, as it does for --column, unless it is itself a header."""
+    columns = []
+    for text in given:
+        is_header = any(table.find(text) is not None for table in tables)
+        columns += [text] if is_header else [part.strip() for part in text.split(",") if part.strip()]
+    return columns
+
+
+def find_reference(table: Table) -> int | None:
+    """The column that says what each stimulus was made from."""
+    headers = [bare(name) for name in table.header]
+    return next((headers.index(word) for word in REFERENCE if word in headers), None)
+
+
+def bare(name: str) -> str:
+    """Without the ending that says how the thing is named: "video_name" is "video"."""
+    return re.sub(r"(?<=.)_?(id|name|file_?name|file|path|code|number|no)$", "", names.plain(name))
+
+
+def is_statistic(name: str) -> bool:
+    """Whether it can only be a summary, as "Mean score" and "95% CI" are, and "mean_filter" is not."""
+    words = [word for word in _words(name) if word not in ("95", "score", "rating", "opinion", "dev", "of")]
+    return words == ["standard", "deviation"] or (bool(words) and set(words) <= _STATISTICS)
+
+
+def is_made_from_opinions(name: str) -> bool:
+    """One observer's ratings, or the mean, spread, interval or number of them all."""
+    word = names.plain(name)
+    if word in _BESIDE_OPINIONS or _COUNT.fullmatch(word) or _OF_OPINIONS.intersection(_words(name)):
+        return True
+    return is_statistic(name) or is_observers_column(name)
+
+
+def is_observers_column(name: str) -> bool:
+    return is_numbered_observer(name) or bool(_NUMBERED_RATING.fullmatch(names.plain(name)))
+
+
+def is_numbered_observer(name: str) -> bool:
+    """ "user3" or "Observer 12". Not "s1", which may as well be a stimulus."""
+    return bool(_NUMBERED_OBSERVER.fullmatch(names.plain(name)))
+
+
+def is_serial(name: str) -> bool:
+    """Whether it numbers things rather than measures them."""
+    return names.is_index(name) or bool(_SERIAL.fullmatch(names.plain(name)))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.casefold())

@@ -1,0 +1,254 @@
+"""Finds the ratings in one table, long or wide."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankwise.data.arrays import Floats, Ints
+from rankwise.errors import InputError, Note
+from rankwise.io.tables import names
+from rankwise.io.tables.table import Table
+from rankwise.perception.readers import opinion_headers as headers
+from rankwise.perception.readers.stimulus_names import is_media, names_in, unguarded
+from rankwise.wording import listed
+
+ROWS = ("stimuli", "observers")
+_TIMES = {"timestamp", "time", "date", "start_time", "completion_time"}
+_CONDITIONS = {
+    *("presentation", "repeat", "repetition", "session", "trial", "order", "timestamp", "time", "duration"),
+    *(
+        "age",
+        "gender",
+        "sex",
+        "group",
+        "level",
+        "bitrate",
+        "qp",
+        "crf",
+        "fps",
+        "width",
+        "height",
+        "resolution",
+    ),
+    *("mse", "snr", "psnr", "ssim", "ms_ssim", "vmaf"),
+}
+_NAME_THE_COLUMNS = "--observer-column, --stimulus-column and --score-column"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What the user has said of the tables."""
+
+    rows: str | None = None
+    observer_column: str | None = None
+    stimulus_column: str | None = None
+    score_column: str | None = None
+    ignore: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sheet:
+    """A table's ratings, without its gaps. Each has an observer, a stimulus, a score and its cell."""
+
+    table: Table
+    observers: list[str]
+    stimuli: list[str]
+    scores: Floats
+    rows: Ints
+    columns: Ints
+    references: list[str] | None
+    shape: str
+    """How it was read, in words."""
+    notes: tuple[Note, ...] = ()
+
+    def place(self, rating: int) -> str:
+        return self.table.place(int(self.rows[rating]), int(self.columns[rating]))
+
+
+def read_sheet(table: Table, layout: Layout, owner: str, alone: bool) -> Sheet:
+    """`owner` is the observer of a table that names none; `alone` says that there is no other table."""
+    table = _with_numbers_as_header(table)
+    observer = headers.find_role(table, headers.OBSERVER, layout.observer_column, "--observer-column")
+    stimulus = headers.find_role(table, headers.STIMULUS, layout.stimulus_column, "--stimulus-column")
+    if layout.rows:
+        return _wide(table, layout, layout.rows, stimulus if layout.rows == "stimuli" else observer)
+    score = headers.find_role(table, headers.SCORE, layout.score_column, "--score-column")
+    if score is not None:
+        stimulus = _spare_name(table, observer) if stimulus is None else stimulus
+        if stimulus is None or len({observer, stimulus, score}) < 3:
+            raise InputError(
+                f"{table.source} needs a column for the stimuli. Name it with --stimulus-column."
+            )
+        if observer is None:
+            _check_one_observer(table, stimulus, alone)
+        return _long(table, observer, stimulus, score, owner)
+    if observer is not None and stimulus is not None:
+        raise InputError(
+            f"{table.source} has no column `score` among {listed(table.header)}. "
+            "Name the ratings with --score-column."
+        )
+    if observer is None and stimulus is None:
+        return _wide(table, layout, _orientation(table), None)
+    if stimulus is None:
+        return _wide(table, layout, "observers", observer)
+    return _wide(table, layout, "stimuli", stimulus)
+
+
+def _with_numbers_as_header(table: Table) -> Table:
+    """A header such as "observer,1,2,3" looks like data to a reader that knows nothing of ratings."""
+    if table.has_header or table.lines is None:
+        return table
+    first = tuple(str(column[0]) for column in table.columns)
+    if table.n_rows < 2 or headers.bare(first[0]) not in (*headers.OBSERVER, *headers.STIMULUS):
+        return table
+    below = [column[1:] for column in table.columns]
+    return replace(table, header=first, columns=below, lines=table.lines[1:], has_header=True, notes=())
+
+
+def _spare_name(table: Table, observer: int | None) -> int | None:
+    """The stimuli of a long table, under a header that could mean anything."""
+    found = table.find("name", "id")
+    return 0 if found is None and observer is None and len(table.header) == 2 else found
+
+
+def _check_one_observer(table: Table, stimulus: int, alone: bool) -> None:
+    if table.find("mos", "ci", "std", "low") is not None:
+        raise InputError(
+            f"{table.source} holds scores that are already averaged. Give each observer's own ratings, or "
+            "give this table to `rankwise perceive`."
+        )
+    numbered = table.find("presentation", "repeat", "repetition") is not None
+    if alone and not numbered and len(set(names_in(table, stimulus))) < table.n_rows:
+        raise InputError(
+            f"{table.source} rates a stimulus more than once, but has no column `observer` among "
+            f"{listed(table.header)}. Name it with --observer-column, or add it."
+        )
+
+
+def _long(table: Table, observer: int | None, stimulus: int, score: int, owner: str) -> Sheet:
+    scores = table.numbers(score, allow_empty=True)
+    rows = np.flatnonzero(~np.isnan(scores))
+    whose = "one observer's" if observer is None else f"observers from `{table.header[observer]}`"
+    return Sheet(
+        table=table,
+        observers=[owner] * len(rows) if observer is None else _filled(table, observer, rows),
+        stimuli=_filled(table, stimulus, rows),
+        scores=scores[rows],
+        rows=rows,
+        columns=np.full(len(rows), score),
+        references=_references(table, rows, (observer, stimulus)),
+        shape=f"one rating a row in `{table.header[score]}`, {whose}",
+    )
+
+
+def _wide(table: Table, layout: Layout, kind: str, named_by: int | None) -> Sheet:
+    named_by = _row_names(table) if named_by is None else named_by
+    labels = [str(row) for row in range(table.n_rows)] if named_by is None else names_in(table, named_by)
+    by_stimulus = kind == "stimuli"
+    reference = headers.find_reference(table) if by_stimulus else None
+    ignored = map(table.column, headers.split_at_commas(layout.ignore, [table]))
+    rated, left_out = _rating_columns(table, {named_by, reference, *ignored})
+    if layout.rows is None and (len(rated) < 2 or (len(rated) < 3 and len(set(labels)) < len(labels))):
+        raise _unclear(table)
+    summaries = _summaries(labels)
+    scores = np.column_stack([table.numbers(column, allow_empty=True) for column in rated])
+    scores[[label in summaries for label in labels]] = np.nan
+    rows, places = np.nonzero(~np.isnan(scores))
+    down = [labels[row] for row in rows] if named_by is None else _filled(table, named_by, rows)
+    heads = [unguarded(table.header[column]) for column in rated]
+    across = [heads[place] for place in places]
+    left_out += [f"the row `{label}`" for label in summaries]
+    note = Note("left_out", f"{table.source}: not read as ratings: {listed(left_out, 12)}.")
+    return Sheet(
+        table=table,
+        observers=across if by_stimulus else down,
+        stimuli=down if by_stimulus else across,
+        scores=scores[rows, places],
+        rows=rows,
+        columns=np.array(rated)[places],
+        references=_references(table, rows, (named_by,)) if by_stimulus else None,
+        shape=f"{kind} in rows" + ("" if table.has_header else ", no header"),
+        notes=(note,) if left_out else (),
+    )
+
+
+def _row_names(table: Table) -> int | None:
+    if (named := table.find("name")) is not None:
+        return named
+    if headers.is_serial(table.header[0]):
+        return 0
+    texts = [column for column in range(len(table.header)) if _is_text(table, column)]
+    # A form's export begins with a time stamp, which two observers can share.
+    return min(texts, key=lambda column: names.plain(table.header[column]) in _TIMES, default=None)
+
+
+def _is_text(table: Table, column: int) -> bool:
+    return not table.is_numeric(column) and bool((table.text(column) != "").any())
+
+
+def _rating_columns(table: Table, spoken_for: set[int | None]) -> tuple[list[int], list[str]]:
+    """The columns of a wide table that hold ratings, and the others that nothing accounts for."""
+    summaries = _summaries(table.header)
+    rated, left_out = [], []
+    for column, name in enumerate(table.header):
+        if column in spoken_for:
+            continue
+        describes = name in summaries or headers.is_serial(name) or names.plain(name) in _CONDITIONS
+        if describes or not table.is_numeric(column):
+            left_out.append(f"the column `{name}`")
+        else:
+            rated.append(column)
+    if not rated:
+        raise InputError(
+            f"{table.source} has no ratings in {listed(table.header)}. Give each observer's own, as numbers."
+        )
+    return rated, left_out
+
+
+def _summaries(labels: Iterable[str]) -> list[str]:
+    """Rows or columns that a spreadsheet adds. "Max" without "Min" is an observer."""
+    words = {label: names.plain(label) for label in labels}
+    extremes = {"min", "max"} if {"min", "max"} <= set(words.values()) else set()
+    return [label for label, word in words.items() if word in extremes or headers.is_statistic(word)]
+
+
+def _orientation(table: Table) -> str:
+    """From names that can only be those of observers, or of stimuli."""
+    named_by = _row_names(table)
+    down = [] if named_by is None else names_in(table, named_by)
+    across = [name for column, name in enumerate(table.header) if column != named_by]
+
+    def mostly(labels: list[str], test: Callable[[str], object]) -> bool:
+        return 2 * sum(bool(test(label)) for label in labels) > len(labels)
+
+    by_stimulus = mostly(down, is_media) or mostly(across, headers.is_observers_column)
+    by_observer = mostly(across, is_media) or mostly(down, headers.is_numbered_observer)
+    if by_stimulus == by_observer:
+        raise _unclear(table)
+    return "stimuli" if by_stimulus else "observers"
+
+
+def _unclear(table: Table) -> InputError:
+    columns = f"The columns are {listed(table.header)}" if table.has_header else "It has no header"
+    return InputError(
+        f"{table.source}: cannot tell who rated what. {columns}. For a wide table, say what its rows are "
+        f"with --rows stimuli or --rows observers. For one rating a row, give {_NAME_THE_COLUMNS}."
+    )
+
+
+def _filled(table: Table, column: int, rows: Ints) -> list[str]:
+    texts = names_in(table, column)
+    chosen = [texts[row] for row in rows.tolist()]
+    if "" in chosen:
+        place = table.place(int(rows[chosen.index("")]), column)
+        raise InputError(f"{place} is empty, but the row has a rating. Fill it in, or drop the row.")
+    return chosen
+
+
+def _references(table: Table, rows: Ints, taken: tuple[int | None, ...]) -> list[str] | None:
+    column = headers.find_reference(table)
+    if column is None or column in taken:
+        return None
+    texts = names_in(table, column)
+    return [texts[row] for row in rows.tolist()]

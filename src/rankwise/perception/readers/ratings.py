@@ -1,0 +1,232 @@
+"""A panel's raw ratings, from one table or several."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from rankwise.data.arrays import Floats, Ints, numeric
+from rankwise.errors import InputError, Note
+from rankwise.io.opening import is_path, without_gz
+from rankwise.io.tables.frames import is_table
+from rankwise.io.tables.table import Table
+from rankwise.perception.readers.opinion_headers import find_reference
+from rankwise.perception.readers.rating_layouts import Layout, Sheet, read_sheet
+from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale
+from rankwise.perception.readers.stimulus_names import (
+    match_names,
+    names_in,
+    read_rows,
+    sole_spellings,
+    stem,
+    stimulus_names,
+)
+from rankwise.wording import counted, listed
+
+_SURVEY_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Panel:
+    stimuli: list[str]
+    observers: list[str]
+    """Both in the order of their first rating."""
+    stimulus: Ints
+    observer: Ints
+    score: Floats
+    """With `stimulus` and `observer`, one entry a rating."""
+    scale: Scale
+    references: Mapping[str, str]
+    hidden_reference: Ints
+    """For each stimulus, the stimulus that is its reference, or -1."""
+    description: str
+    notes: tuple[Note, ...]
+
+
+def read_ratings(data: object, layout: Layout, scale: Scale | None, references: object) -> Panel:
+    sheets = _read_sheets(data, layout)
+    stimuli, stimulus = _coded(chain.from_iterable(sheet.stimuli for sheet in sheets))
+    observers, observer = _coded(chain.from_iterable(sheet.observers for sheet in sheets))
+    score = np.concatenate([sheet.scores for sheet in sheets])
+    scale = _checked_scale(sheets, score, observer, scale)
+    made_from = _own_references(sheets) if references is None else _given_references(references, stimuli)
+    hidden = _hidden_references(stimuli, made_from)
+    return Panel(
+        stimuli=stimuli,
+        observers=observers,
+        stimulus=stimulus,
+        observer=observer,
+        score=score,
+        scale=scale,
+        references=made_from,
+        hidden_reference=hidden,
+        description=(
+            f"{counted(len(score), 'rating')} of {counted(len(stimuli), 'stimulus', 'stimuli')} by "
+            f"{counted(len(observers), 'observer')} on the {scale.name} scale "
+            f"({'; '.join(dict.fromkeys(sheet.shape for sheet in sheets))})"
+        ),
+        notes=(
+            *(note for sheet in sheets for note in (*sheet.table.notes, *sheet.notes)),
+            *_notes_on_names(sheets, stimuli, observers),
+            *_notes_on_references(stimuli, made_from, hidden),
+        ),
+    )
+
+
+def _read_sheets(data: object, layout: Layout) -> list[Sheet]:
+    several = isinstance(data, list | tuple) and all(
+        is_path(part) or (is_table(part) and not _is_record(part)) for part in data
+    )
+    sources = list(data) if several and isinstance(data, list | tuple) else [data]
+    if not sources:
+        raise InputError("Give at least one table of ratings.")
+    paths = Counter(Path(source).resolve() for source in sources if is_path(source))
+    if twice := [path.name for path, count in paths.items() if count > 1]:
+        raise InputError(f"{listed(twice)} is given twice. Give each file once.")
+    titles = [f"table {number}" for number in range(1, len(sources) + 1)] if several else ["the ratings"]
+    stems = [
+        without_gz(Path(one)).stem if is_path(one) else title
+        for one, title in zip(sources, titles, strict=True)
+    ]
+    distinct = len(set(stems)) == len(stems)
+    sheets = []
+    for source, title, short in zip(sources, titles, stems, strict=True):
+        table = _table_of(source, title)
+        sheets.append(read_sheet(table, layout, short if distinct else table.source, len(sources) == 1))
+        if not len(sheets[-1].scores):
+            raise InputError(f"{table.source} holds no ratings: every score is empty.")
+    return sheets
+
+
+def _is_record(source: object) -> bool:
+    """One row of a list of dicts, as opposed to a dict of columns."""
+    return isinstance(source, Mapping) and any(np.isscalar(value) for value in source.values())
+
+
+def _table_of(source: object, what: str) -> Table:
+    if isinstance(source, np.ndarray | list | tuple) and not is_table(source):
+        matrix = numeric(source, what)
+        if matrix.ndim != 2 or not matrix.size:
+            raise InputError(
+                f"An array of ratings needs rows and columns; this has the shape {matrix.shape}."
+            )
+        return Table(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
+    table = read_rows(source, what)
+    version = table.find("format_version")
+    if version is not None and (table.numbers(version, allow_empty=True) > _SURVEY_FORMAT_VERSION).any():
+        raise InputError(f"{table.source} comes from the survey of a newer rankwise. Upgrade rankwise.")
+    return table
+
+
+def _coded(texts: Iterable[str]) -> tuple[list[str], Ints]:
+    codes: dict[str, int] = {}
+    coded = np.fromiter((codes.setdefault(text, len(codes)) for text in texts), np.int64)
+    return list(codes), coded
+
+
+def _checked_scale(sheets: list[Sheet], score: Floats, observer: Ints, given: Scale | None) -> Scale:
+    """The bulk of the ratings chooses the scale, so that a slip of the finger cannot."""
+    on_five = FIVE.holds(score)
+    plainly_hundred = on_five.mean() < 0.5 and (score > 10).mean() >= 0.25
+    scale = given or (HUNDRED if plainly_hundred else FIVE)
+    off = np.flatnonzero(~scale.holds(score))
+    if len(off):
+        sheet, rating = _locate(sheets, int(off[0]))
+        others = f", as {counted(len(off) - 1, 'other is', 'others are')}" if len(off) > 1 else ""
+        advice = ""
+        if given is None and HUNDRED.holds(score).all():
+            advice = (
+                f" If the ratings run from 0 to 100, give --scale {HUNDRED.name}. Convert any other scale, "
+                "such as 1-10, to one of the two."
+            )
+        raise InputError(
+            f"{sheet.place(rating)}: the score {score[off[0]]:.10g} is off the {scale.name} scale{others}. "
+            f"Mend it, or leave the cell empty.{advice}"
+        )
+    counts = np.bincount(observer)
+    apart = (np.bincount(observer, on_five) == counts) & (counts > 2)
+    if given is None and scale is HUNDRED and apart.any():
+        sheet, rating = _locate(sheets, int(apart[observer].argmax()))
+        raise InputError(
+            f"{sheet.place(rating)}: all the ratings of {sheet.observers[rating]} lie from 1 to 5, while the "
+            f"others use the 0-100 scale. Put them on one scale or, if they are, give --scale {HUNDRED.name}."
+        )
+    return scale
+
+
+def _locate(sheets: list[Sheet], rating: int) -> tuple[Sheet, int]:
+    for sheet in sheets:
+        if rating < len(sheet.scores):
+            break
+        rating -= len(sheet.scores)
+    return sheet, rating
+
+
+def _own_references(sheets: list[Sheet]) -> dict[str, str]:
+    references: dict[str, str] = {}
+    for sheet in sheets:
+        for rating, (name, reference) in enumerate(zip(sheet.stimuli, sheet.references or (), strict=False)):
+            if reference and references.setdefault(name, reference) != reference:
+                raise InputError(
+                    f"{sheet.table.place(int(sheet.rows[rating]))}: the reference of {name} is {reference}, "
+                    f"but earlier it was {references[name]}. Give each stimulus one name and one reference."
+                )
+    return references
+
+
+def _given_references(source: object, stimuli: list[str]) -> dict[str, str]:
+    table = read_rows(source, "the references")
+    column = find_reference(table)
+    names, references = (
+        stimulus_names(table),
+        names_in(table, table.column("reference") if column is None else column),
+    )
+    matches = match_names(stimuli, names)
+    if not matches:
+        raise InputError(
+            f"{table.source} names none of the stimuli. It has {listed(names, 3)}; the ratings have "
+            f"{listed(stimuli, 3)}."
+        )
+    return {stimuli[code]: references[row] for code, row in matches.items() if references[row]}
+
+
+def _hidden_references(stimuli: list[str], references: Mapping[str, str]) -> Ints:
+    """ "cat" finds the stimulus "cat.png", but "cat.png" does not find "cat.jpg", which is its version."""
+    codes = sole_spellings(stimuli, stem) | sole_spellings(stimuli, str)
+    hidden = np.array([codes.get(references.get(name, ""), -1) for name in stimuli])
+    # A stimulus that names only itself is a version that kept the file name of its source.
+    hidden[hidden == np.arange(len(hidden))] = -1
+    serving = hidden[hidden >= 0]
+    hidden[serving] = np.where(hidden[serving] < 0, serving, hidden[serving])
+    return hidden
+
+
+def _notes_on_names(sheets: list[Sheet], stimuli: list[str], observers: list[str]) -> Iterator[Note]:
+    tables = Counter(name for sheet in sheets for name in dict.fromkeys(sheet.observers))
+    if shared := [name for name, count in tables.items() if count > 1]:
+        yield Note(
+            "merged_observers",
+            f"More than one table has ratings by {listed(shared)}. One name is taken as one person: if they "
+            "are different people, rename them.",
+        )
+    for names in (observers, stimuli):
+        spellings = Counter(name.casefold() for name in names)
+        if alike := sorted((name for name in names if spellings[name.casefold()] > 1), key=str.casefold):
+            yield Note("similar_names", f"{listed(alike)} differ only in letter case, and are kept apart.")
+
+
+def _notes_on_references(stimuli: list[str], references: Mapping[str, str], hidden: Ints) -> Iterator[Note]:
+    lacking = [
+        references[name]
+        for name, code in zip(stimuli, hidden, strict=True)
+        if code < 0 and name in references
+    ]
+    if lacking:
+        yield Note(
+            "unrated_references",
+            f"There is no DMOS for {counted(len(lacking), 'stimulus', 'stimuli')}, whose reference was not "
+            f"rated as a stimulus of its own: {listed(list(dict.fromkeys(lacking)))}.",
+        )

@@ -1,0 +1,112 @@
+"""Names of stimuli: reading them, and finding the same one in another table."""
+
+import json
+import posixpath
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from rankwise.errors import InputError
+from rankwise.io.images.files import SUFFIXES
+from rankwise.io.labels import own_ids
+from rankwise.io.opening import format_of, is_path, split_key
+from rankwise.io.tables.table import Table, parse_table, read_table
+from rankwise.io.text import read_text
+from rankwise.perception.readers import opinion_headers as headers
+from rankwise.results import SCHEMA, Result
+
+_MEDIA = SUFFIXES | {".mp4", ".mkv", ".mov", ".avi", ".webm", ".yuv", ".y4m"}
+_GUARD = re.compile(r"'(?=\s*[=+\-@])")
+_ROWS_OF = {"quality": "images", "ratings": "stimuli"}
+
+
+def read_rows(source: object, what: str) -> Table:
+    """Any table; or the rows that `quality` or `ratings` gave, as a result, its dict or its JSON file."""
+    if is_path(source) and format_of(split_key(source)[0]) == "text":
+        what, text = str(source), read_text(source)
+        with suppress(ValueError, RecursionError):
+            source = json.loads(text)
+        if not isinstance(source, dict | list):
+            return parse_table(what, text)
+    if isinstance(source, Result):
+        source = source.to_dict()
+    if isinstance(source, Mapping) and isinstance(source.get("kind"), str) and "schema" in source:
+        if source["schema"] != SCHEMA:
+            raise InputError(f"{what} has a schema that this rankwise does not read. Upgrade rankwise.")
+        rows = source.get(_ROWS_OF.get(source["kind"]))
+        if not isinstance(rows, list):
+            raise InputError(f"{what} is a result of `{source['kind']}`. Give one of `quality` or `ratings`.")
+        source = rows
+    return read_table(source, what)
+
+
+def unguarded(name: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a name such as "-3dB.png" as a formula."""
+    return name[1:].strip() if _GUARD.match(name) else name
+
+
+def names_in(table: Table, column: int) -> list[str]:
+    return [unguarded(name) for name in table.text(column).tolist()]
+
+
+def stimulus_names(table: Table) -> list[str]:
+    """The distinct name of each row of a table with one row a stimulus."""
+    column = table.find("name")
+    if column is None:
+        column = headers.find_role(table, headers.STIMULUS, None, "the header `name`")
+    if column is None and (headers.is_serial(table.header[0]) or not table.is_numeric(0)):
+        column = 0
+    if column is None:
+        raise InputError(f"{table.source} has no column that names the stimuli. Give it the header `name`.")
+    return [unguarded(name) for name in own_ids(table, column, "Give each stimulus one row.").tolist()]
+
+
+def is_media(name: str) -> bool:
+    return posixpath.splitext(name)[1].lower() in _MEDIA
+
+
+def stem(name: str) -> str:
+    """Only a known extension goes: "clip_59.94fps" has none."""
+    return posixpath.splitext(name)[0] if is_media(name) else name
+
+
+def _loose(name: str) -> str:
+    """macOS stores accents apart from their letters, and Windows ignores case and writes backslashes."""
+    return unicodedata.normalize("NFC", stem(name)).casefold().replace("\\", "/")
+
+
+SPELLINGS: tuple[Callable[[str], str], ...] = (str, stem, _loose)
+"""The ways to compare two names, from the strictest on."""
+
+
+def sole_spellings(names: Sequence[str], spell: Callable[[str], str]) -> dict[str, int]:
+    """The position of each name by its spelling, but for those that then coincide."""
+    spellings = [spell(name) for name in names]
+    counts = Counter(spellings)
+    return {spelling: place for place, spelling in enumerate(spellings) if counts[spelling] == 1}
+
+
+def match_names(names: Sequence[str], others: Sequence[str]) -> dict[int, int]:
+    """Positions in `names` to positions in `others`: as written, then whatever the extension, case or folder.
+
+    A looser spelling joins only where it leaves no doubt: beside "a.jpg" and "a.webp", "a" joins neither.
+    """
+    matches: dict[int, int] = {}
+    for spell in (*SPELLINGS, lambda name: posixpath.basename(_loose(name))):
+        theirs = sole_spellings(others, spell)
+        for spelling, place in sole_spellings(names, spell).items():
+            other = theirs.get(spelling)
+            if place not in matches and other is not None and _same_folders(names[place], others[other]):
+                matches[place] = other
+        if len(matches) == min(len(names), len(others)):
+            break
+    return dict(sorted(matches.items()))
+
+
+def _same_folders(a: str, b: str) -> bool:
+    """As far as both go: "test/jpeg/a" is "jpeg/a", but "blur/a" is not."""
+    return a == b or all(
+        x == y for x, y in zip(*(_loose(name).split("/")[::-1] for name in (a, b)), strict=False)
+    )

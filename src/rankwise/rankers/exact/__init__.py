@@ -1,0 +1,1 @@
+"""Exact search: vectors under a measure."""

@@ -1,0 +1,117 @@
+"""Finds in float32 the few pairs that may enter a top k, and scores only those exactly.
+
+Keys come with a bound on their rounding error, so the lists are the same as without a screen.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankwise.compute import kernels
+from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.measures import bases
+from rankwise.measures.pairs import ListedPairs, Side
+from rankwise.measures.scoring import Fitted, Space, Vectors
+
+_FLOAT32_EPSILON = 2.0**-23
+# Squared lengths at which no float32 product overflows, and none that matters underflows.
+_SAFE_SQUARES = 1e-24, 1e24
+# With more of a block's pairs shortlisted than one in this many, scoring them all is faster.
+PAIRS_A_CANDIDATE = 16
+_VALUES_A_BATCH = 1 << 18
+
+
+def can_screen(fitted: Fitted) -> bool:
+    return fitted.row.keeps_gaps and fitted.row.base in (bases.DOT, bases.COSINE, bases.SQUARED_L2, bases.L1)
+
+
+@dataclass(frozen=True)
+class _Rough:
+    values: Array
+    squares: Array
+
+    @classmethod
+    def of(cls, exact: Array) -> "_Rough | None":
+        """None if float32 cannot stand in for these rows."""
+        with np.errstate(all="ignore"):
+            values = np.ascontiguousarray(exact, dtype=np.float32)
+            squares = np.vecdot(values, values)
+        unsafe = ~((squares > _SAFE_SQUARES[0]) & (squares < _SAFE_SQUARES[1]))
+        return None if exact[unsafe].any() else cls(values, squares)
+
+
+class Screen:
+    """For the measures of one space, over successive blocks of items."""
+
+    def __init__(
+        self, space: Space, measures: Sequence[Fitted], queries: Vectors, depths: Sequence[int]
+    ) -> None:
+        self._space, self._measures, self._queries = space, measures, queries
+        self._rough = _Rough.of(queries.within(space).values)
+        self._heaps = [np.full((len(queries.rows), depth), -np.inf) for depth in depths]
+        self._panels: Array | None = None
+        self._buffers: dict[bool, Array] = {}
+
+    def shortlists(self, items: Vectors) -> dict[Fitted, tuple[Ints, Ints, Floats]]:
+        """Queries, item rows and exact scores, for each measure that this block could be screened for."""
+        for fitted in self._measures:
+            if fitted.row.domain:
+                self._queries.seen_by(fitted), items.seen_by(fitted)
+        exact = items.within(self._space).values if self._space.parent else items.raw
+        queries, rough = self._rough, _Rough.of(exact)
+        if queries is None or rough is None:
+            return {}
+        kinds = {fitted.row.base is bases.L1 for fitted in self._measures}
+        values = {is_l1: self._rough_values(queries, rough, is_l1) for is_l1 in kinds}
+        found = np.empty((2, len(queries.values) * len(exact) // PAIRS_A_CANDIDATE), np.int64)
+        shortlists = {}
+        for fitted, heaps in zip(self._measures, self._heaps, strict=True):
+            key = _key(fitted.row.base, queries, rough)
+            count = kernels.shortlist.shortlist(values[fitted.row.base is bases.L1], *key, heaps, found)
+            if count >= 0:
+                owners, columns = found[:, :count].copy()
+                scores = self._exact_scores(fitted, owners, exact, columns)
+                shortlists[fitted] = owners, items.rows[columns], scores
+        return shortlists
+
+    def _rough_values(self, queries: _Rough, items: _Rough, is_l1: bool) -> Array:
+        shape = len(queries.values), len(items.values)
+        if is_l1 not in self._buffers or self._buffers[is_l1].shape != shape:
+            self._buffers[is_l1] = np.empty(shape, np.float32)
+        out = self._buffers[is_l1]
+        if is_l1:
+            if self._panels is None:
+                self._panels = kernels.tiles.panels_of(queries.values)
+            kernels.tiles.rough_l1(self._panels, items.values, out)
+        else:
+            np.matmul(queries.values, items.values.T, out=out)
+        return out
+
+    def _exact_scores(self, fitted: Fitted, owners: Ints, exact: Array, columns: Ints) -> Floats:
+        scores, size = np.empty(len(owners)), max(1, _VALUES_A_BATCH // exact.shape[1])
+        for start in range(0, len(owners), size):
+            batch = slice(start, start + size)
+            items = Side(np.ascontiguousarray(exact[columns[batch]], dtype=np.float64), columns[batch])
+            pairs = ListedPairs(self._queries.within(self._space), items, owners=owners[batch])
+            scores[batch] = fitted.closeness(fitted.base(pairs))[:, 0]
+        return scores
+
+
+def _key(base: bases.Base, queries: _Rough, items: _Rough) -> tuple[Array, Array, Floats]:
+    """Each item's scale and shift, which turn a rough value into a key, and each query's bound on its error.
+
+    A float32 sum of d terms errs by at most d·2⁻²⁴ times the sum of their sizes, in any order. Twice that,
+    for 16 more terms, also covers the conversion, the key's own arithmetic and float64's rounding.
+    """
+    dim = items.values.shape[1]
+    error = (dim + 16) * _FLOAT32_EPSILON
+    lengths, longest = np.sqrt(queries.squares, dtype=np.float64), float(np.sqrt(items.squares.max()))
+    zeros = np.zeros_like(items.squares)
+    if base is bases.DOT:
+        return zeros + 1, zeros, error * lengths * longest
+    if base is bases.COSINE:
+        return 1 / np.sqrt(np.where(items.squares > 0, items.squares, 1)), zeros, 2 * error * lengths
+    if base is bases.SQUARED_L2:
+        return zeros + 2, -items.squares, error * (lengths + longest) ** 2
+    return zeros - 1, zeros, error * dim**0.5 * (lengths + longest)

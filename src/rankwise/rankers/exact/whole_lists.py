@@ -1,0 +1,75 @@
+"""Whole lists of vectors under measures. Measures on one base share its scoring and its sort."""
+
+from collections.abc import Hashable, Iterable, Iterator
+
+import numpy as np
+
+from rankwise.compute import kernels
+from rankwise.compute.lists import Lists
+from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.measures.scoring import Fitted, Scoring, Vectors, not_finite
+from rankwise.rankers.exact.model import Model
+
+# Lists are sorted and reduced a few queries at a time, while they are still in the cache.
+_ENTRIES_A_BATCH = 160_000
+
+
+def batches(n_queries: int, n_items: int) -> list[slice]:
+    # An even number, since inversions are counted two queries at a time.
+    size = max(1, _ENTRIES_A_BATCH // n_items // 2 * 2)
+    return [slice(start, start + size) for start in range(0, n_queries, size)]
+
+
+def whole_lists(
+    model: Model, queries: Ints, own: Ints | None, blocks: Iterable[Vectors], room: Floats
+) -> Iterator[list[Lists]]:
+    """Every measure's lists for each of the `batches`, without each query's `own` item.
+
+    `room` is for the values of the model's bases: bases × queries × items.
+    """
+    bases = _closeness_of_bases(model, model.query_vectors(queries), blocks, room)
+    if own is not None:
+        for values in bases.values():
+            # Just below all others it sorts last, to be dropped, without stretching the sort's grid.
+            values[np.arange(len(queries)), own] = np.nextafter(values.min(axis=1), -np.inf)
+    for batch in batches(len(queries), model.items.n):
+        orders = {key: _sorted(values[batch], drop_last=own is not None) for key, values in bases.items()}
+        yield [_linked(model, fitted, queries[batch], *orders[fitted.base_key]) for fitted in model.measures]
+
+
+def _closeness_of_bases(
+    model: Model, queries: Vectors, blocks: Iterable[Vectors], room: Floats
+) -> dict[Hashable, Floats]:
+    signs = {fitted.base_key: 1 if fitted.row.base.larger_is_closer else -1 for fitted in model.measures}
+    bases = dict(zip(signs, room, strict=True))
+    for items in blocks:
+        scoring = Scoring(queries, items, model.measures)
+        # Every measure asks, since each has its own domain to check.
+        for key, values in {fitted.base_key: scoring.base(fitted) for fitted in model.measures}.items():
+            np.multiply(values, signs[key], bases[key][:, items.rows[0] : items.rows[-1] + 1])
+    return bases
+
+
+def _sorted(closeness: Floats, drop_last: bool) -> tuple[Array, Floats]:
+    """The codes end to end, as all measures on the base will hold them, and the values by row."""
+    codes, ordered = kernels.ordering.sort_rows(closeness)
+    width = codes.shape[1] - drop_last
+    return codes[:, :width].ravel(), np.ascontiguousarray(ordered[:, :width])
+
+
+def _linked(model: Model, fitted: Fitted, queries: Ints, codes: Array, ordered: Floats) -> Lists:
+    scores = ordered
+    if fitted.row.link:
+        scores = fitted.closeness(ordered if fitted.row.base.larger_is_closer else -ordered)
+        # A link may fold, as an even power does, or wobble in its last bit.
+        in_order = (scores[:, :-1] >= scores[:, 1:]).all()
+        if not np.isfinite(scores[:, [0, -1]] if in_order else scores).all():
+            query, at = np.argwhere(~np.isfinite(scores))[0]
+            item = codes.reshape(scores.shape)[query, at]
+            raise not_finite(
+                fitted, scores[query, at], model.queries.place(queries[query]), model.items.place(item)
+            )
+        if not in_order:
+            order, scores = kernels.ordering.sort_rows(scores)
+            codes = np.take_along_axis(codes.reshape(order.shape), order, axis=1).ravel()
+    return Lists(np.arange(len(scores) + 1) * scores.shape[1], codes, scores.ravel())

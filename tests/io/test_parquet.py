@@ -1,0 +1,97 @@
+import decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from rankwise.errors import InputError
+from rankwise.io.collections import read_collection
+from rankwise.io.tables import parquet_rows
+from rankwise.io.tables.table import read_table
+from tests.io import forms
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def written(path, columns, **options):
+    pq.write_table(pa.table(columns), path, **options)
+    return path
+
+
+@pytest.fixture(scope="module")
+def one_row_group(tmp_path_factory):
+    """Larger than one batch of DuckDB's stream, which ends within a vector."""
+    values = np.arange(60_000 * 21, dtype=np.float32).reshape(-1, 21)
+    column = pa.FixedSizeListArray.from_arrays(values.ravel(), 21)
+    path = tmp_path_factory.mktemp("parquet") / "x.parquet"
+    return values, written(path, {"v": column}, use_dictionary=False)
+
+
+def test_shards_of_one_row_group_share_a_query(one_row_group, monkeypatch):
+    values, path = one_row_group
+    rows = read_collection(path).rows
+    queries = []
+    stream = parquet_rows.stream_values
+    monkeypatch.setattr(parquet_rows, "stream_values", lambda *given: queries.append(1) or stream(*given))
+    for start, stop in [(0, 20_000), (20_000, 30_000), (35_000, 60_000)]:
+        blocks = [block for _, block in rows.blocks(start, stop)]
+        np.testing.assert_array_equal(np.concatenate(blocks), values[start:stop], strict=True)
+    assert len(queries) == 1
+
+
+@pytest.mark.parametrize("count", [300, 200_000])
+def test_take_keeps_order_and_repeats(one_row_group, count):
+    values, path = one_row_group
+    picked = np.random.default_rng(0).integers(0, len(values), count)
+    np.testing.assert_array_equal(read_collection(path).rows.take(picked), values[picked])
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ([1.0], r"row 300 \(counted from 0\) has 1 numbers, but the first row has 2"),
+        (None, "row 300 .* has 0 numbers"),
+        ([1.0, None], "row 300, column 1 .* is NaN"),
+    ],
+)
+def test_a_late_fault_is_found_as_its_block_passes(tmp_path, last, message):
+    rows = read_collection(written(tmp_path / "x.parquet", {"v": [[1.0, 2.0]] * 300 + [last]})).rows
+    with pytest.raises(InputError, match=message):
+        for first, block in rows.blocks():
+            rows.checked(block, range(first, first + len(block)))
+
+
+def test_any_numeric_column_and_any_name(tmp_path):
+    columns = {
+        'a"; DROP': pa.array([1, 2], pa.uint8()),
+        "A b": [True, False],
+        "c": [decimal.Decimal("0.5"), decimal.Decimal("1.5")],
+        "d": np.array([0.25, 3], np.float16),
+        "picture": [{"bytes": b"\0"}] * 2,
+        "id": [2**62 + 1, 2**62],
+    }
+    collection = read_collection(written(tmp_path / "x.parquet", columns))
+    assert collection.rows.floats().tolist() == [[1, 1, 0.5, 0.25], [2, 0, 1.5, 3]]
+    assert collection.ids.texts() == [str(2**62 + 1), str(2**62)]
+
+
+def test_a_name_is_not_a_pattern(tmp_path):
+    for name, value in [("a*.parquet", 1.0), ("ab.parquet", 2.0), ("[a]b.parquet", 3.0)]:
+        written(tmp_path / name, {"v": [[value]]})
+    assert read_collection(tmp_path / "a*.parquet").rows.floats().tolist() == [[1]]
+    assert read_collection(tmp_path / "[a]b.parquet").rows.floats().tolist() == [[3]]
+
+
+def test_partitions_are_shards_and_no_dimension(tmp_path):
+    pd.DataFrame(forms.VECTORS, columns=forms.DIMS).assign(year=[9] * 12 + [10] * 12).to_parquet(
+        tmp_path, partition_cols=["year"]
+    )
+    np.testing.assert_array_equal(read_collection(tmp_path).rows.floats(), forms.VECTORS)
+
+
+def test_gaps_in_a_table(tmp_path):
+    table = read_table(written(tmp_path / "x.parquet", {"name": ["a", None], "score": [4, None]}))
+    assert table.text(0).tolist() == ["a", ""]
+    np.testing.assert_array_equal(table.numbers(1, allow_empty=True), [4, np.nan])
