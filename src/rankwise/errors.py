@@ -7,7 +7,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input or usage. The message names the cause, the place and the mend."""
+    """Bad input or usage. The message names the cause, the place and the fix."""
+
+
+class MissingFile(InputError):
+    """A path that does not exist."""
+
+
+class LooksLikeRun(InputError):
+    """A TREC run that was given in place of vectors."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from rankwise.data.ids import Ids
-from rankwise.errors import InputError
+from rankwise.errors import InputError, LooksLikeRun, MissingFile
 from rankwise.io.collections import read_collection
 from rankwise.io.labels import read_ids, read_labels
 from rankwise.io.runs.trec import read_qrels, read_run
@@ -132,3 +132,11 @@ def test_a_file_written_again_keeps_its_permissions(file):
 def test_an_output_name_that_is_too_long(tmp_path):
     with pytest.raises(InputError, match="Cannot write"):
         write_text(tmp_path / ("x" * 300), "text")
+
+
+def test_a_missing_file_and_a_run_given_as_vectors_have_their_own_errors(tmp_path):
+    with pytest.raises(MissingFile):
+        read_collection(tmp_path / "absent.npy")
+    (tmp_path / "bm25.run").write_text("1 Q0 7 1 0.9 bm25\n1 Q0 8 2 0.5 bm25\n2 Q0 7 1 0.4 bm25\n")
+    with pytest.raises(LooksLikeRun):
+        read_collection(tmp_path / "bm25.run")

@@ -8,7 +8,7 @@ from typing import Any
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.data.rows import PointSets
-from rankwise.errors import InputError, Note
+from rankwise.errors import InputError, MissingFile, Note
 from rankwise.io import shards
 from rankwise.io.arrays.archives import open_archive
 from rankwise.io.arrays.binary import BinaryFile
@@ -78,7 +78,7 @@ def _holds_images(path: Path) -> bool:
 
 def _refuse_columns(source: str, request: Request) -> None:
     if request.label_column:
-        raise InputError(
+        raise MissingFile(
             f"{request.label_column}: no such file of labels, and {source} has no named columns."
         )
     if request.role == "items" and (request.column or request.id_column not in (None, NO_IDS)):

@@ -10,7 +10,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import TypeGuard
 
-from rankwise.errors import InputError
+from rankwise.errors import InputError, MissingFile
 from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 from rankwise.storage import PathLike
 
@@ -49,7 +49,7 @@ def reading(source: object, what: str = "a file") -> Iterator[None]:
     except InputError:
         raise
     except FileNotFoundError:
-        raise InputError(f"{source}: no such file.") from None
+        raise MissingFile(f"{source}: no such file.") from None
     except IsADirectoryError:
         raise InputError(f"{source} is a folder. Give a file.") from None
     except MemoryError:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rankwise.data.arrays import Array, Floats, Ints, numeric
-from rankwise.errors import InputError, Note, unknown
+from rankwise.errors import InputError, LooksLikeRun, Note, unknown
 from rankwise.io.tables import cells, names
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 
@@ -175,7 +175,8 @@ class Table:
         texts: list[str] = self.text(column).tolist()
         for row, cell in enumerate(texts):
             if not cells.is_number(cell) and not cells.is_missing(cell):
-                raise InputError(
+                error = LooksLikeRun if cell == "Q0" else InputError
+                raise error(
                     f"{self.place(row, column)}: {cells.shown(cell)} is not a number. Mend or drop the row."
                 )
         if not self._has_decimal_commas and (self.separator != ";" or any("." in cell for cell in texts)):
