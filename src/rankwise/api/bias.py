@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses import labelled
 from rankwise.analyses.dataset_bias.classifiers import Classifier, Linear, Nearest
 from rankwise.analyses.dataset_bias.experiments import cross_dataset, name_that_dataset
 from rankwise.analyses.dataset_bias.pool import Pool
@@ -13,8 +14,6 @@ from rankwise.analyses.dataset_bias.result import BiasResult
 from rankwise.analyses.retrieval.hits import Marker
 from rankwise.analyses.retrieval.judgments import Classes
 from rankwise.analyses.retrieval.metrics import parse_metric
-from rankwise.api import labelled
-from rankwise.api.naming import distinct_names
 from rankwise.checks import as_list, choice, whole_number
 from rankwise.compute.executor import local_executor
 from rankwise.compute.lists import Lists
@@ -23,6 +22,7 @@ from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note
 from rankwise.io.collections import is_column_name, read_collection
+from rankwise.io.naming import distinct_names
 from rankwise.io.opening import is_path
 from rankwise.limits import MAX_ITEM_CLASS_PAIRS, MAX_POOLED_ITEMS, MAX_SETS, refuse_past
 from rankwise.measures.measure import MeasureLike, parse_measure, refuse_rescoring

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses import labelled
 from rankwise.analyses.clustering.cost import cost_of
 from rankwise.analyses.clustering.hierarchy import LINKAGES, cheapest_cut, check_linkage
 from rankwise.analyses.clustering.result import Clustering, ClustersResult, judge
-from rankwise.api import labelled
-from rankwise.api.naming import distinct_names
 from rankwise.checks import choice, whole_number
 from rankwise.compute.executor import Executor, local_executor
 from rankwise.data.arrays import Array, Ints
@@ -24,6 +23,7 @@ from rankwise.errors import InputError, Note
 from rankwise.io.assignments import common_ids
 from rankwise.io.collections import read_collection
 from rankwise.io.labels import read_labels
+from rankwise.io.naming import distinct_names
 from rankwise.io.opening import has_known_suffix, is_path
 from rankwise.limits import MAX_LINKED_ITEMS
 from rankwise.measures.fitting import fit_measures

@@ -5,9 +5,9 @@ from typing import Any
 from rankwise.analyses.theory.explaining import Data, TwoMeasures, explain_one
 from rankwise.analyses.theory.pair import PairExplanation
 from rankwise.analyses.theory.single import MeasureExplanation
-from rankwise.api.vectors import check_two_items, check_widths
 from rankwise.checks import number, whole_number
 from rankwise.compute.executor import local_executor
+from rankwise.data.rows import check_two_items, check_widths
 from rankwise.errors import InputError
 from rankwise.io.collections import read_collection
 from rankwise.measures.fitting import fit_measures

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses import labelled
 from rankwise.analyses.learning.lmnn import LMNN, checked_dims
 from rankwise.analyses.learning.result import LEARNED, Contest, LearnResult, save_weights, spec_of
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.metrics import parse_metric
 from rankwise.analyses.retrieval.quality import hold_against
-from rankwise.api import labelled
 from rankwise.api.evaluate import evaluate
 from rankwise.checks import as_list, count_or_all, fraction, whole_number
 from rankwise.compute.executor import local_executor

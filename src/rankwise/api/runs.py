@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rankwise.api.naming import distinct_names
 from rankwise.checks import as_list
 from rankwise.errors import InputError
+from rankwise.io.naming import distinct_names
 from rankwise.io.opening import is_path
 from rankwise.io.runs.trec import read_run
 from rankwise.limits import MAX_MEASURES, refuse_past

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rankwise.api.vectors import check_widths
 from rankwise.checks import whole_number
 from rankwise.data.arrays import Floats
+from rankwise.data.rows import check_widths
 from rankwise.io.collections import read_collection
 from rankwise.measures.fitting import fit_measures, score_matrix
 from rankwise.measures.measure import MeasureLike, parse_measure

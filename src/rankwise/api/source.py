@@ -1,15 +1,13 @@
 """What says where rankings come from, and what comes of opening that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rankwise.api.naming import distinct_names
 from rankwise.compute.source import Rankings
 from rankwise.data.arrays import Array
 from rankwise.data.collection import Collection
 from rankwise.errors import Note
-from rankwise.io.opening import is_path
 from rankwise.measures.profile import Profile
 from rankwise.measures.scoring import Fitted
 
@@ -61,23 +59,3 @@ class Source:
     """Of `items`, or of a sample of them."""
     notes: tuple[Note, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
-
-
-def named(given: Any, stem: str) -> dict[str, Any]:
-    """One table of numbers or several, by name: a dict of them, a list of them, or one."""
-    if isinstance(given, Mapping) and given and all(map(_is_whole_table, given.values())):
-        return {str(name): table for name, table in given.items()}
-    several = isinstance(given, list | tuple) and len(given) > 0 and all(map(_is_whole_table, given))
-    tables = list(given) if several else [given]
-    return dict(zip(distinct_names(tables, stem), tables, strict=True))
-
-
-def tell_apart(collections: Sequence[Collection], names: Sequence[str]) -> None:
-    """Makes messages say which of several arrays they mean. A file has its path for that."""
-    for collection, name in zip(collections, names, strict=False):
-        if len(names) > 1 and collection.rows.source == f"the {collection.name}":
-            collection.rows.source += f" of {name!r}"
-
-
-def _is_whole_table(value: object) -> bool:
-    return is_path(value) or len(getattr(value, "shape", ())) >= 2

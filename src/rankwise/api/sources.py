@@ -3,9 +3,8 @@
 from dataclasses import fields, replace
 from pathlib import Path
 
-from rankwise.api.naming import distinct_names
 from rankwise.api.runs import open_runs
-from rankwise.api.source import Source, SourceOptions, named, tell_apart
+from rankwise.api.source import Source, SourceOptions
 from rankwise.api.vectors import open_vectors
 from rankwise.checks import whole_number
 from rankwise.compute.executor import Executor
@@ -13,6 +12,7 @@ from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note, unknown
 from rankwise.io.collections import read_collection
 from rankwise.io.labels import labelled_ids, read_ids, read_labels
+from rankwise.io.naming import distinct_names, named, tell_apart
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.options import described
 from rankwise.rankers.matrix import MatrixRankings

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.api.source import Source, SourceOptions, named, tell_apart
+from rankwise.api.source import Source, SourceOptions
 from rankwise.checks import count_or_all
 from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Ints
 from rankwise.data.collection import Collection
-from rankwise.data.rows import Rows, Subset, draw_rows
+from rankwise.data.rows import Rows, Subset, check_two_items, check_widths, draw_rows
 from rankwise.errors import InputError, Note, unknown
 from rankwise.io.collections import is_column_name, read_collection
+from rankwise.io.naming import named, tell_apart
 from rankwise.io.opening import is_path
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures.fitting import fit_measures
@@ -80,19 +81,6 @@ def _as_given(options: SourceOptions, measures: Sequence[Measure]) -> list[str] 
         return [measure.name for measure in measures]
     specs = {str(name): parse_measure(spec).name for name, spec in options.measures.items()}
     return {measure.name: specs.get(measure.name, measure.name) for measure in measures}
-
-
-def check_two_items(items: Rows) -> None:
-    if items.n < 2:
-        raise InputError(f"{items.source} has only one row. An order needs at least two items.")
-
-
-def check_widths(items: Rows, queries: Rows) -> None:
-    if items.dim != queries.dim:
-        raise InputError(
-            f"The widths differ: {items.source} has {counted(items.dim, 'dimension')}, but {queries.source} "
-            f"has {queries.dim:,}. Queries and items must come from the same model."
-        )
 
 
 def _read(options: SourceOptions, source: Any, point_sets: bool, **more: Any) -> Collection:

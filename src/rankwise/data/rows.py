@@ -8,6 +8,7 @@ import numpy as np
 
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.errors import InputError
+from rankwise.wording import counted
 
 _VALUES_A_BLOCK = 1 << 21
 
@@ -117,3 +118,16 @@ class Subset(ArrayRows):
 
     def place(self, row: int) -> str:
         return self._whole.place(self._rows[row])
+
+
+def check_two_items(items: Rows) -> None:
+    if items.n < 2:
+        raise InputError(f"{items.source} has only one row. An order needs at least two items.")
+
+
+def check_widths(items: Rows, queries: Rows) -> None:
+    if items.dim != queries.dim:
+        raise InputError(
+            f"The widths differ: {items.source} has {counted(items.dim, 'dimension')}, but {queries.source} "
+            f"has {queries.dim:,}. Queries and items must come from the same model."
+        )

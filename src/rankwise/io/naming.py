@@ -2,9 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from rankwise.data.collection import Collection
 from rankwise.io.opening import is_path, split_key, without_gz
 
 
@@ -29,3 +31,23 @@ def _spellings(source: str | os.PathLike[str]) -> list[str]:
     stem = path.resolve().name if path.is_dir() else without_gz(path).stem
     tails = (Path(*path.parts[-count:]).as_posix() for count in range(1, len(path.parts) + 1))
     return [f"{name}:{key}" if key else name for name in (stem, *tails)]
+
+
+def named(given: Any, stem: str) -> dict[str, Any]:
+    """One table of numbers or several, by name: a dict of them, a list of them, or one."""
+    if isinstance(given, Mapping) and given and all(map(_is_whole_table, given.values())):
+        return {str(name): table for name, table in given.items()}
+    several = isinstance(given, list | tuple) and len(given) > 0 and all(map(_is_whole_table, given))
+    tables = list(given) if several else [given]
+    return dict(zip(distinct_names(tables, stem), tables, strict=True))
+
+
+def tell_apart(collections: Sequence[Collection], names: Sequence[str]) -> None:
+    """Makes messages say which of several arrays they mean. A file has its path for that."""
+    for collection, name in zip(collections, names, strict=False):
+        if len(names) > 1 and collection.rows.source == f"the {collection.name}":
+            collection.rows.source += f" of {name!r}"
+
+
+def _is_whole_table(value: object) -> bool:
+    return is_path(value) or len(getattr(value, "shape", ())) >= 2
