@@ -95,12 +95,14 @@ def consistency_weighted(votes: Votes) -> Estimate:
     for _ in range(_MOST_ROUNDS):
         inconsistency = np.maximum(votes.inconsistency(scores, bias), floor)
         weights = (inconsistency**-2)[votes.observer] if floor else None
-        previous, scores = scores, votes.by_stimulus(votes.score - bias[votes.observer], weights)
+        unbiased = votes.score - bias[votes.observer]
+        previous, scores = scores, votes.by_stimulus(unbiased, weights)
         bias = votes.bias(scores)
         if settled := bool(np.abs(scores - previous).max() < ROUNDING):
             break
-    bias -= bias.mean()
-    estimate = _estimate(votes, votes.score - bias[votes.observer], weights, bias, inconsistency)
+    # The last round's own scores: taking off the new biases would put them a round ahead of the observers.
+    shift = bias.mean()
+    estimate = _estimate(votes, unbiased + shift, weights, bias - shift, inconsistency)
     return replace(estimate, floor=floor, settled=settled)
 
 

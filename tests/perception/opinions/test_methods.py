@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -14,6 +14,7 @@ METHODS = ["mos", "bt500", "p913", "p910"]
 panels = st.lists(
     st.tuples(st.sampled_from("abcde"), st.sampled_from("wxyz"), st.integers(1, 5)), min_size=1, max_size=40
 )
+UNSETTLED = [("a", "w", 1), ("b", "y", 1), ("c", "w", 1), ("c", "w", 4), ("c", "y", 2)]
 
 
 def panel_of(matrix):
@@ -84,12 +85,20 @@ def test_mos_and_observers_follow_the_definitions(panel):
 @pytest.mark.parametrize("method", ["p913", "p910"])
 @settings(max_examples=25)
 @given(panel=panels)
+@example(panel=UNSETTLED)
 def test_bias_removal_follows_the_definitions(method, panel):
     score, bias, inconsistency = getattr(reference, method)(panel)
     result = analyse(panel, method=method)
     assert by_name(result["stimuli"], "score") == pytest.approx(score, abs=1e-6)
     assert by_name(result["observers"], "bias") == pytest.approx(bias, abs=1e-6)
     assert by_name(result["observers"], "inconsistency") == pytest.approx(inconsistency, abs=1e-6)
+
+
+def test_scores_that_did_not_settle_still_match_the_biases():
+    result = analyse(UNSETTLED, method="p910")
+    assert "not_settled" in codes(result)
+    biases = reference.biases(UNSETTLED, by_name(result["stimuli"], "score"))
+    assert by_name(result["observers"], "bias") == pytest.approx(biases, abs=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(20))
