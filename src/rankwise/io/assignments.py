@@ -6,7 +6,7 @@ from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.io import labels
 from rankwise.io.tables import names
-from rankwise.io.tables.table import Table
+from rankwise.io.tables.table import InputTable
 
 
 def common_ids(assignments: Sequence[object], given_labels: object, ids: object = None) -> Ids:
@@ -42,7 +42,7 @@ def common_ids(assignments: Sequence[object], given_labels: object, ids: object 
     return rows
 
 
-def _starts_with_a_stranger(table: Table) -> bool:
+def _starts_with_a_stranger(table: InputTable) -> bool:
     """Among values that come many times each, in a file of text with no known header."""
     if table.has_header or table.lines is None or table.is_numeric(0):
         return False
@@ -50,7 +50,7 @@ def _starts_with_a_stranger(table: Table) -> bool:
     return first not in rest and 0 < 4 * len(set(rest)) <= len(rest)
 
 
-def _with_id_column(source: object, what: str) -> tuple[Table, int | None]:
+def _with_id_column(source: object, what: str) -> tuple[InputTable, int | None]:
     table, column, _ = labels.read_label_table(source, what)
     if column is None or labels.only_counts_rows(table, column):
         return table, None

@@ -17,7 +17,7 @@ from rankwise.io.arrays.sparse import SparseRows, is_sparse
 from rankwise.io.images.thumbnails import Thumbnails, is_image
 from rankwise.io.labels import doubts_about, read_ids, read_labels
 from rankwise.io.opening import format_of, has_known_suffix, is_path, split_key, without_gz
-from rankwise.io.request import NO_IDS, Contents, Request
+from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.roles import table_contents
 from rankwise.io.tables.table import read_table
@@ -43,17 +43,19 @@ def read_collection(
     """
     label_column = labels if is_column_name(labels) else None
     labels = None if label_column else labels
-    request = Request(role, column, id_column, label_column, ids is not None, labels is not None, point_sets)
+    options = ReadOptions(
+        role, column, id_column, label_column, ids is not None, labels is not None, point_sets
+    )
     if is_path(source) and _holds_images(split_key(source)[0]):
         from rankwise.io.images.folder import read_image_folder
 
-        _refuse_columns(str(source), request)
-        _refuse_point_sets(str(source), request)
+        _refuse_columns(str(source), options)
+        _refuse_point_sets(str(source), options)
         return _with_given(read_image_folder(Path(source), features, threads), ids, labels)
     if is_path(source):
-        collection = _collection(_name(source), _path_contents(source, request), role)
+        collection = _collection(_name(source), _path_contents(source, options), role)
     else:
-        collection = _collection(role, _memory_contents(source, request), role)
+        collection = _collection(role, _memory_contents(source, options), role)
     if features is not None:
         raise InputError(f"--features is for a folder of images, and {collection.rows.source} is not one.")
     return _with_given(collection, ids, labels)
@@ -76,42 +78,42 @@ def _holds_images(path: Path) -> bool:
     return len(list_images(path)) >= (max(files, 2) if files else 1)
 
 
-def _refuse_columns(source: str, request: Request) -> None:
-    if request.label_column:
+def _refuse_columns(source: str, options: ReadOptions) -> None:
+    if options.label_column:
         raise MissingFile(
-            f"{request.label_column}: no such file of labels, and {source} has no named columns."
+            f"{options.label_column}: no such file of labels, and {source} has no named columns."
         )
-    if request.role == "items" and (request.column or request.id_column not in (None, NO_IDS)):
+    if options.role == "items" and (options.column or options.id_column not in (None, NO_IDS)):
         raise InputError(f"{source} has no named columns, so --column and --id-column do not apply to it.")
 
 
-def _refuse_point_sets(source: str, request: Request) -> None:
-    if request.point_sets:
+def _refuse_point_sets(source: str, options: ReadOptions) -> None:
+    if options.point_sets:
         raise InputError(
             f"This measure compares sets of points, and {source} holds one vector an item. Give a list of "
             "(points, dim) arrays, an (n, points, dim) array, or an .npz with one array an item."
         )
 
 
-def _memory_contents(source: Any, request: Request) -> Contents:
-    name = f"the {request.role}"
-    if hasattr(source, "iloc") and source.ndim == 1 and source.dtype.kind == "O" and not request.point_sets:
+def _memory_contents(source: Any, options: ReadOptions) -> Contents:
+    name = f"the {options.role}"
+    if hasattr(source, "iloc") and source.ndim == 1 and source.dtype.kind == "O" and not options.point_sets:
         source = source.to_frame("vector")  # A pandas column of vectors keeps its index.
     if is_table(source):
-        _refuse_point_sets(name, request)
-        contents = table_contents(read_table(source, name), request)
-        if isinstance(source, Mapping) and len(contents.dimensions) == len(source) and not request.column:
+        _refuse_point_sets(name, options)
+        contents = table_contents(read_table(source, name), options)
+        if isinstance(source, Mapping) and len(contents.dimensions) == len(source) and not options.column:
             message = (
-                f"Each value in the dict of {request.role} was read as a column. If it is one vector, "
+                f"Each value in the dict of {options.role} was read as a column. If it is one vector, "
                 'pass {"id": list(d), "vector": list(d.values())}.'
             )
             return replace(contents, notes=(*contents.notes, Note("guessed_layout", message)))
         return contents
-    _refuse_columns(name, request)
+    _refuse_columns(name, options)
     if is_sparse(source):
-        _refuse_point_sets(name, request)
+        _refuse_point_sets(name, options)
         return Contents(SparseRows(source, name), remarks=("sparse",))
-    return array_contents(source, name, request)
+    return array_contents(source, name, options)
 
 
 def _name(source: PathLike) -> str:
@@ -120,28 +122,28 @@ def _name(source: PathLike) -> str:
     return f"{name}:{key}" if key else name
 
 
-def _path_contents(source: PathLike, request: Request) -> Contents:
+def _path_contents(source: PathLike, options: ReadOptions) -> Contents:
     path, _ = split_key(source)
     if not path.is_dir():
-        return _file_contents(source, request)
-    _refuse_point_sets(str(path), request)
-    return shards.folder_contents(path, lambda shard: _file_contents(shard, request))
+        return _file_contents(source, options)
+    _refuse_point_sets(str(path), options)
+    return shards.folder_contents(path, lambda shard: _file_contents(shard, options))
 
 
-def _file_contents(source: PathLike, request: Request) -> Contents:
+def _file_contents(source: PathLike, options: ReadOptions) -> Contents:
     path, key = split_key(source)
     kind = format_of(path)
     if kind in ("npz", "hdf5"):
-        return archive_contents(open_archive(path, kind), key, request)
+        return archive_contents(open_archive(path, kind), key, options)
     if kind in ("npy", "idx", "vecs"):
-        _refuse_columns(str(path), request)
-        return binary_contents(BinaryFile(path, kind), request)
-    _refuse_point_sets(str(path), request)
+        _refuse_columns(str(path), options)
+        return binary_contents(BinaryFile(path, kind), options)
+    _refuse_point_sets(str(path), options)
     if kind == "parquet":
         from rankwise.io.tables.parquet_rows import parquet_contents
 
-        return parquet_contents(path, request)
-    return table_contents(read_table(source), request)
+        return parquet_contents(path, options)
+    return table_contents(read_table(source), options)
 
 
 def _collection(name: str, contents: Contents, role: str) -> Collection:

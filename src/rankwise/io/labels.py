@@ -19,7 +19,7 @@ from rankwise.io.tables import cells, names
 from rankwise.io.tables.delimited import SEPARATORS
 from rankwise.io.tables.frames import INDEX, column_of, has_default_index, is_table
 from rankwise.io.tables.json_lines import is_json_lines
-from rankwise.io.tables.table import Table, parse_table, read_table
+from rankwise.io.tables.table import InputTable, parse_table, read_table
 from rankwise.io.text import read_text
 from rankwise.wording import counted, listed
 
@@ -52,35 +52,35 @@ def labelled_ids(source: object) -> Ids:
     return Ids(table.n_rows) if column is None else ids_of_column(table, column)
 
 
-def read_label_table(source: object, what: str) -> tuple[Table, int | None, int]:
+def read_label_table(source: object, what: str) -> tuple[InputTable, int | None, int]:
     """The table, its column of ids if it has one, and its column of labels."""
     table = _read(source, what, LABEL_KEYS, _parse_labels)
     return table, *_label_columns(table, what)
 
 
-def only_counts_rows(table: Table, column: int) -> bool:
+def only_counts_rows(table: InputTable, column: int) -> bool:
     """Whether the would-be ids are a data frame's saved row numbers, from 0 (pandas) or 1 (R)."""
     is_index = names.is_index(table.header[column])
     return is_index and any(cells.counts_rows(table.text(column), start) for start in (0, 1))
 
 
-def own_ids(table: Table, column: int, mend: str = "Make the ids distinct.") -> Array:
+def own_ids(table: InputTable, column: int, fix: str = "Make the ids distinct.") -> Array:
     """The column's text, which must be distinct and not empty."""
     texts = _filled(table, column)
     if repeat := first_repeat(texts):
         first, second = repeat
         raise InputError(
             f"{table.place(second, column)}: the id {cells.shown(texts[second])} is a duplicate of "
-            f"{table.place(first).removeprefix(table.source + ', ')}. {mend}"
+            f"{table.place(first).removeprefix(table.source + ', ')}. {fix}"
         )
     return texts
 
 
-def ids_of_column(table: Table, column: int) -> Ids:
+def ids_of_column(table: InputTable, column: int) -> Ids:
     return Ids(own_ids(table, column))
 
 
-def labels_of_column(table: Table, column: int) -> Array:
+def labels_of_column(table: InputTable, column: int) -> Array:
     """A class is the same whether it is written 1, 1.0 or 1.000e+00, and however an accent is encoded."""
     texts = _filled(table, column)
     spellings = set(texts.tolist())
@@ -112,7 +112,7 @@ def doubts_about(labels: Array) -> Iterator[Note]:
         )
 
 
-def could_be_labels(table: Table, column: int) -> bool:
+def could_be_labels(table: InputTable, column: int) -> bool:
     """For a column that nobody asked for: gaps, or the fractions of a regression target, rule it out."""
     return bool((table.text(column) != "").all()) and (table.is_whole(column) or not table.is_numeric(column))
 
@@ -128,17 +128,17 @@ def first_repeat(texts: Array) -> tuple[int, int] | None:
     return None
 
 
-def table_of_values(source: str, values: Any) -> Table:
+def table_of_values(source: str, values: Any) -> InputTable:
     """One value a row, also when they come as an n × 1 matrix."""
     column = column_of(values[:, 0] if getattr(values, "shape", ())[1:] == (1,) else values, source)
     if column.ndim > 1 or column.dtype.kind == "O":
         raise InputError(f"{source} must hold one value a row. For one-hot labels, save argmax(axis=1).")
     if not len(column):
         raise InputError(f"{source} is empty.")
-    return Table(source, ("1",), [column], has_header=False)
+    return InputTable(source, ("1",), [column], has_header=False)
 
 
-def _filled(table: Table, column: int) -> Array:
+def _filled(table: InputTable, column: int) -> Array:
     texts = table.text(column)
     empty = texts == ""
     if empty.any():
@@ -146,7 +146,9 @@ def _filled(table: Table, column: int) -> Array:
     return texts
 
 
-def _read(source: Any, what: str, keys: tuple[str, ...], parse: Callable[[Path, str], Table]) -> Table:
+def _read(
+    source: Any, what: str, keys: tuple[str, ...], parse: Callable[[Path, str], InputTable]
+) -> InputTable:
     if not is_path(source):
         return _table_in_memory(source, f"the {what}", by_id=keys is LABEL_KEYS)
     path, key = split_key(source)
@@ -168,7 +170,7 @@ def _read(source: Any, what: str, keys: tuple[str, ...], parse: Callable[[Path, 
     return read_table(source)
 
 
-def _table_in_memory(source: Any, name: str, by_id: bool) -> Table:
+def _table_in_memory(source: Any, name: str, by_id: bool) -> InputTable:
     if isinstance(source, Mapping) and all(np.isscalar(value) or value is None for value in source.values()):
         return read_table({"id": list(source), "label": list(source.values())}, name)
     if is_table(source):
@@ -178,17 +180,17 @@ def _table_in_memory(source: Any, name: str, by_id: bool) -> Table:
     return table_of_values(name, source)
 
 
-def _parse_ids(path: Path, text: str, count: int) -> Table:
+def _parse_ids(path: Path, text: str, count: int) -> InputTable:
     """An id may hold spaces and commas, so a plain list with the right number of lines is not split."""
     if suffix_of(path) not in (".csv", ".tsv") and not is_json_lines(str(path), text) and "\t" not in text:
         lines = np.array([line.strip() for line in text.split("\n")], dtype=cells.TEXT)
         filled = np.flatnonzero(lines != "")
         if len(filled) == count and not names.is_known(lines[filled[0]]):
-            return Table(str(path), ("1",), [lines[filled]], has_header=False, lines=filled + 1)
+            return InputTable(str(path), ("1",), [lines[filled]], has_header=False, lines=filled + 1)
     return parse_table(str(path), text, SEPARATORS.strip(" "))
 
 
-def _parse_labels(path: Path, text: str) -> Table:
+def _parse_labels(path: Path, text: str) -> InputTable:
     """A label may hold spaces. They separate only where each line starts with a word of its own: an id."""
     table = parse_table(str(path), text, SEPARATORS.strip(" "))
     if len(table.header) > 1 or table.columns[0].dtype.kind != "T":
@@ -203,7 +205,7 @@ def _parse_labels(path: Path, text: str) -> Table:
     return replace(table, header=("1", "2"), columns=columns, has_header=False)
 
 
-def _label_columns(table: Table, what: str) -> tuple[int | None, int]:
+def _label_columns(table: InputTable, what: str) -> tuple[int | None, int]:
     """The columns of the ids, if there is one, and of the labels."""
     if len(table.header) == 1:
         if names.plain(table.header[0]) in names.ID_NAMES:
@@ -227,7 +229,7 @@ def _label_columns(table: Table, what: str) -> tuple[int | None, int]:
     )
 
 
-def _goes_by_position(table: Table, column: int, ids: Ids) -> bool:
+def _goes_by_position(table: InputTable, column: int, ids: Ids) -> bool:
     """A data frame's index may be ids, or may only be left over from the rows' earlier order."""
     if not names.is_index(table.header[column]) or table.n_rows != len(ids):
         return False
@@ -241,7 +243,7 @@ def _goes_by_position(table: Table, column: int, ids: Ids) -> bool:
     return one_side_counts and (table.is_whole(column) or not ids.are_row_numbers)
 
 
-def _counted(table: Table, column: int, count: int, noun: str) -> Table:
+def _counted(table: InputTable, column: int, count: int, noun: str) -> InputTable:
     """The table with `count` rows. Above a column of text, only the count can give a header away."""
     extra = table.n_rows - count
     if 0 < extra <= 5 and table.lines is not None and not table.has_header:
@@ -265,7 +267,7 @@ def _counted(table: Table, column: int, count: int, noun: str) -> Table:
     return table
 
 
-def _joined(table: Table, id_column: int, column: int, ids: Ids) -> Array:
+def _joined(table: InputTable, id_column: int, column: int, ids: Ids) -> Array:
     keys = own_ids(table, id_column, "Give each id one row.")
     rows = Ids(keys).codes(ids.texts())
     if (rows < 0).any():  # macOS writes an accent in a file's name as a character of its own.
@@ -274,14 +276,14 @@ def _joined(table: Table, id_column: int, column: int, ids: Ids) -> Array:
         rows = np.where(rows < 0, again, rows)
     absent = np.flatnonzero(rows < 0)
     if absent.size:
-        mend = (
+        fix = (
             "The vectors have no ids, so theirs are row numbers from 0: give --ids, or leave the ids out."
             if ids.are_row_numbers
             else "Give a row for each id."
         )
         raise InputError(
             f"{table.source} has no row for {counted(absent.size, 'id')} of {len(ids):,}, such as "
-            f"{cells.shown(ids.texts(absent[:1])[0])}; its own start with {cells.shown(keys[0])}. {mend}"
+            f"{cells.shown(ids.texts(absent[:1])[0])}; its own start with {cells.shown(keys[0])}. {fix}"
         )
     wanted = np.zeros(table.n_rows, dtype=bool)
     wanted[rows] = True

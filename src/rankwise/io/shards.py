@@ -13,7 +13,7 @@ from rankwise.errors import InputError
 from rankwise.io.arrays.stored_rows import check_shape
 from rankwise.io.labels import first_repeat
 from rankwise.io.opening import NoRowsError, has_known_suffix, reading, suffix_of
-from rankwise.io.request import Contents
+from rankwise.io.read_options import Contents
 from rankwise.io.tables import cells
 from rankwise.wording import counted, listed
 

@@ -13,7 +13,7 @@ from rankwise.io.opening import format_of, is_path, split_key, suffix_of
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.json_lines import is_json_lines, json_values
-from rankwise.io.tables.table import Table, read_table
+from rankwise.io.tables.table import InputTable, read_table
 from rankwise.io.text import stream_lines
 from rankwise.wording import counted, listed
 
@@ -113,7 +113,7 @@ def _id_name(fields: tuple[str, ...]) -> str | None:
     return next((name for name in (*names.ID_NAMES, *announced) if name in fields), None)
 
 
-def _table_entries(table: Table) -> Iterable[Entry]:
+def _table_entries(table: InputTable) -> Iterable[Entry]:
     keys = names.id_candidates(table.header)
     columns = [column for name in _TEXT_NAMES if (column := table.find(name)) is not None]
     if not columns and len(table.header) <= 2:

@@ -12,7 +12,7 @@ import numpy as np
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.errors import InputError, needs_extra, unknown
-from rankwise.io.arrays.binary import Header, npy_header, refuse_pickled
+from rankwise.io.arrays.binary import ArrayHeader, npy_header, refuse_pickled
 from rankwise.io.arrays.stored_rows import LoadedRows, StoredRows, flattened
 from rankwise.io.opening import reading
 from rankwise.io.tables import names
@@ -53,7 +53,7 @@ def open_archive(path: Path, kind: str) -> Archive:
 class Npz(Archive):
     def __init__(self, path: Path) -> None:
         self.path, self._absolute = path, path.absolute()
-        self._headers: dict[str, Header] = {}
+        self._headers: dict[str, ArrayHeader] = {}
         with reading(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
             for entry in archive.infolist():
                 if entry.filename.endswith(".npy"):

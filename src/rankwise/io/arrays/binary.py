@@ -22,7 +22,7 @@ _VECS_TYPES = {".fvecs": "<f4", ".bvecs": "u1", ".ivecs": "<i4"}
 
 
 @dataclass(frozen=True)
-class Header:
+class ArrayHeader:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     offset: int
@@ -43,7 +43,7 @@ class Header:
         return np.ndarray(self.shape, self.dtype, buffer, self.offset, order="F" if self.fortran else "C")
 
 
-def npy_header(file: IO[bytes] | BufferedIOBase, source: str) -> Header:
+def npy_header(file: IO[bytes] | BufferedIOBase, source: str) -> ArrayHeader:
     with reading(source, "a NumPy array"), quietly():
         formats: Any = np.lib.format
         read = (
@@ -52,10 +52,10 @@ def npy_header(file: IO[bytes] | BufferedIOBase, source: str) -> Header:
             else formats.read_array_header_2_0
         )
         shape, fortran, dtype = read(file)
-    return Header(shape, dtype, file.tell(), fortran)
+    return ArrayHeader(shape, dtype, file.tell(), fortran)
 
 
-def refuse_pickled(header: Header, source: str) -> None:
+def refuse_pickled(header: ArrayHeader, source: str) -> None:
     if header.dtype.hasobject:
         raise InputError(
             f"{source} holds pickled Python objects, which could run code and are never loaded. "
@@ -63,13 +63,13 @@ def refuse_pickled(header: Header, source: str) -> None:
         )
 
 
-def _idx_header(file: BufferedIOBase) -> Header:
+def _idx_header(file: BufferedIOBase) -> ArrayHeader:
     _, _, kind, axes = file.read(4)
     shape = np.frombuffer(file.read(4 * axes), ">u4", count=axes)
-    return Header(tuple(shape.tolist()), np.dtype(_IDX_TYPES[kind]), file.tell())
+    return ArrayHeader(tuple(shape.tolist()), np.dtype(_IDX_TYPES[kind]), file.tell())
 
 
-def _vecs_header(start: bytes, size: int, path: Path) -> Header:
+def _vecs_header(start: bytes, size: int, path: Path) -> ArrayHeader:
     """Each vector follows its own length."""
     dim = int.from_bytes(start, "little", signed=True)
     if len(start) < 4 or dim <= 0:
@@ -81,7 +81,7 @@ def _vecs_header(start: bytes, size: int, path: Path) -> Header:
             f"{path} ends within row {size // record.itemsize} (counted from 0), for vectors of {dim:,} "
             "numbers. It is cut short, or its vectors differ in length."
         )
-    return Header((size // record.itemsize,), record, 0)
+    return ArrayHeader((size // record.itemsize,), record, 0)
 
 
 class BinaryFile:

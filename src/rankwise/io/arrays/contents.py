@@ -14,19 +14,19 @@ from rankwise.io.arrays.binary import BinaryFile
 from rankwise.io.arrays.sparse import holds_sparse, stored_sparse_rows
 from rankwise.io.arrays.stored_rows import check_shape, flattened
 from rankwise.io.labels import LABEL_KEYS, could_be_labels, labels_of_column, own_ids, table_of_values
-from rankwise.io.request import Contents, Request
+from rankwise.io.read_options import Contents, ReadOptions
 from rankwise.io.tables import names
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.wording import listed
 
 _ANN_KEYS = ("train", "test", "neighbors")
 
 
-def array_contents(values: Any, source: str, request: Request) -> Contents:
-    if request.point_sets:
+def array_contents(values: Any, source: str, options: ReadOptions) -> Contents:
+    if options.point_sets:
         return Contents(point_sets(values, [], source))
     array = numeric(_unwrapped(values, source), source)
-    if array.ndim == 1 and request.role == "queries":
+    if array.ndim == 1 and options.role == "queries":
         array = array[np.newaxis]
     if array.ndim < 2 and array.size:
         raise InputError(
@@ -37,31 +37,31 @@ def array_contents(values: Any, source: str, request: Request) -> Contents:
     return Contents(ArrayRows(flattened(array), source), item_shape=array.shape[1:])
 
 
-def binary_contents(file: BinaryFile, request: Request) -> Contents:
-    if not _streams(file.shape, file.dtype, request):
-        return array_contents(file.array(), file.source, request)
+def binary_contents(file: BinaryFile, options: ReadOptions) -> Contents:
+    if not _streams(file.shape, file.dtype, options):
+        return array_contents(file.array(), file.source, options)
     return Contents(file.rows(), item_shape=file.shape[1:])
 
 
-def archive_contents(archive: Archive, key: str | None, request: Request) -> Contents:
-    request = request.among(archive.find)
-    key = key or request.column
+def archive_contents(archive: Archive, key: str | None, options: ReadOptions) -> Contents:
+    options = options.among(archive.find)
+    key = key or options.column
     if key is None and holds_sparse(archive):
         return Contents(stored_sparse_rows(archive), remarks=("sparse",))
     if key is None and archive.find("train") and archive.find("test"):
-        return _benchmark_contents(archive, request)
+        return _benchmark_contents(archive, options)
     matrices = [
         one for one, shape in archive.shapes.items() if len(shape) > 1 and not _is_companion(one, shape)
     ]
-    if key is None and request.point_sets and all(len(archive.shapes[one]) == 2 for one in matrices):
+    if key is None and options.point_sets and all(len(archive.shapes[one]) == 2 for one in matrices):
         sets = point_sets([archive.array(one) for one in matrices], matrices, str(archive.path))
         ids = None if all(one.startswith("arr_") for one in matrices) else np.array(matrices, dtype="T")
-        return _with_companions(Contents(sets, ids=ids), archive, request, by_name=True)
+        return _with_companions(Contents(sets, ids=ids), archive, options, by_name=True)
     chosen = archive.key(key) if key else _only(archive, matrices)
-    contents = _array_of(archive, chosen, request)
+    contents = _array_of(archive, chosen, options)
     # Beside several matrices, `y` or `ids` may belong to another one.
     by_name = len(matrices) < 2 or names.plain(chosen) == "x"
-    return _with_companions(contents, archive, request, by_name)
+    return _with_companions(contents, archive, options, by_name)
 
 
 def point_sets(values: Any, keys: Sequence[str], source: str) -> PointSets:
@@ -98,8 +98,8 @@ def _unwrapped(values: Any, source: str) -> Any:
     return list(array) if array.dtype.kind == "O" and array.ndim == 1 else array
 
 
-def _streams(shape: tuple[int, ...], dtype: np.dtype[Any], request: Request) -> bool:
-    return len(shape) > 1 and dtype.kind in "biuf" and not request.point_sets
+def _streams(shape: tuple[int, ...], dtype: np.dtype[Any], options: ReadOptions) -> bool:
+    return len(shape) > 1 and dtype.kind in "biuf" and not options.point_sets
 
 
 def _is_companion(key: str, shape: tuple[int, ...]) -> bool:
@@ -119,46 +119,46 @@ def _only(archive: Archive, matrices: list[str]) -> str:
     )
 
 
-def _array_of(archive: Archive, key: str, request: Request) -> Contents:
-    if _streams(archive.shapes[key], archive.dtypes[key], request):
+def _array_of(archive: Archive, key: str, options: ReadOptions) -> Contents:
+    if _streams(archive.shapes[key], archive.dtypes[key], options):
         contents = Contents(archive.rows(key), item_shape=archive.shapes[key][1:])
     else:
-        contents = array_contents(archive.array(key), archive.source(key), request)
+        contents = array_contents(archive.array(key), archive.source(key), options)
     return replace(contents, remarks=(f"vectors from `{key}`",) if len(archive.shapes) > 1 else ())
 
 
-def _with_companions(contents: Contents, archive: Archive, request: Request, by_name: bool) -> Contents:
+def _with_companions(contents: Contents, archive: Archive, options: ReadOptions, by_name: bool) -> Contents:
     """Adds the ids and labels that the archive keeps beside the vectors."""
     count, remarks = contents.rows.n, list(contents.remarks)
 
     def chosen(asked: str | None, usual: tuple[str, ...]) -> str | None:
         return archive.key(asked) if asked else archive.find(*usual) if by_name else None
 
-    def values(key: str) -> Table:
+    def values(key: str) -> InputTable:
         table = table_of_values(archive.source(key), archive.array(key))
         if table.n_rows != count:
             raise InputError(f"{table.source} has {table.n_rows:,} values for {count:,} rows.")
         return table
 
-    if request.wants_ids and (key := chosen(request.id_column, names.ID_NAMES)):
+    if options.wants_ids and (key := chosen(options.id_column, names.ID_NAMES)):
         contents = replace(contents, ids=own_ids(values(key), 0))
         remarks.append(f"ids from `{key}`")
-    if not request.has_labels and (key := chosen(request.label_column, LABEL_KEYS)):
+    if not options.has_labels and (key := chosen(options.label_column, LABEL_KEYS)):
         fits = archive.shapes[key] in ((count,), (count, 1))
-        if request.label_column or (fits and could_be_labels(values(key), 0)):
+        if options.label_column or (fits and could_be_labels(values(key), 0)):
             contents = replace(contents, labels=labels_of_column(values(key), 0))
             remarks.append(f"labels from `{key}`")
     return replace(contents, remarks=tuple(remarks))
 
 
-def _benchmark_contents(archive: Archive, request: Request) -> Contents:
+def _benchmark_contents(archive: Archive, options: ReadOptions) -> Contents:
     """The layout of ann-benchmarks."""
     train, test, neighbours = (archive.find(key) for key in _ANN_KEYS)
     assert train and test
-    queries = _array_of(archive, test, replace(request, role="queries"))
-    if request.role == "queries":
+    queries = _array_of(archive, test, replace(options, role="queries"))
+    if options.role == "queries":
         return queries
-    items = _with_companions(_array_of(archive, train, request), archive, request, by_name=False)
+    items = _with_companions(_array_of(archive, train, options), archive, options, by_name=False)
     items = replace(items, queries=queries, remarks=(*items.remarks, f"queries from `{test}`"))
     if neighbours is None:
         return items

@@ -12,7 +12,7 @@ from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.pairs import IdColumn
 from rankwise.errors import InputError, Note
 from rankwise.io.runs.lines import Lines, is_number, split_lines
-from rankwise.io.tables.table import Table
+from rankwise.io.tables.table import InputTable
 from rankwise.limits import MAX_FIELD_BYTES, refuse_past
 from rankwise.wording import counted, listed
 
@@ -162,7 +162,7 @@ def _query_codes(ids: Array, known: dict[str, int]) -> Ints:
     return np.repeat(codes, np.diff(starts, append=len(ids)))
 
 
-def from_table(table: Table, layout: Layout) -> Entries:
+def from_table(table: InputTable, layout: Layout) -> Entries:
     rank = table.find("rank") if layout.is_ranked else None
     query, item, value = _columns(table, layout, rank)
     for column in (query, item):
@@ -182,7 +182,7 @@ def from_table(table: Table, layout: Layout) -> Entries:
     )
 
 
-def _columns(table: Table, layout: Layout, rank: int | None) -> tuple[int, int, int]:
+def _columns(table: InputTable, layout: Layout, rank: int | None) -> tuple[int, int, int]:
     query, item, value = (table.find(*names) for names in (_QUERY, _ITEM, layout.value_names))
     value = rank if value is None else value
     if query is not None and item is not None and value is not None:

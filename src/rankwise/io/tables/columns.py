@@ -18,7 +18,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class InputTable:
     source: str
     """What messages call it."""
     header: tuple[str, ...]
@@ -119,7 +119,7 @@ class Table:
         if faulty.any():
             row = int(faulty.argmax())
             fault = "is empty" if stored[row] == "" else f"is {stored[row]}, not a finite number"
-            raise InputError(f"{self.place(row, column)} {fault}. Mend or drop the row.")
+            raise InputError(f"{self.place(row, column)} {fault}. Fix or drop the row.")
         return values
 
     def vectors(self, column: int) -> Array:
@@ -150,16 +150,14 @@ class Table:
             vector = _floats(np.array(parts, dtype=cells.TEXT))
             if vector is None:
                 word = next((part for part in parts if not cells.is_number(part)), cell)
-                mend = (
-                    "It was shortened for display: save it as a list." if word == "..." else "Mend the row."
-                )
-                raise InputError(f"{place} has {cells.shown(word)} among its numbers. {mend}")
+                fix = "It was shortened for display: save it as a list." if word == "..." else "Fix the row."
+                raise InputError(f"{place} has {cells.shown(word)} among its numbers. {fix}")
         else:
             vector = numeric(cell, place)
         if vector.ndim != 1 or not vector.size:
-            raise InputError(f"{place} holds no vector. Mend or drop the row.")
+            raise InputError(f"{place} holds no vector. Fix or drop the row.")
         if not np.isfinite(vector).all():
-            raise InputError(f"{place} has a missing, NaN or infinite value. Mend or drop the row.")
+            raise InputError(f"{place} has a missing, NaN or infinite value. Fix or drop the row.")
         return vector
 
     def _sample(self, column: int) -> list[str]:
@@ -177,7 +175,7 @@ class Table:
             if not cells.is_number(cell) and not cells.is_missing(cell):
                 error = LooksLikeRun if cell == "Q0" else InputError
                 raise error(
-                    f"{self.place(row, column)}: {cells.shown(cell)} is not a number. Mend or drop the row."
+                    f"{self.place(row, column)}: {cells.shown(cell)} is not a number. Fix or drop the row."
                 )
         if not self._has_decimal_commas and (self.separator != ";" or any("." in cell for cell in texts)):
             self._refuse_thousands(column, ",")

@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from rankwise.errors import InputError
 from rankwise.io.opening import reading
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.layout import table_of_rows
 from rankwise.io.text import lines_of
 from rankwise.limits import MAX_LINE_BYTES
@@ -20,7 +20,7 @@ SEPARATORS = "\t;|, "
 _QUOTED = re.compile(r'"[^"]*"')
 
 
-def table_of_text(source: str, text: str, separators: str = SEPARATORS) -> Table:
+def table_of_text(source: str, text: str, separators: str = SEPARATORS) -> InputTable:
     sample = "".join(islice(filter(str.strip, lines_of(text)), 60))
     separator = _separator(sample, separators)
     return table_of_rows(source, _split(source, lines_of(text), separator, sample), separator)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankwise.errors import InputError
 from rankwise.io.tables.cells import as_column, spelled
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 
 INDEX = "__index_level_0__"
@@ -21,7 +21,7 @@ def is_table(source: Any) -> bool:
     return isinstance(source, Mapping) or (hasattr(source, "columns") and hasattr(source, "shape"))
 
 
-def table_of_frame(source: str, frame: Any) -> Table:
+def table_of_frame(source: str, frame: Any) -> InputTable:
     if isinstance(frame, list | tuple):
         return table_of_records(source, frame)
     if isinstance(frame, Mapping):
@@ -35,7 +35,7 @@ def table_of_frame(source: str, frame: Any) -> Table:
     return _table(source, [(name, frame[name]) for name in frame.columns])
 
 
-def table_of_records(source: str, records: Sequence[Any]) -> Table:
+def table_of_records(source: str, records: Sequence[Any]) -> InputTable:
     if not all(isinstance(record, Mapping) for record in records):
         raise InputError(f"{source} mixes dicts with other things. Give one dict a row.")
     keys = dict.fromkeys(key for record in records for key in record)
@@ -73,11 +73,11 @@ def column_of(values: Any, source: str) -> np.ndarray:
     return as_column(list(values))
 
 
-def _table(source: str, named: list[tuple[Any, Any]]) -> Table:
+def _table(source: str, named: list[tuple[Any, Any]]) -> InputTable:
     refuse_past(MAX_DIMENSIONS, len(named), "columns", source)
     columns = [column_of(values, f"{source}, column {name}") for name, values in named]
     if len({len(column) for column in columns}) > 1:
         raise InputError(f"The columns of {source} differ in length.")
     if not columns or not len(columns[0]):
         raise InputError(f"{source} is empty.")
-    return Table(source, tuple(spelled(name) for name, _ in named), columns)
+    return InputTable(source, tuple(spelled(name) for name, _ in named), columns)

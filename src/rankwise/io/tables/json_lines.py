@@ -13,7 +13,7 @@ from rankwise.errors import InputError
 from rankwise.io.opening import NoRowsError, reading, suffix_of
 from rankwise.io.tables import names
 from rankwise.io.tables.cells import as_column
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.frames import table_of_frame, table_of_records
 from rankwise.io.text import lines_of
 
@@ -44,7 +44,7 @@ def json_values(source: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
             ) from error
 
 
-def table_of_json_lines(source: str, text: str) -> Table:
+def table_of_json_lines(source: str, text: str) -> InputTable:
     # Some programs write JSON Lines under the name .json.
     is_document = suffix_of(Path(source)) == ".json" and not _SECOND_LINE.search(text)
     if is_document or re.match(r"\s*\[\s*[\[{]", text):
@@ -65,18 +65,18 @@ def table_of_json_lines(source: str, text: str) -> Table:
     if not records:
         raise NoRowsError(f"{source} is empty.")
     if isinstance(records[0], list):
-        return Table(source, ("1",), [as_column(records)], has_header=False, lines=lines)
+        return InputTable(source, ("1",), [as_column(records)], has_header=False, lines=lines)
     return replace(table_of_records(source, records), lines=lines)
 
 
-def _table_of_document(source: str, document: Any) -> Table:
+def _table_of_document(source: str, document: Any) -> InputTable:
     """A list of rows or of values, an object of named columns, or an object of values by id."""
     if not isinstance(document, list | dict) or not document:
         raise NoRowsError(f"{source} holds no rows.")
     if isinstance(document, list):
         if isinstance(document[0], dict):
             return table_of_records(source, document)
-        return Table(source, ("1",), [as_column(document)], has_header=False)
+        return InputTable(source, ("1",), [as_column(document)], has_header=False)
     values = list(document.values())
     if all(isinstance(value, dict) for value in values):
         raise InputError(
@@ -84,7 +84,7 @@ def _table_of_document(source: str, document: Any) -> Table:
             'Write a list with one object a row, as pandas does with orient="records".'
         )
     if len(document) > _MOST_FIELDS or not any(map(names.is_known, document)):
-        return Table(source, ("id", "value"), [as_column(list(document)), as_column(values)])
+        return InputTable(source, ("id", "value"), [as_column(list(document)), as_column(values)])
     if all(isinstance(value, list) for value in values):
         return table_of_frame(source, document)
     return table_of_records(source, [document])

@@ -10,7 +10,7 @@ import numpy as np
 from rankwise.errors import InputError, Note
 from rankwise.io.opening import NoRowsError
 from rankwise.io.tables import cells, names
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 from rankwise.wording import counted, listed
 
@@ -19,7 +19,9 @@ _HEAD_ROWS = 60
 _CELLS_A_PIECE = 1 << 18
 
 
-def table_of_rows(source: str, numbered: Iterable[tuple[int, Row]], separator: str | None = None) -> Table:
+def table_of_rows(
+    source: str, numbered: Iterable[tuple[int, Row]], separator: str | None = None
+) -> InputTable:
     """From (line, cells) pairs. No row that holds data is ever skipped."""
     rows = ((line, row) for line, row in numbered if any(row))
     head = list(islice(rows, _HEAD_ROWS))
@@ -42,7 +44,7 @@ def table_of_rows(source: str, numbered: Iterable[tuple[int, Row]], separator: s
     if (announced := _announced_rows(top, width, separator)) not in (None, len(lines)):
         raise InputError(f"{source}, line 1 promises {announced:,} rows, but {len(lines):,} follow.")
     kept = [j for j in range(width) if (has_header and header[j]) or (columns[j] != "").any()]
-    return Table(
+    return InputTable(
         source,
         tuple(header[j] for j in kept),
         [columns[j] for j in kept],
@@ -83,7 +85,7 @@ def _check_width(source: str, line: int, row: Row, width: int) -> None:
     if len(row) < width or any(row[width:]):
         raise InputError(
             f"{source}, line {line}, column {min(len(row), width) + 1}: the row has "
-            f"{counted(len(row), 'cell')} where others have {width:,}. Mend or drop it."
+            f"{counted(len(row), 'cell')} where others have {width:,}. Fix or drop it."
         )
 
 

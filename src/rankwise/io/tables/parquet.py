@@ -14,7 +14,7 @@ from rankwise.data.arrays import Array
 from rankwise.errors import InputError
 from rankwise.io.opening import NoRowsError, reading
 from rankwise.io.tables.cells import TEXT, as_column
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, refuse_past
 
 _NUMBER = r"(FLOAT|DOUBLE|BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\(\d+,\d+\))"
@@ -88,7 +88,7 @@ class ParquetFile:
                     )
                     self.names, self.types = (*self.names, self._index), [*self.types, "BIGINT"]
 
-    def table(self, columns: Sequence[int] | None = None, most_rows: int | None = None) -> Table:
+    def table(self, columns: Sequence[int] | None = None, most_rows: int | None = None) -> InputTable:
         columns = range(len(self.names)) if columns is None else columns
         count = min(self.n_rows, most_rows or self.n_rows)
         fields = ", ".join(f"{self._plain(column)} AS c{column}" for column in columns)
@@ -102,7 +102,9 @@ class ParquetFile:
                 values = [as_column(np.asanyarray(column)) for column in result.fetchnumpy().values()]
         if len(values[0]) != count:
             raise self.cut_short()
-        return Table(self.source, tuple(self.names[j].strip() for j in columns), values, index=self._index)
+        return InputTable(
+            self.source, tuple(self.names[j].strip() for j in columns), values, index=self._index
+        )
 
     def cut_short(self) -> InputError:
         return InputError(f"{self.source} does not hold the {self.n_rows:,} rows it promises. Save it again.")

@@ -12,7 +12,7 @@ from rankwise.data.arrays import Array, Ints
 from rankwise.errors import InputError
 from rankwise.io.arrays.stored_rows import StoredRows
 from rankwise.io.opening import reading
-from rankwise.io.request import Contents, Request
+from rankwise.io.read_options import Contents, ReadOptions
 from rankwise.io.tables.arrow_stream import stream_values
 from rankwise.io.tables.parquet import ParquetFile
 from rankwise.io.tables.roles import assign_roles, contents_by_roles, table_contents
@@ -23,15 +23,15 @@ _READING_OVER_SKIPPING = 3
 """About how many rows DuckDB skips in the time that it takes to read one."""
 
 
-def parquet_contents(path: Path, request: Request) -> Contents:
+def parquet_contents(path: Path, options: ReadOptions) -> Contents:
     file = ParquetFile(path)
     top = file.table(most_rows=_ROWS_FOR_ROLES)
-    roles = assign_roles(top, request)
+    roles = assign_roles(top, options)
     if not all(map(file.holds_lists if roles.in_cells else file.holds_numbers, roles.vectors)):
-        return table_contents(file.table(), request)  # Numbers written as text.
+        return table_contents(file.table(), options)  # Numbers written as text.
     dim = top.vectors(roles.vectors[0]).shape[1] if roles.in_cells else len(roles.vectors)
     rows = ParquetRows(file, roles.vectors, dim)
-    return contents_by_roles(rows, top, roles, request, lambda column: (file.table([column]), 0))
+    return contents_by_roles(rows, top, roles, options, lambda column: (file.table([column]), 0))
 
 
 class _Cursor:

@@ -11,9 +11,9 @@ from rankwise.data.arrays import Array
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.errors import InputError, Note
 from rankwise.io.labels import could_be_labels, first_repeat, labels_of_column, own_ids
-from rankwise.io.request import NO_IDS, Contents, Request
+from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.io.tables import cells, names
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.wording import listed
 
 _TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
@@ -29,8 +29,8 @@ class Roles:
     notes: tuple[Note, ...]
 
 
-def table_contents(table: Table, request: Request) -> Contents:
-    roles = assign_roles(table, request)
+def table_contents(table: InputTable, options: ReadOptions) -> Contents:
+    roles = assign_roles(table, options)
     if roles.in_cells:
         matrix = table.vectors(roles.vectors[0])
     else:
@@ -38,10 +38,10 @@ def table_contents(table: Table, request: Request) -> Contents:
         for dimension, column in enumerate(roles.vectors):
             matrix[:, dimension] = table.numbers(column)
         _refuse_totals(table, matrix)
-    return contents_by_roles(ArrayRows(matrix, table.source), table, roles, request, lambda j: (table, j))
+    return contents_by_roles(ArrayRows(matrix, table.source), table, roles, options, lambda j: (table, j))
 
 
-def _refuse_totals(table: Table, matrix: Array) -> None:
+def _refuse_totals(table: InputTable, matrix: Array) -> None:
     """A spreadsheet's last row of sums or means is no item. In word vectors, "total" is one."""
     last = (column[-1] for column in table.columns if column.dtype.kind == "T")
     if table.n_rows < 3 or not any(map(_TOTALS.fullmatch, last)):
@@ -53,7 +53,11 @@ def _refuse_totals(table: Table, matrix: Array) -> None:
 
 
 def contents_by_roles(
-    rows: Rows, table: Table, roles: Roles, request: Request, whole: Callable[[int], tuple[Table, int]]
+    rows: Rows,
+    table: InputTable,
+    roles: Roles,
+    options: ReadOptions,
+    whole: Callable[[int], tuple[InputTable, int]],
 ) -> Contents:
     """`table` may be the first rows only; `whole` gives a table with all of a column, and its position."""
 
@@ -67,7 +71,7 @@ def contents_by_roles(
     used = set(roles.vectors)
     span = " to ".join(map(called, dict.fromkeys([roles.vectors[0], roles.vectors[-1]])))
     remarks = [f"vectors from {span}"] if len(used) < len(table.header) else []
-    if roles.ids is not None and request.wants_ids:
+    if roles.ids is not None and options.wants_ids:
         ids = own_ids(
             *whole(roles.ids), f"Make the ids distinct, or give another --id-column (or `{NO_IDS}`)."
         )
@@ -75,9 +79,9 @@ def contents_by_roles(
         if names.is_index(table.header[roles.ids]) and cells.counts_rows(ids, 0):
             ids = None
         remarks.append(f"{'row numbers' if ids is None else 'ids'} from {called(roles.ids)}")
-    if roles.labels is not None and not request.has_labels:
+    if roles.labels is not None and not options.has_labels:
         full, column = whole(roles.labels)
-        if request.label_column or could_be_labels(full, column):
+        if options.label_column or could_be_labels(full, column):
             labels = labels_of_column(full, column)
             used.add(roles.labels)
             remarks.append(f"labels from {called(roles.labels)}")
@@ -96,20 +100,20 @@ def contents_by_roles(
     )
 
 
-def assign_roles(table: Table, request: Request) -> Roles:
-    request = request.among(table.find)
-    asked = _asked_columns(table, request.column) if request.column else []
-    if request.role == "scores":  # The columns are named after items, whatever those names seem to say.
+def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
+    options = options.among(table.find)
+    asked = _asked_columns(table, options.column) if options.column else []
+    if options.role == "scores":  # The columns are named after items, whatever those names seem to say.
         asked = [j for j in range(len(table.header)) if j or (table.is_numeric(0) and not _is_key(table, 0))]
-    labels = table.column(request.label_column) if request.label_column else _label_column(table, asked)
+    labels = table.column(options.label_column) if options.label_column else _label_column(table, asked)
     free = [j for j in range(len(table.header)) if j != labels]
     in_cells = [j for j in asked or free if table.holds_vectors(j)]
     taken = set(asked or in_cells)
     others = [j for j in free if j not in taken]
     ids = None
     notes: tuple[Note, ...] = ()
-    if request.id_column != NO_IDS:
-        ids = table.column(request.id_column) if request.id_column else _id_column(table, others)
+    if options.id_column != NO_IDS:
+        ids = table.column(options.id_column) if options.id_column else _id_column(table, others)
         if ids is None and 0 in others and _looks_like_ids(table, vectors_known=bool(taken)):
             ids, notes = (
                 0,
@@ -126,7 +130,7 @@ def assign_roles(table: Table, request: Request) -> Roles:
     return Roles(dimensions, False, ids, labels, notes + doubts)
 
 
-def _asked_columns(table: Table, column: str) -> list[int]:
+def _asked_columns(table: InputTable, column: str) -> list[int]:
     """ "embedding", "a,b,c" or "first:last"."""
     if (found := table.find(column)) is not None:
         return [found]
@@ -144,16 +148,16 @@ def _asked_columns(table: Table, column: str) -> list[int]:
     return asked
 
 
-def _is_single(table: Table, column: int) -> bool:
+def _is_single(table: InputTable, column: int) -> bool:
     values = table.columns[column]
     return values.ndim == 1 and values.dtype.kind != "O"
 
 
-def _is_key(table: Table, column: int) -> bool:
+def _is_key(table: InputTable, column: int) -> bool:
     return names.is_id(table.header[column]) or table.is_index(column)
 
 
-def _label_column(table: Table, asked: list[int]) -> int | None:
+def _label_column(table: InputTable, asked: list[int]) -> int | None:
     named = table.find(*names.LABEL_NAMES)
     column = table.find("y") if named is None else named
     if column is None or column in asked or not _is_single(table, column):
@@ -162,7 +166,7 @@ def _label_column(table: Table, asked: list[int]) -> int | None:
     return None if is_coordinate else column
 
 
-def _id_column(table: Table, free: list[int]) -> int | None:
+def _id_column(table: InputTable, free: list[int]) -> int | None:
     """By name; or else a saved index; or else the first column of text, if no value in it comes twice."""
     single = [j for j in free if _is_single(table, j)]
     named = [j for j in names.id_candidates(table.header) if j in single]
@@ -184,12 +188,12 @@ def _id_column(table: Table, free: list[int]) -> int | None:
     return next(iter(own_indexes or list(filter(is_distinct, named + words)) or indexes), None)
 
 
-def _mostly_fractions(table: Table, columns: list[int]) -> bool:
+def _mostly_fractions(table: InputTable, columns: list[int]) -> bool:
     sample = columns[:: 1 + len(columns) // 20]
     return 5 * sum(table.is_whole(j) for j in sample) < len(sample)
 
 
-def _looks_like_ids(table: Table, vectors_known: bool) -> bool:
+def _looks_like_ids(table: InputTable, vectors_known: bool) -> bool:
     """A first column of whole numbers that rise with the rows, or are distinct beside fractions."""
     if len(table.header) < 2 or table.n_rows < 3 or not table.is_numeric(0) or not table.is_whole(0):
         return False
@@ -206,7 +210,7 @@ def _looks_like_ids(table: Table, vectors_known: bool) -> bool:
     return stands_out and len(np.unique(values)) == len(values)
 
 
-def _vector_column(table: Table, candidates: list[int]) -> int:
+def _vector_column(table: InputTable, candidates: list[int]) -> int:
     if len(candidates) > 1:
         raise InputError(
             f"{table.source} has vectors in more than one of the columns "
@@ -215,7 +219,7 @@ def _vector_column(table: Table, candidates: list[int]) -> int:
     return candidates[0]
 
 
-def _refuse_rival_dimensions(table: Table, column: int, others: list[int]) -> None:
+def _refuse_rival_dimensions(table: InputTable, column: int, others: list[int]) -> None:
     """A size such as "(28, 28)", or a list of tags, must not displace one column a dimension."""
     name = table.header[column]
     rivals = [table.header[j] for j in others if table.is_numeric(j) and not _is_key(table, j)]
@@ -231,7 +235,7 @@ def _family(name: str) -> str:
     return re.sub(r"\d+", "#", name)
 
 
-def _dimensions(table: Table, free: list[int]) -> tuple[list[int], tuple[Note, ...]]:
+def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[Note, ...]]:
     """The numeric columns, less those that stand out as something else, and a note for each doubt."""
     header = table.header
     numeric = [
@@ -250,16 +254,16 @@ def _dimensions(table: Table, free: list[int]) -> tuple[list[int], tuple[Note, .
         # A column of the series that is all gaps or words is a fault to report, not one to leave out.
         numbered = [j for j in free if _family(header[j]) in series]
         strangers = [j for j in numeric if _family(header[j]) not in series]
-        mend = "If it is one, name all dimensions with --column first:last."
-        return numbered, tuple(_guess(table, j, "no dimension", mend) for j in strangers[:5])
+        fix = "If it is one, name all dimensions with --column first:last."
+        return numbered, tuple(_guess(table, j, "no dimension", fix) for j in strangers[:5])
     if not table.has_header:
         numeric = [j for j in free if numeric[0] <= j <= numeric[-1]]
     edges = [j for j in dict.fromkeys([numeric[0], numeric[-1]]) if len(numeric) > 2 and table.is_whole(j)]
     if not edges or not _mostly_fractions(table, [j for j in numeric if j not in edges]):
         return numeric, ()
-    mend = "It alone holds whole numbers: if they are ids or labels, name it with --id-column or --labels."
-    return numeric, tuple(_guess(table, j, "a dimension", mend) for j in edges)
+    fix = "It alone holds whole numbers: if they are ids or labels, name it with --id-column or --labels."
+    return numeric, tuple(_guess(table, j, "a dimension", fix) for j in edges)
 
 
-def _guess(table: Table, column: int, role: str, mend: str) -> Note:
-    return Note("guessed_layout", f"{table.source}: column {table.header[column]} was read as {role}. {mend}")
+def _guess(table: InputTable, column: int, role: str, fix: str) -> Note:
+    return Note("guessed_layout", f"{table.source}: column {table.header[column]} was read as {role}. {fix}")

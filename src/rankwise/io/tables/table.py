@@ -2,17 +2,17 @@
 
 from rankwise.errors import InputError
 from rankwise.io.opening import format_of, is_path, split_key
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.delimited import SEPARATORS, table_of_text
 from rankwise.io.tables.frames import is_table, table_of_frame
 from rankwise.io.tables.json_lines import is_json_lines, table_of_json_lines
 from rankwise.io.tables.workbook import table_of_workbook
 from rankwise.io.text import read_text
 
-__all__ = ["Table", "parse_table", "read_table"]
+__all__ = ["InputTable", "parse_table", "read_table"]
 
 
-def read_table(source: object, what: str = "the table") -> Table:
+def read_table(source: object, what: str = "the table") -> InputTable:
     """From a path, a data frame, a dict of columns or a list of dicts, which messages call `what`."""
     if is_table(source):
         return table_of_frame(what, source)
@@ -31,7 +31,7 @@ def read_table(source: object, what: str = "the table") -> Table:
     raise InputError(f"{path} holds arrays, not a table. Give CSV, TSV, JSON Lines, Parquet or .xlsx.")
 
 
-def parse_table(source: str, text: str, separators: str = SEPARATORS) -> Table:
+def parse_table(source: str, text: str, separators: str = SEPARATORS) -> InputTable:
     if is_json_lines(source, text):
         return table_of_json_lines(source, text)
     return table_of_text(source, text, separators)

@@ -5,12 +5,12 @@ from pathlib import Path
 from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.io.opening import reading
 from rankwise.io.tables.cells import spelled
-from rankwise.io.tables.columns import Table
+from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.layout import table_of_rows
 from rankwise.wording import listed
 
 
-def table_of_workbook(path: Path, sheet: str | None) -> Table:
+def table_of_workbook(path: Path, sheet: str | None) -> InputTable:
     with needs_extra("formats", f"Reading {path}"):
         from python_calamine import CalamineWorkbook
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rankwise.errors import InputError
 from rankwise.io.tables import names
-from rankwise.io.tables.table import Table
+from rankwise.io.tables.table import InputTable
 from rankwise.wording import listed
 
 # The first word of each is the one that we write, and wins over the others.
@@ -44,7 +44,7 @@ _NUMBERED_RATING = re.compile(r"(rating|vote|opinion)_?\d+")
 _SERIAL = re.compile(r"no|nr|#|number|(.*_)?(id|ids|index|idx)")
 
 
-def find_role(table: Table, words: Sequence[str], given: str | None, option: str) -> int | None:
+def find_role(table: InputTable, words: Sequence[str], given: str | None, option: str) -> int | None:
     """The column that was given, or else the one whose header is among `words`: "Subject ID" is `subject`."""
     if given is not None:
         return table.column(str(given))
@@ -58,7 +58,7 @@ def find_role(table: Table, words: Sequence[str], given: str | None, option: str
     return found[0] if found else None
 
 
-def split_at_commas(given: Sequence[str], tables: Sequence[Table]) -> list[str]:
+def split_at_commas(given: Sequence[str], tables: Sequence[InputTable]) -> list[str]:
     """ "psnr,ssim" names two columns, as it does for --column, unless it is itself a header."""
     columns = []
     for text in given:
@@ -67,7 +67,7 @@ def split_at_commas(given: Sequence[str], tables: Sequence[Table]) -> list[str]:
     return columns
 
 
-def find_reference(table: Table) -> int | None:
+def find_reference(table: InputTable) -> int | None:
     """The column that says what each stimulus was made from."""
     headers = [bare(name) for name in table.header]
     return next((headers.index(word) for word in REFERENCE if word in headers), None)

@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError, Note
 from rankwise.io.tables import names
-from rankwise.io.tables.table import Table
+from rankwise.io.tables.table import InputTable
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import is_media, names_in, unguarded
 from rankwise.wording import listed
@@ -51,7 +51,7 @@ class Layout:
 class Sheet:
     """A table's ratings, without its gaps. Each has an observer, a stimulus, a score and its cell."""
 
-    table: Table
+    table: InputTable
     observers: list[str]
     stimuli: list[str]
     scores: Floats
@@ -66,7 +66,7 @@ class Sheet:
         return self.table.place(int(self.rows[rating]), int(self.columns[rating]))
 
 
-def read_sheet(table: Table, layout: Layout, owner: str, alone: bool) -> Sheet:
+def read_sheet(table: InputTable, layout: Layout, owner: str, alone: bool) -> Sheet:
     """`owner` is the observer of a table that names none; `alone` says that there is no other table."""
     table = _with_numbers_as_header(table)
     observer = headers.find_role(table, headers.OBSERVER, layout.observer_column, "--observer-column")
@@ -95,7 +95,7 @@ def read_sheet(table: Table, layout: Layout, owner: str, alone: bool) -> Sheet:
     return _wide(table, layout, "stimuli", stimulus)
 
 
-def _with_numbers_as_header(table: Table) -> Table:
+def _with_numbers_as_header(table: InputTable) -> InputTable:
     """A header such as "observer,1,2,3" looks like data to a reader that knows nothing of ratings."""
     if table.has_header or table.lines is None:
         return table
@@ -106,13 +106,13 @@ def _with_numbers_as_header(table: Table) -> Table:
     return replace(table, header=first, columns=below, lines=table.lines[1:], has_header=True, notes=())
 
 
-def _spare_name(table: Table, observer: int | None) -> int | None:
+def _spare_name(table: InputTable, observer: int | None) -> int | None:
     """The stimuli of a long table, under a header that could mean anything."""
     found = table.find("name", "id")
     return 0 if found is None and observer is None and len(table.header) == 2 else found
 
 
-def _check_one_observer(table: Table, stimulus: int, alone: bool) -> None:
+def _check_one_observer(table: InputTable, stimulus: int, alone: bool) -> None:
     if table.find("mos", "ci", "std", "low") is not None:
         raise InputError(
             f"{table.source} holds scores that are already averaged. Give each observer's own ratings, or "
@@ -126,7 +126,7 @@ def _check_one_observer(table: Table, stimulus: int, alone: bool) -> None:
         )
 
 
-def _long(table: Table, observer: int | None, stimulus: int, score: int, owner: str) -> Sheet:
+def _long(table: InputTable, observer: int | None, stimulus: int, score: int, owner: str) -> Sheet:
     scores = table.numbers(score, allow_empty=True)
     rows = np.flatnonzero(~np.isnan(scores))
     whose = "one observer's" if observer is None else f"observers from `{table.header[observer]}`"
@@ -142,7 +142,7 @@ def _long(table: Table, observer: int | None, stimulus: int, score: int, owner: 
     )
 
 
-def _wide(table: Table, layout: Layout, kind: str, named_by: int | None) -> Sheet:
+def _wide(table: InputTable, layout: Layout, kind: str, named_by: int | None) -> Sheet:
     named_by = _row_names(table) if named_by is None else named_by
     labels = [str(row) for row in range(table.n_rows)] if named_by is None else names_in(table, named_by)
     by_stimulus = kind == "stimuli"
@@ -173,7 +173,7 @@ def _wide(table: Table, layout: Layout, kind: str, named_by: int | None) -> Shee
     )
 
 
-def _row_names(table: Table) -> int | None:
+def _row_names(table: InputTable) -> int | None:
     if (named := table.find("name")) is not None:
         return named
     if headers.is_serial(table.header[0]):
@@ -183,11 +183,11 @@ def _row_names(table: Table) -> int | None:
     return min(texts, key=lambda column: names.plain(table.header[column]) in _TIMES, default=None)
 
 
-def _is_text(table: Table, column: int) -> bool:
+def _is_text(table: InputTable, column: int) -> bool:
     return not table.is_numeric(column) and bool((table.text(column) != "").any())
 
 
-def _rating_columns(table: Table, spoken_for: set[int | None]) -> tuple[list[int], list[str]]:
+def _rating_columns(table: InputTable, spoken_for: set[int | None]) -> tuple[list[int], list[str]]:
     """The columns of a wide table that hold ratings, and the others that nothing accounts for."""
     summaries = _summaries(table.header)
     rated, left_out = [], []
@@ -213,7 +213,7 @@ def _summaries(labels: Iterable[str]) -> list[str]:
     return [label for label, word in words.items() if word in extremes or headers.is_statistic(word)]
 
 
-def _orientation(table: Table) -> str:
+def _orientation(table: InputTable) -> str:
     """From names that can only be those of observers, or of stimuli."""
     named_by = _row_names(table)
     down = [] if named_by is None else names_in(table, named_by)
@@ -229,7 +229,7 @@ def _orientation(table: Table) -> str:
     return "stimuli" if by_stimulus else "observers"
 
 
-def _unclear(table: Table) -> InputError:
+def _unclear(table: InputTable) -> InputError:
     columns = f"The columns are {listed(table.header)}" if table.has_header else "It has no header"
     return InputError(
         f"{table.source}: cannot tell who rated what. {columns}. For a wide table, say what its rows are "
@@ -237,7 +237,7 @@ def _unclear(table: Table) -> InputError:
     )
 
 
-def _filled(table: Table, column: int, rows: Ints) -> list[str]:
+def _filled(table: InputTable, column: int, rows: Ints) -> list[str]:
     texts = names_in(table, column)
     chosen = [texts[row] for row in rows.tolist()]
     if "" in chosen:
@@ -246,7 +246,7 @@ def _filled(table: Table, column: int, rows: Ints) -> list[str]:
     return chosen
 
 
-def _references(table: Table, rows: Ints, taken: tuple[int | None, ...]) -> list[str] | None:
+def _references(table: InputTable, rows: Ints, taken: tuple[int | None, ...]) -> list[str] | None:
     column = headers.find_reference(table)
     if column is None or column in taken:
         return None

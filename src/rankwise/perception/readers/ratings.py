@@ -12,7 +12,7 @@ from rankwise.data.arrays import Floats, Ints, numeric
 from rankwise.errors import InputError, Note
 from rankwise.io.opening import is_path, without_gz
 from rankwise.io.tables.frames import is_table
-from rankwise.io.tables.table import Table
+from rankwise.io.tables.table import InputTable
 from rankwise.perception.readers.opinion_headers import find_reference
 from rankwise.perception.readers.rating_layouts import Layout, Sheet, read_sheet
 from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale
@@ -106,14 +106,14 @@ def _is_record(source: object) -> bool:
     return isinstance(source, Mapping) and any(np.isscalar(value) for value in source.values())
 
 
-def _table_of(source: object, what: str) -> Table:
+def _table_of(source: object, what: str) -> InputTable:
     if isinstance(source, np.ndarray | list | tuple) and not is_table(source):
         matrix = numeric(source, what)
         if matrix.ndim != 2 or not matrix.size:
             raise InputError(
                 f"An array of ratings needs rows and columns; this has the shape {matrix.shape}."
             )
-        return Table(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
+        return InputTable(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
     table = read_rows(source, what)
     version = table.find("format_version")
     if version is not None and (table.numbers(version, allow_empty=True) > _SURVEY_FORMAT_VERSION).any():

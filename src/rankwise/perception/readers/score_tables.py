@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.errors import InputError, Note, unknown
 from rankwise.io.tables import names
-from rankwise.io.tables.table import Table
+from rankwise.io.tables.table import InputTable
 from rankwise.limits import MAX_MEASURES, MAX_OBJECTIVE_SCORE, refuse_past
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import match_names, names_in, read_rows, stimulus_names
@@ -85,18 +85,18 @@ def read_scores(
     )
 
 
-def _find_opinion(name: str | None, tables: Sequence[Table]) -> tuple[Table, int]:
+def _find_opinion(name: str | None, tables: Sequence[InputTable]) -> tuple[InputTable, int]:
     wanted = [name] if name else list(_OPINIONS)
     if name and name.lower() == "mos" and any(map(_has_intervals, tables)):
         wanted.append("score")  # As `ratings` heads it.
     return _find(wanted, tables, "--opinion")
 
 
-def _has_intervals(table: Table) -> bool:
+def _has_intervals(table: InputTable) -> bool:
     return table.find("low", "high") is not None
 
 
-def _rows_above_totals(table: Table) -> int:
+def _rows_above_totals(table: InputTable) -> int:
     """A spreadsheet often ends in rows such as "Mean" and "Total"."""
     count, labels = table.n_rows, table.columns[0]
     while count and headers.is_statistic(str(labels[count - 1])):
@@ -104,7 +104,7 @@ def _rows_above_totals(table: Table) -> int:
     return count
 
 
-def _find(wanted: Sequence[str], tables: Sequence[Table], option: str) -> tuple[Table, int]:
+def _find(wanted: Sequence[str], tables: Sequence[InputTable], option: str) -> tuple[InputTable, int]:
     for name in wanted:
         for table in tables:
             if (column := table.find(name)) is not None:
@@ -116,7 +116,9 @@ def _find(wanted: Sequence[str], tables: Sequence[Table], option: str) -> tuple[
     raise InputError(f"{where}, {option}: {unknown('column', wanted[0], known)}")
 
 
-def _join(measured: Table, judged: Table) -> tuple[dict[Table, Ints], dict[str, list[str]], list[Note]]:
+def _join(
+    measured: InputTable, judged: InputTable
+) -> tuple[dict[InputTable, Ints], dict[str, list[str]], list[Note]]:
     """Each table's rows, side by side; the names that did not join; and notes on those."""
     if measured is judged:
         return {judged: np.arange(judged.n_rows)}, {"scores": [], "opinions": []}, []
@@ -137,7 +139,7 @@ def _join(measured: Table, judged: Table) -> tuple[dict[Table, Ints], dict[str, 
     return sides, unmatched, notes
 
 
-def _check_opinions(table: Table, column: int, opinions: Floats) -> None:
+def _check_opinions(table: InputTable, column: int, opinions: Floats) -> None:
     where = f"{table.source}, column {table.header[column]}"
     if len(opinions) < _FEWEST_ROWS:
         raise InputError(
@@ -149,8 +151,11 @@ def _check_opinions(table: Table, column: int, opinions: Floats) -> None:
 
 
 def _choose(
-    tables: list[Table], asked: Sequence[str], opinion: tuple[Table, int], group: tuple[Table, int] | None
-) -> tuple[list[tuple[Table, int]], dict[str, list[str]]]:
+    tables: list[InputTable],
+    asked: Sequence[str],
+    opinion: tuple[InputTable, int],
+    group: tuple[InputTable, int] | None,
+) -> tuple[list[tuple[InputTable, int]], dict[str, list[str]]]:
     """The columns of objective scores, and the other columns of numbers by why they are left out."""
     left_out: dict[str, list[str]] = {reason: [] for reason in _LEFT_OUT}
     if asked:
@@ -172,7 +177,7 @@ def _choose(
     return chosen, left_out
 
 
-def _reason_against(table: Table, name: str) -> str | None:
+def _reason_against(table: InputTable, name: str) -> str | None:
     word = names.plain(name)
     # As `ratings` and `quality --model` write them.
     ours = word == "predicted" or (word == "score" and _has_intervals(table))
@@ -189,8 +194,8 @@ def _reason_against(table: Table, name: str) -> str | None:
 
 
 def _varying_scores(
-    chosen: list[tuple[Table, int]],
-    sides: Mapping[Table, Ints],
+    chosen: list[tuple[InputTable, int]],
+    sides: Mapping[InputTable, Ints],
     opinions: Floats,
     left_out: dict[str, list[str]],
 ) -> dict[str, Floats]:
@@ -216,7 +221,7 @@ def _varies(values: Floats) -> bool:
     return bool(values.min() < values.max())
 
 
-def _values(table: Table, column: int, finite: bool) -> Floats:
+def _values(table: InputTable, column: int, finite: bool) -> Floats:
     """With NaN for gaps. A score may be infinite, as PSNR is for a perfect copy."""
     values = table.numbers(column, allow_empty=True) if finite else _with_infinities(table, column)
     huge = np.isfinite(values) & (np.abs(values) > MAX_OBJECTIVE_SCORE)
@@ -227,8 +232,8 @@ def _values(table: Table, column: int, finite: bool) -> Floats:
     return values
 
 
-def _with_infinities(table: Table, column: int) -> Floats:
-    """`Table.numbers` refuses them, so it is shown those cells empty."""
+def _with_infinities(table: InputTable, column: int) -> Floats:
+    """`InputTable.numbers` refuses them, so it is shown those cells empty."""
     cells = table.columns[column]
     if cells.dtype.kind == "f" and cells.ndim == 1:
         return cells.astype(np.float64)
@@ -239,7 +244,7 @@ def _with_infinities(table: Table, column: int) -> Floats:
     return np.where(infinite, signs * np.inf, blanked.numbers(0, allow_empty=True))
 
 
-def _groups(table: Table, column: int, rows: Ints) -> Array:
+def _groups(table: InputTable, column: int, rows: Ints) -> Array:
     groups = np.array(names_in(table, column), dtype=object)[rows]
     if (groups == "").any():
         place = table.place(int(rows[(groups == "").argmax()]), column)

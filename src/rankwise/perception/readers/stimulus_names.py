@@ -12,7 +12,7 @@ from rankwise.errors import InputError
 from rankwise.io.images.files import SUFFIXES
 from rankwise.io.labels import own_ids
 from rankwise.io.opening import format_of, is_path, split_key
-from rankwise.io.tables.table import Table, parse_table, read_table
+from rankwise.io.tables.table import InputTable, parse_table, read_table
 from rankwise.io.text import read_text
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.results import SCHEMA, Result
@@ -22,7 +22,7 @@ _GUARD = re.compile(r"'(?=\s*[=+\-@])")
 _ROWS_OF = {"quality": "images", "ratings": "stimuli"}
 
 
-def read_rows(source: object, what: str) -> Table:
+def read_rows(source: object, what: str) -> InputTable:
     """Any table; or the rows that `quality` or `ratings` gave, as a result, its dict or its JSON file."""
     if is_path(source) and format_of(split_key(source)[0]) == "text":
         what, text = str(source), read_text(source)
@@ -47,11 +47,11 @@ def unguarded(name: str) -> str:
     return name[1:].strip() if _GUARD.match(name) else name
 
 
-def names_in(table: Table, column: int) -> list[str]:
+def names_in(table: InputTable, column: int) -> list[str]:
     return [unguarded(name) for name in table.text(column).tolist()]
 
 
-def stimulus_names(table: Table) -> list[str]:
+def stimulus_names(table: InputTable) -> list[str]:
     """The distinct name of each row of a table with one row a stimulus."""
     column = table.find("name")
     if column is None:

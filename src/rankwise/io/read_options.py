@@ -13,7 +13,7 @@ NO_IDS = "none"
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     role: str = "items"
     column: str | None = None
     id_column: str | None = None
@@ -23,7 +23,7 @@ class Request:
     has_labels: bool = False
     point_sets: bool = False
 
-    def among(self, find: Callable[[str], object]) -> "Request":
+    def among(self, find: Callable[[str], object]) -> "ReadOptions":
         """--column and --id-column are about the items, so they bind only queries with such columns."""
 
         def kept(name: str | None) -> str | None:
