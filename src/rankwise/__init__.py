@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from rankwise.api.survey import survey
     from rankwise.compute.rbo import rbo
     from rankwise.measures.hausdorff import hausdorff
-    from rankwise.perception.fidelity import mse, psnr, snr, ssim
+    from rankwise.perception.quality.fidelity import mse, psnr, snr, ssim
 
 __version__ = "0.1.0"
 
@@ -66,7 +66,7 @@ _HOMES = {
     "hausdorff": "measures.hausdorff",
     "quasi_classes": "analyses.agreement.classes",
     "rbo": "compute.rbo",
-    **dict.fromkeys(("mse", "psnr", "snr", "ssim"), "perception.fidelity"),
+    **dict.fromkeys(("mse", "psnr", "snr", "ssim"), "perception.quality.fidelity"),
 }
 
 if not TYPE_CHECKING:

@@ -23,10 +23,6 @@ MAX_SETS = 50
 MAX_POOLED_ITEMS = 100_000
 """Of all sets in `bias`, where 1-NN scores every pair of items a few times over."""
 MAX_ITEM_CLASS_PAIRS = 50_000_000
-MAX_SURVEY_BYTES = 300_000_000
-"""Browsers fail on much larger pages."""
-MAX_OBJECTIVE_SCORE = 1e100
-"""For `perceive`: the squares of larger numbers overflow in the fit."""
 
 
 def refuse_past(limit: int, count: int, what: str, where: str) -> None:

@@ -1,17 +1,10 @@
 """`perceive`: objective scores against people's opinions."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 
-from rankwise.checks import as_list, whole_number
-from rankwise.errors import InputError
-from rankwise.options import described
-from rankwise.perception.pair_scores import SCORES
-from rankwise.perception.perceive_result import TOO_LITTLE, PerceiveResult
-from rankwise.perception.prediction import analyse_scores
-from rankwise.perception.readers.score_tables import read_scores
-from rankwise.storage import PathLike, check_writable
+from rankwise.perception.prediction.analysis import analyse_scores
+from rankwise.perception.prediction.result import PerceiveResult
+from rankwise.storage import PathLike
 
 
 def perceive(
@@ -39,36 +32,4 @@ def perceive(
         out: Where to save the fitted measure, for `quality`'s `model`.
         seed: Deals the groups into ten parts, where there are more than ten.
     """
-    seed = whole_number(seed, "seed", least=0)
-    sources = [table] if ratings is None else [table, ratings]
-    asked = [str(name) for name in as_list(columns)]
-    if out is not None:
-        check_writable(out, sources)
-    scores = read_scores(sources, _header(opinion), _header(group), asked)
-    settings = {
-        "table": described(table),
-        "ratings": described(ratings),
-        "opinion": scores.opinion,
-        "group": scores.group,
-        "columns": list(scores.scores),
-        "out": described(out),
-        "seed": seed,
-    }
-    result = analyse_scores(scores, seed, settings)
-    if out is not None:
-        if result._model is None:
-            raise InputError(f"There is no measure to save in {out}: {TOO_LITTLE}.")
-        replace(result._model, columns=_as_quality_spells(result._model.columns)).save(out)
-    return result
-
-
-def _header(name: object) -> str | None:
-    """A data frame's columns may be numbers."""
-    return None if name is None else str(name)
-
-
-def _as_quality_spells(columns: tuple[str, ...]) -> tuple[str, ...]:
-    """So that `quality` can apply a measure that was fitted on columns headed "PSNR" and "MS-SSIM"."""
-    ours = {name.replace("_", ""): name for name in SCORES}
-    spelled = tuple(ours.get(re.sub(r"[\W_]", "", name.lower()), name) for name in columns)
-    return spelled if len(set(spelled)) == len(columns) else columns
+    return analyse_scores(table, ratings, opinion, group, columns, out, seed)

@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 
-from rankwise.checks import as_list, choice, whole_number
-from rankwise.options import described
-from rankwise.perception.panel import analyse_panel
-from rankwise.perception.ratings_result import METHODS, RatingsResult
-from rankwise.perception.readers.rating_layouts import ROWS, Layout
-from rankwise.perception.readers.ratings import read_ratings
-from rankwise.perception.readers.scales import parse_scale
+from rankwise.perception.options import RatingLayout
+from rankwise.perception.ratings.analysis import analyse_ratings
+from rankwise.perception.ratings.result import RatingsResult
 
 
 def ratings(
@@ -41,22 +37,5 @@ def ratings(
         ignore: Columns of a wide table that hold numbers but no ratings.
         seed: Taken as by the other analyses. Nothing here is drawn at random.
     """
-    whole_number(seed, "seed", least=0)
-    method = choice(method, "method", METHODS)
-    layout = Layout(
-        rows=None if rows is None else choice(rows, "kind of rows", ROWS),
-        observer_column=observer_column,
-        stimulus_column=stimulus_column,
-        score_column=score_column,
-        ignore=tuple(str(name) for name in as_list(ignore)),
-    )
-    panel = read_ratings(data, layout, None if scale is None else parse_scale(scale), references)
-    settings = {
-        "data": described(data),
-        "method": method,
-        "scale": panel.scale.name,
-        "references": described(references),
-        **vars(layout),
-        "ignore": layout.ignore or None,
-    }
-    return analyse_panel(panel, method, settings)
+    layout = RatingLayout(scale, rows, observer_column, stimulus_column, score_column, ignore)
+    return analyse_ratings(data, method, references, layout, seed)

@@ -1,12 +1,8 @@
 """A page that collects people's ratings of images."""
 
-from rankwise.checks import number, whole_number
-from rankwise.compute.executor import local_executor
-from rankwise.io.images.files import require_images
-from rankwise.options import described
-from rankwise.perception.stimuli import read_stimuli
-from rankwise.perception.survey_result import Procedure, SurveyResult
-from rankwise.storage import PathLike, check_writable
+from rankwise.perception.survey.building import build_survey
+from rankwise.perception.survey.result import Procedure, SurveyResult
+from rankwise.storage import PathLike
 
 
 def survey(
@@ -30,22 +26,4 @@ def survey(
         seed: Chooses the practice images and, with an observer's name, that observer's order.
         threads: How many images to read at once. By default, one for each core.
     """
-    procedure = Procedure(
-        exposure=number(exposure, "exposure", least=0.01, most=600),
-        gap=number(gap, "gap", least=0, most=600),
-        practice=whole_number(practice, "practice", least=0),
-        seed=whole_number(seed, "seed", least=0),
-    )
-    files = require_images(folder)
-    if html is not None:
-        check_writable(html, files.values())
-    stimuli = read_stimuli(files, local_executor(threads).resources, str(folder))
-    result = SurveyResult(
-        _stimuli=stimuli,
-        _procedure=procedure,
-        notes=procedure.notes_on(stimuli),
-        settings={"folder": described(folder), "html": described(html), **vars(procedure)},
-    )
-    if html is not None:
-        result.to_html(html)
-    return result
+    return build_survey(folder, html, Procedure.checked(exposure, gap, practice, seed), threads)

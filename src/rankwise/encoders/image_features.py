@@ -9,7 +9,7 @@ from rankwise.data.arrays import Array
 from rankwise.data.pixels import as_rgb, resized
 from rankwise.errors import needs_extra
 
-DETAIL = 256
+DECODED_SIDE = 256
 """No feature needs an image with more pixels than this on its shorter side."""
 _LEVELS = 8
 _THUMBNAIL_SIDE = 32
@@ -17,15 +17,15 @@ _HOG_SIDE = 64
 
 
 @dataclass(frozen=True)
-class Feature:
-    describe: Callable[[Array], Array]
+class ImageFeature:
+    extract: Callable[[Array], Array]
     """From a uint8 image, grey or RGB."""
-    words: str
+    description: str
 
 
 def _colour_histogram(pixels: Array) -> Array:
     # Every so many pixels, since averaging would count colours that the image does not hold.
-    step = max(1, min(pixels.shape[:2]) // DETAIL)
+    step = max(1, min(pixels.shape[:2]) // DECODED_SIDE)
     red, green, blue = (as_rgb(pixels[::step, ::step]) // (256 // _LEVELS)).reshape(-1, 3).T.astype(np.uint16)
     counts = np.bincount((red * _LEVELS + green) * _LEVELS + blue, minlength=_LEVELS**3)
     return counts / len(red)
@@ -44,7 +44,7 @@ def _gradient_histogram(pixels: Array) -> Array:
 
 
 FEATURES = {
-    "color": Feature(_colour_histogram, "colour histograms"),
-    "pixels": Feature(_thumbnail, f"the pixels of {_THUMBNAIL_SIDE} × {_THUMBNAIL_SIDE} thumbnails"),
-    "hog": Feature(_gradient_histogram, "gradient histograms"),
+    "color": ImageFeature(_colour_histogram, "colour histograms"),
+    "pixels": ImageFeature(_thumbnail, f"the pixels of {_THUMBNAIL_SIDE} × {_THUMBNAIL_SIDE} thumbnails"),
+    "hog": ImageFeature(_gradient_histogram, "gradient histograms"),
 }

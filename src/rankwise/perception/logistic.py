@@ -16,8 +16,8 @@ _REACH = 8.0
 _GRID_POINTS = 2_000
 
 
-class Curve(NamedTuple):
-    """From `start` at −∞ to `end` at +∞, kept within the opinions `least` to `most` that it was fitted to."""
+class LogisticCurve(NamedTuple):
+    """Runs from `start` at −∞ to `end` at +∞, clipped to the fitted opinions, `least` to `most`."""
 
     start: float
     end: float
@@ -31,8 +31,8 @@ class Curve(NamedTuple):
         return np.clip(self.start + (self.end - self.start) * rise, self.least, self.most)
 
 
-def fit_curve(scores: Floats, opinions: Floats) -> Curve:
-    """By least squares. Scores may be infinite, and may fall as opinion rises.
+def fit_curve(scores: Floats, opinions: Floats) -> LogisticCurve:
+    """The least-squares curve. Scores may be infinite, and may fall as opinion rises.
 
     The two ends are solved exactly for each centre and width, and those are searched from the best point
     of a grid, so the fit needs no starting values and does not depend on the score's units.
@@ -62,7 +62,7 @@ def fit_curve(scores: Floats, opinions: Floats) -> Curve:
     with np.errstate(all="ignore"):  # The search meets flat and sheer places on degenerate scores.
         centre, width = shape(least_squares(errors, best, bounds=bounds, ftol=1e-7, max_nfev=60).x)
     start, gain = _line(_rise(standard, centre, width), opinions)
-    return Curve(
+    return LogisticCurve(
         start, start + gain, middle + centre * spread, width * spread, opinions.min(), opinions.max()
     )
 

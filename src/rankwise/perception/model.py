@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from rankwise.data.arrays import Floats
 from rankwise.errors import InputError
-from rankwise.perception.logistic import Curve, fit_curve
+from rankwise.perception.logistic import LogisticCurve, fit_curve
 from rankwise.storage import PathLike, load_model, save_model
 from rankwise.wording import listed
 
@@ -23,10 +23,10 @@ _KIND = "perceive"
 class OpinionModel:
     columns: tuple[str, ...]
     """The scores that it needs."""
-    curves: tuple[Curve, ...]
+    curves: tuple[LogisticCurve, ...]
     weights: Floats
     """They sum to 1, or are all 0 where no score bears on opinion."""
-    last_curve: Curve
+    last_curve: LogisticCurve
 
     def predict(self, scores: Mapping[str, ArrayLike]) -> Floats:
         """The opinion for each row. A score may be infinite; where one is NaN or None, so is the opinion."""
@@ -46,7 +46,7 @@ class OpinionModel:
 
 
 def fit_opinion_model(scores: Mapping[str, Floats], opinions: Floats) -> OpinionModel:
-    """From scores without gaps."""
+    """The model fitted to scores that have no missing values."""
     from scipy.optimize import nnls
 
     curves = tuple(fit_curve(column, opinions) for column in scores.values())
@@ -61,18 +61,18 @@ def load_opinion_model(path: PathLike) -> OpinionModel:
     sound = (
         (columns.dtype.kind, curves.dtype.kind, weights.dtype.kind) == ("U", "f", "f")
         and columns.shape == weights.shape == (max(1, columns.size),)
-        and curves.shape == (columns.size + 1, len(Curve._fields))
+        and curves.shape == (columns.size + 1, len(LogisticCurve._fields))
         and np.isfinite(curves).all()
         and np.isfinite(weights).all()
-        and all(Curve(*row).width > 0 for row in curves)
+        and all(LogisticCurve(*row).width > 0 for row in curves)
     )
     if not sound:
         raise InputError(f"{path} is damaged. Write it again with `rankwise perceive --out`.")
-    *each, last = (Curve(*row) for row in curves.tolist())
+    *each, last = (LogisticCurve(*row) for row in curves.tolist())
     return OpinionModel(tuple(columns.tolist()), tuple(each), weights, last)
 
 
-def _mapped(curves: Sequence[Curve], columns: Sequence[Floats]) -> Floats:
+def _mapped(curves: Sequence[LogisticCurve], columns: Sequence[Floats]) -> Floats:
     return np.stack([curve.at(column) for curve, column in zip(curves, columns, strict=True)], axis=-1)
 
 

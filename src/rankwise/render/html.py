@@ -6,7 +6,7 @@ import platform
 from functools import cache
 from importlib.metadata import version
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from rankwise.render.labels import joints, plain, shortened
@@ -16,19 +16,19 @@ _PACKAGES = ("rankwise", "numpy", "scipy", "numba", "scikit-learn")
 
 
 def page(view: View) -> str:
-    script = fill_template("report.js")
+    script = template("report.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return fill_template("page.html", script_digest=digest, **_context(view))
+    return template("page.html").render(script_digest=digest, **_context(view))
 
 
 def notebook(view: View) -> str:
-    """Has no ids and no rule that reaches outside it, so a page may hold any number of these."""
-    return fill_template("notebook.html", **_context(view))
+    """An HTML fragment with no ids and only scoped styles, so a notebook may hold any number of them."""
+    return template("notebook.html").render(_context(view))
 
 
-def fill_template(name: str, /, **context: object) -> str:
-    """A file of render/templates, with every value escaped."""
-    return _environment().get_template(name).render(context)
+def template(name: str, package: str = "rankwise.render") -> Template:
+    """A template from the package's `templates` folder. It escapes every value."""
+    return _environment(package).get_template(name)
 
 
 def _context(view: View) -> dict[str, object]:
@@ -39,9 +39,9 @@ def _context(view: View) -> dict[str, object]:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(package: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader("rankwise.render"),
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

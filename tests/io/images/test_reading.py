@@ -1,13 +1,17 @@
 import os
 import subprocess
 import sys
+import warnings
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
 import rankwise as rw
+from rankwise.compute.executor import Resources
+from rankwise.io.images.batch import map_images
 from rankwise.io.images.files import list_images, read_image
 from tests.io.images.samples import exif, noisy, save, save_png, scene
 
@@ -145,17 +149,48 @@ def test_a_jpeg_cut_short_and_closed_is_not_read_as_partly_grey(tmp_path, mode, 
         read_image(path, side)
 
 
-def test_the_c_libraries_stay_off_the_terminal_and_it_comes_back(tmp_path, capfd):
-    chatty = save_png(tmp_path / "a.png", STORED.astype(np.uint16), sBIT=b"\0")
-    damaged = save(tmp_path / "b.tif", noisy(scene(), 20), compression="tiff_lzw")
-    damaged.write_bytes(damaged.read_bytes()[:2000] + bytes(500) + damaged.read_bytes()[2500:])
-    limit = Image.MAX_IMAGE_PIXELS
-    assert np.array_equal(read_image(chatty).pixels, STORED)
+def test_damage_inside_a_tiff_is_refused(tmp_path):
+    path = save(tmp_path / "a.tif", noisy(scene(), 20), compression="tiff_lzw")
+    path.write_bytes(path.read_bytes()[:2000] + bytes(500) + path.read_bytes()[2500:])
     with pytest.raises(rw.InputError, match="damaged"):
-        read_image(damaged)
-    os.write(2, b"ours")
-    assert capfd.readouterr().err == "ours"
-    assert limit == Image.MAX_IMAGE_PIXELS
+        read_image(path)
+
+
+def test_reading_leaves_standard_error_alone_and_restores_the_libraries_settings(tmp_path, capfd):
+    def settings():
+        return Image.MAX_IMAGE_PIXELS, cv2.utils.logging.getLogLevel(), list(warnings.filters)
+
+    def read_and_write(path):
+        os.write(2, b"ours ")
+        return read_image(path).pixels.tolist()
+
+    # OpenCV logs a warning about a tag that it does not know.
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, STORED.astype(np.uint16), extratags=[(65000, "H", 1, 7)])
+    before = settings()
+    assert list(map_images(read_and_write, [path] * 4, bool, Resources(2, 100), "")) == [STORED.tolist()] * 4
+    assert capfd.readouterr().err == "ours " * 4
+    assert settings() == before
+
+
+@pytest.mark.parametrize(
+    ("content", "pixels"),
+    [
+        (b"P5 2 1 100\n\x32\x64", [[50, 100]]),
+        (b"P2 2 1 255\n50 100\n", [[50, 100]]),
+        (b"P1 2 1\n0 1\n", [[255, 0]]),
+        (b"P6 1 1 65535\n\x01\x02\x03\x04\x05\x06", [[[258, 772, 1286]]]),
+    ],
+)
+def test_pnm_values_are_not_rescaled(tmp_path, content, pixels):
+    (tmp_path / "a.pnm").write_bytes(content)
+    assert read_image(tmp_path / "a.pnm").pixels.tolist() == pixels
+
+
+def test_deep_jpeg_2000_keeps_its_depth(tmp_path):
+    deep = scene(64, 64).astype(np.uint16) * 250
+    cv2.imwrite(tmp_path / "a.jp2", deep[..., ::-1], [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000])
+    assert np.array_equal(read_image(tmp_path / "a.jp2").pixels, deep)
 
 
 def test_the_pixel_limit_is_read_from_the_header(tmp_path):
@@ -181,19 +216,24 @@ def test_listing_skips_hidden_files_and_loops(tmp_path):
     assert list(list_images(tmp_path / "photos")) == ["\\xe9.png", "a.png", "b/2.JPG", "linked/3.png"]
 
 
-def test_without_the_extra_arrays_work_and_files_name_it(tmp_path):
+def test_without_the_extra_ordinary_images_work_and_deep_colour_names_it(tmp_path):
     script = """if True:
         import sys
         sys.modules["cv2"] = sys.modules["skimage"] = None
-        import numpy as np, rankwise as rw
-        a = np.ones((11, 11), np.uint8)
-        print(rw.mse(a, 3 * a), rw.psnr(a, a), rw.snr(a, a), rw.ssim(a, a), rw.quality(a, a).names)
+        import rankwise as rw
+        folder, deep = sys.argv[1:]
+        print(rw.quality(folder + "/a.png", folder).scores["mse"].round().tolist())
+        print(len(rw.survey(folder).names))
         try:
-            rw.psnr(sys.argv[1], a)
+            rw.psnr(deep, deep)
         except rw.InputError as error:
             print(error)
     """
-    path = save(tmp_path / "a.png", scene())
-    printed = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True)
-    assert printed.stdout.startswith("4.0 inf inf 1.0 ['distorted']")
-    assert "rankwise[images]" in printed.stdout
+    for suffix in (".bmp", ".gif", ".jp2", ".pgm", ".png", ".tif", ".webp"):
+        save(tmp_path / "plain" / f"a{suffix}", scene()[..., 0], lossless=True)
+    deep = save_png(tmp_path / "deep.png", scene().astype(np.uint16))
+    command = [sys.executable, "-c", script, tmp_path / "plain", deep]
+    errors, count, refusal = subprocess.check_output(command, text=True).splitlines()
+    assert (errors, count) == (str([0.0] * 7), "7")
+    assert "deep.png" in refusal
+    assert "rankwise[images]" in refusal

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from rankwise.compute.executor import Resources, Threads
-from rankwise.io.images.quiet import quiet_decoders
 from rankwise.render.progress import progress
 
 Task = TypeVar("Task")
@@ -19,8 +18,8 @@ def map_images(
     resources: Resources,
     label: str,
 ) -> Generator[Outcome, None, None]:
-    """`work(task)` for each task in order, with no more at once than the largest ones have room for."""
-    with quiet_decoders(), progress(label, len(tasks)) as advance:
+    """`work(task)` for each task in order, on as many threads as the largest tasks fit in memory."""
+    with progress(label, len(tasks)) as advance:
         workers = 1
         for_largest = sorted(map(bytes_needed, tasks), reverse=True)[: resources.workers]
         while workers < len(for_largest) and sum(for_largest[: workers + 1]) <= resources.memory:

@@ -1,61 +1,111 @@
 """From an image file's bytes to its pixels, upright, with any alpha as the last channel.
 
-Neither library is right alone. Pillow cuts deep colour to 8 bits. OpenCV cannot give a size without
-decoding, drops or premultiplies alpha in some 8-bit files, and passes over damage in a TIFF. So Pillow
-reads every header and the 8-bit images, and OpenCV the deeper ones.
+Pillow reads every header and the ordinary images. It cuts deep colour to 8 bits and rescales unusual ranges,
+so those go to OpenCV, which is optional. OpenCV could not serve alone: it gives no size without decoding,
+drops or premultiplies alpha in some 8-bit files, and passes over damage in a TIFF.
 """
 
 import io
 import struct
+import threading
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import ExifTags, Image, ImageFile, TiffImagePlugin
 
 from rankwise.data.arrays import Array
 from rankwise.errors import InputError, needs_extra
 from rankwise.limits import MAX_PIXELS
 
-with needs_extra("images", "Reading images"):
-    import cv2
-
 # Naming them keeps Pillow from the formats that it hands to other programs, such as EPS.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "AVIF")
 _PNG_DEPTH_AT = 24
 _JPEG_END = b"\xff\xd9"
+_JPEG2000_START = b"\xff\x4f\xff\x51"
+_JPEG2000_CHANNELS_AT = 38
+_JPEG2000_PLAIN_CHANNEL = bytes([7, 1, 1])  # 8 bits, unsigned, not subsampled.
+_JPEG2000_YCC = b"colr\x01\0\0\0\0\0\x12"
+_JPEG2000_PALETTE = b"pclr"
 _Tag = ExifTags.Base
+
+_lock = threading.Lock()
+_restore = ExitStack()
+_readers = 0
 
 
 @dataclass(frozen=True)
-class Header:
+class ImageHeader:
     n_pixels: int
     """How many decoding would give."""
-    deep: bool
-    """Whether it may have more than 8 bits a channel."""
+    needs_opencv: bool
     animated: bool
     """Whether it has further frames or pages."""
 
 
-def read_header(file: BinaryIO, side: int | None) -> Header:
-    """Refuses an image past the limit on pixels. Call it within `quiet_decoders`, which sets Pillow's."""
+@contextmanager
+def decoder_settings() -> Iterator[None]:
+    """Gives Pillow our limit on pixels, and turns its warnings off. Read headers and decode within it.
+
+    These settings belong to the whole process, so the first thread in sets them and the last restores them.
+    """
+    global _readers
+    with _lock:
+        if not _readers:
+            _restore.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", module=r"PIL\.")
+            _restore.callback(setattr, Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
+            Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses an image at twice this number.
+        _readers += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _readers -= 1
+            if not _readers:
+                _restore.close()
+
+
+def read_header(file: BinaryIO, side: int | None) -> ImageHeader:
+    """What is known before decoding. Refuses an image past the limit on pixels."""
     start = file.read(_PNG_DEPTH_AT + 1)
     if start.startswith(tuple(TiffImagePlugin.PREFIXES)):
         return _tiff_header(file, start)
     image = _opened(file, side)
-    deep = image.format in ("PPM", "JPEG2000") or (image.format == "PNG" and start[_PNG_DEPTH_AT] == 16)
     # The further frames of a camera's JPEG are previews and gain maps.
     animated = image.format != "MPO" and getattr(image, "is_animated", False)
-    return Header(image.width * image.height, deep, animated)
+    return ImageHeader(image.width * image.height, _pillow_would_alter(image, file, start), animated)
 
 
-def decode(file: BinaryIO, header: Header, side: int | None) -> Array:
-    if header.deep:
-        return _decode_deep(file)
+def _pillow_would_alter(image: ImageFile.ImageFile, file: BinaryIO, start: bytes) -> bool:
+    if image.format == "PNG":
+        return start[_PNG_DEPTH_AT] == 16 and image.mode != "I;16"
+    if image.format == "PPM" and image.mode != "1":
+        # The other decoders take the file's white as their last argument, and rescale by it.
+        decoder, _, _, arguments = image.tile[0]
+        return image.mode not in ("L", "RGB") or (decoder != "raw" and tuple(arguments or ())[-1] != 255)
+    if image.format == "JPEG2000":
+        file.seek(0)
+        boxes, _, stream = file.read().partition(_JPEG2000_START)
+        plain = stream.startswith(_JPEG2000_PLAIN_CHANNEL * len(image.getbands()), _JPEG2000_CHANNELS_AT)
+        return not plain or _JPEG2000_YCC in boxes or _JPEG2000_PALETTE in boxes
+    return False
+
+
+def decode(file: BinaryIO, header: ImageHeader, side: int | None) -> Array:
+    if header.needs_opencv:
+        return _decode_with_opencv(file)
     image = _opened(file, side)
     if image.format in ("JPEG", "MPO"):
         _refuse_unfinished_scan(file, image)
-    return from_pillow(image)
+    pixels = from_pillow(image)
+    if image.mode == "I;16" and "transparency" in image.info:
+        return np.dstack([pixels, (pixels != image.info["transparency"]) * np.uint16(65535)])
+    return pixels
 
 
 def from_pillow(image: Image.Image) -> Array:
@@ -66,11 +116,17 @@ def from_pillow(image: Image.Image) -> Array:
 
 
 def as_png(pixels: Array) -> bytes:
-    """An 8-bit or 16-bit image without loss, and without metadata."""
-    return bytes(cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1])
+    """An 8-bit or 16-bit image as a PNG without metadata."""
+    if pixels.ndim == 3 and pixels.dtype == np.uint16:
+        import cv2  # Nothing else reads such an image, so it is installed.
+
+        return bytes(cv2.imencode(".png", pixels[..., ::-1])[1])
+    png = io.BytesIO()
+    Image.fromarray(pixels).save(png, "PNG", compress_type=zlib.Z_RLE)
+    return png.getvalue()
 
 
-def _opened(file: BinaryIO, side: int | None) -> Image.Image:
+def _opened(file: BinaryIO, side: int | None) -> ImageFile.ImageFile:
     file.seek(0)
     try:
         image = Image.open(file, formats=_FORMATS)
@@ -85,8 +141,8 @@ def _too_large(file: BinaryIO) -> InputError:
     return InputError(f"{file.name} is past the limit of {MAX_PIXELS:,} pixels. Crop or shrink it.")
 
 
-def _tiff_header(file: BinaryIO, start: bytes) -> Header:
-    """From the tags, since Pillow does not open a TIFF of floating-point colour."""
+def _tiff_header(file: BinaryIO, start: bytes) -> ImageHeader:
+    """The header from the tags alone, since Pillow does not open a TIFF of floating-point colour."""
     is_big = 43 in start[2:4]
     tags = TiffImagePlugin.ImageFileDirectory_v2(start[: 16 if is_big else 8])
     file.seek(tags.next)
@@ -100,18 +156,23 @@ def _tiff_header(file: BinaryIO, start: bytes) -> Header:
     n_pixels = int(tags[_Tag.ImageWidth]) * int(tags[_Tag.ImageLength])
     if n_pixels > MAX_PIXELS:
         raise _too_large(file)
-    return Header(n_pixels, deep, bool(tags.next))
+    return ImageHeader(n_pixels, deep, bool(tags.next))
 
 
 def _is_plain_layout(tags: Any) -> bool:
-    """OpenCV returns wrong values for the other layouts, without a word."""
+    """Whether OpenCV reads this layout. For the others it silently returns wrong values."""
     colours, channels = tags.get(_Tag.PhotometricInterpretation), tags.get(_Tag.SamplesPerPixel, 1)
     interleaved = tags.get(_Tag.PlanarConfiguration, 1) == 1
     premultiplied = 1 in tags.get(_Tag.ExtraSamples, ())
     return (colours, channels) == (1, 1) or (colours == 2 and interleaved and not premultiplied)
 
 
-def _decode_deep(file: BinaryIO) -> Array:
+def _decode_with_opencv(file: BinaryIO) -> Array:
+    with needs_extra("images", f"{file.name} is not an ordinary 8-bit image, so reading it"):
+        import cv2
+    with _lock:
+        _restore.callback(cv2.utils.logging.setLogLevel, cv2.utils.logging.getLogLevel())
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     file.seek(0)
     data = file.read()
     pixels: Array | None = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -120,16 +181,11 @@ def _decode_deep(file: BinaryIO) -> Array:
     if pixels.ndim == 3:
         pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
     # OpenCV turns a TIFF upright by itself, but a PNG only at the cost of its alpha.
-    if not data.startswith(b"\x89PNG"):
-        return pixels
-    image = _opened(file, None)
-    if pixels.ndim == 2 and "transparency" in image.info:
-        pixels = np.dstack([pixels, (pixels != image.info["transparency"]) * np.uint16(65535)])
-    return _upright(pixels, image)
+    return _upright(pixels, _opened(file, None)) if data.startswith(b"\x89PNG") else pixels
 
 
 def _upright(pixels: Array, image: Image.Image) -> Array:
-    """Call it once the pixels are loaded: that is when Pillow turns a TIFF and clears its orientation."""
+    """The pixels turned as EXIF says. Load the image first: Pillow then turns a TIFF itself."""
     try:
         orientation = image.getexif().get(_Tag.Orientation)
     except (SyntaxError, struct.error):  # Viewers too show an image as stored when its EXIF is garbled.

@@ -9,10 +9,10 @@ from typing import BinaryIO, NoReturn
 
 import numpy as np
 
-from rankwise.data.arrays import Array, numeric
+from rankwise.data.arrays import Array
 from rankwise.data.pixels import on_white
 from rankwise.errors import InputError
-from rankwise.io.images.quiet import quiet_decoders
+from rankwise.io.images.codecs import decode, decoder_settings, read_header
 from rankwise.storage import PathLike
 
 _READABLE = "JPEG, PNG, WebP, TIFF, BMP, GIF, PNM, JPEG 2000 or AVIF"
@@ -56,7 +56,7 @@ def require_images(folder: PathLike) -> dict[str, Path]:
 
 
 def _as_text(name: str) -> str:
-    """A name need not be valid Unicode on disk, but must be so in JSON, CSV and HTML."""
+    """The name as valid Unicode, which JSON, CSV and HTML need and a disk does not."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
@@ -77,47 +77,32 @@ def _is_shown(name: str) -> bool:
 
 
 def read_image(path: PathLike, side: int | None = None) -> Picture:
-    """With `side`, a JPEG may come smaller, which is much faster, though no less than `side` either way."""
+    """The image in a file. With `side`, a JPEG may be decoded faster at no less than that size."""
     with _open(path) as file:
-        from rankwise.io.images.codecs import decode, read_header
-
         header = read_header(file, side)
         pixels = decode(file, header, side)
-    return _opaque(pixels, str(path), has_alpha=pixels.shape[2:] in ((2,), (4,)), animated=header.animated)
+    return opaque_picture(pixels, str(path), animated=header.animated)
 
 
 def count_pixels(path: PathLike, side: int | None = None) -> int:
-    """How many pixels `read_image` would decode, from the header alone: none of a file that it refuses."""
+    """How many pixels `read_image` would decode, from the header alone; 0 for a file that it refuses."""
     try:
         with _open(path) as file:
-            from rankwise.io.images.codecs import read_header
-
             return read_header(file, side).n_pixels
     except InputError:
         return 0
 
 
-def as_picture(image: object, what: str) -> Picture:
-    """From a path, a Pillow image or an array. `what` is for messages about the last two."""
-    if isinstance(image, str | os.PathLike):
-        return read_image(image)
-    if hasattr(image, "getbands"):
-        from rankwise.io.images.codecs import from_pillow
-
-        # As an array, a palette image would give its indices.
-        pixels = from_pillow(image)  # type: ignore[arg-type]
-        return _opaque(pixels, what, has_alpha=pixels.shape[2:] in ((2,), (4,)))
-    pixels = np.atleast_2d(numeric(image, what))
-    return _opaque(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels, what, pixels.shape[2:] == (4,))
-
-
-def _opaque(pixels: Array, source: str, has_alpha: bool, animated: bool = False) -> Picture:
+def opaque_picture(
+    pixels: Array, source: str, with_alpha: tuple[int, ...] = (2, 4), animated: bool = False
+) -> Picture:
+    """The checked pixels, composited on white if their number of channels is among `with_alpha`."""
     if not pixels.size:
         raise InputError(f"{source} has no pixels.")
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         row, column = np.argwhere(~np.isfinite(pixels))[0][:2]
         raise InputError(f"{source}: the pixel in row {row}, column {column} (counted from 0) is not finite.")
-    if not has_alpha:
+    if pixels.ndim != 3 or pixels.shape[2] not in with_alpha:
         return Picture(source, pixels, animated=animated)
     flat = on_white(pixels, source)
     return Picture(source, flat, not np.array_equal(np.atleast_3d(flat), pixels[..., :-1]), animated)
@@ -125,10 +110,10 @@ def _opaque(pixels: Array, source: str, has_alpha: bool, animated: bool = False)
 
 @contextmanager
 def _open(path: PathLike) -> Iterator[BinaryIO]:
-    """Whatever goes wrong with the file inside the block becomes one message."""
+    """The open file. Any failure to read it inside the block becomes an InputError."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such image file.")
-    with quiet_decoders():
+    with decoder_settings():
         try:
             with Path(path).open("rb") as file:
                 yield file

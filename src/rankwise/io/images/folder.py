@@ -14,7 +14,7 @@ from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.data.pixels import for_screen, shrunk
 from rankwise.data.rows import ArrayRows
-from rankwise.encoders.image_features import DETAIL, FEATURES, Feature
+from rankwise.encoders.image_features import DECODED_SIDE, FEATURES, ImageFeature
 from rankwise.errors import InputError, Note
 from rankwise.io.images.batch import map_images
 from rankwise.io.images.files import count_pixels, read_image, require_images
@@ -30,15 +30,15 @@ _BYTES_A_PIXEL = 20
 def read_image_folder(
     folder: PathLike, features: str | None = None, threads: int | None = None
 ) -> Collection:
-    """Ids are the paths from the folder. An image that cannot be read is skipped, with a note."""
+    """One vector an image, with its path as its id. Unreadable images are skipped, with a note."""
     feature = FEATURES[choice(features or "color", "features", FEATURES)]
     files = require_images(folder)
-    vectors, failures = _describe_all(files, feature, threads)
+    vectors, failures = _extract_all(files, feature, threads)
     names = [name for name in files if name not in failures]
     if not names:
         raise InputError(f"{folder}: no image could be read. {next(iter(failures.values()))}")
     labels, label_notes = _labels(names)
-    description = f"{counted(len(names), 'image')} as {feature.words} ({vectors.shape[1]:,} values)"
+    description = f"{counted(len(names), 'image')} as {feature.description} ({vectors.shape[1]:,} values)"
     if labels is not None:
         description += f", {len(set(labels)):,} labels from sub-folders"
     return Collection(
@@ -52,17 +52,17 @@ def read_image_folder(
     )
 
 
-def _describe_all(
-    files: dict[str, Path], feature: Feature, threads: int | None
+def _extract_all(
+    files: dict[str, Path], feature: ImageFeature, threads: int | None
 ) -> tuple[Array, dict[str, str]]:
     """The vectors of the images that could be read, and by name what is wrong with the others."""
-    blank = feature.describe(np.zeros((1, 1), np.uint8))
+    blank = feature.extract(np.zeros((1, 1), np.uint8))
     vectors = np.empty((len(files), len(blank)), blank.dtype)
     failures: dict[str, str] = {}
     outcomes = map_images(
-        partial(_describe, feature),
+        partial(_extract, feature),
         list(files.values()),
-        lambda path: _BYTES_A_PIXEL * count_pixels(path, DETAIL),
+        lambda path: _BYTES_A_PIXEL * count_pixels(path, DECODED_SIDE),
         local_executor(threads, _DECODING_MEMORY).resources,
         "Reading images",
     )
@@ -74,12 +74,12 @@ def _describe_all(
     return vectors[: len(files) - len(failures)], failures
 
 
-def _describe(feature: Feature, path: Path) -> Array | str:
+def _extract(feature: ImageFeature, path: Path) -> Array | str:
     try:
-        pixels = read_image(path, DETAIL).pixels
+        pixels = read_image(path, DECODED_SIDE).pixels
     except InputError as error:
         return str(error)
-    return feature.describe(for_screen(pixels))
+    return feature.extract(for_screen(pixels))
 
 
 def _thumbnail(paths: Sequence[Path], row: int) -> Array:
@@ -87,7 +87,7 @@ def _thumbnail(paths: Sequence[Path], row: int) -> Array:
 
 
 def _labels(names: Sequence[str]) -> tuple[Array | None, list[Note]]:
-    """Each image's folder, from where the folders part ways. One folder alone labels nothing."""
+    """Each image's sub-folder below the common parent, or None with fewer than two sub-folders."""
     folders = [posixpath.dirname(name) for name in names]
     if len(set(folders) - {""}) < 2:
         return None, []

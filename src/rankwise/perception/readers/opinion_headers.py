@@ -18,16 +18,8 @@ STIMULUS = (
     *("file", "path", "item", "asset", "sample", "distorted", "dist", "dist_img", "distorted_image"),
 )
 SCORE = (
-    "score",
-    "rating",
-    "vote",
-    "grade",
-    "opinion",
-    "opinion_score",
-    "response",
-    "answer",
-    "acr",
-    "quality",
+    *("score", "rating", "vote", "grade", "opinion", "opinion_score"),
+    *("response", "answer", "acr", "quality"),
 )
 REFERENCE = ("reference", "ref", "hidden_reference", "ref_img", "reference_image", "source", "src", "content")
 
@@ -48,7 +40,7 @@ def find_role(table: InputTable, words: Sequence[str], given: str | None, option
     """The column that was given, or else the one whose header is among `words`: "Subject ID" is `subject`."""
     if given is not None:
         return table.column(str(given))
-    found = [column for column, name in enumerate(table.header) if bare(name) in words]
+    found = [column for column, name in enumerate(table.header) if without_suffix(name) in words]
     found = [column for column in found if names.plain(table.header[column]) == words[0]] or found
     if len(found) > 1:
         raise InputError(
@@ -59,7 +51,7 @@ def find_role(table: InputTable, words: Sequence[str], given: str | None, option
 
 
 def split_at_commas(given: Sequence[str], tables: Sequence[InputTable]) -> list[str]:
-    """ "psnr,ssim" names two columns, as it does for --column, unless it is itself a header."""
+    """The names of columns, with "psnr,ssim" split in two unless it is itself a header."""
     columns = []
     for text in given:
         is_header = any(table.find(text) is not None for table in tables)
@@ -69,11 +61,11 @@ def split_at_commas(given: Sequence[str], tables: Sequence[InputTable]) -> list[
 
 def find_reference(table: InputTable) -> int | None:
     """The column that says what each stimulus was made from."""
-    headers = [bare(name) for name in table.header]
+    headers = [without_suffix(name) for name in table.header]
     return next((headers.index(word) for word in REFERENCE if word in headers), None)
 
 
-def bare(name: str) -> str:
+def without_suffix(name: str) -> str:
     """Without the ending that says how the thing is named: "video_name" is "video"."""
     return re.sub(r"(?<=.)_?(id|name|file_?name|file|path|code|number|no)$", "", names.plain(name))
 
@@ -85,7 +77,7 @@ def is_statistic(name: str) -> bool:
 
 
 def is_made_from_opinions(name: str) -> bool:
-    """One observer's ratings, or the mean, spread, interval or number of them all."""
+    """Whether it heads one observer's ratings, or the mean, spread, interval or number of them all."""
     word = names.plain(name)
     if word in _BESIDE_OPINIONS or _COUNT.fullmatch(word) or _OF_OPINIONS.intersection(_words(name)):
         return True
@@ -97,7 +89,7 @@ def is_observers_column(name: str) -> bool:
 
 
 def is_numbered_observer(name: str) -> bool:
-    """ "user3" or "Observer 12". Not "s1", which may as well be a stimulus."""
+    """Whether it is like "user3" or "Observer 12". Not "s1", which may as well be a stimulus."""
     return bool(_NUMBERED_OBSERVER.fullmatch(names.plain(name)))
 
 

@@ -9,42 +9,20 @@ from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError, Note
 from rankwise.io.tables import names
 from rankwise.io.tables.table import InputTable
+from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import opinion_headers as headers
-from rankwise.perception.readers.stimulus_names import is_media, names_in, unguarded
+from rankwise.perception.readers.stimulus_names import is_media, names_in, unescaped
 from rankwise.wording import listed
 
 ROWS = ("stimuli", "observers")
 _TIMES = {"timestamp", "time", "date", "start_time", "completion_time"}
 _CONDITIONS = {
     *("presentation", "repeat", "repetition", "session", "trial", "order", "timestamp", "time", "duration"),
-    *(
-        "age",
-        "gender",
-        "sex",
-        "group",
-        "level",
-        "bitrate",
-        "qp",
-        "crf",
-        "fps",
-        "width",
-        "height",
-        "resolution",
-    ),
+    *("age", "gender", "sex", "group"),
+    *("level", "bitrate", "qp", "crf", "fps", "width", "height", "resolution"),
     *("mse", "snr", "psnr", "ssim", "ms_ssim", "vmaf"),
 }
 _NAME_THE_COLUMNS = "--observer-column, --stimulus-column and --score-column"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Layout:
-    """What the user has said of the tables."""
-
-    rows: str | None = None
-    observer_column: str | None = None
-    stimulus_column: str | None = None
-    score_column: str | None = None
-    ignore: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,8 +44,8 @@ class Sheet:
         return self.table.place(int(self.rows[rating]), int(self.columns[rating]))
 
 
-def read_sheet(table: InputTable, layout: Layout, owner: str, alone: bool) -> Sheet:
-    """`owner` is the observer of a table that names none; `alone` says that there is no other table."""
+def read_sheet(table: InputTable, layout: RatingLayout, owner: str, alone: bool) -> Sheet:
+    """One table's ratings. `owner` is the observer if it names none; `alone` means it is the only table."""
     table = _with_numbers_as_header(table)
     observer = headers.find_role(table, headers.OBSERVER, layout.observer_column, "--observer-column")
     stimulus = headers.find_role(table, headers.STIMULUS, layout.stimulus_column, "--stimulus-column")
@@ -96,18 +74,18 @@ def read_sheet(table: InputTable, layout: Layout, owner: str, alone: bool) -> Sh
 
 
 def _with_numbers_as_header(table: InputTable) -> InputTable:
-    """A header such as "observer,1,2,3" looks like data to a reader that knows nothing of ratings."""
+    """The table with a first row such as "observer,1,2,3" as its header, though it looks like data."""
     if table.has_header or table.lines is None:
         return table
     first = tuple(str(column[0]) for column in table.columns)
-    if table.n_rows < 2 or headers.bare(first[0]) not in (*headers.OBSERVER, *headers.STIMULUS):
+    if table.n_rows < 2 or headers.without_suffix(first[0]) not in (*headers.OBSERVER, *headers.STIMULUS):
         return table
     below = [column[1:] for column in table.columns]
     return replace(table, header=first, columns=below, lines=table.lines[1:], has_header=True, notes=())
 
 
 def _spare_name(table: InputTable, observer: int | None) -> int | None:
-    """The stimuli of a long table, under a header that could mean anything."""
+    """The column that names the stimuli of a long table under a general header, such as `name`."""
     found = table.find("name", "id")
     return 0 if found is None and observer is None and len(table.header) == 2 else found
 
@@ -142,12 +120,12 @@ def _long(table: InputTable, observer: int | None, stimulus: int, score: int, ow
     )
 
 
-def _wide(table: InputTable, layout: Layout, kind: str, named_by: int | None) -> Sheet:
+def _wide(table: InputTable, layout: RatingLayout, kind: str, named_by: int | None) -> Sheet:
     named_by = _row_names(table) if named_by is None else named_by
     labels = [str(row) for row in range(table.n_rows)] if named_by is None else names_in(table, named_by)
     by_stimulus = kind == "stimuli"
     reference = headers.find_reference(table) if by_stimulus else None
-    ignored = map(table.column, headers.split_at_commas(layout.ignore, [table]))
+    ignored = map(table.column, headers.split_at_commas(layout.ignore or (), [table]))
     rated, left_out = _rating_columns(table, {named_by, reference, *ignored})
     if layout.rows is None and (len(rated) < 2 or (len(rated) < 3 and len(set(labels)) < len(labels))):
         raise _unclear(table)
@@ -156,7 +134,7 @@ def _wide(table: InputTable, layout: Layout, kind: str, named_by: int | None) ->
     scores[[label in summaries for label in labels]] = np.nan
     rows, places = np.nonzero(~np.isnan(scores))
     down = [labels[row] for row in rows] if named_by is None else _filled(table, named_by, rows)
-    heads = [unguarded(table.header[column]) for column in rated]
+    heads = [unescaped(table.header[column]) for column in rated]
     across = [heads[place] for place in places]
     left_out += [f"the row `{label}`" for label in summaries]
     note = Note("left_out", f"{table.source}: not read as ratings: {listed(left_out, 12)}.")
@@ -187,12 +165,12 @@ def _is_text(table: InputTable, column: int) -> bool:
     return not table.is_numeric(column) and bool((table.text(column) != "").any())
 
 
-def _rating_columns(table: InputTable, spoken_for: set[int | None]) -> tuple[list[int], list[str]]:
+def _rating_columns(table: InputTable, taken: set[int | None]) -> tuple[list[int], list[str]]:
     """The columns of a wide table that hold ratings, and the others that nothing accounts for."""
     summaries = _summaries(table.header)
     rated, left_out = [], []
     for column, name in enumerate(table.header):
-        if column in spoken_for:
+        if column in taken:
             continue
         describes = name in summaries or headers.is_serial(name) or names.plain(name) in _CONDITIONS
         if describes or not table.is_numeric(column):
@@ -214,7 +192,7 @@ def _summaries(labels: Iterable[str]) -> list[str]:
 
 
 def _orientation(table: InputTable) -> str:
-    """From names that can only be those of observers, or of stimuli."""
+    """What the rows are, "stimuli" or "observers", judged from the names of rows and columns."""
     named_by = _row_names(table)
     down = [] if named_by is None else names_in(table, named_by)
     across = [name for column, name in enumerate(table.header) if column != named_by]

@@ -13,16 +13,17 @@ from rankwise.errors import InputError, Note
 from rankwise.io.opening import is_path, without_gz
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.table import InputTable
+from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers.opinion_headers import find_reference
-from rankwise.perception.readers.rating_layouts import Layout, Sheet, read_sheet
-from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale
+from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
+from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale, parse_scale
 from rankwise.perception.readers.stimulus_names import (
     match_names,
     names_in,
     read_rows,
-    sole_spellings,
     stem,
     stimulus_names,
+    unique_spellings,
 )
 from rankwise.wording import counted, listed
 
@@ -46,7 +47,8 @@ class Panel:
     notes: tuple[Note, ...]
 
 
-def read_ratings(data: object, layout: Layout, scale: Scale | None, references: object) -> Panel:
+def read_ratings(data: object, layout: RatingLayout, references: object) -> Panel:
+    scale = None if layout.scale is None else parse_scale(layout.scale)
     sheets = _read_sheets(data, layout)
     stimuli, stimulus = _coded(chain.from_iterable(sheet.stimuli for sheet in sheets))
     observers, observer = _coded(chain.from_iterable(sheet.observers for sheet in sheets))
@@ -76,7 +78,7 @@ def read_ratings(data: object, layout: Layout, scale: Scale | None, references: 
     )
 
 
-def _read_sheets(data: object, layout: Layout) -> list[Sheet]:
+def _read_sheets(data: object, layout: RatingLayout) -> list[Sheet]:
     several = isinstance(data, list | tuple) and all(
         is_path(part) or (is_table(part) and not _is_record(part)) for part in data
     )
@@ -102,7 +104,7 @@ def _read_sheets(data: object, layout: Layout) -> list[Sheet]:
 
 
 def _is_record(source: object) -> bool:
-    """One row of a list of dicts, as opposed to a dict of columns."""
+    """Whether it is one row of a list of dicts, as opposed to a dict of columns."""
     return isinstance(source, Mapping) and any(np.isscalar(value) for value in source.values())
 
 
@@ -128,7 +130,7 @@ def _coded(texts: Iterable[str]) -> tuple[list[str], Ints]:
 
 
 def _checked_scale(sheets: list[Sheet], score: Floats, observer: Ints, given: Scale | None) -> Scale:
-    """The bulk of the ratings chooses the scale, so that a slip of the finger cannot."""
+    """The given scale, or the one that most ratings lie on. A rating off it is refused."""
     on_five = FIVE.holds(score)
     plainly_hundred = on_five.mean() < 0.5 and (score > 10).mean() >= 0.25
     scale = given or (HUNDRED if plainly_hundred else FIVE)
@@ -144,7 +146,7 @@ def _checked_scale(sheets: list[Sheet], score: Floats, observer: Ints, given: Sc
             )
         raise InputError(
             f"{sheet.place(rating)}: the score {score[off[0]]:.10g} is off the {scale.name} scale{others}. "
-            f"Mend it, or leave the cell empty.{advice}"
+            f"Fix it, or leave the cell empty.{advice}"
         )
     counts = np.bincount(observer)
     apart = (np.bincount(observer, on_five) == counts) & (counts > 2)
@@ -194,8 +196,8 @@ def _given_references(source: object, stimuli: list[str]) -> dict[str, str]:
 
 
 def _hidden_references(stimuli: list[str], references: Mapping[str, str]) -> Ints:
-    """ "cat" finds the stimulus "cat.png", but "cat.png" does not find "cat.jpg", which is its version."""
-    codes = sole_spellings(stimuli, stem) | sole_spellings(stimuli, str)
+    """Each stimulus's rated reference, or -1. "cat" finds "cat.png"; "cat.png" does not find "cat.jpg"."""
+    codes = unique_spellings(stimuli, stem) | unique_spellings(stimuli, str)
     hidden = np.array([codes.get(references.get(name, ""), -1) for name in stimuli])
     # A stimulus that names only itself is a version that kept the file name of its source.
     hidden[hidden == np.arange(len(hidden))] = -1

@@ -25,7 +25,7 @@ class Scale:
         return (scores >= self.bottom) & (scores <= self.top)
 
     def grades(self, scores: Floats) -> Ints:
-        """Positions in GRADES. A mean that reaches a step on paper reaches it here."""
+        """Positions in GRADES. Scores are rounded, so that rounding error never lowers a grade."""
         return np.searchsorted(self.steps, scores.round(9), side="right")
 
 
@@ -34,7 +34,7 @@ HUNDRED = Scale(0, 100, (20, 40, 60, 80))
 
 
 def parse_scale(text: object) -> Scale:
-    """From its name, or from its top alone."""
+    """The scale with this name ("1-5") or this top ("5")."""
     for scale in (FIVE, HUNDRED):
         if str(text).replace("–", "-").replace(" ", "") in (scale.name, str(scale.top)):
             return scale

@@ -9,13 +9,15 @@ from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.errors import InputError, Note, unknown
 from rankwise.io.tables import names
 from rankwise.io.tables.table import InputTable
-from rankwise.limits import MAX_MEASURES, MAX_OBJECTIVE_SCORE, refuse_past
+from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import match_names, names_in, read_rows, stimulus_names
 from rankwise.wording import counted, listed
 
 LEARNED = "learned"
 """The name of the fitted measure."""
+MAX_OBJECTIVE_SCORE = 1e100
+"""The squares of larger numbers overflow in the fit."""
 _OPINIONS = ("mos", "opinion", "score", "dmos")
 _FEWEST_ROWS = 3
 _LEFT_OUT = {
@@ -45,7 +47,7 @@ class ScoreTable:
 def read_scores(
     sources: Sequence[object], opinion: str | None, group: str | None, columns: Sequence[str]
 ) -> ScoreTable:
-    """`sources` are one or two tables, in either order."""
+    """The scores and opinions in `sources`: one table, or two in either order."""
     whats = ["the table", "the ratings"]
     tables = [read_rows(source, what) for source, what in zip(sources, whats, strict=False)]
     judged, column = _find_opinion(opinion, tables[::-1])
@@ -97,7 +99,7 @@ def _has_intervals(table: InputTable) -> bool:
 
 
 def _rows_above_totals(table: InputTable) -> int:
-    """A spreadsheet often ends in rows such as "Mean" and "Total"."""
+    """The number of rows before any closing rows such as "Mean" and "Total"."""
     count, labels = table.n_rows, table.columns[0]
     while count and headers.is_statistic(str(labels[count - 1])):
         count -= 1
@@ -183,7 +185,7 @@ def _reason_against(table: InputTable, name: str) -> str | None:
     ours = word == "predicted" or (word == "score" and _has_intervals(table))
     if ours or headers.is_made_from_opinions(name):
         return "opinions"
-    if headers.is_serial(name) or headers.bare(name) in (
+    if headers.is_serial(name) or headers.without_suffix(name) in (
         "name",
         *headers.STIMULUS,
         *headers.REFERENCE,
@@ -222,7 +224,7 @@ def _varies(values: Floats) -> bool:
 
 
 def _values(table: InputTable, column: int, finite: bool) -> Floats:
-    """With NaN for gaps. A score may be infinite, as PSNR is for a perfect copy."""
+    """The column, with NaN for gaps. A score may be infinite, as PSNR is for a perfect copy."""
     values = table.numbers(column, allow_empty=True) if finite else _with_infinities(table, column)
     huge = np.isfinite(values) & (np.abs(values) > MAX_OBJECTIVE_SCORE)
     if huge.any():
@@ -233,7 +235,7 @@ def _values(table: InputTable, column: int, finite: bool) -> Floats:
 
 
 def _with_infinities(table: InputTable, column: int) -> Floats:
-    """`InputTable.numbers` refuses them, so it is shown those cells empty."""
+    """The column with its infinities, which are blanked while the table parses the other cells."""
     cells = table.columns[column]
     if cells.dtype.kind == "f" and cells.ndim == 1:
         return cells.astype(np.float64)

@@ -18,7 +18,7 @@ from rankwise.perception.readers import opinion_headers as headers
 from rankwise.results import SCHEMA, Result
 
 _MEDIA = SUFFIXES | {".mp4", ".mkv", ".mov", ".avi", ".webm", ".yuv", ".y4m"}
-_GUARD = re.compile(r"'(?=\s*[=+\-@])")
+_FORMULA_ESCAPE = re.compile(r"'(?=\s*[=+\-@])")
 _ROWS_OF = {"quality": "images", "ratings": "stimuli"}
 
 
@@ -42,13 +42,13 @@ def read_rows(source: object, what: str) -> InputTable:
     return read_table(source, what)
 
 
-def unguarded(name: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running a name such as "-3dB.png" as a formula."""
-    return name[1:].strip() if _GUARD.match(name) else name
+def unescaped(name: str) -> str:
+    """The name without the apostrophe that keeps a spreadsheet from running "-3dB.png" as a formula."""
+    return name[1:].strip() if _FORMULA_ESCAPE.match(name) else name
 
 
 def names_in(table: InputTable, column: int) -> list[str]:
-    return [unguarded(name) for name in table.text(column).tolist()]
+    return [unescaped(name) for name in table.text(column).tolist()]
 
 
 def stimulus_names(table: InputTable) -> list[str]:
@@ -60,7 +60,7 @@ def stimulus_names(table: InputTable) -> list[str]:
         column = 0
     if column is None:
         raise InputError(f"{table.source} has no column that names the stimuli. Give it the header `name`.")
-    return [unguarded(name) for name in own_ids(table, column, "Give each stimulus one row.").tolist()]
+    return [unescaped(name) for name in own_ids(table, column, "Give each stimulus one row.").tolist()]
 
 
 def is_media(name: str) -> bool:
@@ -68,12 +68,12 @@ def is_media(name: str) -> bool:
 
 
 def stem(name: str) -> str:
-    """Only a known extension goes: "clip_59.94fps" has none."""
+    """The name without its extension, if that is a known one: "clip_59.94fps" has none."""
     return posixpath.splitext(name)[0] if is_media(name) else name
 
 
 def _loose(name: str) -> str:
-    """macOS stores accents apart from their letters, and Windows ignores case and writes backslashes."""
+    """The stem without what differs between systems: Unicode normalisation, case and backslashes."""
     return unicodedata.normalize("NFC", stem(name)).casefold().replace("\\", "/")
 
 
@@ -81,7 +81,7 @@ SPELLINGS: tuple[Callable[[str], str], ...] = (str, stem, _loose)
 """The ways to compare two names, from the strictest on."""
 
 
-def sole_spellings(names: Sequence[str], spell: Callable[[str], str]) -> dict[str, int]:
+def unique_spellings(names: Sequence[str], spell: Callable[[str], str]) -> dict[str, int]:
     """The position of each name by its spelling, but for those that then coincide."""
     spellings = [spell(name) for name in names]
     counts = Counter(spellings)
@@ -95,8 +95,8 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[int, int]:
     """
     matches: dict[int, int] = {}
     for spell in (*SPELLINGS, lambda name: posixpath.basename(_loose(name))):
-        theirs = sole_spellings(others, spell)
-        for spelling, place in sole_spellings(names, spell).items():
+        theirs = unique_spellings(others, spell)
+        for spelling, place in unique_spellings(names, spell).items():
             other = theirs.get(spelling)
             if place not in matches and other is not None and _same_folders(names[place], others[other]):
                 matches[place] = other
@@ -106,7 +106,7 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[int, int]:
 
 
 def _same_folders(a: str, b: str) -> bool:
-    """As far as both go: "test/jpeg/a" is "jpeg/a", but "blur/a" is not."""
+    """Whether one path ends in the other: "test/jpeg/a" matches "jpeg/a", but "blur/a" does not."""
     return a == b or all(
         x == y for x, y in zip(*(_loose(name).split("/")[::-1] for name in (a, b)), strict=False)
     )

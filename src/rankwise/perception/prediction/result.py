@@ -10,10 +10,10 @@ import numpy as np
 
 from rankwise.data.arrays import Floats
 from rankwise.errors import unknown
-from rankwise.perception.accuracy import Accuracy
-from rankwise.perception.held_out import Trial
-from rankwise.perception.logistic import FEWEST_POINTS, Curve
+from rankwise.perception.logistic import FEWEST_POINTS, LogisticCurve
 from rankwise.perception.model import OpinionModel
+from rankwise.perception.prediction.accuracy import PredictionAccuracy
+from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.render.view import Block, Plot, Section, Series, Table, View
 from rankwise.results import Result
@@ -22,20 +22,20 @@ from rankwise.wording import counted, listed
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TOO_LITTLE = f"it takes two groups or more, and {FEWEST_POINTS} rows to fit on when any one is held out"
+TOO_FEW_TO_FIT = f"it takes two groups or more, and {FEWEST_POINTS} rows to fit on when any one is held out"
 _FIGURES = ("spearman", "pearson", "rmse", "degree")
 _MOST_POINTS = 2_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Single:
+class Predictor:
     """One objective score, on all the rows that have it."""
 
     name: str
     values: Floats
     opinions: Floats
-    accuracy: Accuracy
-    curve: Curve | None
+    accuracy: PredictionAccuracy
+    curve: LogisticCurve | None
 
     @property
     def strength(self) -> float:
@@ -50,10 +50,10 @@ class Single:
 class PerceiveResult(Result):
     kind = "perceive"
     _table: ScoreTable
-    _singles: tuple[Single, ...]
+    _singles: tuple[Predictor, ...]
     _inputs: tuple[str, ...]
     """The scores that are complete enough to be compared and fitted."""
-    _trial: Trial | None
+    _validation: CrossValidation | None
     _model: OpinionModel | None
 
     @property
@@ -70,7 +70,7 @@ class PerceiveResult(Result):
         return self._draw(charts[name], ax)
 
     @property
-    def _ranked(self) -> list[Single]:
+    def _ranked(self) -> list[Predictor]:
         return sorted(
             (one for one in self._singles if one.name in self._inputs), key=lambda one: -one.strength
         )
@@ -81,30 +81,34 @@ class PerceiveResult(Result):
         return [one.name for one in ranked if math.isclose(one.strength, ranked[0].strength)]
 
     @property
-    def _beyond_chance(self) -> bool:
+    def _significant(self) -> bool:
         """Whether the strongest correlation is significant at 5%, allowing for the number of scores tried."""
         best = self._ranked[0]
         needed = NormalDist().inv_cdf(1 - 0.025 / len(self._inputs))
         return best.strength * math.sqrt(len(best.values) - 1) >= needed
 
     def _fields(self) -> dict[str, Any]:
-        trial, model = self._trial, self._model
-        held_out = {name: asdict(figures) for name, figures in trial.singles.items()} if trial else {}
+        validation, model = self._validation, self._model
+        held_out = (
+            {name: asdict(figures) for name, figures in validation.singles.items()} if validation else {}
+        )
         predictors = [
             _predictor(one.name, one.accuracy, one.direction, len(one.values), held_out.get(one.name))
             for one in self._singles
         ]
         learned = None
-        if trial and model:
-            figures = trial.learned
-            predictors.append(_predictor(LEARNED, figures, "rising", len(trial.opinions), asdict(figures)))
+        if validation and model:
+            figures = validation.learned
+            predictors.append(
+                _predictor(LEARNED, figures, "rising", len(validation.opinions), asdict(figures))
+            )
             learned = {
-                "better": trial.better,
-                "against": trial.rival,
-                "n_groups": trial.n_groups,
-                "wins": trial.wins,
-                "gain_low": trial.gain[0],
-                "gain_high": trial.gain[1],
+                "better": validation.better,
+                "against": validation.best_single,
+                "n_groups": validation.n_groups,
+                "wins": validation.wins,
+                "gain_low": validation.gain[0],
+                "gain_high": validation.gain[1],
                 "weights": dict(zip(model.columns, model.weights, strict=True)),
             }
         return {
@@ -119,8 +123,8 @@ class PerceiveResult(Result):
 
     def _view(self, full: bool) -> View:
         sections = [Section("Agreement with opinion", [self._predictors_table()])]
-        if self._trial and self._model:
-            sections.append(Section("On equal terms", [self._held_out_table(self._trial, self._model)]))
+        if self._validation and self._model:
+            sections.append(Section("On equal terms", [self._held_out_table(self._validation, self._model)]))
         if full:
             charts: list[Block] = list(self._charts().values())
             sections.append(Section("Opinion against each score", charts))
@@ -133,7 +137,7 @@ class PerceiveResult(Result):
 
     def _on_singles(self) -> Iterator[str]:
         ranked, leaders = self._ranked, self._leaders
-        if not self._beyond_chance:
+        if not self._significant:
             yield (
                 f"No single score is shown to predict opinion: the strongest Spearman correlation, "
                 f"{ranked[0].strength:.3f} for {listed(leaders)}, could be chance on "
@@ -147,27 +151,29 @@ class PerceiveResult(Result):
             yield f"{ranked[-1].name} does worst, with {ranked[-1].strength:.3f}."
 
     def _on_learned(self) -> str:
-        trial = self._trial
-        if trial is None:
-            return f"No measure is fitted: {TOO_LITTLE}."
-        units = counted(trial.n_groups, "held-out " + ("row" if self._table.group is None else "group"))
-        errors = f"its error (RMSE) is {trial.learned.rmse:.3f} against {trial.singles[trial.rival].rmse:.3f}"
-        evidence = f"on {units} {errors}"
+        validation = self._validation
+        if validation is None:
+            return f"No measure is fitted: {TOO_FEW_TO_FIT}."
+        units = counted(validation.n_groups, "held-out " + ("row" if self._table.group is None else "group"))
+        ours, theirs = validation.learned.rmse, validation.singles[validation.best_single].rmse
+        evidence = f"on {units} its error (RMSE) is {ours:.3f} against {theirs:.3f}"
         # The score with the least error need not be the one that orders best.
-        leads = trial.rival in self._leaders
-        rival = f"the best single score{'' if leads else ' by held-out error'}, {trial.rival}"
-        if trial.better:
+        leads = validation.best_single in self._leaders
+        rival = f"the best single score{'' if leads else ' by held-out error'}, {validation.best_single}"
+        if validation.better:
             risk = "" if self._table.group else " That may not hold on new content: check it with --group."
             return f"The fitted measure is better than {rival}: {evidence}.{risk}"
         verdict = f"The fitted measure is no better than {rival}"
-        if not trial.closer:
-            advice = f" Use {trial.rival if leads else 'a single score'}." if self._beyond_chance else ""
+        if not validation.closer:
+            advice = (
+                f" Use {validation.best_single if leads else 'a single score'}." if self._significant else ""
+            )
             return f"{verdict}: {evidence}.{advice}"
-        if not trial.orders_better:
+        if not validation.orders_better:
             return f"{verdict}: {evidence}, but it orders the stimuli no better than a single score does."
         return (
-            f"{verdict}, as far as this data can tell: {evidence}, but it wins on {trial.wins:,} of them, "
-            "by margins that could be chance."
+            f"{verdict}, as far as this data can tell: {evidence}, but it wins on {validation.wins:,} of "
+            "them, by margins that could be chance."
         )
 
     def _predictors_table(self) -> Table:
@@ -175,8 +181,8 @@ class PerceiveResult(Result):
         caption = "Pearson and RMSE are taken after a logistic fit to the same rows."
         if falling := [one.name for one in self._singles if one.direction == "falling"]:
             caption += f" Opinion rises as {listed(falling)} {'falls' if len(falling) == 1 else 'fall'}."
-        if self._trial:
-            rows.append([LEARNED, *astuple(self._trial.learned), len(self._trial.opinions)])
+        if self._validation:
+            rows.append([LEARNED, *astuple(self._validation.learned), len(self._validation.opinions)])
             caption += f" {LEARNED}, the fitted measure, is judged on held-out rows alone."
         return Table(
             name="predictors",
@@ -186,9 +192,9 @@ class PerceiveResult(Result):
             caption=caption,
         )
 
-    def _held_out_table(self, trial: Trial, model: OpinionModel) -> Table:
+    def _held_out_table(self, validation: CrossValidation, model: OpinionModel) -> Table:
         weights = dict(zip(model.columns, model.weights.tolist(), strict=True))
-        judged = {**trial.singles, LEARNED: trial.learned}
+        judged = {**validation.singles, LEARNED: validation.learned}
         unit = "it" if self._table.group is None else f"its {self._table.group}"
         return Table(
             name="held_out",
@@ -203,13 +209,13 @@ class PerceiveResult(Result):
     def _charts(self) -> dict[str, Plot]:
         """Numbered, since a column's name may not be fit for a file's."""
         charts = {one.name: self._scatter(one, place) for place, one in enumerate(self._singles, start=1)}
-        if trial := self._trial:
-            ends = [trial.opinions.min(), trial.opinions.max()]
+        if validation := self._validation:
+            ends = [validation.opinions.min(), validation.opinions.max()]
             charts[LEARNED] = Plot(
                 name=f"scatter_{LEARNED}",
-                title=f"{LEARNED}, held out: Spearman {trial.learned.spearman:.3f}",
+                title=f"{LEARNED}, held out: Spearman {validation.learned.spearman:.3f}",
                 series=[
-                    _points(trial.predicted, trial.opinions),
+                    _points(validation.predicted, validation.opinions),
                     Series(label="perfect prediction", x=ends, y=ends),
                 ],
                 x_label=f"predicted {self._table.opinion}",
@@ -217,7 +223,7 @@ class PerceiveResult(Result):
             )
         return charts
 
-    def _scatter(self, single: Single, place: int) -> Plot:
+    def _scatter(self, single: Predictor, place: int) -> Plot:
         finite = np.isfinite(single.values)
         values, hidden = single.values[finite], int((~finite).sum())
         series = [_points(values, single.opinions[finite])]
@@ -237,7 +243,7 @@ class PerceiveResult(Result):
 
 
 def _predictor(
-    name: str, figures: Accuracy, direction: str, n: int, held_out: dict[str, float] | None
+    name: str, figures: PredictionAccuracy, direction: str, n: int, held_out: dict[str, float] | None
 ) -> dict[str, Any]:
     return {"name": name, **asdict(figures), "direction": direction, "n": n, "held_out": held_out}
 

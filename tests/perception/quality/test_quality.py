@@ -11,8 +11,8 @@ from PIL import Image
 
 import rankwise as rw
 from rankwise.perception.model import fit_opinion_model
-from rankwise.perception.pair_pictures import error_map
-from rankwise.perception.score_orders import opposite_orders
+from rankwise.perception.quality.gallery import error_map
+from rankwise.perception.quality.score_orders import discordant_pairs
 from tests.io.images.samples import noisy, save, save_png, scene
 
 
@@ -162,13 +162,13 @@ def test_opposite_orders_match_a_look_at_every_two(scores):
     psnr, ssim = np.reshape(scores, (-1, 2)).T
     twos = itertools.permutations(range(len(scores)), 2)
     expected = [(i, j) for i, j in twos if psnr[i] > psnr[j] and ssim[i] < ssim[j]]
-    assert sorted(opposite_orders(psnr, ssim, most=1000)) == expected
+    assert sorted(discordant_pairs(psnr, ssim, most=1000)) == expected
 
 
 def test_one_swap_among_many_ties_is_found():
     psnr = np.r_[np.zeros(300), 1, 2]
     ssim = np.r_[np.arange(300), 1001, 1000]
-    assert opposite_orders(psnr, ssim, most=5) == [(301, 300)]
+    assert discordant_pairs(psnr, ssim, most=5) == [(301, 300)]
 
 
 def test_an_error_map_shows_where_the_error_is_even_when_shrunk():

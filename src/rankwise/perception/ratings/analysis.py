@@ -1,39 +1,44 @@
 """From a panel's raw ratings to the result of `ratings`."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from rankwise.checks import as_list, choice, whole_number
 from rankwise.errors import Note
-from rankwise.perception.methods import (
-    Estimate,
-    Flags,
-    Votes,
-    bias_removed,
-    consistency_weighted,
-    plain_mean,
-    screen,
-)
-from rankwise.perception.observers import count_parts, degree_with_panel, repeat_agreement
-from rankwise.perception.ratings_result import Observer, RatingsResult, Stimulus
-from rankwise.perception.readers.ratings import Panel
+from rankwise.options import settings_of
+from rankwise.perception.options import RatingLayout
+from rankwise.perception.ratings import methods
+from rankwise.perception.ratings.methods import Estimate, Flags, Votes
+from rankwise.perception.ratings.observers import count_components, degree_with_panel, repeat_agreement
+from rankwise.perception.ratings.result import METHODS, Observer, RatingsResult, Stimulus
+from rankwise.perception.readers.rating_layouts import ROWS
+from rankwise.perception.readers.ratings import Panel, read_ratings
 from rankwise.perception.readers.scales import GRADES
 from rankwise.wording import counted, listed
 
 SMALLEST_PANEL = 15
 
 
-def analyse_panel(panel: Panel, method: str, settings: Mapping[str, Any]) -> RatingsResult:
+def analyse_ratings(
+    data: object, method: str, references: object, layout: RatingLayout, seed: int
+) -> RatingsResult:
+    whole_number(seed, "seed", least=0)
+    method = choice(method, "method", METHODS)
+    rows = None if layout.rows is None else choice(layout.rows, "kind of rows", ROWS)
+    layout = replace(layout, rows=rows, ignore=tuple(map(str, as_list(layout.ignore))) or None)
+    panel = read_ratings(data, layout, references)
+    settings = settings_of(data=data, method=method, references=references) | vars(layout)
     votes = Votes(panel)
-    erratic = screen(panel)
+    erratic = methods.screen(panel)
     # Rejecting everybody would leave no scores.
     rejected = erratic & ~erratic.all()
     estimates = {
-        "mos": plain_mean(votes),
-        "bt500": plain_mean(votes, rejected),
-        "p913": bias_removed(votes),
-        "p910": consistency_weighted(votes),
+        "mos": methods.plain_mean(votes),
+        "bt500": methods.plain_mean(votes, rejected),
+        "p913": methods.bias_removed(votes),
+        "p910": methods.consistency_weighted(votes),
     }
     chosen = estimates[method]
     rejected &= method == "bt500"
@@ -43,7 +48,7 @@ def analyse_panel(panel: Panel, method: str, settings: Mapping[str, Any]) -> Rat
         *_notes_on_method(panel, votes, method, chosen, erratic),
     )
     return RatingsResult(
-        settings=settings,
+        settings=settings | {"scale": panel.scale.name},
         notes=notes,
         _subject=panel.description,
         method=method,
@@ -123,7 +128,7 @@ def _notes_on_method(
             "The scores were still moving when the iteration stopped, as happens when observers have few "
             "stimuli in common. Compare them with --method p913.",
         )
-    if (parts := count_parts(votes)) > 1:
+    if (parts := count_components(votes)) > 1:
         yield Note(
             "split_panel",
             f"The panel falls into {parts:,} parts with no stimulus in common. Between parts, a difference "

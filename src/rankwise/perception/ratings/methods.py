@@ -13,7 +13,7 @@ from rankwise.data.arrays import Floats, Ints
 from rankwise.perception.readers.ratings import Panel
 
 ROUNDING = 1e-9
-"""Scores that differ by less are equal on paper."""
+"""Scores that differ by less count as equal: the difference is rounding error."""
 _MOST_ROUNDS = 2_000
 
 Flags = NDArray[np.bool_]
@@ -54,7 +54,7 @@ class Votes:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Estimate:
-    """What one method makes of the stimuli and of the observers."""
+    """One method's scores of the stimuli, and its figures for the observers."""
 
     score: Floats
     deviation: Floats
@@ -75,20 +75,23 @@ class Estimate:
 
 
 def plain_mean(votes: Votes, left_out: Flags | None = None) -> Estimate:
-    """`mos`; and `bt500`, given the observers that it rejects."""
+    """The mean over observers (`mos`), or over those not `left_out` (`bt500`)."""
     weights = None if left_out is None else (~left_out[votes.observer]).astype(np.float64)
     return _estimate(votes, votes.score, weights, *_observers_against_the_mean(votes))
 
 
 def bias_removed(votes: Votes) -> Estimate:
-    """`p913`."""
+    """The mean once each observer's bias is subtracted (`p913`)."""
     bias, _ = _observers_against_the_mean(votes)
     unbiased = votes.score - bias[votes.observer]
     return _estimate(votes, unbiased, None, bias, votes.inconsistency(votes.by_stimulus(unbiased), bias))
 
 
 def consistency_weighted(votes: Votes) -> Estimate:
-    """`p910`. Without the floor, one observer of a small panel would end with all the weight."""
+    """The mean without bias, each observer weighing 1/inconsistency² (`p910`).
+
+    Inconsistencies have a floor, or one observer of a small panel would end with all the weight.
+    """
     start = bias_removed(votes)
     floor = float(np.median(start.inconsistency)) / 2
     scores, bias, settled = votes.by_stimulus(votes.score), start.bias, False

@@ -5,12 +5,12 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from rankwise.checks import number, whole_number
 from rankwise.errors import Note
-from rankwise.perception.stimuli import Stimulus
 from rankwise.render.view import View
 from rankwise.results import Result
 from rankwise.storage import PathLike, write_text
@@ -23,11 +23,29 @@ _COMMON_SCREEN = (1920, 1080)
 
 
 @dataclass(frozen=True)
+class SurveyImage:
+    name: str
+    width: int
+    height: int
+    png: bytes
+    """Exactly the pixels that `quality` scores, without the metadata that a browser would act on."""
+
+
+@dataclass(frozen=True)
 class Procedure:
     exposure: float
     gap: float
     practice: int
     seed: int
+
+    @classmethod
+    def checked(cls, exposure: object, gap: object, practice: object, seed: object) -> Self:
+        return cls(
+            number(exposure, "exposure", least=0.01, most=600),
+            number(gap, "gap", least=0, most=600),
+            whole_number(practice, "practice", least=0),
+            whole_number(seed, "seed", least=0),
+        )
 
     def practice_images(self, n_images: int) -> list[int]:
         return list(np.random.default_rng(self.seed).permutation(n_images)[: self.practice].tolist())
@@ -36,7 +54,7 @@ class Procedure:
         trials = min(self.practice, n_images) + _PRESENTATIONS * n_images
         return math.ceil(trials * (self.gap + self.exposure + _SECONDS_TO_ANSWER) / 60)
 
-    def notes_on(self, stimuli: Sequence[Stimulus]) -> tuple[Note, ...]:
+    def notes_on(self, stimuli: Sequence[SurveyImage]) -> tuple[Note, ...]:
         notes = []
         if self.minutes(len(stimuli)) > _LONGEST_SESSION_MINUTES:
             message = (
@@ -57,7 +75,7 @@ class Procedure:
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SurveyResult(Result):
     kind: ClassVar[str] = "survey"
-    _stimuli: Sequence[Stimulus]
+    _stimuli: Sequence[SurveyImage]
     _procedure: Procedure
 
     @property
@@ -66,7 +84,7 @@ class SurveyResult(Result):
 
     def to_html(self, path: PathLike) -> None:
         """Writes the survey itself: one file that opens offline."""
-        from rankwise.render.html import fill_template
+        from rankwise.render.html import template
 
         survey = {
             **vars(self._procedure),
@@ -76,10 +94,10 @@ class SurveyResult(Result):
             **self._fields(),
         }
         pictures = (base64.b64encode(stimulus.png).decode() for stimulus in self._stimuli)
-        write_text(path, fill_template("survey.html", survey=survey, pictures=pictures))
+        write_text(path, template("survey.html", __package__).render(survey=survey, pictures=pictures))
 
     def _fingerprint(self) -> str:
-        """Keeps this survey's answers apart from another's: all local pages can share a browser's storage."""
+        """A hash that keeps surveys' answers apart, since local pages can share a browser's storage."""
         digest = hashlib.sha256(repr((self._procedure, self.names)).encode())
         for stimulus in self._stimuli:
             digest.update(stimulus.png)

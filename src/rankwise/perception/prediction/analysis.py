@@ -1,21 +1,26 @@
 """From objective scores beside opinions to the result of `perceive`."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from rankwise.checks import as_list, whole_number
 from rankwise.compute.discordance import degree_of_scores
 from rankwise.data.arrays import Floats
-from rankwise.errors import Note
-from rankwise.perception.accuracy import Accuracy, pearson, ranks, rmse, spearman
-from rankwise.perception.held_out import Trial, run_trial
+from rankwise.errors import InputError, Note
+from rankwise.options import settings_of
 from rankwise.perception.logistic import FEWEST_POINTS, fit_curve
 from rankwise.perception.model import fit_opinion_model
-from rankwise.perception.perceive_result import PerceiveResult, Single
-from rankwise.perception.readers.score_tables import ScoreTable
+from rankwise.perception.prediction.accuracy import PredictionAccuracy, pearson, ranks, rmse, spearman
+from rankwise.perception.prediction.cross_validation import CrossValidation, cross_validate
+from rankwise.perception.prediction.result import TOO_FEW_TO_FIT, PerceiveResult, Predictor
+from rankwise.perception.quality.pair_scores import SCORES
+from rankwise.perception.readers.score_tables import ScoreTable, read_scores
+from rankwise.storage import PathLike, check_writable
 from rankwise.wording import counted, listed
 
 _FEW_STIMULI = 30
@@ -24,37 +29,74 @@ _MOST_GAPS = 0.2
 """A score with a larger share of gaps would cost the fitted measure too many rows."""
 
 
-def analyse_scores(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> PerceiveResult:
+def analyse_scores(
+    table: object,
+    ratings: object,
+    opinion: object,
+    group: object,
+    columns: object,
+    out: PathLike | None,
+    seed: int,
+) -> PerceiveResult:
+    seed = whole_number(seed, "seed", least=0)
+    sources = [table] if ratings is None else [table, ratings]
+    asked = [str(name) for name in as_list(columns)]
+    if out is not None:
+        check_writable(out, sources)
+    scores = read_scores(sources, _header(opinion), _header(group), asked)
+    found = {"opinion": scores.opinion, "group": scores.group, "columns": list(scores.scores)}
+    settings = settings_of(table=table, ratings=ratings) | found | settings_of(out=out, seed=seed)
+    result = _analyse(scores, seed, settings)
+    if out is not None:
+        if result._model is None:
+            raise InputError(f"There is no measure to save in {out}: {TOO_FEW_TO_FIT}.")
+        replace(result._model, columns=_as_quality_spells(result._model.columns)).save(out)
+    return result
+
+
+def _header(name: object) -> str | None:
+    """The name as text, since a data frame's columns may be numbers."""
+    return None if name is None else str(name)
+
+
+def _as_quality_spells(columns: tuple[str, ...]) -> tuple[str, ...]:
+    """The columns as `quality` names them ("MS-SSIM" is "ms_ssim"), so that it can apply the model."""
+    ours = {name.replace("_", ""): name for name in SCORES}
+    spelled = tuple(ours.get(re.sub(r"[\W_]", "", name.lower()), name) for name in columns)
+    return spelled if len(set(spelled)) == len(columns) else columns
+
+
+def _analyse(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> PerceiveResult:
     gaps = {name: np.isnan(values) for name, values in table.scores.items()}
     most_gaps = max(_MOST_GAPS, min(missing.mean() for missing in gaps.values()))
     inputs = [name for name, missing in gaps.items() if missing.mean() <= most_gaps]
     whole = ~np.any([gaps[name] for name in inputs], axis=0)
     scores, opinions = {name: table.scores[name][whole] for name in inputs}, table.opinions[whole]
     groups = np.arange(len(opinions)) if table.groups is None else table.groups[whole]
-    trial = run_trial(scores, opinions, np.unique(groups, return_inverse=True)[1], seed)
+    validation = cross_validate(scores, opinions, np.unique(groups, return_inverse=True)[1], seed)
     return PerceiveResult(
         settings=settings,
-        notes=(*table.notes, *_notes_on_values(table, inputs), *_notes_on_trial(table, trial)),
+        notes=(*table.notes, *_notes_on_values(table, inputs), *_notes_on_validation(table, validation)),
         _table=table,
         _singles=tuple(_single(name, values, table.opinions) for name, values in table.scores.items()),
         _inputs=tuple(inputs),
-        _trial=trial,
-        _model=fit_opinion_model(scores, opinions) if trial else None,
+        _validation=validation,
+        _model=fit_opinion_model(scores, opinions) if validation else None,
     )
 
 
-def _single(name: str, values: Floats, opinions: Floats) -> Single:
+def _single(name: str, values: Floats, opinions: Floats) -> Predictor:
     known = ~np.isnan(values)
     values, opinions = values[known], opinions[known]
     order = spearman(values, opinions)
     # As with a distance, a score that falls as opinion rises is negated first.
     degree = degree_of_scores(ranks(-values if order < 0 else values), ranks(opinions))
-    accuracy = Accuracy(spearman=order, pearson=math.nan, rmse=math.nan, degree=degree)
+    accuracy = PredictionAccuracy(spearman=order, pearson=math.nan, rmse=math.nan, degree=degree)
     curve = fit_curve(values, opinions) if len(values) >= FEWEST_POINTS else None
     if curve:
         predicted = curve.at(values)
         accuracy = replace(accuracy, pearson=pearson(predicted, opinions), rmse=rmse(predicted, opinions))
-    return Single(name=name, values=values, opinions=opinions, accuracy=accuracy, curve=curve)
+    return Predictor(name=name, values=values, opinions=opinions, accuracy=accuracy, curve=curve)
 
 
 def _notes_on_values(table: ScoreTable, inputs: list[str]) -> Iterator[Note]:
@@ -85,16 +127,16 @@ def _tally(table: ScoreTable, test: np.ufunc) -> str:
     return listed([f"{name} in {counted(count, 'row')}" for name, count in counts.items() if count])
 
 
-def _notes_on_trial(table: ScoreTable, trial: Trial | None) -> Iterator[Note]:
-    if trial and table.group is None:
+def _notes_on_validation(table: ScoreTable, validation: CrossValidation | None) -> Iterator[Note]:
+    if validation and table.group is None:
         yield Note(
             "ungrouped",
             "Without --group, rows were held out at random. Versions of one source then fall on both sides, "
             "so the fitted measure can learn the sources themselves, and look better than it will on new "
             f"content. Give --group {table.likely_group or 'the column that names the source of each row'}.",
         )
-    elif trial and trial.n_groups < _FEW_GROUPS:
+    elif validation and validation.n_groups < _FEW_GROUPS:
         yield Note(
             "few_groups",
-            f"With {trial.n_groups} groups, only a large and steady gain can be told from chance.",
+            f"With {validation.n_groups} groups, only a large and steady gain can be told from chance.",
         )

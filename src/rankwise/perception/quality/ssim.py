@@ -15,8 +15,8 @@ _GREY = (0.298936, 0.587043, 0.114021)
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 MULTISCALE_SIDE = WINDOW * 2 ** (len(_SCALE_WEIGHTS) - 1)
 
-_BELL = np.exp(-0.5 * ((np.arange(WINDOW) - WINDOW // 2) / _SIGMA) ** 2)
-_TAPS = _BELL / _BELL.sum()
+_GAUSSIAN = np.exp(-0.5 * ((np.arange(WINDOW) - WINDOW // 2) / _SIGMA) ** 2)
+_KERNEL = _GAUSSIAN / _GAUSSIAN.sum()
 
 
 def structural_similarity(a: Array, b: Array, peak: float) -> float:
@@ -85,7 +85,7 @@ def _moments(values: Floats) -> tuple[Floats, Floats]:
 
 
 def _blurred(values: Floats) -> Floats:
-    down = sliding_window_view(values, WINDOW, axis=0) @ _TAPS
+    down = sliding_window_view(values, WINDOW, axis=0) @ _KERNEL
     # All rows in one pass. What runs over from a row to the next lands in the margins, which are cut off.
-    across = np.correlate(down.ravel(), _TAPS, "same").reshape(down.shape)
+    across = np.correlate(down.ravel(), _KERNEL, "same").reshape(down.shape)
     return across[:, WINDOW // 2 : -(WINDOW // 2)]

@@ -13,7 +13,7 @@ from rankwise.wording import counted, listed
 
 
 @dataclass(frozen=True)
-class Pair:
+class ImagePair:
     name: str
     reference_name: str
     reference: object
@@ -21,15 +21,17 @@ class Pair:
     """Each a path, an array or a Pillow image."""
 
 
-def match_pairs(reference: object, distorted: object, skip_unmatched: bool) -> tuple[list[Pair], list[Note]]:
-    """Each side is one image, or many: a folder, or a mapping from names to images."""
+def match_pairs(
+    reference: object, distorted: object, skip_unmatched: bool
+) -> tuple[list[ImagePair], list[Note]]:
+    """Each distorted image with its reference. A side is one image, a folder, or a mapping by name."""
     references, versions = _named(reference, "reference"), _named(distorted, "distorted")
     if not _is_many(reference):
         (only,) = references
-        return [Pair(name, only, reference, image) for name, image in versions.items()], []
+        return [ImagePair(name, only, reference, image) for name, image in versions.items()], []
     find = _finder(references)
     matches = {name: find(name) for name in versions}
-    pairs = [Pair(name, key, references[key], versions[name]) for name, key in matches.items() if key]
+    pairs = [ImagePair(name, key, references[key], versions[name]) for name, key in matches.items() if key]
     strays = [name for name, key in matches.items() if not key]
     if not pairs:
         raise InputError(

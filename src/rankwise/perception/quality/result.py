@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from rankwise.data.arrays import Floats
-from rankwise.perception import pair_pictures
-from rankwise.perception.pair_scores import Scored
+from rankwise.perception.quality import gallery
+from rankwise.perception.quality.pair_scores import ScoredPair
 from rankwise.render.view import Block, Cell, Heatmap, Plot, Section, Series, Table, Text, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
@@ -28,7 +28,7 @@ CONVENTIONS = {
 _TITLES = {"psnr": "PSNR", "ssim": "SSIM", "ms_ssim": "MS-SSIM", "predicted": "predicted opinion"}
 _FORMATS = {"mse": ".6g", "snr": ".2f", "psnr": ".2f", "predicted": ".2f", "peak": "g"}
 _MOST_ON_TERMINAL = 30
-_MOST_OPPOSITES_ON_TERMINAL = 5
+_MOST_DISCORDANT_ON_TERMINAL = 5
 _MOST_PICTURED = 12
 
 
@@ -39,8 +39,8 @@ class QualityResult(Result):
     """mse, snr, psnr, ssim, ms_ssim, and predicted where there is a model: one value for each name."""
     degrees: Floats
     """The equivalence degrees between `scores`, in their order."""
-    _images: Sequence[Scored]
-    _opposites: Sequence[tuple[int, int]]
+    _images: Sequence[ScoredPair]
+    _discordant: Sequence[tuple[int, int]]
 
     @property
     def names(self) -> list[str]:
@@ -49,7 +49,7 @@ class QualityResult(Result):
     @property
     def tables(self) -> dict[str, Table]:
         # Not through the full view, which reads images.
-        tables = self._all_scores(), self._degree_table(), self._opposites_table(None)
+        tables = self._all_scores(), self._degree_table(), self._discordant_table(None)
         return {table.name: table for table in tables}
 
     def plot_degrees(self, ax: "Axes | None" = None) -> "Axes":
@@ -70,7 +70,7 @@ class QualityResult(Result):
             "scores": list(self.scores),
             "degree": self.degrees,
             "disagreements": [
-                {"psnr_prefers": names[i], "ssim_prefers": names[j]} for i, j in self._opposites
+                {"psnr_prefers": names[i], "ssim_prefers": names[j]} for i, j in self._discordant
             ],
         }
 
@@ -103,27 +103,30 @@ class QualityResult(Result):
         if identical.any():
             level += f" That leaves out {counted(int(identical.sum()), 'image')} identical to the reference."
         worst = self._worst_first()[0]
-        return [f"{level} The worst by {_TITLES[self._judge]} is {names[worst]}.", *self._order_verdict()]
+        return [
+            f"{level} The worst by {_TITLES[self._ranking_score]} is {names[worst]}.",
+            *self._order_verdict(),
+        ]
 
     def _order_verdict(self) -> list[str]:
         order = list(self.scores)
         degree = self.degrees[order.index("psnr"), order.index("ssim")]
         if math.isnan(degree):
             return []
-        if not self._opposites:
+        if not self._discordant:
             return [f"PSNR and SSIM never put two of these images in opposite orders (degree {degree:.2f})."]
-        first, second = (self._images[image].pair.name for image in self._opposites[0])
+        first, second = (self._images[image].pair.name for image in self._discordant[0])
         return [
             f"PSNR and SSIM do not order the images alike (degree {min(degree, 0.99):.2f}, where 1 is the "
             f"same order): PSNR prefers {first} to {second}, and SSIM the reverse."
         ]
 
     @property
-    def _judge(self) -> str:
+    def _ranking_score(self) -> str:
         return "psnr" if np.isnan(self.scores["ssim"]).any() else "ssim"
 
     def _worst_first(self) -> list[int]:
-        return list(np.argsort(self.scores[self._judge], kind="stable").tolist())
+        return list(np.argsort(self.scores[self._ranking_score], kind="stable").tolist())
 
     def _in_words(self, image: int) -> str:
         return _in_words({name: values[image] for name, values in self.scores.items()})
@@ -144,7 +147,9 @@ class QualityResult(Result):
         shown = list(range(len(names)))
         if len(names) > _MOST_ON_TERMINAL:
             shown = self._worst_first()[:_MOST_ON_TERMINAL]
-            caption = f"The {len(shown)} worst by {_TITLES[self._judge]}. --format csv and --json give all."
+            caption = (
+                f"The {len(shown)} worst by {_TITLES[self._ranking_score]}. --format csv and --json give all."
+            )
         rows: list[list[Cell]] = [[names[image], *self._values(image)] for image in shown]
         columns = ["name", *self.scores]
         return Table(
@@ -157,8 +162,8 @@ class QualityResult(Result):
         blocks: list[Block] = [self._degree_map() if full else self._degree_table()]
         if full and len(self._scatter_points()):
             blocks.append(self._scatter())
-        if self._opposites:
-            blocks.append(self._opposites_table(None if full else _MOST_OPPOSITES_ON_TERMINAL))
+        if self._discordant:
+            blocks.append(self._discordant_table(None if full else _MOST_DISCORDANT_ON_TERMINAL))
         return blocks
 
     def _degree_table(self) -> Table:
@@ -170,14 +175,14 @@ class QualityResult(Result):
             formats=dict.fromkeys(self.scores, ".2f"),
         )
 
-    def _opposites_table(self, most: int | None) -> Table:
+    def _discordant_table(self, most: int | None) -> Table:
         names, psnr, ssim = self.names, self.scores["psnr"], self.scores["ssim"]
         return Table(
             name="disagreements",
             title="Where PSNR and SSIM disagree most",
             columns=["PSNR prefers", "PSNR gap", "SSIM prefers", "SSIM gap"],
             rows=[
-                (names[i], psnr[i] - psnr[j], names[j], ssim[j] - ssim[i]) for i, j in self._opposites[:most]
+                (names[i], psnr[i] - psnr[j], names[j], ssim[j] - ssim[i]) for i, j in self._discordant[:most]
             ],
             formats={"PSNR gap": ".2f"},
         )
@@ -208,16 +213,16 @@ class QualityResult(Result):
         )
 
     def _galleries(self) -> list[Block]:
-        shown, text = list(range(len(self._images))), pair_pictures.EXPLANATION
+        shown, text = list(range(len(self._images))), gallery.EXPLANATION
         if len(shown) > _MOST_PICTURED:
-            disputed = [image for two in self._opposites[:3] for image in two]
+            disputed = [image for two in self._discordant[:3] for image in two]
             shown = list(dict.fromkeys(disputed + self._worst_first()))[:_MOST_PICTURED]
             first = "those on which PSNR and SSIM disagree most, then " if disputed else ""
             text = (
                 f"To keep this page small, it shows {len(shown)} of the {len(self._images):,} pairs: "
-                f"{first}the worst by {_TITLES[self._judge]}. {text}"
+                f"{first}the worst by {_TITLES[self._ranking_score]}. {text}"
             )
-        return [Text(text), *(pair_pictures.gallery(self._images[i], self._in_words(i)) for i in shown)]
+        return [Text(text), *(gallery.pair_gallery(self._images[i], self._in_words(i)) for i in shown)]
 
 
 def _mean(values: Floats) -> float:

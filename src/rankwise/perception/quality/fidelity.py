@@ -1,15 +1,18 @@
 """How close an image is to its reference: MSE, SNR, PSNR and SSIM."""
 
 import math
+import os
 
 import numpy as np
+from PIL import Image
 
 from rankwise.checks import number
-from rankwise.data.arrays import Array
+from rankwise.data.arrays import Array, numeric
 from rankwise.data.pixels import depth_of, peak_of, strips
 from rankwise.errors import InputError
-from rankwise.io.images.files import Picture, as_picture
-from rankwise.perception.structure import WINDOW, structural_similarity
+from rankwise.io.images.codecs import from_pillow
+from rankwise.io.images.files import Picture, opaque_picture, read_image
+from rankwise.perception.quality.ssim import WINDOW, structural_similarity
 
 
 def mse(a: object, b: object) -> float:
@@ -50,6 +53,17 @@ def ssim(a: object, b: object, peak: float | None = None) -> float:
             f"SSIM needs {WINDOW} pixels each way, and {reference.source} is {size_of(reference)}."
         )
     return structural_similarity(reference.pixels, distorted.pixels, choose_peak(reference, distorted, peak))
+
+
+def as_picture(image: object, what: str) -> Picture:
+    """The picture in a file, a Pillow image or an array. Messages call the last two `what`."""
+    if isinstance(image, str | os.PathLike):
+        return read_image(image)
+    if isinstance(image, Image.Image):
+        # As an array, a palette image would give its indices.
+        return opaque_picture(from_pillow(image), what)
+    pixels = np.atleast_2d(numeric(image, what))
+    return opaque_picture(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels, what, with_alpha=(4,))
 
 
 def _pair(a: object, b: object) -> tuple[Picture, Picture]:
@@ -103,7 +117,7 @@ def choose_peak(reference: Picture, distorted: Picture, peak: float | None) -> f
 
 
 def mean_square(pixels: Array, less: Array | None = None) -> float:
-    """Of `pixels`, or of their difference from `less`."""
+    """The mean square of `pixels`, or of their difference from `less`."""
     total = 0.0
     with np.errstate(over="ignore"):
         for rows in strips(len(pixels)):

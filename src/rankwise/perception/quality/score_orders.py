@@ -26,7 +26,7 @@ def degrees_between(scores: Mapping[str, Floats]) -> Floats:
     return degrees
 
 
-def opposite_orders(psnr: Floats, ssim: Floats, most: int) -> list[tuple[int, int]]:
+def discordant_pairs(psnr: Floats, ssim: Floats, most: int) -> list[tuple[int, int]]:
     """Images (i, j) where PSNR prefers i and SSIM prefers j, those furthest apart on both counts first.
 
     One of each two is among the images that the scores place most differently, which keeps the work linear.

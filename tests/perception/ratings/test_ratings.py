@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import rankwise as rw
-from tests.perception.opinions.reference import by_name, codes
+from tests.perception.ratings.reference import by_name, codes
 
 LONG = "observer,stimulus,score\nann,a,5\nann,b,2\nbob,a,4\nbob,b,1\ncy,a,3\n"
 SCORES = {"a": 4, "b": 1.5}

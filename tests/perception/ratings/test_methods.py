@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rankwise as rw
-from tests.perception.opinions import reference
-from tests.perception.opinions.reference import analyse, by_name, codes
+from tests.perception.ratings import reference
+from tests.perception.ratings.reference import analyse, by_name, codes
 
 METHODS = ["mos", "bt500", "p913", "p910"]
 panels = st.lists(

@@ -9,10 +9,10 @@ from rankwise.compute.executor import Resources
 from rankwise.data.pixels import as_rgb, depth_of
 from rankwise.errors import InputError, Note
 from rankwise.io.images.batch import map_images
-from rankwise.io.images.files import Picture, as_picture, count_pixels
-from rankwise.perception import fidelity
-from rankwise.perception.pairs import Pair
-from rankwise.perception.structure import MULTISCALE_SIDE, WINDOW, single_and_multiscale
+from rankwise.io.images.files import Picture, count_pixels
+from rankwise.perception.quality import fidelity
+from rankwise.perception.quality.pairs import ImagePair
+from rankwise.perception.quality.ssim import MULTISCALE_SIDE, WINDOW, single_and_multiscale
 from rankwise.wording import counted, listed
 
 SCORES = ("mse", "snr", "psnr", "ssim", "ms_ssim")
@@ -35,8 +35,8 @@ _NOTES = {
 
 
 @dataclass(frozen=True)
-class Scored:
-    pair: Pair
+class ScoredPair:
+    pair: ImagePair
     scores: dict[str, float]
     """By the names in SCORES. NaN is undefined."""
     peak: float
@@ -44,21 +44,21 @@ class Scored:
     note_codes: frozenset[str]
 
 
-def score_pairs(pairs: Sequence[Pair], peak: float | None, resources: Resources) -> list[Scored]:
+def score_pairs(pairs: Sequence[ImagePair], peak: float | None, resources: Resources) -> list[ScoredPair]:
     return list(
         map_images(lambda pair: _score(pair, peak), pairs, _bytes_needed, resources, "Scoring images")
     )
 
 
-def _bytes_needed(pair: Pair) -> int:
+def _bytes_needed(pair: ImagePair) -> int:
     files = (image for image in (pair.reference, pair.distorted) if isinstance(image, str | os.PathLike))
     return _BYTES_A_PIXEL * max(map(count_pixels, files), default=0)
 
 
-def read_pair(pair: Pair) -> tuple[Picture, Picture]:
+def read_pair(pair: ImagePair) -> tuple[Picture, Picture]:
     """Two images of one size and depth."""
-    reference = as_picture(pair.reference, f"the image {pair.reference_name!r}")
-    distorted = as_picture(pair.distorted, f"the image {pair.name!r}")
+    reference = fidelity.as_picture(pair.reference, f"the image {pair.reference_name!r}")
+    distorted = fidelity.as_picture(pair.distorted, f"the image {pair.name!r}")
     fidelity.check_is_image(reference)
     fidelity.check_is_image(distorted)
     if reference.pixels.shape[:2] != distorted.pixels.shape[:2]:
@@ -70,7 +70,7 @@ def read_pair(pair: Pair) -> tuple[Picture, Picture]:
     return reference, distorted
 
 
-def _score(pair: Pair, given_peak: float | None) -> Scored:
+def _score(pair: ImagePair, given_peak: float | None) -> ScoredPair:
     reference, distorted = read_pair(pair)
     peak = fidelity.choose_peak(reference, distorted, given_peak)
     a, b = reference.pixels, distorted.pixels
@@ -87,10 +87,10 @@ def _score(pair: Pair, given_peak: float | None) -> Scored:
         "peak_exceeded": given_peak is not None and float(a.max()) > peak,
     }
     scores = dict(zip(SCORES, (error, snr, psnr, ssim, ms_ssim), strict=True))
-    return Scored(pair, scores, peak, depth_of(a), frozenset(code for code in holds if holds[code]))
+    return ScoredPair(pair, scores, peak, depth_of(a), frozenset(code for code in holds if holds[code]))
 
 
-def notes_on(scored: Sequence[Scored]) -> list[Note]:
+def notes_on(scored: Sequence[ScoredPair]) -> list[Note]:
     notes = []
     for code, opening in _NOTES.items():
         if names := [image.pair.name for image in scored if code in image.note_codes]:

@@ -10,16 +10,16 @@ from rankwise.data.arrays import Floats
 
 
 @dataclass(frozen=True, kw_only=True)
-class Accuracy:
+class PredictionAccuracy:
     spearman: float
     pearson: float
     rmse: float
     degree: float
 
 
-def accuracy_of(predicted: Floats, opinions: Floats) -> Accuracy:
-    """For predictions on the opinion scale."""
-    return Accuracy(
+def accuracy_of(predicted: Floats, opinions: Floats) -> PredictionAccuracy:
+    """The accuracy of predictions that lie on the opinion scale."""
+    return PredictionAccuracy(
         spearman=spearman(predicted, opinions),
         pearson=pearson(predicted, opinions),
         rmse=rmse(predicted, opinions),
@@ -28,7 +28,7 @@ def accuracy_of(predicted: Floats, opinions: Floats) -> Accuracy:
 
 
 def ranks(values: Floats) -> Floats:
-    """From 1, with tied values sharing the mean of their ranks. Infinities rank like any value."""
+    """Ranks from 1, with tied values sharing their mean rank. Infinities rank like any value."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     shared: Floats = (np.cumsum(counts) - (counts - 1) / 2)[which]
     return shared
@@ -39,7 +39,7 @@ def spearman(a: Floats, b: Floats) -> float:
 
 
 def pearson(a: Floats, b: Floats) -> float:
-    """NaN where either is constant."""
+    """Pearson's correlation, or NaN where either is constant."""
     if not (np.ptp(a) > 0 and np.ptp(b) > 0):
         return math.nan
     return float(np.corrcoef(a / np.ptp(a), b / np.ptp(b))[0, 1])

@@ -10,7 +10,7 @@ from PIL import Image
 
 import rankwise as rw
 from rankwise.io.images.files import read_image
-from rankwise.perception import stimuli
+from rankwise.perception.survey import building
 from tests.browser import browser, open_page  # noqa: F401
 from tests.io.images.samples import exif, noisy, save, save_png, scene
 
@@ -162,7 +162,7 @@ def test_what_cannot_be_a_survey_is_refused_and_writes_nothing(folder, tmp_path,
     tifffile.imwrite(folder / "zz.tif", np.zeros((2, 2), np.float32))
     with pytest.raises(rw.InputError, match=r"zz\.tif is floating-point"):
         rw.survey(folder, html=page)
-    monkeypatch.setattr(stimuli, "MAX_SURVEY_BYTES", 100)
+    monkeypatch.setattr(building, "MAX_SURVEY_BYTES", 100)
     with pytest.raises(rw.InputError, match="pass the limit"):
         rw.survey(folder, html=page)
     assert not page.exists()

@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 
 import rankwise as rw
-from rankwise.perception.held_out import run_trial
 from rankwise.perception.model import load_opinion_model
+from rankwise.perception.prediction.cross_validation import cross_validate
 from rankwise.perception.readers.stimulus_names import match_names
-from tests.perception.opinions import reference
-from tests.perception.opinions.reference import by_name, codes
+from tests.perception.ratings import reference
+from tests.perception.ratings.reference import by_name, codes
 
 
 def study(second_cause=1.0, n=48, seed=0):
@@ -69,8 +69,8 @@ def by_code(result):
 def test_a_group_is_predicted_without_its_own_opinions():
     table, groups = study(), np.arange(48) % 6
     scores, opinions = {name: table[name].to_numpy() for name in ("sharp", "clean")}, table["mos"].to_numpy()
-    before = run_trial(scores, opinions, groups, 0).predicted
-    after = run_trial(scores, np.where(groups == 2, 6 - opinions, opinions), groups, 0).predicted
+    before = cross_validate(scores, opinions, groups, 0).predicted
+    after = cross_validate(scores, np.where(groups == 2, 6 - opinions, opinions), groups, 0).predicted
     assert (before == after)[groups == 2].all()
     assert (before != after)[groups != 2].any()
 

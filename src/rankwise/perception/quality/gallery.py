@@ -4,7 +4,7 @@ import numpy as np
 
 from rankwise.data.arrays import Array
 from rankwise.data.pixels import as_rgb, for_screen, shrunk, strips
-from rankwise.perception.pair_scores import Scored, read_pair
+from rankwise.perception.quality.pair_scores import ScoredPair, read_pair
 from rankwise.render.view import Card, Gallery
 
 _SIDE = 360
@@ -20,8 +20,8 @@ EXPLANATION = (
 )
 
 
-def gallery(image: Scored, caption: str) -> Gallery:
-    """Reads the two images again: a result holds no pixels of files."""
+def pair_gallery(image: ScoredPair, caption: str) -> Gallery:
+    """The two images and their error map. Files are read again, since a result holds only their paths."""
     reference, distorted = (picture.pixels for picture in read_pair(image.pair))
     cards = [
         Card(label=label, picture=shrunk(for_screen(pixels, image.peak), _SIDE))
@@ -32,7 +32,7 @@ def gallery(image: Scored, caption: str) -> Gallery:
 
 
 def error_map(reference: Array, distorted: Array, peak: float) -> Array:
-    """Differences are taken before shrinking, which would average noise away."""
+    """A small RGB map of the differences, taken before shrinking, which would average noise away."""
     a, b = as_rgb(reference), as_rgb(distorted)
     levels = np.empty(a.shape[:2], np.uint8)
     for rows in strips(len(a)):

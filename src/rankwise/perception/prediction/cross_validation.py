@@ -6,44 +6,46 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.data.arrays import Floats, Ints
-from rankwise.perception.accuracy import Accuracy, accuracy_of, spearman
 from rankwise.perception.logistic import FEWEST_POINTS
-from rankwise.perception.methods import ROUNDING, mean_by
 from rankwise.perception.model import fit_opinion_model
+from rankwise.perception.prediction.accuracy import PredictionAccuracy, accuracy_of, spearman
+from rankwise.perception.ratings.methods import ROUNDING, mean_by
 from rankwise.stats.splits import deal_folds
 
 MOST_FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Trial:
+class CrossValidation:
     opinions: Floats
     predicted: Floats
     """By the fitted measure, each row from a fit that never saw its group."""
-    learned: Accuracy
-    singles: Mapping[str, Accuracy]
+    learned: PredictionAccuracy
+    singles: Mapping[str, PredictionAccuracy]
     """Of each score's logistic curve, fitted and judged on the same rows as the measure."""
-    rival: str
+    best_single: str
     """The single score with the least error."""
     n_groups: int
     wins: int
-    """The groups on which the measure's error is less than the rival's."""
+    """The groups on which the measure's error is less than the best single score's."""
     gain: tuple[float, float]
-    """The Student 95% interval of the rival's RMSE less the measure's, over groups."""
+    """Student's 95% interval, over groups, of the best single score's RMSE less the measure's."""
     orders_better: bool
-    """Than every single score, through its curve or as it is: to order stimuli, a score needs no fit."""
+    """Whether the measure's Spearman correlation beats that of every single score, fitted or raw."""
 
     @property
     def closer(self) -> bool:
-        return self.learned.rmse < self.singles[self.rival].rmse - ROUNDING
+        return self.learned.rmse < self.singles[self.best_single].rmse - ROUNDING
 
     @property
     def better(self) -> bool:
         return self.closer and self.orders_better and self.gain[0] > 0
 
 
-def run_trial(scores: Mapping[str, Floats], opinions: Floats, groups: Ints, seed: int) -> Trial | None:
-    """`groups` are numbered from 0. None where holding a group out leaves too little to fit."""
+def cross_validate(
+    scores: Mapping[str, Floats], opinions: Floats, groups: Ints, seed: int
+) -> CrossValidation | None:
+    """Held-out accuracy, or None where too few rows are left to fit. `groups` count from 0."""
     if len(opinions) <= FEWEST_POINTS:
         return None
     folds = deal_folds(groups, np.zeros_like(groups), MOST_FOLDS, seed)
@@ -52,16 +54,18 @@ def run_trial(scores: Mapping[str, Floats], opinions: Floats, groups: Ints, seed
     predicted, by_score = _predict_each_fold(scores, opinions, folds)
     learned = accuracy_of(predicted, opinions)
     singles = {name: accuracy_of(values, opinions) for name, values in by_score.items()}
-    rival = min(singles, key=lambda name: singles[name].rmse)
+    best_single = min(singles, key=lambda name: singles[name].rmse)
     orders = [abs(spearman(values, opinions)) for values in scores.values()]
     orders += [single.spearman for single in singles.values()]
-    gains = _rmse_by_group(by_score[rival], opinions, groups) - _rmse_by_group(predicted, opinions, groups)
-    return Trial(
+    gains = _rmse_by_group(by_score[best_single], opinions, groups) - _rmse_by_group(
+        predicted, opinions, groups
+    )
+    return CrossValidation(
         opinions=opinions,
         predicted=predicted,
         learned=learned,
         singles=singles,
-        rival=rival,
+        best_single=best_single,
         n_groups=len(gains),
         wins=int((gains > ROUNDING).sum()),
         gain=_student_interval(gains),
@@ -89,7 +93,7 @@ def _rmse_by_group(predicted: Floats, opinions: Floats, groups: Ints) -> Floats:
 
 
 def _student_interval(values: Floats) -> tuple[float, float]:
-    """Not a bootstrap, which is far too sure of itself on the five or six sources of a usual test."""
+    """Student's 95% interval of the mean. A bootstrap is far too narrow on the usual five or six groups."""
     from scipy.special import stdtrit
 
     margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))

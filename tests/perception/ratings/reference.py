@@ -110,7 +110,7 @@ def screened_out(panel):
 
 
 def degree(a, b):
-    """Pair by pair."""
+    """ImagePair by pair."""
     signs = [
         ((a[i] > a[j]) - (a[i] < a[j]), (b[i] > b[j]) - (b[i] < b[j]))
         for i, j in combinations(range(len(a)), 2)

@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.compute.discordance import degree_of_scores
 from rankwise.compute.lists import offsets_of
 from rankwise.data.arrays import Floats, Ints
-from rankwise.perception.methods import Votes, mean_by
+from rankwise.perception.ratings.methods import Votes, mean_by
 from rankwise.perception.readers.ratings import Panel
 from rankwise.perception.readers.scales import GRADES
 
@@ -39,8 +39,8 @@ def degree_with_panel(votes: Votes) -> Floats:
     )
 
 
-def count_parts(votes: Votes) -> int:
-    """Into how many parts the panel falls that have no stimulus in common."""
+def count_components(votes: Votes) -> int:
+    """The number of groups of observers that have no stimulus in common."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

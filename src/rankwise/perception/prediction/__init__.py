@@ -1,0 +1,1 @@
+"""How well objective scores predict opinion."""

@@ -1,0 +1,1 @@
+"""Objective scores of images against their references."""

@@ -1,0 +1,1 @@
+"""Opinion scores from observers' raw ratings."""
