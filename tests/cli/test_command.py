@@ -113,7 +113,7 @@ import sys
 from rankwise.cli.app import run
 for line in sys.argv[1:]:
     assert run(line.split()) == 0
-print("LOADED", *sorted({"numba", "scipy", "sklearn", "matplotlib", "duckdb"} & set(sys.modules)))
+print("LOADED", *sorted({"numba", "scipy", "sklearn", "matplotlib", "pyarrow"} & set(sys.modules)))
 """
 
 

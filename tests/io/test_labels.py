@@ -141,7 +141,7 @@ def test_arrays_with_plain_ids_load_no_heavy_library(file, tmp_path):
     script = (
         "import sys; from rankwise.io.collections import read_collection as read;"
         "read(sys.argv[1], ids=sys.argv[2], labels=sys.argv[2]);"
-        "print({'duckdb', 'scipy', 'h5py', 'pandas'} & set(sys.modules))"
+        "print({'pyarrow', 'scipy', 'h5py', 'pandas'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, tmp_path / "x.npy", file("a\nb\n")]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "set()\n"

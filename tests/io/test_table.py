@@ -39,7 +39,9 @@ def test_quoted_cells_come_back_as_written(rows, separator):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("content", ["€\n", "ÀÉ\nÇa\n", "±§¶ 1\n¿¡ 2\n", "# coding: latin-1\né€"])
+@pytest.mark.parametrize(
+    "content", ["€\n", "ÀÉ\nÇa\n", "±§¶ 1\n¿¡ 2\n", "# coding: latin-1\né€", "ID3\nID4\n", "é\n\x1a"]
+)
 def test_short_and_odd_text_decodes(tmp_path, encoding, content):
     (path := tmp_path / "t.txt").write_bytes(content.encode(encoding))
     assert text.read_text(path) == content
@@ -162,3 +164,10 @@ def test_limits_on_text(tmp_path, monkeypatch):
     monkeypatch.setattr(opening, "MAX_LOADED_BYTES", 100)
     with pytest.raises(InputError, match="unpacked bytes are past the limit"):
         text.read_text(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_file_decodes_in_silence(tmp_path, caplog, encoding):
+    (path := tmp_path / "t.txt").write_bytes("".encode(encoding))
+    assert text.read_text(path) == ""
+    assert not caplog.records

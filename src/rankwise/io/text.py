@@ -1,37 +1,41 @@
 """Bytes into text."""
 
+import codecs
 import io
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
-
-from charset_normalizer import from_bytes
 
 from rankwise.errors import InputError
 from rankwise.io.opening import read_bytes, reading, unpacked
 from rankwise.limits import MAX_LINE_BYTES
 from rankwise.storage import PathLike
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ANY_BYTES = "latin-1"
+"""Decodes whatever the others refuse, so it marks a file that is not text."""
+_ENCODINGS = ["utf-8", "windows-1252", _ANY_BYTES]
 _LARGE_BYTES = 50_000_000
 
 
 def read_text(path: PathLike) -> str:
     """A text file, gzipped or not, without byte-order marks and with every line end as "\\n"."""
-    # Ids and numbers are not prose, so how natural a reading looks must not count: valid UTF-8 is UTF-8.
-    matches = from_bytes(
-        read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    if match is None or "\0" in str(match):
+    from bs4 import UnicodeDammit
+
+    data = read_bytes(path)
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return ""
+    # It goes by the byte-order mark, and then by this order. Detectors that judge how natural a text looks
+    # misread or refuse short lists of ids, even in valid UTF-8.
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    text = decoded.unicode_markup
+    if text is None or "\0" in text or decoded.original_encoding == _ANY_BYTES:
         raise InputError(
             f"{path} is neither a known format nor text in UTF-8, Windows-1252 or UTF-16 with a "
             "byte-order mark. If it is text, save it as UTF-8."
         )
     # Files joined by `cat` have a mark at each seam.
-    text = str(match).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     start = 0
     while len(text) - start > MAX_LINE_BYTES:
         end = text.rfind("\n", start, start + MAX_LINE_BYTES + 1)

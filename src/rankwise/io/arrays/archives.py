@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.data.arrays import Array, Ints
+from rankwise.data.arrays import Array
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.io.arrays.binary import ArrayHeader, npy_header, refuse_pickled
@@ -132,7 +132,3 @@ class _Hdf5Rows(StoredRows):
     def read(self, start: int, stop: int) -> Array:
         with reading(self.source, "HDF5"), _open_hdf5(self.paths[0]) as file:
             return flattened(file[self._key][start:stop])
-
-    def take(self, rows: Ints) -> Array:
-        """HDF5's own selection of scattered rows takes quadratic time."""
-        return self._take_in_runs(rows, gap=64)

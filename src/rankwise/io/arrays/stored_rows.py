@@ -37,11 +37,11 @@ class StoredRows(Rows):
         self.source = source
         self.paths = (path.absolute(),)
 
-    def _take_in_runs(self, rows: Ints, gap: int) -> Array:
-        """`take` for readers that only read ranges. Rows up to `gap` apart share one pass."""
+    def take(self, rows: Ints) -> Array:
+        """Reads ranges, each with rows that lie close together. HDF5's own selection takes quadratic time."""
         wanted, order = np.unique(rows, return_inverse=True)
         pieces = [self.read(0, 0)]
-        for run in filter(len, np.split(wanted, np.flatnonzero(np.diff(wanted) > gap) + 1)):
+        for run in filter(len, np.split(wanted, np.flatnonzero(np.diff(wanted) > 64) + 1)):
             for first, block in self.blocks(int(run[0]), int(run[-1]) + 1):
                 low, high = np.searchsorted(run, [first, first + len(block)])
                 pieces.append(block[run[low:high] - first])

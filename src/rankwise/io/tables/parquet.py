@@ -1,133 +1,153 @@
-"""Parquet, through DuckDB. Columns are referred to by position, so no name from a file enters a query."""
+"""Parquet files, through pyarrow. Columns are referred to by position, since two may share a name."""
 
-import glob
 import json
-import re
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+from uuid import UUID
 
-import duckdb
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from rankwise.data.arrays import Array
 from rankwise.errors import InputError
 from rankwise.io.opening import NoRowsError, reading
-from rankwise.io.tables.cells import TEXT, as_column
+from rankwise.io.tables.cells import TEXT, as_column, spelled
 from rankwise.io.tables.columns import InputTable
 from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, refuse_past
 
-_NUMBER = r"(FLOAT|DOUBLE|BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\(\d+,\d+\))"
-
-
-@cache
-def _database() -> duckdb.DuckDBPyConnection:
-    """Each query runs on the thread that asks, and nothing is downloaded, spilled to disk or cached."""
-    database = duckdb.connect(
-        config={
-            "threads": 1,
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "enable_external_file_cache": False,
-            "temp_directory": "",
-        }
-    )
-    # Prefetching holds a whole row group in memory, and one row group can be the whole file.
-    return database.execute("SET GLOBAL disable_parquet_prefetching = true")
-
-
-def _cursor() -> duckdb.DuckDBPyConnection:
-    return _database().cursor().execute("SET enable_progress_bar = false")
+_ESCAPES = {byte: f"\\x{byte:02X}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "\\'\""}
 
 
 class ParquetFile:
+    """A file's names, types and row groups. It keeps no file open, so it pickles."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.source = path.absolute(), str(path)
-        with reading(path, "Parquet"):
-            scan = self.scan()
-            self.names: tuple[str, ...] = tuple(scan.columns[:-1])
-            self.types = [str(kind) for kind in scan.types[:-1]]
-            groups = self._run("SELECT DISTINCT row_group_id, row_group_num_rows FROM parquet_metadata(?)")
-            sizes = [size for _, size in sorted(groups.fetchall())]
-            self.n_rows = sum(sizes)
+        with reading(path, "Parquet"), self._open() as file:
+            schema = file.schema_arrow
+            self.names: list[str] = schema.names
+            self.types = schema.types
+            self._uuids = {column.path for column in file.schema if column.logical_type.type == "UUID"}
+            sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+            self.n_rows, self.group_starts = sum(sizes), np.cumsum([0, *sizes[:-1]])
+            self._index, self._range = self._pandas_index(schema.metadata or {})
         if self.n_rows <= 0:
             raise NoRowsError(f"{path} is empty.")
         refuse_past(MAX_ITEMS, self.n_rows, "rows", self.source)
         refuse_past(MAX_DIMENSIONS, len(self.names), "columns", self.source)
-        self.group_starts = np.cumsum([0, *sizes[:-1]])
-        with reading(path, "Parquet"):
-            self._find_index()
+        if self._range:
+            self.names.append(str(self._index))
+            self.types.append(pa.null())
 
-    def scan(self) -> duckdb.DuckDBPyRelation:
-        """Its columns, and then `file_row_number`."""
-        self.path.stat()
-        return _cursor().read_parquet(
-            glob.escape(str(self.path)), file_row_number=True, hive_partitioning=False
-        )
+    def _open(self) -> Any:
+        file = pa.OSFile(str(self.path))
+        length = int.from_bytes(file.read_at(4, max(file.size() - 8, 0)), "little") + 8
+        footer = file.read_at(min(length, file.size()), max(file.size() - length, 0))
+        # Parquet's own types are all that is needed. The writer's Arrow types are hidden, because pyarrow
+        # refuses a whole file for one that it lacks, such as polars' Int128.
+        footer = footer.replace(b"ARROW:schema", b"ARROW:hidden")
+        metadata = pq.read_metadata(pa.BufferReader(footer))
+        # Without these options a whole row group is read at once, and one row group can be the whole file.
+        return pq.ParquetFile(file, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
 
-    def holds_numbers(self, column: int) -> bool:
-        return bool(re.fullmatch(_NUMBER, self.types[column]))
-
-    def holds_lists(self, column: int) -> bool:
-        return bool(re.fullmatch(_NUMBER + r"\[\d*\]", self.types[column]))
-
-    def _find_index(self) -> None:
-        """pandas saves an index of evenly spaced numbers only as a range. Here it is a last column."""
-        self._index: str | None = None
-        self._counted: dict[int, str] = {}
-        entries = dict(self._run("SELECT key, value FROM parquet_kv_metadata(?)").fetchall())
-        for index in json.loads(entries.get(b"pandas", "{}")).get("index_columns", [])[:1]:
+    def _pandas_index(self, metadata: dict[bytes, bytes]) -> tuple[str | None, range | None]:
+        """The index's name, and its values if pandas saved them as a range and not as a column."""
+        for index in json.loads(metadata.get(b"pandas", "{}")).get("index_columns", [])[:1]:
             if index in self.names:
-                self._index = index
-            elif isinstance(index, dict) and index["name"] not in (None, *self.names):
+                return index, None
+            if isinstance(index, dict) and index["name"] not in (None, *self.names):
                 numbers = range(index["start"], index["stop"], index["step"])
                 if len(numbers) == self.n_rows:
-                    self._index = str(index["name"])
-                    self._counted[len(self.names)] = (
-                        f"({numbers.start}) + ({numbers.step}) * (row_number() OVER () - 1)"
-                    )
-                    self.names, self.types = (*self.names, self._index), [*self.types, "BIGINT"]
+                    return str(index["name"]), numbers
+        return None, None
+
+    def holds_numbers(self, column: int) -> bool:
+        return _is_number(self.types[column])
+
+    def holds_lists(self, column: int) -> bool:
+        return pa.types.is_list(self.types[column]) and _is_number(self.types[column].value_type)
+
+    def batches(self, columns: Sequence[int], size: int, first_group: int = 0) -> Iterator[Any]:
+        """Record batches of these columns and up to `size` rows, from a row group to the end."""
+        names = [self.names[column] for column in columns]
+        groups = range(first_group, len(self.group_starts))
+        for batch in self._open().iter_batches(size, groups, names, use_threads=False):
+            if batch.schema.names != names:  # A name selects every column that has it.
+                twins = (self.names[:column].count(self.names[column]) for column in columns)
+                places = map(batch.schema.get_all_field_indices, names)
+                batch = batch.select([found[twin] for found, twin in zip(places, twins, strict=True)])
+            yield batch
 
     def table(self, columns: Sequence[int] | None = None, most_rows: int | None = None) -> InputTable:
+        """The given columns, or all. Structs, such as pictures, are not read and stay empty."""
         columns = range(len(self.names)) if columns is None else columns
         count = min(self.n_rows, most_rows or self.n_rows)
-        fields = ", ".join(f"{self._plain(column)} AS c{column}" for column in columns)
+        values = {j: np.broadcast_to(np.array("", TEXT), count) for j in columns}
+        if self._range and len(self.names) - 1 in values:
+            values[len(self.names) - 1] = np.arange(count) * self._range.step + self._range.start
+        stored = [j for j in columns if self.holds_lists(j) or _is_scalar(self.types[j])]
         with reading(self.source, "Parquet"):
-            result = self._run(
-                f"SELECT {fields} FROM read_parquet(?, hive_partitioning = false) LIMIT {count}"
-            )
-            if len(columns) == 1 and self.types[columns[0]] in ("VARCHAR", "UUID"):
-                values = [_texts(result)]
-            else:
-                values = [as_column(np.asanyarray(column)) for column in result.fetchnumpy().values()]
-        if len(values[0]) != count:
-            raise self.cut_short()
-        return InputTable(
-            self.source, tuple(self.names[j].strip() for j in columns), values, index=self._index
-        )
+            pieces, n_read = [], 0
+            for batch in self.batches(stored, min(count, 1 << 16)) if stored else ():
+                pieces.append(batch)
+                if (n_read := n_read + len(batch)) >= count:
+                    break
+            if stored and n_read < count:
+                raise self.cut_short()
+            for place, j in enumerate(stored):
+                values[j] = self._column(j, [batch.column(place) for batch in pieces])[:count]
+        header = tuple(self.names[j].strip() or f"C{j}" for j in columns)
+        return InputTable(self.source, header, list(values.values()), index=self._index)
+
+    def _column(self, column: int, pieces: list[Any]) -> Array:
+        if self.holds_lists(column):
+            cells = (cell.values for piece in pieces for cell in piece)
+            return as_column([None if cell is None else as_numbers(cell) for cell in cells])
+        if self.holds_numbers(column) and not any(piece.null_count for piece in pieces):
+            return np.concatenate([as_numbers(piece) for piece in pieces])
+        return np.concatenate([_as_text(piece, self.names[column] in self._uuids) for piece in pieces])
 
     def cut_short(self) -> InputError:
         return InputError(f"{self.source} does not hold the {self.n_rows:,} rows it promises. Save it again.")
 
-    def _plain(self, column: int) -> str:
-        """SQL for a column as numbers, lists of numbers or text. Pictures and the like are left empty."""
-        if column in self._counted:
-            return self._counted[column]
-        kind = self.types[column]
-        if self.holds_numbers(column) or self.holds_lists(column):
-            return f"#{column + 1}" + ("::DOUBLE" + "[]" * self.holds_lists(column)) * kind.startswith(
-                "DECIMAL"
-            )
-        is_nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
-        return "''" if is_nested else f"coalesce(trim(#{column + 1}::VARCHAR), '')"
 
-    def _run(self, query: str) -> duckdb.DuckDBPyConnection:
-        return _cursor().execute(query, [glob.escape(str(self.path))])
+def _is_number(kind: Any) -> bool:
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(test(kind) for test in tests)
 
 
-def _texts(result: duckdb.DuckDBPyConnection) -> Array:
-    """In pieces, so that millions of ids are never Python strings all at once."""
-    pieces = iter(lambda: result.fetchmany(1 << 16), [])
-    return np.concatenate(
-        [np.array([], TEXT), *(np.array([row[0] for row in piece], TEXT) for piece in pieces)]
-    )
+def _is_scalar(kind: Any) -> bool:
+    return not kind.num_fields and not pa.types.is_null(kind)
+
+
+def as_numbers(array: Any) -> Array:
+    """An Arrow array of numbers in NumPy, with NaN for null."""
+    if array.null_count or pa.types.is_decimal(array.type):
+        array = array.cast(pa.float64(), safe=False)
+    if array.null_count or pa.types.is_boolean(array.type):
+        return np.asarray(array.to_numpy(zero_copy_only=False))
+    return np.from_dlpack(array)  # `to_numpy` imports pandas, which takes longer than most files do.
+
+
+def _as_text(array: Any, is_uuid: bool) -> Array:
+    if pa.types.is_timestamp(array.type) or pa.types.is_time(array.type):
+        import pyarrow.compute as pc
+
+        # Python's own types have no nanoseconds. A time with a zone is stored in UTC.
+        zone = "+00" if getattr(array.type, "tz", None) else ""
+        text = (array.cast(pa.timestamp(array.type.unit)) if zone else array).cast(pa.string())
+        array = pc.replace_substring_regex(text, r"(?:\.0+|(\.\d*?)0*)$", rf"\1{zone}")
+    elif pa.types.is_decimal(array.type) or pa.types.is_float16(array.type):
+        array = array.cast(pa.float64())
+    values = array.to_pylist()
+    if pa.types.is_string(array.type):
+        return np.strings.strip(np.array([text or "" for text in values], TEXT))
+    return np.array([_spelled(value, is_uuid) for value in values], TEXT)
+
+
+def _spelled(value: object, is_uuid: bool) -> str:
+    if not isinstance(value, bytes):
+        return spelled(value)
+    return str(UUID(bytes=value)) if is_uuid else value.decode("latin-1").translate(_ESCAPES).strip()

@@ -1,26 +1,24 @@
 """Vectors that stream from a Parquet file."""
 
-import re
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rankwise.data.arrays import Array, Ints
 from rankwise.errors import InputError
 from rankwise.io.arrays.stored_rows import StoredRows
 from rankwise.io.opening import reading
 from rankwise.io.read_options import Contents, ReadOptions
-from rankwise.io.tables.arrow_stream import stream_values
-from rankwise.io.tables.parquet import ParquetFile
+from rankwise.io.tables.parquet import ParquetFile, as_numbers
 from rankwise.io.tables.roles import assign_roles, contents_by_roles, table_contents
 
 _ROWS_FOR_ROLES = 200
-_MOST_ROWS_BY_NUMBER = 50_000
-_READING_OVER_SKIPPING = 3
-"""About how many rows DuckDB skips in the time that it takes to read one."""
+_VALUES_A_BATCH = 1 << 18
 
 
 def parquet_contents(path: Path, options: ReadOptions) -> Contents:
@@ -34,97 +32,75 @@ def parquet_contents(path: Path, options: ReadOptions) -> Contents:
     return contents_by_roles(rows, top, roles, options, lambda column: (file.table([column]), 0))
 
 
+@dataclass
 class _Cursor:
-    """A query in progress, which gives as many rows as are asked for."""
+    """A pass over the file: `batch` holds the rows from `start` on, and `rest` those after it."""
 
-    def __init__(
-        self, pieces: Iterator[Array], position: int, dim: int, dtype: np.dtype[np.floating]
-    ) -> None:
-        self.position = position
-        self._pieces, self._dim = pieces, dim
-        self._pending: Array = np.empty(0, dtype)
-
-    def fetch(self, count: int) -> Array | None:
-        values = np.empty(count * self._dim, self._pending.dtype)
-        filled = 0
-        while filled < len(values):
-            if not len(self._pending):
-                if (piece := next(self._pieces, None)) is None:
-                    return None
-                self._pending = piece
-            size = min(len(self._pending), len(values) - filled)
-            values[filled : filled + size] = self._pending[:size]
-            self._pending, filled = self._pending[size:], filled + size
-        self.position += count
-        return values.reshape(count, self._dim)
+    start: int
+    rest: Iterator[Any]
+    batch: Any = ()
 
 
 class ParquetRows(StoredRows):
-    """A query can start within a row group only by decoding the rows before.
+    """A row within a row group can be reached only by decoding the rows before it.
 
-    So each thread keeps its query open, and carries on from there when its next rows are close ahead.
+    So each thread keeps its cursor, and carries on from there unless a later row group is a closer start.
     """
 
     def __init__(self, file: ParquetFile, columns: list[int], dim: int) -> None:
         super().__init__(file.path, (file.n_rows, dim), file.source)
         self._file, self._columns = file, columns
         self._thread = threading.local()
-        single = all(file.types[column].startswith("FLOAT") for column in columns)
-        self._dtype: np.dtype[np.floating] = np.dtype(np.float32 if single else np.float64)
-        kind = "FLOAT" if single else "DOUBLE"
-        if file.holds_lists(columns[0]):
-            cell = f"#{columns[0] + 1}"
-            fault = f"error('ragged ' || file_row_number || ' ' || coalesce(len({cell}), 0))"
-            vector = f"CASE WHEN len({cell}) = {dim} THEN {cell} ELSE {fault} END"
-        else:
-            vector = f"[{', '.join(f'#{column + 1}::{kind}' for column in columns)}]"
-        self._values = f"coalesce(unnest({vector})::{kind}, 'NaN'::{kind})"
+        self._in_lists = file.holds_lists(columns[0])
+        types = {file.types[j].value_type if self._in_lists else file.types[j] for j in columns}
+        self._dtype = np.dtype(np.float32 if types <= {pa.float16(), pa.float32()} else np.float64)
+        self._are_plain_floats = types <= {pa.float32(), pa.float64()}
+        # Each column of each batch has a fixed cost, so batches of many columns must not be too short.
+        self._batch_rows = max(_VALUES_A_BATCH // dim, 1 if self._in_lists else 1024)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ParquetRows, (self._file, self._columns, self.dim)
 
     def read(self, start: int, stop: int) -> Array:
         stop = min(stop, self.n)
-        if start >= stop:
-            return np.empty((0, self.dim), self._dtype)
-        cursor = self._cursor_at(start)
-        block = self._fetch(cursor, stop - start)
+        block = np.empty((max(stop - start, 0), self.dim), self._dtype)
+        cursor, row = self._cursor_before(start), start
+        with reading(self.source, "Parquet"):
+            while row < stop:
+                while row >= cursor.start + len(cursor.batch):
+                    cursor.start += len(cursor.batch)
+                    cursor.batch = next(cursor.rest, None)
+                    if cursor.batch is None:
+                        raise self._file.cut_short()
+                piece = cursor.batch.slice(row - cursor.start, stop - row)
+                block[row - start : row - start + len(piece)] = self._matrix(piece, row)
+                row += len(piece)
         self._thread.cursor = cursor if stop < self.n else None
         return block
 
     def take(self, rows: Ints) -> Array:
-        wanted, order = np.unique(rows, return_inverse=True)
-        if not 0 < len(wanted) <= _MOST_ROWS_BY_NUMBER:
-            return self._take_in_runs(rows, gap=self.n)
-        cursor = self._query(f"file_row_number IN ({','.join(map(str, wanted.tolist()))})", 0)
-        return self._fetch(cursor, len(wanted))[order]
+        taken = super().take(rows)
+        self._thread.cursor = None  # It holds the file open, and a folder may have thousands.
+        return taken
 
-    def _cursor_at(self, start: int) -> _Cursor:
+    def _cursor_before(self, row: int) -> _Cursor:
         cursor: _Cursor | None = vars(self._thread).pop("cursor", None)
-        starts = self._file.group_starts
-        to_skip = start - starts[np.searchsorted(starts, start, side="right") - 1]
-        if cursor is None or not 0 <= _READING_OVER_SKIPPING * (start - cursor.position) <= to_skip:
-            return self._query(f"file_row_number >= {start}", start)
-        while cursor.position < start:
-            self._fetch(cursor, min(start - cursor.position, 1 + (1 << 21) // self.dim))
-        return cursor
+        group = int(np.searchsorted(self._file.group_starts, row, side="right")) - 1
+        first = int(self._file.group_starts[group])
+        if cursor and cursor.start <= row and first <= cursor.start + len(cursor.batch):
+            return cursor
+        return _Cursor(first, self._file.batches(self._columns, self._batch_rows, group))
 
-    def _query(self, condition: str, position: int) -> _Cursor:
-        with reading(self.source, "Parquet"):
-            relation = self._file.scan().filter(condition).project(self._values)
-        return _Cursor(stream_values(relation, self._dtype), position, self.dim, self._dtype)
-
-    def _fetch(self, cursor: _Cursor, count: int) -> Array:
-        with reading(self.source, "Parquet"):
-            try:
-                block = cursor.fetch(count)
-            except Exception as error:
-                if not (ragged := re.search(r"ragged (\d+) (\d+)", str(error))):
-                    raise
-                raise InputError(
-                    f"{self.source}, row {ragged[1]} (counted from 0) has {int(ragged[2]):,} numbers, but "
-                    f"the first row has {self.dim:,}. Every vector must have the same length."
-                ) from None
-        if block is None:
-            raise self._file.cut_short()
-        return block
+    def _matrix(self, batch: Any, first_row: int) -> Array:
+        if not self._in_lists:
+            if self._are_plain_floats:
+                return np.asarray(batch.to_tensor(null_to_nan=True).to_numpy())
+            return np.array([as_numbers(column) for column in batch.columns], self._dtype).T
+        lists = batch.column(0)
+        lengths = np.nan_to_num(as_numbers(lists.value_lengths())).astype(np.int64)
+        if (ragged := np.flatnonzero(lengths != self.dim)).size:
+            raise InputError(
+                f"{self.source}, row {first_row + ragged[0]} (counted from 0) has {lengths[ragged[0]]:,} "
+                f"numbers, but the first row has {self.dim:,}. Every vector must have the same length."
+            )
+        return as_numbers(lists.flatten()).reshape(-1, self.dim)
