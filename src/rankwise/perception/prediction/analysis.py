@@ -15,11 +15,11 @@ from rankwise.errors import InputError, Note
 from rankwise.options import settings_of
 from rankwise.perception.logistic import FEWEST_POINTS, fit_curve
 from rankwise.perception.model import fit_opinion_model
-from rankwise.perception.prediction.accuracy import PredictionAccuracy, pearson, ranks, rmse, spearman
 from rankwise.perception.prediction.cross_validation import CrossValidation, cross_validate
 from rankwise.perception.prediction.result import TOO_FEW_TO_FIT, PerceiveResult, Predictor
 from rankwise.perception.quality.pair_scores import SCORES
 from rankwise.perception.readers.score_tables import ScoreTable, read_scores
+from rankwise.perception.statistics import PredictionAccuracy, pearson, ranks, rmse, spearman
 from rankwise.storage import PathLike, check_writable
 from rankwise.wording import counted, listed
 
@@ -32,18 +32,20 @@ _MOST_GAPS = 0.2
 def analyse_scores(
     table: object,
     ratings: object,
-    opinion: object,
-    group: object,
+    opinion: str | None,
+    group: str | None,
     columns: object,
     out: PathLike | None,
     seed: int,
 ) -> PerceiveResult:
     seed = whole_number(seed, "seed", least=0)
     sources = [table] if ratings is None else [table, ratings]
+    # A data frame's columns may be numbers.
+    opinion, group = (None if name is None else str(name) for name in (opinion, group))
     asked = [str(name) for name in as_list(columns)]
     if out is not None:
         check_writable(out, sources)
-    scores = read_scores(sources, _header(opinion), _header(group), asked)
+    scores = read_scores(sources, opinion, group, asked)
     found = {"opinion": scores.opinion, "group": scores.group, "columns": list(scores.scores)}
     settings = settings_of(table=table, ratings=ratings) | found | settings_of(out=out, seed=seed)
     result = _analyse(scores, seed, settings)
@@ -52,11 +54,6 @@ def analyse_scores(
             raise InputError(f"There is no measure to save in {out}: {TOO_FEW_TO_FIT}.")
         replace(result._model, columns=_as_quality_spells(result._model.columns)).save(out)
     return result
-
-
-def _header(name: object) -> str | None:
-    """The name as text, since a data frame's columns may be numbers."""
-    return None if name is None else str(name)
 
 
 def _as_quality_spells(columns: tuple[str, ...]) -> tuple[str, ...]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.data.arrays import Floats, Ints
+from rankwise.perception import statistics
 from rankwise.perception.logistic import FEWEST_POINTS
 from rankwise.perception.model import fit_opinion_model
-from rankwise.perception.prediction.accuracy import PredictionAccuracy, accuracy_of, spearman
-from rankwise.perception.ratings.methods import ROUNDING, mean_by
+from rankwise.perception.statistics import ROUNDING, PredictionAccuracy
 from rankwise.stats.splits import deal_folds
 
 MOST_FOLDS = 10
@@ -52,14 +52,16 @@ def cross_validate(
     if len(opinions) - np.bincount(folds).max() < FEWEST_POINTS:
         return None
     predicted, by_score = _predict_each_fold(scores, opinions, folds)
-    learned = accuracy_of(predicted, opinions)
-    singles = {name: accuracy_of(values, opinions) for name, values in by_score.items()}
+    learned = statistics.accuracy_of(predicted, opinions)
+    singles = {name: statistics.accuracy_of(values, opinions) for name, values in by_score.items()}
     best_single = min(singles, key=lambda name: singles[name].rmse)
-    orders = [abs(spearman(values, opinions)) for values in scores.values()]
+    orders = [abs(statistics.spearman(values, opinions)) for values in scores.values()]
     orders += [single.spearman for single in singles.values()]
     gains = _rmse_by_group(by_score[best_single], opinions, groups) - _rmse_by_group(
         predicted, opinions, groups
     )
+    # A bootstrap interval is far too narrow on the usual five or six groups.
+    margin = statistics.student_margin(gains.std(ddof=1), len(gains))
     return CrossValidation(
         opinions=opinions,
         predicted=predicted,
@@ -68,7 +70,7 @@ def cross_validate(
         best_single=best_single,
         n_groups=len(gains),
         wins=int((gains > ROUNDING).sum()),
-        gain=_student_interval(gains),
+        gain=(float(gains.mean() - margin), float(gains.mean() + margin)),
         orders_better=len(scores) > 1 and learned.spearman > float(np.fmax.reduce(orders)) + ROUNDING,
     )
 
@@ -89,12 +91,4 @@ def _predict_each_fold(
 
 
 def _rmse_by_group(predicted: Floats, opinions: Floats, groups: Ints) -> Floats:
-    return np.sqrt(mean_by(groups, (predicted - opinions) ** 2, int(groups.max()) + 1))
-
-
-def _student_interval(values: Floats) -> tuple[float, float]:
-    """Student's 95% interval of the mean. A bootstrap is far too narrow on the usual five or six groups."""
-    from scipy.special import stdtrit
-
-    margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
-    return float(values.mean() - margin), float(values.mean() + margin)
+    return np.sqrt(statistics.mean_by(groups, (predicted - opinions) ** 2, int(groups.max()) + 1))

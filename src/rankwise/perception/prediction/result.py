@@ -12,10 +12,10 @@ from rankwise.data.arrays import Floats
 from rankwise.errors import unknown
 from rankwise.perception.logistic import FEWEST_POINTS, LogisticCurve
 from rankwise.perception.model import OpinionModel
-from rankwise.perception.prediction.accuracy import PredictionAccuracy
 from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
-from rankwise.render.view import Block, Plot, Section, Series, Table, View
+from rankwise.perception.statistics import PredictionAccuracy
+from rankwise.render.view import Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
 
@@ -126,8 +126,7 @@ class PerceiveResult(Result):
         if self._validation and self._model:
             sections.append(Section("On equal terms", [self._held_out_table(self._validation, self._model)]))
         if full:
-            charts: list[Block] = list(self._charts().values())
-            sections.append(Section("Opinion against each score", charts))
+            sections.append(Section("Opinion against each score", [*self._charts().values()]))
         return View(
             title="Objective scores against opinion",
             verdict=[" ".join(self._on_singles()), self._on_learned()],

@@ -49,7 +49,7 @@ class QualityResult(Result):
     @property
     def tables(self) -> dict[str, Table]:
         # Not through the full view, which reads images.
-        tables = self._all_scores(), self._degree_table(), self._discordant_table(None)
+        tables = self._scores_table(full=True), self._degree_table(), self._discordant_table(None)
         return {table.name: table for table in tables}
 
     def plot_degrees(self, ax: "Axes | None" = None) -> "Axes":
@@ -61,7 +61,7 @@ class QualityResult(Result):
         return self._draw(self._scatter(), ax)
 
     def _fields(self) -> dict[str, Any]:
-        table, names = self._all_scores(), self.names
+        table, names = self._scores_table(full=True), self.names
         peaks = {image.peak for image in self._images}
         return {
             "images": [dict(zip(table.columns, row, strict=True)) for row in table.rows],
@@ -75,7 +75,7 @@ class QualityResult(Result):
         }
 
     def _view(self, full: bool) -> View:
-        table = self._all_scores() if full else self._brief_scores()
+        table = self._scores_table(full)
         sections = [Section("Objective scores", [table, Text(" ".join(CONVENTIONS.values()))])]
         if agreement := self._agreement(full):
             sections.append(Section("Agreement between the scores", agreement))
@@ -131,27 +131,21 @@ class QualityResult(Result):
     def _in_words(self, image: int) -> str:
         return _in_words({name: values[image] for name, values in self.scores.items()})
 
-    def _values(self, image: int) -> list[float]:
-        return [float(values[image]) for values in self.scores.values()]
-
-    def _all_scores(self) -> Table:
+    def _scores_table(self, full: bool) -> Table:
+        columns, caption = ["name", *self.scores, "peak", "reference"], ""
         rows: list[list[Cell]] = [
-            [image.pair.name, *self._values(place), image.peak, image.pair.reference_name]
-            for place, image in enumerate(self._images)
-        ]
-        columns = ["name", *self.scores, "peak", "reference"]
-        return Table(name="images", title="Each image", columns=columns, rows=rows, formats=_FORMATS)
-
-    def _brief_scores(self) -> Table:
-        names, caption = self.names, ""
-        shown = list(range(len(names)))
-        if len(names) > _MOST_ON_TERMINAL:
-            shown = self._worst_first()[:_MOST_ON_TERMINAL]
-            caption = (
-                f"The {len(shown)} worst by {_TITLES[self._ranking_score]}. --format csv and --json give all."
+            [image.pair.name, *values, image.peak, image.pair.reference_name]
+            for image, values in zip(
+                self._images, np.transpose([*self.scores.values()]).tolist(), strict=True
             )
-        rows: list[list[Cell]] = [[names[image], *self._values(image)] for image in shown]
-        columns = ["name", *self.scores]
+        ]
+        if not full:
+            columns, rows = columns[:-2], [row[:-2] for row in rows]
+        if not full and len(rows) > _MOST_ON_TERMINAL:
+            rows = [rows[image] for image in self._worst_first()[:_MOST_ON_TERMINAL]]
+            caption = (
+                f"The {len(rows)} worst by {_TITLES[self._ranking_score]}. --format csv and --json give all."
+            )
         return Table(
             name="images", title="Each image", columns=columns, rows=rows, formats=_FORMATS, caption=caption
         )

@@ -16,6 +16,7 @@ from rankwise.perception.ratings.result import METHODS, Observer, RatingsResult,
 from rankwise.perception.readers.rating_layouts import ROWS
 from rankwise.perception.readers.ratings import Panel, read_ratings
 from rankwise.perception.readers.scales import GRADES
+from rankwise.perception.statistics import student_margin
 from rankwise.wording import counted, listed
 
 SMALLEST_PANEL = 15
@@ -61,7 +62,7 @@ def analyse_ratings(
 def _stimuli(panel: Panel, chosen: Estimate, estimates: Mapping[str, Estimate]) -> tuple[Stimulus, ...]:
     hidden = panel.hidden_reference
     dmos = np.where(hidden < 0, np.nan, chosen.score - chosen.score[hidden] + panel.scale.top)
-    grades, margin = panel.scale.grades(chosen.score), chosen.margin
+    grades, margin = panel.scale.grades(chosen.score), student_margin(chosen.deviation, chosen.counted)
     return tuple(
         Stimulus(
             name=name,

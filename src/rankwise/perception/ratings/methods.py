@@ -11,19 +11,11 @@ from numpy.typing import NDArray
 
 from rankwise.data.arrays import Floats, Ints
 from rankwise.perception.readers.ratings import Panel
+from rankwise.perception.statistics import ROUNDING, mean_by
 
-ROUNDING = 1e-9
-"""Scores that differ by less count as equal: the difference is rounding error."""
 _MOST_ROUNDS = 2_000
 
 Flags = NDArray[np.bool_]
-
-
-def mean_by(codes: Ints, values: Floats, count: int, weights: Floats | None = None) -> Floats:
-    """The mean of `values` for each of `count` codes; NaN where a code has no weight."""
-    sums = np.bincount(codes, values if weights is None else values * weights, minlength=count)
-    with np.errstate(invalid="ignore"):
-        return sums / np.bincount(codes, weights, minlength=count)
 
 
 class Votes:
@@ -64,14 +56,6 @@ class Estimate:
     inconsistency: Floats
     floor: float = 0.0
     settled: bool = True
-
-    @property
-    def margin(self) -> Floats:
-        """Half the width of the Student 95% interval."""
-        from scipy.special import stdtrit
-
-        margin: Floats = stdtrit(self.counted - 1, 0.975) * self.deviation / np.sqrt(self.counted)
-        return margin
 
 
 def plain_mean(votes: Votes, left_out: Flags | None = None) -> Estimate:

@@ -7,9 +7,10 @@ import numpy as np
 from rankwise.compute.discordance import degree_of_scores
 from rankwise.compute.lists import offsets_of
 from rankwise.data.arrays import Floats, Ints
-from rankwise.perception.ratings.methods import Votes, mean_by
+from rankwise.perception.ratings.methods import Votes
 from rankwise.perception.readers.ratings import Panel
 from rankwise.perception.readers.scales import GRADES
+from rankwise.perception.statistics import mean_by
 
 
 def repeat_agreement(panel: Panel, votes: Votes) -> Floats:

@@ -8,7 +8,7 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from rankwise.perception.readers.scales import GRADES, Scale
-from rankwise.render.view import Block, Guide, Intervals, Plot, Section, Series, Table, View
+from rankwise.render.view import Guide, Intervals, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
 
@@ -77,12 +77,10 @@ class RatingsResult(Result):
         }
 
     def _view(self, full: bool) -> View:
-        stimuli: list[Block] = [self._stimuli_table(full)]
-        observers: list[Block] = [self._observers_table(full)]
-        if full:
-            stimuli = [self._scores_chart(), *stimuli]
-            observers = [self._observers_chart(), *observers]
-        sections = [Section("Stimuli", stimuli), Section("Observers", observers)]
+        sections = [
+            Section("Stimuli", [*([self._scores_chart()] if full else []), self._stimuli_table(full)]),
+            Section("Observers", [*([self._observers_chart()] if full else []), self._observers_table(full)]),
+        ]
         if full:
             sections.append(Section("The four methods", [self._methods_table()]))
         verdict = [self._on_stimuli(), *self._on_precision(), " ".join(self._on_observers())]

@@ -14,17 +14,10 @@ from rankwise.io.opening import is_path, without_gz
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.table import InputTable
 from rankwise.perception.options import RatingLayout
+from rankwise.perception.readers import stimulus_names as naming
 from rankwise.perception.readers.opinion_headers import find_reference
 from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
 from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale, parse_scale
-from rankwise.perception.readers.stimulus_names import (
-    match_names,
-    names_in,
-    read_rows,
-    stem,
-    stimulus_names,
-    unique_spellings,
-)
 from rankwise.wording import counted, listed
 
 _SURVEY_FORMAT_VERSION = 1
@@ -116,7 +109,7 @@ def _table_of(source: object, what: str) -> InputTable:
                 f"An array of ratings needs rows and columns; this has the shape {matrix.shape}."
             )
         return InputTable(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
-    table = read_rows(source, what)
+    table = naming.read_rows(source, what)
     version = table.find("format_version")
     if version is not None and (table.numbers(version, allow_empty=True) > _SURVEY_FORMAT_VERSION).any():
         raise InputError(f"{table.source} comes from the survey of a newer rankwise. Upgrade rankwise.")
@@ -180,13 +173,11 @@ def _own_references(sheets: list[Sheet]) -> dict[str, str]:
 
 
 def _given_references(source: object, stimuli: list[str]) -> dict[str, str]:
-    table = read_rows(source, "the references")
+    table = naming.read_rows(source, "the references")
     column = find_reference(table)
-    names, references = (
-        stimulus_names(table),
-        names_in(table, table.column("reference") if column is None else column),
-    )
-    matches = match_names(stimuli, names)
+    names = naming.stimulus_names(table)
+    references = naming.names_in(table, table.column("reference") if column is None else column)
+    matches = naming.match_names(stimuli, names)
     if not matches:
         raise InputError(
             f"{table.source} names none of the stimuli. It has {listed(names, 3)}; the ratings have "
@@ -197,7 +188,7 @@ def _given_references(source: object, stimuli: list[str]) -> dict[str, str]:
 
 def _hidden_references(stimuli: list[str], references: Mapping[str, str]) -> Ints:
     """Each stimulus's rated reference, or -1. "cat" finds "cat.png"; "cat.png" does not find "cat.jpg"."""
-    codes = unique_spellings(stimuli, stem) | unique_spellings(stimuli, str)
+    codes = naming.unique_spellings(stimuli, naming.stem) | naming.unique_spellings(stimuli, str)
     hidden = np.array([codes.get(references.get(name, ""), -1) for name in stimuli])
     # A stimulus that names only itself is a version that kept the file name of its source.
     hidden[hidden == np.arange(len(hidden))] = -1

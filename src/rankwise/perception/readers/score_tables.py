@@ -19,6 +19,7 @@ LEARNED = "learned"
 MAX_OBJECTIVE_SCORE = 1e100
 """The squares of larger numbers overflow in the fit."""
 _OPINIONS = ("mos", "opinion", "score", "dmos")
+_ID_WORDS = ("name", "group", *headers.STIMULUS, *headers.REFERENCE)
 _FEWEST_ROWS = 3
 _LEFT_OUT = {
     "opinions": "made from the opinions",
@@ -185,12 +186,7 @@ def _reason_against(table: InputTable, name: str) -> str | None:
     ours = word == "predicted" or (word == "score" and _has_intervals(table))
     if ours or headers.is_made_from_opinions(name):
         return "opinions"
-    if headers.is_serial(name) or headers.without_suffix(name) in (
-        "name",
-        *headers.STIMULUS,
-        *headers.REFERENCE,
-        "group",
-    ):
+    if headers.is_serial(name) or headers.without_suffix(name) in _ID_WORDS:
         return "ids"
     return "settings" if word in ("peak", "fold", "split", LEARNED) else None
 

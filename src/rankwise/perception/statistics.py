@@ -1,12 +1,16 @@
-"""How well a score, or a prediction made from scores, agrees with opinion."""
+"""Means, intervals and correlations of scores and opinions."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rankwise.compute.discordance import degree_of_scores
-from rankwise.data.arrays import Floats
+from rankwise.data.arrays import Floats, Ints
+
+ROUNDING = 1e-9
+"""Scores that differ by less count as equal: the difference is rounding error."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +29,20 @@ def accuracy_of(predicted: Floats, opinions: Floats) -> PredictionAccuracy:
         rmse=rmse(predicted, opinions),
         degree=degree_of_scores(ranks(predicted), ranks(opinions)),
     )
+
+
+def mean_by(codes: Ints, values: Floats, count: int, weights: Floats | None = None) -> Floats:
+    """The mean of `values` for each of `count` codes; NaN where a code has no weight."""
+    sums = np.bincount(codes, values if weights is None else values * weights, minlength=count)
+    with np.errstate(invalid="ignore"):
+        return sums / np.bincount(codes, weights, minlength=count)
+
+
+def student_margin(deviation: ArrayLike, count: int | Ints) -> Floats:
+    """Half the width of Student's 95% interval for a mean of `count` values."""
+    from scipy.special import stdtrit
+
+    return np.asarray(stdtrit(count - 1, 0.975) * deviation / np.sqrt(count))
 
 
 def ranks(values: Floats) -> Floats:
