@@ -11,7 +11,6 @@ from rankwise.errors import InputError
 if TYPE_CHECKING:
     from rankwise.analyses.agreement.classes import quasi_classes
     from rankwise.analyses.agreement.degree import degree
-    from rankwise.analyses.learning.lmnn import LMNN
     from rankwise.api.bias import bias
     from rankwise.api.clusters import annotation_cost, clusters
     from rankwise.api.compare import compare
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from rankwise.api.search import search
     from rankwise.api.survey import survey
     from rankwise.compute.rbo import rbo
+    from rankwise.learning.lmnn import LMNN
     from rankwise.measures.hausdorff import hausdorff
     from rankwise.perception.quality.fidelity import mse, psnr, snr, ssim
 
@@ -60,7 +60,7 @@ __all__ = [
 
 # Names load on first use, so that importing the package costs nothing. One not listed is in api.<name>.
 _HOMES = {
-    "LMNN": "analyses.learning.lmnn",
+    "LMNN": "learning.lmnn",
     "annotation_cost": "api.clusters",
     "degree": "analyses.agreement.degree",
     "hausdorff": "measures.hausdorff",

@@ -1,19 +1,12 @@
-"""`rw.explain`."""
+"""`explain`: why do two measures give the same order, or not?"""
 
 from typing import Any
 
-from rankwise.analyses.theory.explaining import Data, TwoMeasures, explain_one
+from rankwise.analyses.theory.explaining import explain_measures
 from rankwise.analyses.theory.pair import PairExplanation
 from rankwise.analyses.theory.single import MeasureExplanation
-from rankwise.checks import number, whole_number
-from rankwise.compute.executor import local_executor
-from rankwise.data.rows import check_two_items, check_widths
-from rankwise.errors import InputError
-from rankwise.io.collections import read_collection
-from rankwise.measures.fitting import fit_measures
-from rankwise.measures.measure import Measure, MeasureLike, parse_measure
-from rankwise.measures.profile import profile
-from rankwise.options import described
+from rankwise.measures.measure import MeasureLike
+from rankwise.options import QueryOptions, ReadingOptions
 
 
 def explain(
@@ -43,55 +36,8 @@ def explain(
         features: For a folder of images: "color", "pixels" or "hog".
         seed: For the sample of the data, and for `random`.
     """
-    measures = [_explainable(spec) for spec in ([first] if second is None else [first, second])]
-    seed, at = whole_number(seed, "seed", least=0), None if at is None else number(at, "at")
-    if at is not None and second is None:
-        raise InputError("--at translates a threshold from one measure to another. Name the second too.")
-    reading = {"column": column, "id_column": id_column, "features": features}
-    of_data = {"queries": queries, "ids": ids, "query_ids": query_ids, **reading}
-    for name, value in of_data.items():
-        if data is None and value is not None:
-            raise InputError(f"--{name.replace('_', '-')} needs --data.")
-    if queries is None and query_ids is not None:
-        raise InputError("--query-ids needs --queries: drawn queries have their items'.")
-    opened = None if data is None else _open(measures, data, queries, ids, query_ids, reading, seed)
-    settings = {
-        **dict(zip(("first", "second"), (measure.name for measure in measures), strict=False)),
-        **{name: described(value) for name, value in {"data": data, **of_data}.items()},
-        "at": at,
-        "seed": seed,
-    }
-    if second is None:
-        return explain_one(measures[0], opened, seed, settings)
-    return TwoMeasures(measures[0], measures[1], opened, seed).explain(at, settings)
-
-
-def _explainable(spec: MeasureLike) -> Measure:
-    measure = parse_measure(spec)
-    if measure.rescore:
-        raise InputError(
-            f"{measure.name} gives a short list, not a score for two items. Explain its stages one by one, "
-            "or measure it with `rankwise compare`."
-        )
-    return measure
-
-
-def _open(
-    measures: list[Measure],
-    data: Any,
-    queries: Any,
-    ids: Any,
-    query_ids: Any,
-    reading: dict[str, Any],
-    seed: int,
-) -> Data:
-    point_sets = any(measure.takes_point_sets for measure in measures)
-    items = read_collection(data, ids=ids, point_sets=point_sets, **reading)
-    check_two_items(items.rows)
-    asked = items.queries
-    if queries is not None:
-        asked = read_collection(queries, role="queries", ids=query_ids, point_sets=point_sets, **reading)
-        check_widths(items.rows, asked.rows)
-    # The pass refuses a NaN wherever it lies, which a sample could miss.
-    profile(items.rows, local_executor())
-    return Data(items, asked, fit_measures(measures, items.rows, seed))
+    query, reading = (
+        QueryOptions(queries, ids=ids, query_ids=query_ids),
+        ReadingOptions(column, id_column, features),
+    )
+    return explain_measures(first, second, data, at, query, reading, seed)

@@ -1,10 +1,12 @@
+from functools import partial
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import rankwise as rw
-from rankwise.cli.options import READING, Output, Reading, Seed
+from rankwise.cli.options import READING, Output, ReadingFlags, Seed
 from rankwise.cli.output import deliver
+from rankwise.options import ReadingOptions
 
 File = Annotated[str | None, Parameter(group=READING)]
 
@@ -19,7 +21,7 @@ def explain(
     queries: File = None,
     ids: File = None,
     query_ids: File = None,
-    reading: Reading | None = None,
+    reading: ReadingFlags = ReadingOptions(),
     seed: Seed = 0,
     output: Output | None = None,
 ) -> None:
@@ -36,11 +38,5 @@ def explain(
         ids: A file with the items' ids, one a line.
         query_ids: A file with the queries' ids, one a line.
     """
-    given = {
-        "data": data,
-        "queries": queries,
-        "ids": ids,
-        "query_ids": query_ids,
-        **vars(reading or Reading()),
-    }
-    deliver(output, lambda: rw.explain(first, second, at=at, seed=seed, **given))
+    explaining = partial(rw.explain, first, second, data=data, queries=queries, ids=ids, query_ids=query_ids)
+    deliver(output, lambda: explaining(at=at, seed=seed, **vars(reading)))

@@ -1,1 +1,1 @@
-"""Kept for pickles: a released `LMNN` names `rankwise.learning.lmnn` as its module."""
+"""The scikit-learn estimator. A pickled `LMNN` names its module, so this package must never move."""

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from rankwise.data.arrays import Floats
 
 _PADDING = 0.04
 _CHARACTERS_ACROSS_A_PHONE = 46
@@ -30,7 +30,7 @@ class Axis:
         return np.asarray((_scaled(values, self.log) - start) / (end - start))
 
     def uncrowded(self) -> "Axis":
-        """Without the ticks whose labels would run into others on a narrow screen. The last one stays."""
+        """The axis without ticks whose labels would overlap on a narrow screen. The last tick stays."""
         kept, taken_from = {}, math.inf
         for value, label in sorted(self.ticks.items(), reverse=True):
             centre, half = self.fraction(value) * _CHARACTERS_ACROSS_A_PHONE, (len(label) + 1) / 2

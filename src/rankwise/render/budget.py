@@ -17,14 +17,14 @@ _CELLS_A_CHART_ROW = 15
 
 
 @dataclass(frozen=True)
-class Budget:
+class SizeBudget:
     bytes_a_pixel: float
     points_a_series: int
     rows: int
-    """Of each table, heat map or chart of intervals."""
+    """The most rows that a table, a heat map or a chart of intervals shows."""
 
     @classmethod
-    def of(cls, view: View) -> "Budget":
+    def of(cls, view: View) -> "SizeBudget":
         pixels = sum(_pixels(card.picture) for card in _cards(view) if card.picture is not None)
         series = [line for block in view.blocks if isinstance(block, Plot) for line in block.series]
         lengths = np.array([np.size(line.x) for line in series])

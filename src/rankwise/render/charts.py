@@ -13,8 +13,8 @@ from matplotlib.text import Text
 
 from rankwise.render import heat
 from rankwise.render.labels import one_line, shortened, wrap
-from rankwise.render.palette import COLOURS, DASHES, MARKERS, Look
-from rankwise.render.scene import Key, Mark, Scene, lay_out
+from rankwise.render.palette import COLOURS, DASHES, MARKERS, SeriesStyle
+from rankwise.render.scene import LegendEntry, Mark, Scene, lay_out
 from rankwise.render.tables import cell_text
 from rankwise.render.view import Chart, Dendrogram, Heatmap, Intervals, Plot
 
@@ -122,7 +122,7 @@ def _paint_mark(mark: Mark, ax: Axes) -> None:
         ax.plot(mark.x, mark.y, **_line_style(mark.look, mark.kind))
 
 
-def _line_style(look: Look, style: str) -> dict[str, Any]:
+def _line_style(look: SeriesStyle, style: str) -> dict[str, Any]:
     return {
         "color": COLOURS[look.colour],
         "linestyle": "none" if style == "points" else (0, DASHES[look.dash]),
@@ -132,7 +132,7 @@ def _line_style(look: Look, style: str) -> dict[str, Any]:
     }
 
 
-def _add_legend(keys: Sequence[Key], ax: Axes, beside: bool) -> None:
+def _add_legend(keys: Sequence[LegendEntry], ax: Axes, beside: bool) -> None:
     """Beside the axis only on our own figure: on the caller's it would cover a neighbour."""
     if not keys:
         return

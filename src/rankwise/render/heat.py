@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankwise.render.axes import Floats
+from rankwise.data.arrays import Floats
 from rankwise.render.tables import cell_text, is_matrix
 from rankwise.render.view import Heatmap, Table
 
@@ -30,7 +30,7 @@ def has_short_columns(chart: Heatmap) -> bool:
     return (max(map(len, chart.column_labels), default=0) + 1) * len(chart.column_labels) <= 40
 
 
-def spells_out(chart: Heatmap, table: Table) -> bool:
+def shows_table(chart: Heatmap, table: Table) -> bool:
     """Whether the chart already shows all that a square table does, in whatever order."""
     names = list(table.columns[1:])
     if not is_matrix(table) or len(names) > MOST_COLUMNS_WITH_NUMBERS or table.caption not in chart.caption:

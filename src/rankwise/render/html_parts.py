@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankwise.render import heat, palette, svg
-from rankwise.render.budget import Budget
+from rankwise.render.budget import SizeBudget
 from rankwise.render.pictures import data_uri
 from rankwise.render.scene import Mark, Scene, lay_out
 from rankwise.render.tables import cell_text, is_matrix, numeric_columns, text_rows
@@ -19,7 +19,7 @@ _LONGEST_MATRIX_HEADER = 60
 
 
 @dataclass(frozen=True)
-class Grid:
+class HtmlTable:
     rows: list[list[str]]
     numeric: list[bool]
     numbered: bool
@@ -36,7 +36,7 @@ class Parts:
     def __init__(self, view: View) -> None:
         self.series = view.series
         self.looks = palette.looks(view.series)
-        self.budget = Budget.of(view)
+        self.budget = SizeBudget.of(view)
 
     @staticmethod
     def kind(block: Block) -> str:
@@ -45,16 +45,16 @@ class Parts:
 
     @staticmethod
     def is_repeat(block: Block, section: Section) -> bool:
-        """A table whose numbers stand in a heat map beside it starts folded."""
+        """Whether this is a table that a heat map beside it already shows. Such a table starts folded."""
         charts = (chart for chart in section.blocks if isinstance(chart, Heatmap))
-        return isinstance(block, Table) and any(heat.spells_out(chart, block) for chart in charts)
+        return isinstance(block, Table) and any(heat.shows_table(chart, block) for chart in charts)
 
-    def grid(self, table: Table) -> Grid:
+    def grid(self, table: Table) -> HtmlTable:
         others = np.arange(1, len(table.columns))
         parts = np.array_split(others, max(1, -(-len(others) // _MOST_COLUMNS_ON_PAPER)))
         numbered = is_matrix(table) and sum(map(len, table.columns)) > _LONGEST_MATRIX_HEADER
         rows = text_rows(table, self.budget.rows)
-        return Grid(rows, numeric_columns(table), numbered, [part.tolist() for part in parts])
+        return HtmlTable(rows, numeric_columns(table), numbered, [part.tolist() for part in parts])
 
     def heat_rows(self, chart: Heatmap) -> list[list[tuple[str, float]]]:
         """Each cell's text and shade."""
@@ -73,8 +73,8 @@ class Parts:
     def path_data(self, mark: Mark, scene: Scene) -> str:
         return svg.path_data(mark, scene, len(mark.x) if scene.rows else self.budget.points_a_series)
 
-    def spots(self, mark: Mark, scene: Scene) -> list[tuple[str, str]]:
-        return svg.spots(mark, scene, self.budget.points_a_series)
+    def point_positions(self, mark: Mark, scene: Scene) -> list[tuple[str, str]]:
+        return svg.point_positions(mark, scene, self.budget.points_a_series)
 
     def drops_points(self, chart: Plot) -> bool:
         most = self.budget.points_a_series

@@ -1,4 +1,4 @@
-"""One look for each measure: a colour, a marker and a dash."""
+"""One style for each measure: a colour, a marker and a dash."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,21 +11,21 @@ DASHES: tuple[tuple[float, ...], ...] = ((), (4, 2), (1, 1.5), (6, 1.5, 1, 1.5),
 
 
 @dataclass(frozen=True)
-class Look:
-    """Places in the three lists above."""
+class SeriesStyle:
+    """Indexes into COLOURS, MARKERS and DASHES."""
 
     colour: int
     marker: int = 0
     dash: int = 0
 
 
-INK = Look(colour=len(COLOURS) - 1)
-CUT = Look(colour=1, dash=1)
+INK = SeriesStyle(colour=len(COLOURS) - 1)
+CUT = SeriesStyle(colour=1, dash=1)
 
 
-def looks(names: Iterable[str]) -> dict[str, Look]:
-    """A name's look depends only on the names before it."""
+def looks(names: Iterable[str]) -> dict[str, SeriesStyle]:
+    """A style for each name. It depends only on the names before it."""
     return {
-        name: Look(place % len(COLOURS), place % len(MARKERS), place // len(COLOURS) % len(DASHES))
+        name: SeriesStyle(place % len(COLOURS), place % len(MARKERS), place // len(COLOURS) % len(DASHES))
         for place, name in enumerate(dict.fromkeys(names))
     }

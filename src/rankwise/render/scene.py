@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rankwise.render.axes import Axis, Floats, axis_over, number_label
-from rankwise.render.palette import CUT, DASHES, INK, Look, looks
+from rankwise.data.arrays import Floats
+from rankwise.render.axes import Axis, axis_over, number_label
+from rankwise.render.palette import CUT, DASHES, INK, SeriesStyle, looks
 from rankwise.render.tree import Tree
 from rankwise.render.view import Dendrogram, Guide, Intervals, Plot, Series
 
@@ -19,7 +20,7 @@ _FARTHEST_IN_GAPS = 15
 @dataclass(frozen=True)
 class Mark:
     kind: Literal["band", "line", "guide", "points"]
-    look: Look
+    look: SeriesStyle
     x: Floats
     y: Floats
     """NaN breaks a line. A band is this outline, filled."""
@@ -27,16 +28,14 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Key:
-    """An entry of the legend."""
-
+class LegendEntry:
     label: str
-    look: Look
+    look: SeriesStyle
     style: Literal["line", "points", "line+points", "guide"]
 
 
 @dataclass(frozen=True)
-class Beyond:
+class OffAxisLabel:
     """A row's value that lies off the axis, written at that edge."""
 
     row: int
@@ -49,10 +48,10 @@ class Scene:
     x: Axis
     y: Axis
     marks: Sequence[Mark]
-    legend: Sequence[Key] = ()
+    legend: Sequence[LegendEntry] = ()
     rows: Sequence[str] = ()
     """Names from top to bottom, at y = 0, 1, 2 and so on, in place of ticks."""
-    beyond: Sequence[Beyond] = ()
+    beyond: Sequence[OffAxisLabel] = ()
 
 
 def lay_out(chart: Plot | Intervals | Dendrogram, series: Sequence[str]) -> Scene:
@@ -75,7 +74,7 @@ def _plot(chart: Plot, series: Sequence[str]) -> Scene:
     groups = _coinciding(chart.series)
     marks = [mark for first, *_ in groups for mark in _series_marks(first, look[first.label])]
     keys = [
-        Key(" = ".join(line.label for line in group), look[group[0].label], group[0].style)
+        LegendEntry(" = ".join(line.label for line in group), look[group[0].label], group[0].style)
         for group in groups
         if group[0].label
     ]
@@ -83,7 +82,7 @@ def _plot(chart: Plot, series: Sequence[str]) -> Scene:
 
 
 def _coinciding(series: Sequence[Series]) -> list[list[Series]]:
-    """Equivalent measures give the very same line, which is drawn once and named after them all."""
+    """Groups of identical series, as equivalent measures give. Each is drawn once, under all its names."""
     groups: dict[object, list[Series]] = {}
     for line in series:
         numbers = (
@@ -93,7 +92,7 @@ def _coinciding(series: Sequence[Series]) -> list[list[Series]]:
     return list(groups.values())
 
 
-def _series_marks(line: Series, look: Look) -> Iterator[Mark]:
+def _series_marks(line: Series, look: SeriesStyle) -> Iterator[Mark]:
     x, y = _floats(line.x), _floats(line.y)
     if line.low is not None and line.high is not None:
         low, high = _floats(line.low), _floats(line.high)
@@ -113,7 +112,7 @@ def _series_marks(line: Series, look: Look) -> Iterator[Mark]:
 def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
     values, low, high = _floats(chart.values), _floats(chart.low), _floats(chart.high)
     lines = _floats([guide.value for guide in chart.guides])
-    near = _near(lines, values, low, high)
+    near = _rows_on_axis(lines, values, low, high)
     x = axis_over([values[near], low[near], high[near], lines], chart.x_label, steps=4)
     y = _row_axis(len(chart.labels))
     guides = [
@@ -123,14 +122,14 @@ def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
     marks, known = list(guides), looks(series)
     for row in np.flatnonzero(near).tolist():
         label = chart.labels[row]
-        look = replace(known.get(label, INK if series else Look(0)), dash=0)
+        look = replace(known.get(label, INK if series else SeriesStyle(0)), dash=0)
         marks.append(Mark("line", look, _floats([low[row], high[row]]), _floats([row, row])))
         marks.append(Mark("points", look, values[row : row + 1], _floats([row]), label))
-    beyond = [_beyond(row, values[row], x) for row in np.flatnonzero(~near).tolist()]
+    beyond = [_off_axis_label(row, values[row], x) for row in np.flatnonzero(~near).tolist()]
     return Scene(x, y, marks, _guide_keys(guides), chart.labels, beyond)
 
 
-def _near(guides: Floats, values: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
+def _rows_on_axis(guides: Floats, values: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
     """The rows to draw. A far outlier would squeeze two guides, such as zero and a margin, into one."""
     gap = np.ptp(guides) if guides.size else 0
     if not gap > 0:
@@ -139,14 +138,18 @@ def _near(guides: Floats, values: Floats, low: Floats, high: Floats) -> NDArray[
     return np.asarray(~(distance > _FARTHEST_IN_GAPS * gap))
 
 
-def _beyond(row: int, value: float, x: Axis) -> Beyond:
+def _off_axis_label(row: int, value: float, x: Axis) -> OffAxisLabel:
     text = number_label(value, digits=3)
-    return Beyond(row, "left", f"← {text}") if x.fraction(value) < 0.5 else Beyond(row, "right", f"{text} →")
+    return (
+        OffAxisLabel(row, "left", f"← {text}")
+        if x.fraction(value) < 0.5
+        else OffAxisLabel(row, "right", f"{text} →")
+    )
 
 
 def _dendrogram(chart: Dendrogram) -> Scene:
     tree = Tree.of(chart)
-    last, margin = 1 - tree.reach, tree.reach * 0.04
+    last, margin = 1 - tree.max_height, tree.max_height * 0.04
     ticks = {degree: f"{degree:.10g}" for degree in np.linspace(1, last, 3).tolist()}
     x, y = Axis(1 + margin, last - margin, ticks, "degree"), _row_axis(len(chart.labels))
     nodes = [(x.start, float(row)) for row in np.argsort(tree.order)]
@@ -158,20 +161,20 @@ def _dendrogram(chart: Dendrogram) -> Scene:
     branches = Mark("line", INK, *_floats(corners).reshape(-1, 2).T)
     cut = Mark("guide", CUT, _floats([tree.threshold] * 2), _floats([y.start, y.end]))
     rows = [chart.labels[leaf] for leaf in tree.order]
-    return Scene(x, y, [cut, branches], [Key(f"cut at {tree.threshold:g}", CUT, "guide")], rows)
+    return Scene(x, y, [cut, branches], [LegendEntry(f"cut at {tree.threshold:g}", CUT, "guide")], rows)
 
 
 def _row_axis(count: int) -> Axis:
     return Axis(max(count, 1) - 0.5, -0.5, {})
 
 
-def _styled(guides: Sequence[Guide]) -> list[tuple[Guide, Look]]:
-    """Guides are named in the legend, where two that lie close together cannot overprint."""
+def _styled(guides: Sequence[Guide]) -> list[tuple[Guide, SeriesStyle]]:
+    """Each guide with a dash of its own, for the legend. Labels on close guides would overprint."""
     return [(guide, replace(INK, dash=(place + 1) % len(DASHES))) for place, guide in enumerate(guides)]
 
 
-def _guide_keys(guides: Sequence[Mark]) -> list[Key]:
-    return [Key(guide.label, guide.look, "guide") for guide in guides if guide.label]
+def _guide_keys(guides: Sequence[Mark]) -> list[LegendEntry]:
+    return [LegendEntry(guide.label, guide.look, "guide") for guide in guides if guide.label]
 
 
 def _strokes(starts: Floats, ends: Floats) -> Floats:

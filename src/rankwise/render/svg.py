@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.render.axes import Floats
+from rankwise.data.arrays import Floats
 from rankwise.render.scene import Mark, Scene
 
 SIDE = 1000
-"""Of the SVG's view box, which the page stretches to any shape."""
+"""The side of the SVG's view box, which the page stretches to any shape."""
 
 
 def path_data(mark: Mark, scene: Scene, most: int) -> str:
@@ -15,13 +15,13 @@ def path_data(mark: Mark, scene: Scene, most: int) -> str:
     known = ~np.isnan(x + y)
     strokes = np.cumsum(~known)[known]
     x, y = x[known], y[known]
-    kept = _along(x, y, strokes, most)
+    kept = _thinned(x, y, strokes, most)
     starts = np.diff(strokes[kept], prepend=-1) > 0
     steps = zip(starts.tolist(), (x[kept] * SIDE).tolist(), (y[kept] * SIDE).tolist(), strict=True)
     return "".join(f"{'M' if start else 'L'}{left:.0f} {top:.0f}" for start, left, top in steps)
 
 
-def spots(mark: Mark, scene: Scene, most: int) -> list[tuple[str, str]]:
+def point_positions(mark: Mark, scene: Scene, most: int) -> list[tuple[str, str]]:
     """Each point's CSS position, and what its tooltip says."""
     x, y = _placed(mark, scene)
     inside = np.flatnonzero((np.abs(x - 0.5) <= 0.5) & (np.abs(y - 0.5) <= 0.5))
@@ -40,7 +40,7 @@ def _tooltip(mark: Mark, point: int, scene: Scene) -> str:
 
 
 def _placed(mark: Mark, scene: Scene) -> tuple[Floats, Floats]:
-    """As fractions from the left and from the top."""
+    """The mark's points as fractions from the left and from the top."""
     return scene.x.fraction(mark.x), 1 - scene.y.fraction(mark.y)
 
 
@@ -48,7 +48,7 @@ def _evenly(count: int, most: int) -> NDArray[np.intp]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
-def _along(x: Floats, y: Floats, strokes: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+def _thinned(x: Floats, y: Floats, strokes: NDArray[np.intp], most: int) -> NDArray[np.intp]:
     """About `most` points at even distances along a line, with its ends and its extremes."""
     if len(x) <= most:
         return np.arange(len(x))

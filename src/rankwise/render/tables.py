@@ -1,16 +1,19 @@
-"""A table's cells as text, and the table as CSV, Markdown and LaTeX."""
+"""A result's table, and its cells as plain text, CSV, Markdown and LaTeX."""
 
 import csv
 import io
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from rankwise.errors import InputError
 from rankwise.render.labels import one_line, plain
-from rankwise.render.view import Cell, Table
 
+Cell = str | int | float | None
 UNDEFINED = "–"
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -26,8 +29,53 @@ _LATEX = str.maketrans(
 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    name: str
+    """A key in `Result.tables`: lower case with underscores, unique in the result."""
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    """The first cell names its row. Numbers stay numbers; None and NaN are undefined."""
+    formats: Mapping[str, str] = field(default_factory=dict)
+    """Format specs by column. Without one, floats get four decimals."""
+    caption: str = ""
+
+    def to_csv(self) -> str:
+        """Numbers at full precision. Text that a spreadsheet would run as a formula gets a leading quote."""
+        output = io.StringIO()
+        rows = ([_csv_cell(cell) for cell in row] for row in (self.columns, *self.rows))
+        csv.writer(output, lineterminator="\n").writerows(rows)
+        return output.getvalue()
+
+    def to_markdown(self) -> str:
+        header, *body = _lines(self, _MARKDOWN, lambda cells: f"| {' | '.join(cells)} |\n")
+        rule = " | ".join("---:" if numeric else "---" for numeric in numeric_columns(self))
+        return f"{header}| {rule} |\n{''.join(body)}"
+
+    def to_latex(self) -> str:
+        """A `tabular` with the rules of the booktabs package."""
+        header, *body = _lines(self, _LATEX, lambda cells: " & ".join(cells) + " \\\\\n")
+        alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(self))
+        return (
+            f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{header}\\midrule\n"
+            f"{''.join(body)}\\bottomrule\n\\end{{tabular}}\n"
+        )
+
+    def to_pandas(self) -> Any:
+        """A data frame with the same columns."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise InputError("to_pandas needs pandas. Install it with: pip install pandas") from error
+        return pandas.DataFrame([list(row) for row in self.rows], columns=list(self.columns))
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+
 def native(cell: Cell) -> Cell:
-    """A Python value, with None for NaN."""
+    """The cell as a Python value, with None for NaN."""
     value: Cell = cell.item() if isinstance(cell, np.generic) else cell
     return None if isinstance(value, float) and math.isnan(value) else value
 
@@ -70,34 +118,12 @@ def is_matrix(table: Table) -> bool:
     return len(table.rows) > 1 and list(table.columns[1:]) == [row[0] for row in table.rows]
 
 
-def as_csv(table: Table) -> str:
-    output = io.StringIO()
-    rows = ([_csv_cell(cell) for cell in row] for row in (table.columns, *table.rows))
-    csv.writer(output, lineterminator="\n").writerows(rows)
-    return output.getvalue()
-
-
 def _csv_cell(cell: Cell) -> Cell:
     value = native(cell)
     if not isinstance(value, str):
         return value
     is_formula = _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value)
     return plain("'" + value if is_formula else value)
-
-
-def as_markdown(table: Table) -> str:
-    header, *body = _lines(table, _MARKDOWN, lambda cells: f"| {' | '.join(cells)} |\n")
-    rule = " | ".join("---:" if numeric else "---" for numeric in numeric_columns(table))
-    return f"{header}| {rule} |\n{''.join(body)}"
-
-
-def as_latex(table: Table) -> str:
-    header, *body = _lines(table, _LATEX, lambda cells: " & ".join(cells) + " \\\\\n")
-    alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(table))
-    return (
-        f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{header}\\midrule\n"
-        f"{''.join(body)}\\bottomrule\n\\end{{tabular}}\n"
-    )
 
 
 def _lines(table: Table, escapes: dict[int, str], join: Callable[[Sequence[str]], str]) -> list[str]:

@@ -63,7 +63,7 @@ class _Page:
         return [(self._encodable(text).rstrip(), style) for text, style in lines[1:]]
 
     def _encodable(self, text: str) -> str:
-        """Users' text passes through this before it is measured, as a stand-in may be longer."""
+        """The text with stand-ins for what the encoding lacks. They may be longer, so measure it after."""
         if text.isascii() or self.encoding.startswith("utf"):
             return text
         known = (

@@ -26,7 +26,7 @@ class Column:
 
     @property
     def widths(self) -> tuple[int, int, int]:
-        """The least it can do with, then enough for its cells on one line, then for its header too."""
+        """Three widths: the minimum, enough for unwrapped cells, and enough for the header too."""
         cells = max(map(cell_len, self.cells), default=1) + self.indent
         pieces = (piece for word in self.header.split() for piece in joints(word))
         word = min(max(map(cell_len, pieces), default=1), _NARROWEST_TEXT)
@@ -60,7 +60,7 @@ def _total(widths: Sequence[int]) -> int:
 
 
 def _split(columns: Sequence[Column], width: int) -> list[list[Column]]:
-    """The fewest parts, and among those the most even, which leaves the names most room."""
+    """The columns in the fewest parts that fit, split evenly to leave the first column most room."""
     first, *others = columns
     needs = [column.widths[0] + len(GAP) for column in others]
 
@@ -80,7 +80,7 @@ def _split(columns: Sequence[Column], width: int) -> list[list[Column]]:
 
 
 def _share(part: Sequence[Column], width: int) -> list[int]:
-    """Spare room goes first to cells and then to headers, each time to the column that lacks least."""
+    """Each column's width. Spare room goes to cells and then headers, first where least is lacking."""
     widths, *wishes = map(list, zip(*(column.widths for column in part), strict=True))
     for wish in wishes:
         short = sorted(range(len(part)), key=lambda column: wish[column] - widths[column])

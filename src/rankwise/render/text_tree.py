@@ -29,8 +29,8 @@ def tree_lines(tree: Tree, labels: list[str], width: int) -> list[str]:
 
 
 def _column(height: float, tree: Tree, span: int) -> int:
-    """Leaves a column free at either end, for merges on the far side of a cut there."""
-    return 2 + round(min(max(height / tree.reach, 0), 1) * (span - 4))
+    """The text column of a height. One stays free at either end, for merges beyond a cut there."""
+    return 2 + round(min(max(height / tree.max_height, 0), 1) * (span - 4))
 
 
 def _branches(tree: Tree, rows: dict[int, int], n_rows: int, span: int, cut: int) -> list[list[int]]:
@@ -54,7 +54,7 @@ def _branches(tree: Tree, rows: dict[int, int], n_rows: int, span: int, cut: int
 
 def _axis(tree: Tree, span: int) -> str:
     line = " 1"
-    for height in (tree.reach / 2, tree.reach):
+    for height in (tree.max_height / 2, tree.max_height):
         label = f"{1 - height:g}"
         line = line.ljust(min(_column(height, tree, span) - len(label) // 2, span - len(label))) + label
     return line

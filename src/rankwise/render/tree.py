@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.render.view import Dendrogram
 
 ROUNDING = 1e-9
-_REACHES = (0.1, 0.2, 0.5)
+_ROUND_HEIGHTS = (0.1, 0.2, 0.5)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Tree:
         return classes
 
     @property
-    def reach(self) -> float:
+    def max_height(self) -> float:
         """The round height at which the axis ends: past the last merge and the cut."""
         needed = 1 - min([self.threshold, *self.gaps])
-        return next((reach for reach in _REACHES if needed + ROUNDING < reach), 1.0)
+        return next((height for height in _ROUND_HEIGHTS if needed + ROUNDING < height), 1.0)

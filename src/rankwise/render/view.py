@@ -5,59 +5,18 @@ Every string here is plain text: escaping is the renderers' job.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from rankwise.errors import InputError, Note
-
-Cell = str | int | float | None
+from rankwise.errors import Note
+from rankwise.render.tables import Cell as Cell
+from rankwise.render.tables import Table as Table
 
 
 @dataclass(frozen=True)
 class Text:
     text: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Table:
-    name: str
-    """A key in `Result.tables`: lower case with underscores, unique in the result."""
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    """The first cell names its row. Numbers stay numbers; None and NaN are undefined."""
-    formats: Mapping[str, str] = field(default_factory=dict)
-    """Format specs by column. Without one, floats get four decimals."""
-    caption: str = ""
-
-    def to_csv(self) -> str:
-        """Numbers at full precision. Text that a spreadsheet would run as a formula gets a leading quote."""
-        from rankwise.render.tables import as_csv
-
-        return as_csv(self)
-
-    def to_markdown(self) -> str:
-        from rankwise.render.tables import as_markdown
-
-        return as_markdown(self)
-
-    def to_latex(self) -> str:
-        """A `tabular` with the rules of the booktabs package."""
-        from rankwise.render.tables import as_latex
-
-        return as_latex(self)
-
-    def to_pandas(self) -> Any:
-        """A data frame with the same columns."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise InputError("to_pandas needs pandas. Install it with: pip install pandas") from error
-        return pandas.DataFrame([list(row) for row in self.rows], columns=list(self.columns))
-
-    def _repr_markdown_(self) -> str:
-        return self.to_markdown()
 
 
 @dataclass(frozen=True, kw_only=True)

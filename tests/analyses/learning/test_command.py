@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import rankwise as rw
+from rankwise.analyses.learning import analysis
 from tests.analyses.learning.samples import hidden_classes
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -55,8 +56,8 @@ def test_the_figures_are_those_of_the_held_out_items_alone(with_copies):
 
 def test_training_sees_neither_a_held_out_item_nor_its_copy(monkeypatch, with_copies):
     X, y, result = with_copies
-    seen, fit = [], rw.LMNN.fit
-    monkeypatch.setattr(rw.LMNN, "fit", lambda self, X, y: seen.append(X) or fit(self, X, y))
+    seen, fit = [], analysis.fit_weights
+    monkeypatch.setattr(analysis, "fit_weights", lambda X, *others: seen.append(X) or fit(X, *others))
     again = rw.learn(X[::-1], labels=y[::-1], dims=2)
     assert np.array_equal(again.W, result.W), "the order of the rows must not matter"
     assert len(seen[0]) + len(result.held_out) == len(X)

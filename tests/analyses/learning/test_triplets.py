@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankwise.analyses.learning.triplets import Sampler, loss_and_gradient
+from rankwise.analyses.learning.triplets import TripletSampler, loss_and_gradient
 
 
 def batch_of(seed, sizes, n_pairs=6, width=5):
@@ -11,7 +11,9 @@ def batch_of(seed, sizes, n_pairs=6, width=5):
     classes = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     everything = np.arange(len(classes))
     rows = rng.normal(size=(len(classes), width))
-    return Sampler(classes, everything, everything).draw(rows, n_pairs, rng), rng.normal(size=(3, width)) / 2
+    return TripletSampler(classes, everything, everything).draw(rows, n_pairs, rng), rng.normal(
+        size=(3, width)
+    ) / 2
 
 
 def loss_triplet_by_triplet(weights, batch):

@@ -1,4 +1,4 @@
-"""The annotation cost: one click labels a cluster, and one click mends each item that it gets wrong."""
+"""The annotation cost: one click labels a cluster, and one click fixes each item that it gets wrong."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from rankwise.data.arrays import Floats, Ints
 
 
 def majority_total(clusters: Ints, classes: Ints) -> int:
-    """The items that are of their cluster's largest class. Both are codes from 0."""
+    """The number of items in their cluster's largest class. Both arguments hold codes from 0."""
     n_classes = int(classes.max()) + 1
     cells, counts = np.unique(clusters.astype(np.int64) * n_classes + classes, return_counts=True)
     largest = np.zeros(int(clusters.max()) + 1, dtype=np.int64)
@@ -27,7 +27,7 @@ def costs_after_merges(merges: Ints, classes: Ints) -> Ints:
     largest = [1] * n
     costs = [n]
     for left, right in merges.tolist():
-        # Pouring the smaller tally into the larger makes the whole pass O(n log n).
+        # Merging the smaller tally into the larger makes the whole pass O(n log n).
         small, large = sorted((tallies.pop(left), tallies.pop(right)), key=len)
         top = max(largest[left], largest[right])
         for label, count in small.items():
@@ -40,7 +40,7 @@ def costs_after_merges(merges: Ints, classes: Ints) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class CostCurve:
     """Every cut of a hierarchy, from single items to one cluster."""
 
     n_clusters: Ints

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster import hierarchy
 
-from rankwise.analyses.clustering.cost import Curve, costs_after_merges
+from rankwise.analyses.clustering.cost import CostCurve, costs_after_merges
 from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.rows import Rows
@@ -32,7 +32,7 @@ def check_linkage(linkage: str, measure: Measure) -> None:
 
 def cheapest_cut(
     fitted: Fitted, items: Rows, classes: Ints, linkage: str, executor: Executor
-) -> tuple[Ints, Curve]:
+) -> tuple[Ints, CostCurve]:
     """Each item's cluster at the cheapest cut, and the cost at every cut."""
     tree = hierarchy.linkage(_dissimilarities(fitted, items, executor), linkage)
     heights = tree[:, 2]
@@ -40,7 +40,7 @@ def cheapest_cut(
     # A cut is a number of merges. None falls among merges of one height, which stand in no true order.
     rises = np.diff(heights) > tolerance * np.abs(heights[1:])
     cuts = np.flatnonzero([True, *rises, True])
-    curve = Curve(
+    curve = CostCurve(
         n_clusters=items.n - cuts,
         cost=costs_after_merges(tree[:, :2].astype(np.int64), classes)[cuts],
         score=np.append(np.nan, -heights if fitted.row.larger_is_closer else heights)[cuts],
@@ -50,7 +50,7 @@ def cheapest_cut(
 
 
 @dataclass(frozen=True)
-class _Triangle:
+class _CondensedMatrix:
     """The scores of all pairs i < j in SciPy's condensed form, filled a band of rows at a time.
 
     Tiles are small and go straight to their place: the allocator keeps what threads have freed, and that
@@ -78,8 +78,8 @@ class _Triangle:
 def _dissimilarities(fitted: Fitted, items: Rows, executor: Executor) -> Floats:
     vectors = Vectors.of(items)
     vectors.seen_by(fitted)  # Takes them through the steps once, for all tiles.
-    triangle = _Triangle(fitted, vectors, np.empty(items.n * (items.n - 1) // 2))
-    with progress(f"Scoring under {fitted.name}", len(triangle.values)) as advance:
-        for filled in executor.map(_Triangle.fill, triangle, range(0, items.n, _ROWS_A_TILE)):
+    matrix = _CondensedMatrix(fitted, vectors, np.empty(items.n * (items.n - 1) // 2))
+    with progress(f"Scoring under {fitted.name}", len(matrix.values)) as advance:
+        for filled in executor.map(_CondensedMatrix.fill, matrix, range(0, items.n, _ROWS_A_TILE)):
             advance(filled)
-    return triangle.values
+    return matrix.values

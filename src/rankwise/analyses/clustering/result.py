@@ -1,13 +1,15 @@
 """Clusterings side by side, by the clicks that labelling through each would take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from rankwise.analyses.clustering.cost import Curve, cost_of, majority_total
+from rankwise.analyses.clustering.cost import CostCurve, cost_of, majority_total
 from rankwise.data.arrays import Ints
-from rankwise.errors import InputError
+from rankwise.data.ids import Ids
+from rankwise.errors import InputError, Note
 from rankwise.render.view import Block, Guide, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed, percent
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _POINTS_A_CURVE = 400
+_COLUMNS = ("clicks", "clusters", "saving", "purity", "ARI", "NMI")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,7 +34,7 @@ class Clustering:
     purity: float
     ari: float
     nmi: float
-    curve: Curve | None
+    curve: CostCurve | None
 
     def _fields(self) -> dict[str, Any]:
         keys = ("name", "cost", "n_clusters", "saving", "purity", "ari", "nmi")
@@ -39,8 +42,10 @@ class Clustering:
         return fields if self.curve is None else {**fields, "curve": vars(self.curve)}
 
 
-def judge(name: str, assignments: Ints, classes: Ints, curve: Curve | None = None) -> Clustering:
-    # Late, so that it is not yet in memory while a hierarchy is built.
+def score_clustering(
+    name: str, assignments: Ints, classes: Ints, curve: CostCurve | None = None
+) -> Clustering:
+    # Imported here, so that scikit-learn is not yet in memory while a hierarchy is built.
     from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
     cost = cost_of(assignments, classes)
@@ -66,7 +71,7 @@ class ClustersResult(Result):
     """The items that were judged, in the order of every clustering's `assignments`."""
     n_classes: int
     one_cluster_cost: int
-    """What it costs to give every item the commonest label and mend the rest."""
+    """What it costs to give every item the commonest label and fix the rest."""
 
     def _fields(self) -> dict[str, Any]:
         return {
@@ -103,7 +108,7 @@ class ClustersResult(Result):
         if best.cost >= self.one_cluster_cost:
             return [
                 f"Clustering does not help: it takes {counted(best.cost, 'click')} at best, while giving all "
-                f"{len(self.ids):,} items the commonest label and mending the rest takes "
+                f"{len(self.ids):,} items the commonest label and fixing the rest takes "
                 f"{self.one_cluster_cost:,}."
             ]
         how = "cut into" if self._are_hierarchies else "with its"
@@ -113,7 +118,7 @@ class ClustersResult(Result):
         ]
         if len(self.ids) - self.one_cluster_cost > self.one_cluster_cost - best.cost:
             verdict.append(
-                "Most of that is not due to clustering: giving all items the commonest label and mending the "
+                "Most of that is not due to clustering: giving all items the commonest label and fixing the "
                 f"rest takes {self.one_cluster_cost:,}."
             )
         others = sorted((result for result in self.results if result is not best), key=lambda r: r.cost)
@@ -123,7 +128,7 @@ class ClustersResult(Result):
 
     def _table(self) -> Table:
         caption = (
-            "One click labels a cluster, and one mends an item. The saving is against labelling one by one. "
+            "One click labels a cluster, and one fixes an item. The saving is against labelling one by one. "
             f"A single cluster would take {self.one_cluster_cost:,} clicks, and a perfect clustering "
             f"{self.n_classes:,}."
         )
@@ -148,15 +153,31 @@ class ClustersResult(Result):
             log_x=True,
             y_limits=(0, 1.08 * len(self.ids)),
             guides=[Guide(len(self.ids), "one by one")],
-            caption="Lower is better. Few clusters need much mending; many need a click each.",
+            caption="Lower is better. Few clusters need much fixing; many need a click each.",
         )
 
 
-_COLUMNS = ("clicks", "clusters", "saving", "purity", "ARI", "NMI")
+def clusters_result(
+    results: Sequence[Clustering],
+    ids: Ids,
+    classes: Ints,
+    subject: str,
+    notes: Sequence[Note],
+    settings: dict[str, Any],
+) -> ClustersResult:
+    return ClustersResult(
+        _subject=subject,
+        results=tuple(results),
+        ids=tuple(ids.texts()),
+        n_classes=len(np.unique(classes)),
+        one_cluster_cost=cost_of(np.zeros_like(classes), classes),
+        notes=tuple(dict.fromkeys(notes)),
+        settings=settings,
+    )
 
 
-def _series(name: str, curve: Curve) -> Series:
-    """Thinned evenly along the log axis, keeping the cheapest cut."""
+def _series(name: str, curve: CostCurve) -> Series:
+    """The curve as a line with few points: evenly spaced on the log axis, and the cheapest cut."""
     from_end = np.geomspace(1, len(curve.cost), _POINTS_A_CURVE).round().astype(np.int64)
     cuts = np.union1d(len(curve.cost) - from_end, [curve.cheapest])
     return Series(label=name, x=curve.n_clusters[cuts], y=curve.cost[cuts])

@@ -9,14 +9,14 @@ from rankwise.stats.intervals import Z
 
 
 @dataclass(frozen=True)
-class Accuracy:
+class BalancedAccuracy:
     value: float
     low: float
     high: float
 
 
-def mean_accuracy(credit: Floats, sets: Ints, groups: Ints) -> Accuracy:
-    """Every set counts the same, whatever its size. The interval is Wilson's, at 95%.
+def mean_accuracy(credit: Floats, sets: Ints, groups: Ints) -> BalancedAccuracy:
+    """The accuracy with every set weighted equally, and Wilson's 95% interval around it.
 
     Its sample size counts duplicates as one item, and is then halved: in cross-validation two items can
     each decide the other's answer, which up to doubles the variance. A bootstrap of items misses that.
@@ -26,4 +26,6 @@ def mean_accuracy(credit: Floats, sets: Ints, groups: Ints) -> Accuracy:
     spread = Z**2 * 2 * np.square(np.bincount(groups, weights)).sum()
     centre = (value + spread / 2) / (1 + spread)
     reach = np.sqrt(spread * value * (1 - value) + spread**2 / 4) / (1 + spread)
-    return Accuracy(value, float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1)))
+    return BalancedAccuracy(
+        value, float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1))
+    )

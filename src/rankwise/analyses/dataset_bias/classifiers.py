@@ -1,9 +1,7 @@
 """1-NN under any measure, and a linear classifier."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
@@ -20,8 +18,8 @@ _MOST_ITERATIONS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
-    """Test items × targets."""
+class Predictions:
+    """A classifier's output. Both arrays are of shape (test items, targets)."""
 
     votes: Floats
     """Each row sums to 1, shared out where there is a tie."""
@@ -29,23 +27,13 @@ class Answers:
     """Larger is likelier; −∞ for a target that training did not hold."""
 
     @classmethod
-    def none(cls, n_items: int, n_targets: int) -> "Answers":
+    def empty(cls, n_items: int, n_targets: int) -> "Predictions":
         return cls(np.zeros((n_items, n_targets)), np.full((n_items, n_targets), -np.inf))
 
 
-class Classifier(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def notes(self) -> Sequence[Note]: ...
-
-    def answer(self, train: Rows, targets: Ints, n_targets: int, test: Rows) -> Answers: ...
-
-
 @dataclass(frozen=True)
-class Nearest:
-    """Equally near items share the vote, which is the mean over all ways to break the tie."""
+class NearestNeighbour:
+    """1-NN. Equally near items share the vote, which is the mean over all ways to break the tie."""
 
     measure: Measure
     executor: Executor
@@ -56,46 +44,47 @@ class Nearest:
     def name(self) -> str:
         return f"1-NN under {self.measure.name}"
 
-    def answer(self, train: Rows, targets: Ints, n_targets: int, test: Rows) -> Answers:
+    def predict(self, train: Rows, targets: Ints, n_targets: int, test: Rows) -> Predictions:
         (fitted,) = fit_measures([self.measure], train, self.seed)
         by_target = np.argsort(targets, kind="stable")
         present, starts = np.unique(targets[by_target], return_index=True)
-        answers = Answers.none(test.n, n_targets)
+        predictions = Predictions.empty(test.n, n_targets)
 
         def fill(items: Vectors, rows: Ints) -> None:
             closeness = Scoring(Vectors.of(test, rows, are_queries=True), items).closeness(fitted)
             best = np.maximum.reduceat(closeness, starts, axis=1)
             nearest = np.add.reduceat(closeness == best.max(axis=1)[:, None], starts, axis=1, dtype=np.int64)
-            answers.scores[np.ix_(rows, present)] = best
-            answers.votes[np.ix_(rows, present)] = nearest / nearest.sum(axis=1, keepdims=True)
+            predictions.scores[np.ix_(rows, present)] = best
+            predictions.votes[np.ix_(rows, present)] = nearest / nearest.sum(axis=1, keepdims=True)
 
         size = max(16, _SCORES_A_BLOCK // max(train.n, train.dim))
         blocks = np.split(np.arange(test.n), range(size, test.n, size))
         list(self.executor.map(fill, Vectors.of(train, by_target), blocks))
-        self._remark(*fitted.notes)
-        if fitted.row.median_sigma and (answers.scores.max(axis=1) == 0).any():
+        self._add_notes(*fitted.notes)
+        if fitted.row.median_sigma and (predictions.scores.max(axis=1) == 0).any():
             message = f"For some items {fitted.name} underflows to 0 with all others. Give it a larger sigma."
-            self._remark(Note("underflow", message))
-        return answers
+            self._add_notes(Note("underflow", message))
+        return predictions
 
-    def _remark(self, *notes: Note) -> None:
-        """Once for each code: every fold fits the measure anew, and would say much the same again."""
+    def _add_notes(self, *notes: Note) -> None:
+        """Keeps one note for each code, since every fold fits the measure anew and would repeat it."""
         self.notes.extend(note for note in notes if all(known.code != note.code for known in self.notes))
 
 
-@dataclass(frozen=True)
-class Linear:
+class LinearClassifier:
     """Logistic regression on z-scores, with every target weighted equally."""
 
-    name: str = "a linear classifier"
-    notes: Sequence[Note] = ()
+    name, measure, notes = "a linear classifier", None, ()
 
-    def answer(self, train: Rows, targets: Ints, n_targets: int, test: Rows) -> Answers:
-        answers, present = Answers.none(test.n, n_targets), np.unique(targets)
-        answers.scores[:, present] = _linear_scores(train, targets, test) if len(present) > 1 else 0
-        likeliest = answers.scores == answers.scores.max(axis=1, keepdims=True)
-        answers.votes[:] = likeliest / likeliest.sum(axis=1, keepdims=True)
-        return answers
+    def predict(self, train: Rows, targets: Ints, n_targets: int, test: Rows) -> Predictions:
+        predictions, present = Predictions.empty(test.n, n_targets), np.unique(targets)
+        predictions.scores[:, present] = _linear_scores(train, targets, test) if len(present) > 1 else 0
+        likeliest = predictions.scores == predictions.scores.max(axis=1, keepdims=True)
+        predictions.votes[:] = likeliest / likeliest.sum(axis=1, keepdims=True)
+        return predictions
+
+
+Classifier = NearestNeighbour | LinearClassifier
 
 
 def _linear_scores(train: Rows, targets: Ints, test: Rows) -> Floats:

@@ -1,26 +1,30 @@
 """Torralba and Efros's experiments: naming the set, generalising across sets, and swapping negatives."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.analyses.dataset_bias.accuracy import Accuracy, mean_accuracy
-from rankwise.analyses.dataset_bias.classifiers import Answers, Classifier
+from rankwise.analyses.dataset_bias.accuracy import BalancedAccuracy, mean_accuracy
+from rankwise.analyses.dataset_bias.classifiers import Classifier, Predictions
 from rankwise.analyses.dataset_bias.pool import Pool
+from rankwise.analyses.retrieval.hits import Marker
+from rankwise.analyses.retrieval.judgments import Classes
+from rankwise.analyses.retrieval.metrics import parse_metric
+from rankwise.compute.lists import Lists
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.render.progress import progress
 from rankwise.stats.splits import deal_folds
 
 N_FOLDS = 5
-AveragePrecision = Callable[[Floats, Floats], float]
-"""From the scores of the positives and of the negatives."""
 
 
 @dataclass(frozen=True, eq=False)
-class Naming:
-    accuracy: Accuracy
+class NameThatDataset:
+    """How well a classifier tells which set an item is from."""
+
+    accuracy: BalancedAccuracy
     confusion: Floats
     """Items of each set (rows) that were named as each set (columns)."""
 
@@ -39,59 +43,59 @@ class Transfer:
 
     accuracies: Floats
     """On each set; on its own, by cross-validation."""
-    own: Accuracy
-    others: Accuracy
+    own: BalancedAccuracy
+    others: BalancedAccuracy
     precisions: Floats
     """Classes × 2: average precision among its own negatives, and among the other sets'."""
 
     @property
     def drop(self) -> float:
-        return fall(self.own.value, self.others.value)
+        return percent_drop(self.own.value, self.others.value)
 
     @property
     def loses(self) -> bool:
         return self.others.high < self.own.low
 
 
-def fall(own: float, others: float) -> float:
-    """In percent of `own`."""
+def percent_drop(own: float, others: float) -> float:
+    """How far `others` lies below `own`, in percent of `own`."""
     return 100 * (own - others) / own if own else np.nan
 
 
-def name_that_dataset(pool: Pool, classifier: Classifier, seed: int) -> Naming:
-    n_sets = len(pool.wholes)
+def name_that_dataset(pool: Pool, classifier: Classifier, seed: int) -> NameThatDataset:
+    n_sets = len(pool.sources)
     folds = _folds(pool, pool.sets, seed)
     votes = _cross_validated(pool, np.ones(pool.n, dtype=bool), pool.sets, folds, classifier).votes
     confusion = np.array([votes[pool.sets == one].sum(axis=0) for one in range(n_sets)])
-    return Naming(mean_accuracy(votes[np.arange(pool.n), pool.sets], pool.sets, pool.groups), confusion)
+    return NameThatDataset(
+        mean_accuracy(votes[np.arange(pool.n), pool.sets], pool.sets, pool.groups), confusion
+    )
 
 
-def cross_dataset(
-    pool: Pool, classifier: Classifier, average_precision: AveragePrecision, seed: int
-) -> list[Transfer]:
-    """For each set in turn as the training set."""
-    n_sets, n_classes = len(pool.wholes), int(pool.classes.max()) + 1
+def cross_dataset(pool: Pool, classifier: Classifier, seed: int) -> list[Transfer]:
+    """One `Transfer` for each set as the training set."""
+    n_sets, n_classes = len(pool.sources), int(pool.classes.max()) + 1
     folds = _folds(pool, pool.sets * n_classes + pool.classes, seed)
     transfers = []
     for one in range(n_sets):
         own = pool.sets == one
         held_out = _cross_validated(pool, own, pool.classes, folds, classifier)
         votes = held_out.votes
-        votes[~own] = classifier.answer(pool.part(own), pool.classes[own], n_classes, pool.part(~own)).votes
+        votes[~own] = classifier.predict(pool.part(own), pool.classes[own], n_classes, pool.part(~own)).votes
         credit = votes[np.arange(pool.n), pool.classes]
         accuracies = np.bincount(pool.sets, credit) / np.bincount(pool.sets)
         at_home, away = (
             mean_accuracy(credit[side], pool.sets[side], pool.groups[side]) for side in (own, ~own)
         )
-        precisions = _negative_sets(held_out.scores, pool.classes, own, average_precision)
+        precisions = _negative_sets(held_out.scores, pool.classes, own)
         transfers.append(Transfer(accuracies, at_home, away, precisions))
     return transfers
 
 
 def _folds(pool: Pool, strata: Ints, seed: int) -> Ints:
-    """Over all sets at once, so that a row which two sets share is in one fold."""
+    """Each item's fold, dealt over all sets at once so that a row which two sets share is in one fold."""
     folds = deal_folds(pool.groups, strata, N_FOLDS, seed)
-    for one, whole in enumerate(pool.wholes):
+    for one, whole in enumerate(pool.sources):
         if len(np.unique(folds[pool.sets == one])) < 2:
             raise InputError(f"{whole.source}: too few distinct items to hold any out. Give a larger set.")
     return folds
@@ -99,22 +103,22 @@ def _folds(pool: Pool, strata: Ints, seed: int) -> Ints:
 
 def _cross_validated(
     pool: Pool, trains: Array, targets: Ints, folds: Ints, classifier: Classifier
-) -> Answers:
-    """Answers for every item, each from training on the marked items outside its fold."""
+) -> Predictions:
+    """Predictions for every item, each from training on the items in `trains` outside its fold."""
     n_targets = int(targets.max()) + 1
-    answers = Answers.none(pool.n, n_targets)
+    predictions = Predictions.empty(pool.n, n_targets)
     with progress("Classifying", pool.n) as advance:
         for fold in np.unique(folds):
             test = folds == fold
             train = trains & ~test
-            part = classifier.answer(pool.part(train), targets[train], n_targets, pool.part(test))
-            answers.votes[test], answers.scores[test] = part.votes, part.scores
+            part = classifier.predict(pool.part(train), targets[train], n_targets, pool.part(test))
+            predictions.votes[test], predictions.scores[test] = part.votes, part.scores
             advance(int(test.sum()))
-    return answers
+    return predictions
 
 
-def _negative_sets(scores: Floats, classes: Ints, own: Array, average_precision: AveragePrecision) -> Floats:
-    """An item's score for a class is its lead over the likeliest other class."""
+def _negative_sets(scores: Floats, classes: Ints, own: Array) -> Floats:
+    """`Transfer.precisions`. An item's score for a class is its lead over the likeliest other class."""
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T
     precisions = np.empty((scores.shape[1], 2))
     for label, score in enumerate(scores.T):
@@ -122,11 +126,20 @@ def _negative_sets(scores: Floats, classes: Ints, own: Array, average_precision:
         negatives = lead[own & ~positive], lead[~own & ~positive]
         count = min(map(len, negatives))
         precisions[label] = [
-            average_precision(lead[own & positive], _thinned(side, count)) for side in negatives
+            _average_precision(lead[own & positive], _quantiles(side, count)) for side in negatives
         ]
     return precisions
 
 
-def _thinned(scores: Floats, count: int) -> Floats:
-    """`count` of the scores at even steps through their order: a sample without a sample's luck."""
+def _quantiles(scores: Floats, count: int) -> Floats:
+    """`count` evenly spaced quantiles of the scores, which vary less than a random sample would."""
     return np.sort(scores)[(2 * np.arange(count) + 1) * len(scores) // (2 * count)]
+
+
+def _average_precision(positives: Floats, negatives: Floats) -> float:
+    """The metric `ap`, as the mean over all orders of tied items."""
+    scores, query = np.concatenate([positives, negatives]), np.zeros(1, dtype=np.int64)
+    codes = np.arange(len(scores))
+    marker = Marker(Classes(codes < len(positives), np.array([True]), None), Ids(len(codes)), len(codes))
+    lists = Lists.from_entries(1, np.zeros_like(codes), codes, scores)
+    return float(parse_metric("ap")(marker.hits(query, lists, "mean"))[0])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from rankwise.analyses.dataset_bias.experiments import N_FOLDS, Naming, Transfer, fall
+from rankwise.analyses.dataset_bias.experiments import N_FOLDS, NameThatDataset, Transfer, percent_drop
 from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError
 from rankwise.render.view import Block, Heatmap, Section, Table, View
@@ -24,11 +24,11 @@ class BiasResult(Result):
     datasets: tuple[str, ...]
     _sizes: Ints
     _classifier: str
-    _naming: Naming
+    _naming: NameThatDataset
     duplicates: Ints
-    """Of each set's rows, those that another set has too; on the diagonal, those that repeat its own."""
+    """[i, j] counts the rows of set i that set j has too. [i, i] counts the rows that repeat within set i."""
     classes: tuple[str, ...]
-    """Those that all sets share. Empty without labels, as `_transfers` is."""
+    """The classes that all sets share. Empty without labels."""
     left_out: tuple[str, ...]
     _transfers: tuple[Transfer, ...]
 
@@ -40,7 +40,7 @@ class BiasResult(Result):
     @property
     def cross(self) -> Floats | None:
         """The accuracy of training on each set (rows) and testing on each (columns). None without labels."""
-        return np.array([transfer.accuracies for transfer in self._transfers]) if self._transfers else None
+        return self._accuracies if self._transfers else None
 
     def _fields(self) -> dict[str, Any]:
         naming, accuracy = self._naming, self._naming.accuracy
@@ -55,7 +55,7 @@ class BiasResult(Result):
             "negative_set": {
                 "own": own,
                 "others": others,
-                "drop": list(map(fall, own, others)),
+                "drop": list(map(percent_drop, own, others)),
                 "by_class": [transfer.precisions for transfer in self._transfers],
             },
         }
@@ -86,6 +86,10 @@ class BiasResult(Result):
     @property
     def _mean_precisions(self) -> Floats:
         return np.array([transfer.precisions.mean(axis=0) for transfer in self._transfers]).reshape(-1, 2)
+
+    @property
+    def _accuracies(self) -> Floats:
+        return np.array([transfer.accuracies for transfer in self._transfers])
 
     @property
     def _shares(self) -> Floats:
@@ -153,9 +157,8 @@ class BiasResult(Result):
         return self._square_table("confusion", "Confusion matrix", "items of", self._shares, caption)
 
     def _cross_table(self) -> Table:
-        accuracies = np.array([transfer.accuracies for transfer in self._transfers])
         caption = "Whole sets, with their duplicates. The diagonal is on held-out items."
-        return self._square_table("cross", "Accuracy on each set", "trained on", accuracies, caption)
+        return self._square_table("cross", "Accuracy on each set", "trained on", self._accuracies, caption)
 
     def _drop_table(self) -> Table:
         return Table(
@@ -176,7 +179,7 @@ class BiasResult(Result):
             title="Average precision of one class against the rest",
             columns=["trained on", "own negatives", "others' negatives", "drop %"],
             rows=[
-                [name, own, others, fall(own, others)]
+                [name, own, others, percent_drop(own, others)]
                 for name, (own, others) in zip(self.datasets, self._mean_precisions.tolist(), strict=True)
             ],
             formats={"own negatives": ".3f", "others' negatives": ".3f", "drop %": ".1f"},
@@ -189,7 +192,7 @@ class BiasResult(Result):
             title="The drop in percent, class by class",
             columns=["class", *self.datasets],
             rows=[
-                [label, *(fall(*transfer.precisions[code].tolist()) for transfer in self._transfers)]
+                [label, *(percent_drop(*transfer.precisions[code].tolist()) for transfer in self._transfers)]
                 for code, label in sorted(enumerate(self.classes), key=lambda pair: _numbers_first(pair[1]))
             ],
             formats=dict.fromkeys(self.datasets, ".1f"),
@@ -199,8 +202,7 @@ class BiasResult(Result):
         return self._heatmap("confusion", "Which set is an item from?", self._shares, "items of", "named as")
 
     def _cross_chart(self) -> Heatmap:
-        accuracies = np.array([transfer.accuracies for transfer in self._transfers])
-        return self._heatmap("cross", "Accuracy across sets", accuracies, "trained on", "tested on")
+        return self._heatmap("cross", "Accuracy across sets", self._accuracies, "trained on", "tested on")
 
     def _heatmap(self, name: str, title: str, values: Floats, rows: str, columns: str) -> Heatmap:
         return Heatmap(
@@ -216,5 +218,5 @@ class BiasResult(Result):
 
 
 def _numbers_first(label: str) -> tuple[float, str]:
-    """So that class 2 stands before class 10."""
+    """A sort key that puts class 2 before class 10."""
     return len(label) if label.isdecimal() else np.inf, label

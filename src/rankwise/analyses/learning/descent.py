@@ -1,4 +1,4 @@
-"""Mini-batch gradient descent on standardised rows, stopped when unseen items gain no more."""
+"""Mini-batch gradient descent on standardised rows, with early stopping on a validation set."""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -6,36 +6,36 @@ from itertools import count, islice
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from rankwise.analyses.learning.triplets import Batch, Sampler, loss_and_gradient
+from rankwise.analyses.learning.triplets import TripletBatch, TripletSampler, loss_and_gradient
 from rankwise.data.arrays import Array, Ints
 
 _PAIRS_A_BATCH = 128
 _ROWS_FOR_START = 2_000
-_STEP = 0.05
+_LEARNING_RATE = 0.05
 """As a share of a typical starting weight, so that it suits any width."""
-_WATCHED_SHARE = 0.1
-_FEWEST_WATCHED, _MOST_WATCHED = 10, 2_000
-_WATCHED_BATCHES = 16
+_VALIDATION_SHARE = 0.1
+_MIN_VALIDATION_ITEMS, _MAX_VALIDATION_ITEMS = 10, 2_000
+_VALIDATION_BATCHES = 16
 _PATIENCE = 400
 """Steps without a gain of `_LEAST_GAIN`, after which training stops."""
 _LEAST_GAIN = 0.005
 
 
 def descend(
-    rows: Array, classes: Ints, groups: Ints, *, dims: int, max_steps: int, rng: np.random.Generator
+    rows: Array, classes: Ints, groups: Ints, dims: int, max_steps: int, rng: np.random.Generator
 ) -> tuple[Array, int]:
     """The weights at the best check, and the steps run. `groups` is equal for identical rows."""
-    training, watching = _samplers(classes, groups, rng)
-    watch_seed = rng.integers(2**32)
-    best = weights = _principal_start(rows, dims, rng)
+    training, validation = _samplers(classes, groups, rng)
+    validation_seed = rng.integers(2**32)
+    best = weights = _pca_weights(rows, dims, rng)
     path = _adam(weights, (training.draw(rows, _PAIRS_A_BATCH, rng) for _ in count()))
     lowest, step, last_gain = np.inf, 0, 0
     while True:
-        disorder = _disorder(weights, rows, watching, np.random.default_rng(watch_seed))
-        if disorder < lowest - _LEAST_GAIN:
+        log_rank = _mean_log_rank(weights, rows, validation, np.random.default_rng(validation_seed))
+        if log_rank < lowest - _LEAST_GAIN:
             last_gain = step
-        if disorder <= lowest:
-            best, lowest = weights, disorder
+        if log_rank <= lowest:
+            best, lowest = weights, log_rank
         if step == max_steps or step - last_gain >= _PATIENCE:
             return best, step
         # Checks come often at first, because small data starts to overfit within a few dozen steps.
@@ -44,22 +44,22 @@ def descend(
         step += steps
 
 
-def _samplers(classes: Ints, groups: Ints, rng: np.random.Generator) -> tuple[Sampler, Sampler]:
-    """One to train on, and one whose anchors training never sees, unless there are too few to spare."""
+def _samplers(classes: Ints, groups: Ints, rng: np.random.Generator) -> tuple[TripletSampler, TripletSampler]:
+    """Samplers for training and for validation. They share items only if there are too few to set aside."""
     everything = np.arange(len(classes))
     # Drawn by row, not by group number, which changes with the scale of the columns.
     firsts = np.sort(np.unique(groups, return_index=True)[1])
-    chosen = rng.permutation(firsts)[: min(int(_WATCHED_SHARE * len(firsts)), _MOST_WATCHED)]
-    watched = np.isin(groups, groups[chosen])
-    training = Sampler(classes, everything[~watched], everything)
-    watching = Sampler(classes, everything, everything[watched])
-    if training.n_anchors and watching.n_anchors >= _FEWEST_WATCHED:
-        return training, watching
-    whole = Sampler(classes, everything, everything)
+    chosen = rng.permutation(firsts)[: min(int(_VALIDATION_SHARE * len(firsts)), _MAX_VALIDATION_ITEMS)]
+    set_aside = np.isin(groups, groups[chosen])
+    training = TripletSampler(classes, everything[~set_aside], everything)
+    validation = TripletSampler(classes, everything, everything[set_aside])
+    if training.n_anchors and validation.n_anchors >= _MIN_VALIDATION_ITEMS:
+        return training, validation
+    whole = TripletSampler(classes, everything, everything)
     return whole, whole
 
 
-def _principal_start(rows: Array, dims: int, rng: np.random.Generator) -> Array:
+def _pca_weights(rows: Array, dims: int, rng: np.random.Generator) -> Array:
     """Principal axes, scaled so that a typical squared distance is a few margins."""
     sample = rows[rng.permutation(len(rows))[:_ROWS_FOR_START]]
     _, spreads, axes = randomized_svd(sample, dims, n_iter=2, random_state=int(rng.integers(2**32)))
@@ -72,9 +72,9 @@ def _principal_start(rows: Array, dims: int, rng: np.random.Generator) -> Array:
     return weights
 
 
-def _adam(weights: Array, batches: Iterator[Batch]) -> Iterator[Array]:
+def _adam(weights: Array, batches: Iterator[TripletBatch]) -> Iterator[Array]:
     """After each step of Adam, the average of the recent weights, which is steadier than the last."""
-    size = _STEP * float(np.sqrt(np.square(weights).mean()))
+    size = _LEARNING_RATE * float(np.sqrt(np.square(weights).mean()))
     average, mean, square = weights, np.zeros_like(weights), np.zeros_like(weights)
     for step, batch in enumerate(batches, start=1):
         _, gradient = loss_and_gradient(weights, batch)
@@ -85,10 +85,10 @@ def _adam(weights: Array, batches: Iterator[Batch]) -> Iterator[Array]:
         yield average
 
 
-def _disorder(weights: Array, rows: Array, sampler: Sampler, rng: np.random.Generator) -> float:
+def _mean_log_rank(weights: Array, rows: Array, sampler: TripletSampler, rng: np.random.Generator) -> float:
     """The mean log rank of p among the n. Unlike the loss, it ignores the scale of W, as search does."""
     ranks = []
-    for _ in range(_WATCHED_BATCHES):
+    for _ in range(_VALIDATION_BATCHES):
         batch = sampler.draw(rows, _PAIRS_A_BATCH, rng)
         gaps = batch.gaps(batch.rows @ weights.T)[: batch.n_pairs]
         ranks.append(1 + np.count_nonzero(gaps >= 0, axis=1))

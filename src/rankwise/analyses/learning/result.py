@@ -27,7 +27,7 @@ def spec_of(path: PathLike) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contest:
+class LearnedAgainstBest:
     """The learned measure against the best standard one, on one metric."""
 
     metric: str
@@ -58,14 +58,14 @@ class LearnResult(Result):
     n_train: int
     held_out: tuple[str, ...]
     """The ids of the items that were judged on."""
-    _contests: tuple[Contest, ...]
+    _against_best: tuple[LearnedAgainstBest, ...]
     evaluation: "Evaluation"
     _out: str | None
 
     @property
     def helped(self) -> bool:
         """Whether the learned measure is significantly better than the best standard one."""
-        return self._contests[0].quality == "better"
+        return self._against_best[0].quality == "better"
 
     def save(self, path: PathLike) -> None:
         """Writes W for the measure `learned(path=...)`."""
@@ -82,7 +82,7 @@ class LearnResult(Result):
     def _fields(self) -> dict[str, Any]:
         return {
             "helped": self.helped,
-            "against_best": [asdict(contest) for contest in self._contests],
+            "against_best": [asdict(against) for against in self._against_best],
             "dims": self.W.shape[0],
             "width": self.W.shape[1],
             "n_train": self.n_train,
@@ -101,13 +101,13 @@ class LearnResult(Result):
         )
 
     def _verdict(self) -> list[str]:
-        first, *others = self._contests
+        first, *others = self._against_best
         finding, relation = _FINDINGS[first.quality]
         verdict = [
             f"{finding}: on {len(self.held_out):,} held-out items, the learned measure {relation} the best "
             f"standard one, with {first}."
         ]
-        if losses := [str(contest) for contest in others if contest.quality == "worse"]:
+        if losses := [str(against) for against in others if against.quality == "worse"]:
             verdict.append(f"It is worse on other metrics: {'; '.join(losses)}.")
         size = f"W takes {counted(self.W.shape[1], 'dimension')} to {self.W.shape[0]:,}"
         use = f"is saved. As a measure it is {spec_of(self._out)}" if self._out else "was not saved"

@@ -8,7 +8,7 @@ from rankwise.data.arrays import Array, Ints
 
 
 @dataclass(frozen=True)
-class Batch:
+class TripletBatch:
     """Pairs of one class: row i of the first half with row i of the second.
 
     Either item of a pair is a q with the other as its p, and every row of another class is an n. So one
@@ -33,7 +33,7 @@ class Batch:
         return gaps
 
 
-def loss_and_gradient(weights: Array, batch: Batch) -> tuple[float, Array]:
+def loss_and_gradient(weights: Array, batch: TripletBatch) -> tuple[float, Array]:
     """The sum of max(0, 1 + ‖W(q−p)‖² − ‖W(q−n)‖²) over the batch's triplets, and its gradient in W."""
     projected = batch.rows @ weights.T
     losses = np.maximum(1 + batch.gaps(projected), 0)
@@ -47,7 +47,7 @@ def loss_and_gradient(weights: Array, batch: Batch) -> tuple[float, Array]:
     return float(losses.sum()), 2 * forces.T @ batch.rows
 
 
-class Sampler:
+class TripletSampler:
     """Draws batches from the items `pool`, of which those in `anchors` may start a pair."""
 
     def __init__(self, classes: Ints, pool: Ints, anchors: Ints) -> None:
@@ -63,7 +63,7 @@ class Sampler:
     def n_anchors(self) -> int:
         return len(self._anchors)
 
-    def draw(self, rows: Array, n_pairs: int, rng: np.random.Generator) -> Batch:
+    def draw(self, rows: Array, n_pairs: int, rng: np.random.Generator) -> TripletBatch:
         q = rng.choice(self._anchors, n_pairs)
         own = self._classes[self._by_class[q]]
         start, size = self._starts[own], self._sizes[own]
@@ -71,4 +71,4 @@ class Sampler:
         # A few n are drawn outright: rare classes, and classes of one item, are in few pairs or none.
         n = ((start + rng.integers(size, len(self._by_class))) % len(self._by_class))[: max(1, n_pairs // 8)]
         items = self._by_class[np.concatenate([q, p, n])]
-        return Batch(rows[items], self._classes[items], n_pairs)
+        return TripletBatch(rows[items], self._classes[items], n_pairs)

@@ -1,15 +1,15 @@
 """Which axioms a measure obeys: as its row declares, or as a search for a counterexample finds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from rankwise.analyses.theory.examples import pools, scores_within, untidiness
+from rankwise.analyses.theory.examples import complexity, example_pools, scores_within
 from rankwise.analyses.theory.identities import STEPS_THAT_MERGE_NO_ITEMS
 from rankwise.analyses.theory.proofs import prove
-from rankwise.analyses.theory.sample import Sample
+from rankwise.analyses.theory.sample import ScoredSample
 from rankwise.data.arrays import Array, Floats
 from rankwise.measures.measure import Measure, parse_measure
 from rankwise.measures.row import DISTANCE, QUASI_DISTANCE, Axioms
@@ -25,7 +25,7 @@ class Axiom:
     excess: Callable[[Floats, Array], Floats]
     """From the scores and which items differ: by how much each x, (x, y) or (x, y, z) breaks it."""
     shown: tuple[str, ...]
-    """The pairs whose scores show a breach."""
+    """The pairs whose scores show a violation."""
 
 
 _SYMMETRY = Axiom("symmetry", "the same both ways", lambda s, _: np.abs(s - s.T), ("xy", "yx"))
@@ -58,7 +58,7 @@ OF_SIMILARITIES = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Breach:
+class Violation:
     items: dict[str, Array]
     """x, and y and z where the axiom speaks of them."""
     scores: dict[str, float]
@@ -69,15 +69,18 @@ class Breach:
 
 
 @dataclass(frozen=True)
-class Finding:
-    axiom: Axiom
+class AxiomStatus:
+    """Whether one axiom holds. It has the axiom's words but not its function, so that results pickle."""
+
+    name: str
+    statement: str
     holds: bool | None
     basis: Literal["proved", "counterexample", "tested"]
-    breach: Breach | None = None
+    violation: Violation | None = None
 
 
 def declared(measure: Measure) -> Axioms:
-    """What is left of the row's axioms after the steps."""
+    """The axioms that the catalogue declares of the measure and that its steps preserve."""
     if measure.row is None or any(step.step.items_only for step in measure.steps):
         return frozenset()
     axioms = measure.row.axioms_with(measure.values)
@@ -85,26 +88,27 @@ def declared(measure: Measure) -> Axioms:
         axioms -= {"separation"}
     # Maximality is a matter of order alone, so it passes to whatever always gives cosine's.
     proof = prove(measure, replace(parse_measure("cosine"), steps=measure.steps))
-    return (
-        axioms | {"maximality"} if proof and not proof.conditions and measure.row.larger_is_closer else axioms
-    )
+    like_cosine = proof and not proof.conditions and measure.row.larger_is_closer
+    return axioms | {"maximality"} if like_cosine else axioms
 
 
-def examine(measure: Measure, larger_is_closer: bool, sample: Sample | None, seed: int) -> list[Finding]:
-    """A user's function is tested on the sample alone."""
-    findings = []
+def examine(
+    measure: Measure, larger_is_closer: bool, sample: ScoredSample | None, seed: int
+) -> Iterator[AxiomStatus]:
+    """Whether each axiom holds. A user's function is tested on the sample alone."""
     for axiom in OF_SIMILARITIES if larger_is_closer else OF_DISTANCES:
         if axiom.name in declared(measure):
-            findings.append(Finding(axiom, True, "proved"))
+            yield AxiomStatus(axiom.name, axiom.statement, True, "proved")
             continue
-        breach = find_breach(axiom, sample.items.raw, sample.scores[0], sample.item_ids) if sample else None
-        if breach is None and measure.row:
-            breach = _small_breach(axiom, measure, seed)
-        passed = True if measure.function else None
-        findings.append(
-            Finding(axiom, False, "counterexample", breach) if breach else Finding(axiom, passed, "tested")
+        violation = (
+            find_violation(axiom, sample.items.raw, sample.scores[0], sample.item_ids) if sample else None
         )
-    return findings
+        if violation is None and measure.row:
+            violation = _small_violation(axiom, measure, seed)
+        if violation:
+            yield AxiomStatus(axiom.name, axiom.statement, False, "counterexample", violation)
+        else:
+            yield AxiomStatus(axiom.name, axiom.statement, True if measure.function else None, "tested")
 
 
 def class_of(held: Axioms, larger_is_closer: bool) -> str:
@@ -113,17 +117,19 @@ def class_of(held: Axioms, larger_is_closer: bool) -> str:
     return "distance" if held >= DISTANCE else "quasi-distance" if held >= QUASI_DISTANCE else "dissimilarity"
 
 
-def find_breach(axiom: Axiom, items: Array, scores: Floats, ids: list[str] | None = None) -> Breach | None:
-    """The tidiest among `items`, whose scores against each other are given."""
+def find_violation(
+    axiom: Axiom, items: Array, scores: Floats, ids: list[str] | None = None
+) -> Violation | None:
+    """The simplest violation among `items`, if any. `scores` is of shape (items, items)."""
     with np.errstate(all="ignore"):
         # The margin is wide because a root or an arccos near 0 keeps only half of the digits.
         broken = np.argwhere(axiom.excess(scores, _differ(items)) > 1e-6 * np.abs(scores).max())
     if not len(broken):
         return None
-    costs = untidiness(items)[broken].sum(axis=1) + 3 * (broken[:, 0] == broken[:, -1])
-    tidiest = broken[costs.argmin()]
-    rows = dict(zip("xyz", tidiest.tolist(), strict=False))
-    return Breach(
+    costs = complexity(items)[broken].sum(axis=1) + np.where(broken[:, 0] == broken[:, -1], 3, 0)
+    simplest = broken[costs.argmin()]
+    rows = dict(zip("xyz", simplest.tolist(), strict=False))
+    return Violation(
         items={letter: items[row] for letter, row in rows.items()},
         scores={pair: float(scores[rows[pair[0]], rows[pair[1]]]) for pair in axiom.shown},
         ids={letter: ids[row] for letter, row in rows.items()} if ids else None,
@@ -131,27 +137,32 @@ def find_breach(axiom: Axiom, items: Array, scores: Floats, ids: list[str] | Non
 
 
 def _differ(items: Array) -> Array:
-    """Point sets are the same whatever the order of their points."""
+    """For each pair of items, whether they differ. The order of a point set's points does not count."""
     forms = [(np.unique(item, axis=0) if item.ndim == 2 else item) + 0.0 for item in items]
     codes = np.unique([hash(form.tobytes()) for form in forms], return_inverse=True)[1]
     return np.asarray(codes[:, None] != codes)
 
 
-def _small_breach(axiom: Axiom, measure: Measure, seed: int) -> Breach | None:
-    for pool in pools([measure]):
+def _small_violation(axiom: Axiom, measure: Measure, seed: int) -> Violation | None:
+    for pool in example_pools([measure]):
         scored = scores_within([measure], pool[:MOST_ITEMS], pool, seed)
-        breach = scored and find_breach(axiom, pool[:MOST_ITEMS], scored[0][:, :MOST_ITEMS])
-        if breach:
-            return breach if _stands_alone(breach, measure, seed) else replace(breach, collection=pool)
+        violation = scored and find_violation(axiom, pool[:MOST_ITEMS], scored[0][:, :MOST_ITEMS])
+        if violation:
+            return (
+                violation
+                if _needs_no_other_items(violation, measure, seed)
+                else replace(violation, collection=pool)
+            )
     return None
 
 
-def _stands_alone(breach: Breach, measure: Measure, seed: int) -> bool:
-    """Whether its items, as the whole collection, get the same scores."""
+def _needs_no_other_items(violation: Violation, measure: Measure, seed: int) -> bool:
+    """Whether the violation's items get the same scores when they are the whole collection."""
     if measure.takes_point_sets:
         return True
-    items = np.array(list(breach.items.values()))
+    items = np.array(list(violation.items.values()))
     again = scores_within([measure], items, items, seed)
     return again is not None and all(
-        again[0]["xyz".index(pair[0]), "xyz".index(pair[1])] == score for pair, score in breach.scores.items()
+        again[0]["xyz".index(pair[0]), "xyz".index(pair[1])] == score
+        for pair, score in violation.scores.items()
     )

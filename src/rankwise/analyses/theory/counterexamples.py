@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.analyses.theory.examples import pools, scores_within, untidiness
+from rankwise.analyses.theory.examples import complexity, example_pools, scores_within
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.measures.measure import Measure
+from rankwise.measures.scoring import Fitted
 
 # A gap below this share of the scores could be rounding.
 _CLEAR = 1e-7
@@ -27,6 +28,12 @@ class Counterexample:
     """Of real items: the query's, a's and b's."""
 
 
+def closeness_of(measures: Sequence[Measure | Fitted], scores: Sequence[Floats]) -> list[Floats]:
+    """Each measure's scores, negated for a distance so that larger is closer."""
+    paired = zip(measures, scores, strict=True)
+    return [values if measure.row and measure.row.larger_is_closer else -values for measure, values in paired]
+
+
 def disagreements(first: Floats, second: Floats, *, reversals: bool) -> tuple[Ints, Ints, Ints, Ints]:
     """Queries, items a and b, and a's rank, from two matrices of closeness in which NaN leaves a pair out.
 
@@ -40,7 +47,7 @@ def disagreements(first: Floats, second: Floats, *, reversals: bool) -> tuple[In
 
 
 def _clear_signs(values: Floats) -> Floats:
-    """Of each step along the rows; NaN where it is neither a tie nor clear of rounding."""
+    """The sign of each difference along the rows. NaN where it is not 0 but could be rounding error."""
     with np.errstate(all="ignore"):
         gaps = np.diff(values, axis=1)
         size = np.maximum(np.abs(values[:, 1:]), np.abs(values[:, :-1]))
@@ -52,7 +59,7 @@ def _clear_signs(values: Floats) -> Floats:
 def small_counterexample(measures: Sequence[Measure], seed: int = 0) -> Counterexample | None:
     """A reversal if one is found, else a tie that only one of the two has."""
     scored: list[tuple[Array, list[Floats]]] = []
-    for pool in pools(measures):
+    for pool in example_pools(measures):
         if (scores := scores_within(measures, pool, pool, seed)) is not None:
             scored.append((pool, scores))
             if found := _in_pool(measures, pool, scores, seed, reversals=True):
@@ -61,24 +68,19 @@ def small_counterexample(measures: Sequence[Measure], seed: int = 0) -> Countere
     return next(filter(None, tied), None)
 
 
-def _closeness(measures: Sequence[Measure], scores: Sequence[Floats]) -> list[Floats]:
-    paired = zip(measures, scores, strict=True)
-    return [values if measure.row and measure.row.larger_is_closer else -values for measure, values in paired]
-
-
 def _in_pool(
     measures: Sequence[Measure], pool: Array, scores: list[Floats], seed: int, *, reversals: bool
 ) -> Counterexample | None:
-    queries, a, b, _ = disagreements(*_closeness(measures, scores), reversals=reversals)
-    costs = untidiness(pool)
-    tidiest = np.argsort(
+    queries, a, b, _ = disagreements(*closeness_of(measures, scores), reversals=reversals)
+    costs = complexity(pool)
+    simplest = np.argsort(
         costs[queries] + costs[a] + costs[b] + 3 * ((queries == a) | (queries == b)), kind="stable"
     )
-    triples = np.column_stack([queries, a, b])[tidiest[:_TRIES]].tolist()
+    triples = np.column_stack([queries, a, b])[simplest[:_TRIES]].tolist()
     for query, items in _collections(triples, np.argsort(-costs, kind="stable").tolist()):
         again = scores_within(measures, pool[[query]], pool[items], seed)
         again = again and [values[:, :2] for values in again]
-        if again and len(disagreements(*_closeness(measures, again), reversals=reversals)[0]):
+        if again and len(disagreements(*closeness_of(measures, again), reversals=reversals)[0]):
             return Counterexample(
                 query=pool[query],
                 a=pool[items[0]],
@@ -90,7 +92,7 @@ def _in_pool(
 
 
 def _collections(triples: list[list[int]], rows: list[int]) -> Iterator[tuple[int, list[int]]]:
-    """Smallest first: what a measure fits depends on the collection, so two items may not be enough."""
+    """Queries with collections to try, smallest first. A fitted measure may need more than two items."""
     for query, a, b in triples:
         yield query, [a, b]
     for query, a, b in triples[:3]:

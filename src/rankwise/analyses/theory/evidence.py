@@ -21,7 +21,7 @@ _MOST_PRODUCTS = 2e10
 
 
 @dataclass(frozen=True)
-class Check:
+class ConditionCheck:
     holds: bool | None
     """None when it holds on the rows that were looked at, but those were not all."""
     figure: str
@@ -32,9 +32,9 @@ class Check:
 def lengths_of(values: Floats) -> Floats:
     with np.errstate(over="ignore"):
         lengths: Floats = np.linalg.norm(values, axis=1)
-        # Where squares leave float64's range, the slow way that avoids them.
-        wild = ~((lengths > 1e-150) & (lengths < 1e150))
-        lengths[wild] = np.hypot.reduce(values[wild], axis=1, initial=0)
+        # hypot is slow, but needs no squares, which here would leave float64's range.
+        extreme = ~((lengths > 1e-150) & (lengths < 1e150))
+        lengths[extreme] = np.hypot.reduce(values[extreme], axis=1, initial=0)
     return lengths
 
 
@@ -46,28 +46,28 @@ class Evidence:
     def __init__(
         self, items: Rows, queries: Rows, *, most_values: int | None = None, norms: Floats | None = None
     ) -> None:
-        """`most_values` bounds each look at the rows. `norms` spares one, if all items' lengths are known."""
+        """Each check reads at most `most_values` values. `norms` are the items' lengths, if known."""
         self.items, self.queries, self._norms = items, queries, norms
         self._most_rows = max(1, most_values // items.dim) if most_values else max(items.n, queries.n)
-        self._checks: dict[Condition, Check] = {}
+        self._checks: dict[Condition, ConditionCheck] = {}
 
     def holds(self, proof: Proof, measures: Sequence[Fitted]) -> bool:
         return all(self.check(condition, measures).holds for condition in proof.conditions)
 
-    def check(self, condition: Condition, measures: Sequence[Fitted]) -> Check:
-        """One of `measures` has the steps that the condition speaks of."""
+    def check(self, condition: Condition, measures: Sequence[Fitted]) -> ConditionCheck:
+        """Whether the condition holds. One of `measures` must have the steps that it speaks of."""
         if condition not in self._checks:
             with np.errstate(all="ignore"):
                 self._checks[condition] = self._check(condition, _space_after(condition.steps, measures))
         return self._checks[condition]
 
     def lengths(self, rows: Rows, space: Space) -> Floats:
-        """Of as many rows as the bound allows."""
+        """The lengths of as many rows as `most_values` allows."""
         if rows is self.items and space.parent is None and self._norms is not None:
             return self._norms
         return self._of_rows(lengths_of, rows, space)
 
-    def _check(self, condition: Condition, space: Space) -> Check:
+    def _check(self, condition: Condition, space: Space) -> ConditionCheck:
         if condition.kind == "one_length":
             return self._one_length(space)
         if condition.kind == "one_sum":
@@ -76,61 +76,63 @@ class Evidence:
             return self._unfolded(space, condition.offset)
         return self._binary(space) if condition.kind == "binary" else self._no_zero(space)
 
-    def _one_length(self, space: Space) -> Check:
+    def _one_length(self, space: Space) -> ConditionCheck:
         lengths = self.lengths(self.items, space)
         if not is_constant(lengths):
-            return Check(False, f"the items' lengths run from {lengths.min():.6g} to {lengths.max():.6g}")
+            return ConditionCheck(
+                False, f"the items' lengths run from {lengths.min():.6g} to {lengths.max():.6g}"
+            )
         # A query's length changes no order within its list, unless it is zero.
         asked = self.lengths(self.queries, space)
         if not asked.all():
-            return Check(False, f"{self.queries.place(int(asked.argmin()))} is a zero vector")
+            return ConditionCheck(False, f"{self.queries.place(int(asked.argmin()))} is a zero vector")
         size = float(lengths.mean())
         shared = is_constant(np.append(asked, size))
         figure = f"all {'vectors' if shared else 'items'} have length {size:.6g}"
-        return Check(len(lengths) == self.items.n or None, figure, size if shared else None)
+        return ConditionCheck(len(lengths) == self.items.n or None, figure, size if shared else None)
 
-    def _one_sum(self, space: Space) -> Check:
+    def _one_sum(self, space: Space) -> ConditionCheck:
         both = (self.items, self.queries)
         sums = np.concatenate(
             [self._of_rows(lambda values: values.sum(axis=1), rows, space) for rows in both]
         )
         if not is_constant(sums):
-            return Check(False, f"the sums run from {sums.min():.6g} to {sums.max():.6g}")
-        return Check(self._saw_all, f"all rows sum to {sums.mean():.6g}", float(sums.mean()))
+            return ConditionCheck(False, f"the sums run from {sums.min():.6g} to {sums.max():.6g}")
+        return ConditionCheck(self._saw_all, f"all rows sum to {sums.mean():.6g}", float(sums.mean()))
 
-    def _binary(self, space: Space) -> Check:
+    def _binary(self, space: Space) -> ConditionCheck:
         for vectors in chain(self._blocks(self.items), self._blocks(self.queries)):
             values = vectors.within(space).values
             if (other := BINARY.outside(values)).any():
                 row, column = np.argwhere(other)[0]
-                return Check(False, f"{vectors.place(row)} holds {values[row, column]:g}")
-        return Check(self._saw_all, "all values are 0 or 1")
+                return ConditionCheck(False, f"{vectors.place(row)} holds {values[row, column]:g}")
+        return ConditionCheck(self._saw_all, "all values are 0 or 1")
 
-    def _no_zero(self, space: Space) -> Check:
+    def _no_zero(self, space: Space) -> ConditionCheck:
         for rows in (self.items, self.queries):
             if not (lengths := self.lengths(rows, space)).all():
-                return Check(False, f"{rows.place(int(lengths.argmin()))} is a zero vector")
-        return Check(self._saw_all, "no vector is zero")
+                return ConditionCheck(False, f"{rows.place(int(lengths.argmin()))} is a zero vector")
+        return ConditionCheck(self._saw_all, "no vector is zero")
 
-    def _unfolded(self, space: Space, offset: float) -> Check:
+    def _unfolded(self, space: Space, offset: float) -> ConditionCheck:
         both = (self.items, self.queries)
         if offset >= 0 and all(
             self._of_rows(lambda values: values.min(axis=1), rows, space).min() >= 0 for rows in both
         ):
-            return Check(self._saw_all, "no value is negative")
+            return ConditionCheck(self._saw_all, "no value is negative")
         bound = math.prod(float(self.lengths(rows, space).max()) for rows in both)
         if bound <= offset * (1 + FLOAT32_ROUNDING):
-            return Check(self._saw_all, f"the lengths keep every dot product within ±{bound:.6g}")
+            return ConditionCheck(self._saw_all, f"the lengths keep every dot product within ±{bound:.6g}")
         least, work = math.inf, 0
         for queries in self._blocks(self.queries):
             for items in self._blocks(self.items):
                 if work > _MOST_PRODUCTS:
-                    return Check(None, f"the least of the dot products tried is {least:.6g}")
+                    return ConditionCheck(None, f"the least of the dot products tried is {least:.6g}")
                 least = min(least, float((queries.within(space).values @ items.within(space).values.T).min()))
                 work += len(queries.rows) * len(items.rows) * (space.dim + 32)
                 if least + offset < 0:
-                    return Check(False, f"a dot product is as low as {least:.6g}")
-        return Check(self._saw_all, f"the least dot product is {least:.6g}")
+                    return ConditionCheck(False, f"a dot product is as low as {least:.6g}")
+        return ConditionCheck(self._saw_all, f"the least dot product is {least:.6g}")
 
     @property
     def _saw_all(self) -> bool | None:

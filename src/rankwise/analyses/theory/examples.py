@@ -24,7 +24,7 @@ _POINT_SETS = (
 )
 
 
-def pools(measures: Sequence[Measure]) -> Iterator[Array]:
+def example_pools(measures: Sequence[Measure]) -> Iterator[Array]:
     if any(measure.takes_point_sets for measure in measures):
         yield np.fromiter((np.array(points, dtype=np.float64) for points in _POINT_SETS), dtype=object)
         return
@@ -43,7 +43,7 @@ def pools(measures: Sequence[Measure]) -> Iterator[Array]:
 def scores_within(
     measures: Sequence[Measure], queries: Array, items: Array, seed: int
 ) -> list[Floats] | None:
-    """With `items` as the whole collection. None where a measure is not defined on them."""
+    """Each measure's scores, with `items` as the whole collection. None if one is not defined on them."""
     asked, collection = _rows(queries), _rows(items)
     try:
         return [
@@ -53,8 +53,8 @@ def scores_within(
         return None
 
 
-def untidiness(pool: Array) -> Floats:
-    """Of each row: low for one that is easy to read and no corner case."""
+def complexity(pool: Array) -> Floats:
+    """A cost for each row: low for one that is easy to read and is no corner case."""
     if pool.dtype == object:
         return np.array([np.abs(points).sum() + len(points) for points in pool])
     return np.asarray(
@@ -67,7 +67,7 @@ def _rows(pool: Array) -> Rows:
 
 
 def _grid(values: Sequence[float], dim: int) -> Floats:
-    """The first row is the zero vector."""
+    """Every vector of `dim` of the values. If those start with 0, the first row is the zero vector."""
     return np.array(list(itertools.product(values, repeat=dim)), dtype=np.float64)
 
 
@@ -83,7 +83,7 @@ def _small_pools() -> Iterator[Floats]:
 
 
 def _widened(pool: Floats, width: int, cut: int) -> Floats:
-    """Padded with zeros, with its last column as the first that the narrowest step drops."""
+    """The pool padded with zeros to `width`. Its last column moves to `cut`, where a step drops it."""
     last = max(cut, pool.shape[1] - 1)
     wide = np.zeros((len(pool), max(width, last + 1)))
     wide[:, : pool.shape[1] - 1], wide[:, last] = pool[:, :-1], pool[:, -1]

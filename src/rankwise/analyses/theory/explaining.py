@@ -1,194 +1,70 @@
-"""Brings proofs, counterexamples and data together into an explanation."""
+"""Checks the options of `explain`, and reads its data."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from rankwise.analyses.theory import axioms, thresholds
-from rankwise.analyses.theory.counterexamples import Counterexample, small_counterexample
-from rankwise.analyses.theory.evidence import Check, Evidence
-from rankwise.analyses.theory.offers import advise
-from rankwise.analyses.theory.pair import PairExplanation, Relation
-from rankwise.analyses.theory.proofs import Condition, Proof, prove
-from rankwise.analyses.theory.sample import Sample, sample_pairs, sample_square
-from rankwise.analyses.theory.single import MeasureExplanation
-from rankwise.data.collection import Collection
-from rankwise.errors import InputError, Note
-from rankwise.measures.catalogue import LEGEND
-from rankwise.measures.domains import BINARY
-from rankwise.measures.measure import Measure
-from rankwise.measures.scoring import Fitted
-from rankwise.wording import counted, listed
+from rankwise.analyses.theory.pair import PairExplanation
+from rankwise.analyses.theory.relation import PairExplainer
+from rankwise.analyses.theory.sample import FittedData
+from rankwise.analyses.theory.single import MeasureExplanation, explain_measure
+from rankwise.checks import number, whole_number
+from rankwise.compute.executor import local_executor
+from rankwise.data.rows import check_two_items, check_widths
+from rankwise.errors import InputError
+from rankwise.io.collections import read_collection
+from rankwise.measures.fitting import fit_measures
+from rankwise.measures.measure import Measure, MeasureLike, parse_measure
+from rankwise.measures.profile import profile
+from rankwise.options import QueryOptions, ReadingOptions, settings_of
 
 
-@dataclass(frozen=True)
-class Data:
-    items: Collection
-    queries: Collection | None
-    fitted: Sequence[Fitted]
+def explain_measures(
+    first: MeasureLike,
+    second: MeasureLike | None,
+    data: Any,
+    at: float | None,
+    query: QueryOptions,
+    reading: ReadingOptions,
+    seed: int,
+) -> MeasureExplanation | PairExplanation:
+    measures = [_explainable(spec) for spec in ([first] if second is None else [first, second])]
+    seed, at = whole_number(seed, "seed", least=0), None if at is None else number(at, "at")
+    if at is not None and second is None:
+        raise InputError("--at translates a threshold from one measure to another. Name the second too.")
+    of_data = {"queries": query.queries, "ids": query.ids, "query_ids": query.query_ids, **vars(reading)}
+    for name, value in of_data.items():
+        if data is None and value is not None:
+            raise InputError(f"--{name.replace('_', '-')} needs --data.")
+    if query.queries is None and query.query_ids is not None:
+        raise InputError("--query-ids needs --queries: drawn queries have their items'.")
+    opened = None if data is None else _read(measures, data, query, reading, seed)
+    names = dict(zip(("first", "second"), (measure.name for measure in measures), strict=False))
+    settings = names | settings_of(data=data, **of_data, at=at, seed=seed)
+    if second is None:
+        return explain_measure(measures[0], opened, seed, settings)
+    return PairExplainer(measures[0], measures[1], opened, seed).explain(at, settings)
 
-    @property
-    def subject(self) -> str:
-        return "; ".join(one.description for one in (self.items, self.queries) if one)
 
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        sources = (self.items, self.queries, *self.fitted)
-        return tuple(dict.fromkeys(note for source in sources if source for note in source.notes))
-
-
-def explain_one(
-    measure: Measure, data: Data | None, seed: int, settings: Mapping[str, Any]
-) -> MeasureExplanation:
-    row = data.fitted[0].row if data else measure.row
-    if row is None:
-        raise InputError(f"A function can only be tested: give data for {measure.name} to run on.")
-    sample = sample_square(data.fitted[0], data.items, axioms.MOST_ITEMS, seed) if data else None
-    remarks = [LEGEND if row.domain is BINARY else "", f"It needs {row.domain.needs}." if row.domain else ""]
-    remarks += [f"@{step.name}: {step.step.meaning}." for step in measure.steps]
-    if measure.function and sample:
-        remarks.append(
-            f"It was tested on all triples of {counted(len(sample.item_ids), 'item')}, which proves nothing."
+def _explainable(spec: MeasureLike) -> Measure:
+    measure = parse_measure(spec)
+    if measure.rescore:
+        raise InputError(
+            f"{measure.name} gives a short list, not a score for two items. Explain its stages one by one, "
+            "or measure it with `rankwise compare`."
         )
-    return MeasureExplanation(
-        measure=measure.name,
-        formula=row.formula,
-        larger_is_closer=row.larger_is_closer,
-        _findings=tuple(axioms.examine(measure, row.larger_is_closer, sample, seed)),
-        _remarks=tuple(filter(None, [*remarks, row.proviso])),
-        _advice=advise(measure),
-        _subject=data.subject if data else "",
-        notes=data.notes if data else (),
-        settings=settings,
-    )
+    return measure
 
 
-@dataclass(frozen=True, eq=False)
-class TwoMeasures:
-    first: Measure
-    second: Measure
-    data: Data | None
-    seed: int
-
-    def explain(self, at: float | None, settings: Mapping[str, Any]) -> PairExplanation:
-        both, proof = (self.first, self.second), self._proof
-        first, second = (
-            (fitted.row for fitted in self.data.fitted) if self.data else (one.row for one in both)
-        )
-        translation = None if at is None else self._translate(at)
-        return PairExplanation(
-            measures=(self.first.name, self.second.name),
-            relation=self._relation,
-            link=proof.link() if proof else None,
-            condition=listed(proof.conditions) if proof and proof.conditions else None,
-            holds=self._holds,
-            counterexample=self._counterexample,
-            translation=translation,
-            _on_the_data=tuple(self._on_the_data()),
-            _provisos=tuple(self._provisos()),
-            _assuming=self._assuming,
-            _larger_is_closer=(
-                first is None or first.larger_is_closer,
-                second is None or second.larger_is_closer,
-            ),
-            _advice=(advise(self.first), advise(self.second)),
-            _subject=self.data.subject if self.data else "",
-            notes=self.data.notes if self.data else (),
-            settings=settings,
-        )
-
-    @cached_property
-    def _proof(self) -> Proof | None:
-        return prove(self.first, self.second)
-
-    @property
-    def _relation(self) -> Relation:
-        if self._proof:
-            return "conditional" if self._proof.conditions else "always"
-        return "different" if self._counterexample else "unknown"
-
-    @cached_property
-    def _checks(self) -> dict[Condition, Check]:
-        if not (self.data and self._proof):
-            return {}
-        evidence = Evidence(self.data.items.rows, (self.data.queries or self.data.items).rows)
-        needed = (*self._proof.conditions, *self._proof.fails_on_zero)
-        return {condition: evidence.check(condition, self.data.fitted) for condition in needed}
-
-    @property
-    def _holds(self) -> bool | None:
-        answers = {check.holds for check in self._checks.values()}
-        if False in answers:
-            return False
-        return True if self.data and self._proof and None not in answers else None
-
-    @cached_property
-    def _sample(self) -> Sample | None:
-        """Scored even where nothing is looked for, since that refuses data outside a measure's domain."""
-        return (
-            sample_pairs(self.data.fitted, self.data.items, self.data.queries, self.seed)
-            if self.data
-            else None
-        )
-
-    @cached_property
-    def _counterexample(self) -> Counterexample | None:
-        if self._sample and not self._holds and (real := self._sample.counterexample()):
-            return real
-        always = self._proof is not None and not self._proof.conditions
-        if always or self._holds or self.first.function or self.second.function:
-            return None
-        return small_counterexample((self.first, self.second), self.seed)
-
-    def _provisos(self) -> Iterator[str]:
-        both, proof = (self.first, self.second), self._proof
-        if proof is None:
-            if self._counterexample:
-                return
-            if any(measure.function for measure in both):
-                yield "Nothing can be proved of a function; only data can show that it differs."
-            elif self.first.takes_point_sets != self.second.takes_point_sets:
-                yield "One compares point sets and the other vectors, so no data suits both."
-            else:
-                yield "The catalogue gives no proof, and a search of small examples found no difference."
-            return
-        if any(condition.kind == "one_length" for condition in proof.conditions):
-            yield "For search results it is enough that the items have one length; the queries need not."
-        if proof.fails_on_zero:
-            yield "Zero vectors are the exception, since @unit leaves them zero."
-        if kernels := [measure.name for measure in both if measure.row and measure.row.median_sigma]:
-            yield f"In float64, far items can underflow to 0 under {listed(kernels)}, and then tie."
-
-    def _on_the_data(self) -> Iterator[str]:
-        if self._checks and self._proof:
-            telling = [check.figure for check in self._checks.values() if check.holds == self._holds]
-            answer = {True: "holds", False: "does not hold", None: "holds as far as it was checked"}
-            yield f"On this data it {answer[self._holds]}: {listed(telling)}."
-        if self._sample and not self._holds and not (self._counterexample and self._counterexample.ids):
-            queries = counted(len(self._sample.query_ids), "query", "queries")
-            items = counted(len(self._sample.item_ids), "item")
-            yield f"On this data, no difference beyond rounding shows among {items} for {queries}."
-
-    @property
-    def _assuming(self) -> str:
-        """Opens the sentence on a threshold, where no data says what holds."""
-        if self.data or not (self._proof and self._proof.conditions):
-            return ""
-        words = {"one_length": "all vectors have length 1", "one_sum": "all rows sum to 1"}
-        kinds = [condition.kind for condition in self._proof.conditions]
-        if kinds == ["one_length"]:
-            return "On unit vectors, "
-        return f"When {listed([words.get(one.kind, one) for one in self._proof.conditions])}, "
-
-    def _translate(self, at: float) -> thresholds.Translation:
-        sizes = [check.size for one, check in self._checks.items() if one.kind in ("one_length", "one_sum")]
-        if self._sample and not (self._holds and None not in sizes):
-            return thresholds.by_quantiles(self._sample, at)
-        if self._proof is None:
-            raise InputError(
-                f"No function links {self.first.name} and {self.second.name}, so --at needs --data, on which "
-                "it matches their quantiles."
-            )
-        values = [one.values for one in (self.data.fitted if self.data else (self.first, self.second))]
-        return thresholds.through_link(self._proof, at, values, next(filter(None, sizes), 1.0))
+def _read(
+    measures: list[Measure], data: Any, query: QueryOptions, reading: ReadingOptions, seed: int
+) -> FittedData:
+    point_sets = any(measure.takes_point_sets for measure in measures)
+    options = {"point_sets": point_sets, **vars(reading)}
+    items = read_collection(data, ids=query.ids, **options)
+    check_two_items(items.rows)
+    queries = items.queries
+    if query.queries is not None:
+        queries = read_collection(query.queries, role="queries", ids=query.query_ids, **options)
+        check_widths(items.rows, queries.rows)
+    # The pass refuses a NaN wherever it lies, which a sample could miss.
+    profile(items.rows, local_executor())
+    return FittedData(items, queries, fit_measures(measures, items.rows, seed))

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from rankwise.analyses.theory.counterexamples import Counterexample
+from rankwise.analyses.theory.formatting import describe_collection, format_item
 from rankwise.analyses.theory.offers import EngineAdvice
-from rankwise.analyses.theory.spelling import spell_item, spell_items
 from rankwise.analyses.theory.thresholds import Translation
 from rankwise.render.view import Block, Section, Table, Text, View
 from rankwise.results import Result
@@ -104,8 +104,10 @@ class PairExplanation(Result):
         if example.ids:
             yield Text("In this data: the query is {}, a is item {} and b is item {}.".format(*example.ids))
         else:
-            query, a, b = map(spell_item, (example.query, example.a, example.b))
-            yield Text(f"The query is {query}, a is {a} and b is {b}.{spell_items(example.collection)}")
+            query, a, b = map(format_item, (example.query, example.a, example.b))
+            yield Text(
+                f"The query is {query}, a is {a} and b is {b}.{describe_collection(example.collection)}"
+            )
         rows = zip(self.measures, self._larger_is_closer, example.scores.tolist(), strict=True)
         yield Table(
             name="counterexample",

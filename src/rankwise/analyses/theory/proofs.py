@@ -1,4 +1,4 @@
-"""Two measures are equivalent where both can be followed down to one quantity."""
+"""Proves two measures equivalent by reducing both to the same quantity."""
 
 import re
 from collections.abc import Iterator
@@ -24,13 +24,13 @@ _KINDS_OF_DATA = {"one_length", "binary", "one_sum"}
 class Condition:
     kind: Kind
     steps: tuple[str, ...]
-    """Those that the vectors have been through where it must hold."""
+    """The condition must hold of the vectors after these steps."""
     offset: float = 0.0
     """For "unfolded": what is added to a dot product to keep it from being negative."""
 
     @property
     def established(self) -> bool:
-        """Whether the last step sees to it."""
+        """Whether the last step guarantees the condition."""
         return bool(self.steps) and ESTABLISHED_BY.get(self.steps[-1]) == self.kind
 
     def __str__(self) -> str:
@@ -40,8 +40,8 @@ class Condition:
 
 
 @dataclass(frozen=True)
-class Route:
-    """From a measure down through identities."""
+class Reduction:
+    """A measure, rewritten through identities as a function of a simpler quantity."""
 
     measure: Measure
     through: tuple[Identity, ...] = ()
@@ -80,12 +80,12 @@ def _put(formula: str, name: str, value: str) -> str:
 
 @dataclass(frozen=True)
 class Proof:
-    first: Route
-    second: Route
+    first: Reduction
+    second: Reduction
 
     @property
     def mirrored(self) -> bool:
-        """Both links fold at the same place, so that neither has to be kept to one side of it."""
+        """Whether both links turn at the same value, so that the data may lie on either side of it."""
         same = Quantity.of(self.first.measure) == Quantity.of(self.second.measure)
         return same and self.first.fold == self.second.fold
 
@@ -101,7 +101,7 @@ class Proof:
 
     @property
     def is_worth_stating(self) -> bool:
-        """One that needs two kinds of data at once, or an unusual one, covers too little."""
+        """False if the proof needs two kinds of data at once, or 0/1 data that neither measure is for."""
         kinds = {condition.kind for condition in self.conditions} & _KINDS_OF_DATA
         routes = (self.first, self.second)
         if "binary" in kinds and any(identity.incidental for route in routes for identity in route.through):
@@ -137,17 +137,17 @@ class Proof:
         return equations + (f", with {' and '.join(where)}" if where else "")
 
 
-def routes(measure: Measure) -> list[Route]:
-    """Shortest first. A user's function and a rescored list have none."""
-    found = [Route(measure)] if measure.row and not measure.rescore else []
+def reductions(measure: Measure) -> list[Reduction]:
+    """All reductions of a measure, shortest first. A user's function and a rescored list have none."""
+    found = [Reduction(measure)] if measure.row and not measure.rescore else []
     for route in found:
-        found += [Route(measure, (*route.through, identity)) for identity in identities(route.end)]
+        found += [Reduction(measure, (*route.through, identity)) for identity in identities(route.end)]
     return found
 
 
 def prove(first: Measure, second: Measure) -> Proof | None:
     """The proof that asks least of the data."""
-    others = routes(second)
-    proofs = [Proof(one, other) for one in routes(first) for other in others if one.end == other.end]
+    others = reductions(second)
+    proofs = [Proof(one, other) for one in reductions(first) for other in others if one.end == other.end]
     stated = [proof for proof in proofs if proof.is_worth_stating]
     return min(stated, key=lambda proof: (len(proof.conditions), len(proof.premises)), default=None)

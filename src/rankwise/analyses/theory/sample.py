@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.analyses.theory.counterexamples import Counterexample, disagreements
+from rankwise.analyses.theory.counterexamples import Counterexample, closeness_of, disagreements
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.collection import Collection
+from rankwise.errors import Note
 from rankwise.measures.scoring import Fitted, Scoring, Vectors
 
 _USUAL_QUERIES = 200
@@ -19,8 +20,26 @@ _MOST_WORK = 3e10
 _COST_OF_ALIGNING = 50
 
 
+@dataclass(frozen=True)
+class FittedData:
+    """A collection, its queries if it has any, and measures fitted on it."""
+
+    items: Collection
+    queries: Collection | None
+    fitted: Sequence[Fitted]
+
+    @property
+    def subject(self) -> str:
+        return "; ".join(one.description for one in (self.items, self.queries) if one)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        sources = (self.items, self.queries, *self.fitted)
+        return tuple(dict.fromkeys(note for source in sources if source for note in source.notes))
+
+
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ScoredSample:
     measures: Sequence[Fitted]
     queries: Vectors
     items: Vectors
@@ -31,11 +50,10 @@ class Sample:
 
     @property
     def closeness(self) -> list[Floats]:
-        paired = zip(self.measures, self.scores, strict=True)
-        return [values if fitted.row.larger_is_closer else -values for fitted, values in paired]
+        return closeness_of(self.measures, self.scores)
 
     def counterexample(self) -> Counterexample | None:
-        """The clearest of the disagreements nearest the top of a list; a reversal if there is one."""
+        """The disagreement nearest the top of a list, the clearest first. A reversal goes before a tie."""
         for reversals in (True, False):
             queries, a, b, ranks = disagreements(*self.closeness, reversals=reversals)
             if len(ranks):
@@ -52,10 +70,9 @@ class Sample:
         return None
 
 
-def sample_pairs(
-    measures: Sequence[Fitted], items: Collection, queries: Collection | None, seed: int
-) -> Sample:
-    """Without `queries`, items stand in for them."""
+def sample_pairs(data: FittedData, seed: int) -> ScoredSample:
+    """The scores of some queries against some items. Without queries, items stand in for them."""
+    measures, items, queries = data.fitted, data.items, data.queries
     pairs, random = _pairs_affordable(measures), np.random.default_rng(seed)
     asking = queries or items
     most_rows = _MOST_VALUES // items.rows.dim
@@ -65,18 +82,19 @@ def sample_pairs(
     scoring = Scoring(Vectors.of(asking.rows, asked, are_queries=True), Vectors.of(items.rows, found))
     own = (asked[:, None] == found) & (queries is None)
     scores = [np.where(own, np.nan, scoring.scores(fitted)) for fitted in measures]
-    return Sample(
+    return ScoredSample(
         measures, scoring.queries, scoring.items, asking.ids.texts(asked), items.ids.texts(found), scores
     )
 
 
-def sample_square(fitted: Fitted, items: Collection, most: int, seed: int) -> Sample:
-    """Some items against themselves."""
+def sample_square(data: FittedData, most: int, seed: int) -> ScoredSample:
+    """The scores of at most `most` items against themselves, under the one measure."""
+    (fitted,), items = data.fitted, data.items
     size = min(most, math.isqrt(_pairs_affordable([fitted])))
     rows = _draw(np.random.default_rng(seed), items.rows.n, size)
     scoring = Scoring(Vectors.of(items.rows, rows, are_queries=True), Vectors.of(items.rows, rows))
     ids = items.ids.texts(rows)
-    return Sample([fitted], scoring.queries, scoring.items, ids, ids, [scoring.scores(fitted)])
+    return ScoredSample([fitted], scoring.queries, scoring.items, ids, ids, [scoring.scores(fitted)])
 
 
 def _pairs_affordable(measures: Sequence[Fitted]) -> int:

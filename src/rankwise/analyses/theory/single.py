@@ -1,15 +1,20 @@
 """What `explain` says of one measure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from rankwise.analyses.theory.axioms import Breach, Finding, class_of
-from rankwise.analyses.theory.offers import EngineAdvice
-from rankwise.analyses.theory.spelling import spell_item, spell_items
+from rankwise.analyses.theory.axioms import MOST_ITEMS, AxiomStatus, Violation, class_of, examine
+from rankwise.analyses.theory.formatting import describe_collection, format_item
+from rankwise.analyses.theory.offers import EngineAdvice, advise
+from rankwise.analyses.theory.sample import FittedData, sample_square
+from rankwise.errors import InputError
+from rankwise.measures.catalogue import LEGEND
+from rankwise.measures.domains import BINARY
+from rankwise.measures.measure import Measure
 from rankwise.render.view import Section, Table, Text, View
 from rankwise.results import Result
-from rankwise.wording import listed
+from rankwise.wording import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -20,7 +25,7 @@ class MeasureExplanation(Result):
     measure: str
     formula: str
     larger_is_closer: bool
-    _findings: tuple[Finding, ...]
+    _statuses: tuple[AxiomStatus, ...]
     _remarks: tuple[str, ...]
     _advice: EngineAdvice
     _subject: str
@@ -28,16 +33,14 @@ class MeasureExplanation(Result):
     @property
     def measure_class(self) -> str:
         """distance, quasi-distance, dissimilarity or similarity."""
-        return class_of(
-            frozenset(one.axiom.name for one in self._findings if one.holds), self.larger_is_closer
-        )
+        return class_of(frozenset(one.name for one in self._statuses if one.holds), self.larger_is_closer)
 
     @property
     def axioms(self) -> dict[str, dict[str, Any]]:
         """By name: whether it `holds`, the `basis` for that, and a `counterexample` or None."""
         return {
-            one.axiom.name: {"holds": one.holds, "basis": one.basis, "counterexample": _as_dict(one.breach)}
-            for one in self._findings
+            one.name: {"holds": one.holds, "basis": one.basis, "counterexample": _as_dict(one.violation)}
+            for one in self._statuses
         }
 
     def _fields(self) -> dict[str, Any]:
@@ -55,12 +58,12 @@ class MeasureExplanation(Result):
             name="axioms",
             title="Axioms",
             columns=("axiom", "meaning", "holds"),
-            rows=[(one.axiom.name, one.axiom.statement, _answer(one)) for one in self._findings],
+            rows=[(one.name, one.statement, _answer(one)) for one in self._statuses],
         )
-        sections = [Section("Axioms", [table, *map(Text, self._breaches())])]
+        sections = [Section("Axioms", [table, *map(Text, self._violations())])]
         if engines := self._advice.table:
             sections.append(Section(engines.title, [engines, Text(self._advice.sentence)]))
-        failing = [one.axiom.name for one in self._findings if one.holds is False]
+        failing = [one.name for one in self._statuses if one.holds is False]
         closer = "larger" if self.larger_is_closer else "smaller"
         verdict = f"{self.measure} is a {self.measure_class}: {closer} is closer." + (
             f" It fails {listed(failing)}." if failing else ""
@@ -72,30 +75,61 @@ class MeasureExplanation(Result):
             sections=sections,
         )
 
-    def _breaches(self) -> Iterator[str]:
+    def _violations(self) -> Iterator[str]:
         symbol = "s" if self.larger_is_closer else "d"
-        for finding in self._findings:
-            if breach := finding.breach:
+        for status in self._statuses:
+            if violation := status.violation:
                 items = [
-                    f"{letter} = {f'item {breach.ids[letter]}' if breach.ids else spell_item(item)}"
-                    for letter, item in breach.items.items()
+                    f"{letter} = {f'item {violation.ids[letter]}' if violation.ids else format_item(item)}"
+                    for letter, item in violation.items.items()
                 ]
                 scores = [
-                    f"{symbol}({pair[0]},{pair[1]}) = {score:.6g}" for pair, score in breach.scores.items()
+                    f"{symbol}({pair[0]},{pair[1]}) = {score:.6g}" for pair, score in violation.scores.items()
                 ]
                 yield (
-                    f"Against {finding.axiom.name}: with {listed(items)}, {listed(scores)}."
-                    + spell_items(breach.collection)
+                    f"Against {status.name}: with {listed(items)}, {listed(scores)}."
+                    + describe_collection(violation.collection)
                 )
 
 
-def _answer(finding: Finding) -> str:
-    if finding.basis == "tested":
-        return "on the items tested" if finding.holds else "not known"
-    return "yes" if finding.holds else "no"
+def explain_measure(
+    measure: Measure, data: FittedData | None, seed: int, settings: Mapping[str, Any]
+) -> MeasureExplanation:
+    row = data.fitted[0].row if data else measure.row
+    if row is None:
+        raise InputError(f"A function can only be tested: give data for {measure.name} to run on.")
+    sample = sample_square(data, MOST_ITEMS, seed) if data else None
+    remarks = [LEGEND if row.domain is BINARY else "", f"It needs {row.domain.needs}." if row.domain else ""]
+    remarks += [f"@{step.name}: {step.step.meaning}." for step in measure.steps]
+    if measure.function and sample:
+        remarks.append(
+            f"It was tested on all triples of {counted(len(sample.item_ids), 'item')}, which proves nothing."
+        )
+    return MeasureExplanation(
+        measure=measure.name,
+        formula=row.formula,
+        larger_is_closer=row.larger_is_closer,
+        _statuses=tuple(examine(measure, row.larger_is_closer, sample, seed)),
+        _remarks=tuple(filter(None, [*remarks, row.proviso])),
+        _advice=advise(measure),
+        _subject=data.subject if data else "",
+        notes=data.notes if data else (),
+        settings=settings,
+    )
 
 
-def _as_dict(breach: Breach | None) -> dict[str, Any] | None:
-    if breach is None:
+def _answer(status: AxiomStatus) -> str:
+    if status.basis == "tested":
+        return "on the items tested" if status.holds else "not known"
+    return "yes" if status.holds else "no"
+
+
+def _as_dict(violation: Violation | None) -> dict[str, Any] | None:
+    if violation is None:
         return None
-    return {**breach.items, "scores": breach.scores, "ids": breach.ids, "collection": breach.collection}
+    return {
+        **violation.items,
+        "scores": violation.scores,
+        "ids": violation.ids,
+        "collection": violation.collection,
+    }

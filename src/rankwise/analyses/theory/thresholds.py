@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rankwise.analyses.theory.proofs import Proof, Route
-from rankwise.analyses.theory.sample import Sample
+from rankwise.analyses.theory.proofs import Proof, Reduction
+from rankwise.analyses.theory.sample import ScoredSample
 from rankwise.errors import InputError
 from rankwise.measures import bases
 
@@ -30,7 +30,7 @@ class Translation:
 
 
 def through_link(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], size: float) -> Translation:
-    """`values` are the measures' parameters; `size` is the common length or sum, if the proof has one."""
+    """The exact threshold. `values` are the measures' parameters, and `size` the common length or sum."""
     routes = (proof.first, proof.second)
     values = _completed(routes, values)
     first, second = (_function_of(route, given, size) for route, given in zip(routes, values, strict=True))
@@ -49,7 +49,7 @@ def through_link(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], s
     return Translation(at=at, threshold=second(_inverse(first, at, low, high)) + 0.0, method="link")
 
 
-def by_quantiles(sample: Sample, at: float) -> Translation:
+def by_quantiles(sample: ScoredSample, at: float) -> Translation:
     """The threshold that lets through as many of the sampled pairs."""
     first, second = (values[~np.isnan(values)] for values in sample.closeness)
     signs = [1 if fitted.row.larger_is_closer else -1 for fitted in sample.measures]
@@ -68,8 +68,10 @@ def by_quantiles(sample: Sample, at: float) -> Translation:
     )
 
 
-def _completed(routes: Sequence[Route], values: Sequence[Mapping[str, Any]]) -> Sequence[Mapping[str, Any]]:
-    """Refuses links that need what only data gives."""
+def _completed(
+    routes: Sequence[Reduction], values: Sequence[Mapping[str, Any]]
+) -> Sequence[Mapping[str, Any]]:
+    """The parameters that the links need. Refuses a link that needs a sigma or a width from data."""
     by_width = ["width" in route.formula() for route in routes]
     for route, given, needs_width in zip(routes, values, by_width, strict=True):
         if given.get("sigma", 1) is None:
@@ -82,7 +84,7 @@ def _completed(routes: Sequence[Route], values: Sequence[Mapping[str, Any]]) -> 
     return [{"dim": 1, **given} for given in values] if all(by_width) else values
 
 
-def _base_of(route: Route, size: float) -> Function:
+def _base_of(route: Reduction, size: float) -> Function:
     """The measure's own base, from the quantity at the route's end."""
 
     def base(t: float) -> float:
@@ -93,7 +95,7 @@ def _base_of(route: Route, size: float) -> Function:
     return base
 
 
-def _function_of(route: Route, values: Mapping[str, Any], size: float) -> Function:
+def _function_of(route: Reduction, values: Mapping[str, Any], size: float) -> Function:
     assert route.measure.row
     base, link, given = _base_of(route, size), route.measure.row.link, SimpleNamespace(**values)
 
@@ -106,7 +108,7 @@ def _function_of(route: Route, values: Mapping[str, Any], size: float) -> Functi
 
 
 def _inverse(function: Function, target: float, low: float, high: float) -> float:
-    """The float at which a monotone function comes nearest to `target`, by halving the floats between."""
+    """The float at which a monotone function comes nearest to `target`, found by bisection."""
     rising = function(low) < function(high)
     below, above = _ordinal(low), _ordinal(high)
     while above - below > 1:

@@ -30,7 +30,7 @@ def _announce() -> None:
     print("rankwise is compiling its kernels. This happens once.", file=sys.stderr, flush=True)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _CompileListener(event.Listener):  # type: ignore[misc]
     def on_start(self, started: object) -> None:
         _announce()
 
@@ -39,7 +39,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 def kernel(returns: Any, *arguments: Any, reorder_sums: bool = False) -> Callable[[Function], Function]:
-    """Serial and free of the GIL, so that threads can run it side by side. A tuple of types is a choice."""
+    """A decorator that compiles a serial loop without the GIL, once for each type in a tuple of types."""
     options = {
         "nogil": True,
         "error_model": "numpy",
@@ -52,7 +52,7 @@ def kernel(returns: Any, *arguments: Any, reorder_sums: bool = False) -> Callabl
             dispatcher = numba.njit(cache=True, **options)(function)
         except RuntimeError:  # No folder is writable, neither the package's nor the user's cache.
             dispatcher = numba.njit(**options)(function)
-        with event.install_listener("numba:compile", _Announcer()):
+        with event.install_listener("numba:compile", _CompileListener()):
             for types_of in product(*(each if isinstance(each, tuple) else [each] for each in arguments)):
                 dispatcher.compile(returns(*types_of))
         dispatcher.disable_compile()

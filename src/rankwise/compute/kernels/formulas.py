@@ -22,7 +22,7 @@ _EXACT_INTEGERS = 2.0**53
 
 
 @instruction
-def _fused(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, rounded once."""
     return FLOAT(FLOAT, FLOAT, FLOAT), lambda context, builder, signature, values: builder.fma(*values)
 
@@ -51,9 +51,9 @@ def cosines(dots: Floats, query_squares: Floats, item_squares: Floats, out: Floa
             dot, below = dots[query, item], own * others[item]
             above = dot * dot
             ratio = above / below
-            lost = _fused(dot, dot, -above) - ratio * _fused(own, others[item], -below)
-            mended = ratio + (_fused(-ratio, below, above) + lost) / below
-            out[query, item] = _signed_root(mended if below > _EXACT_INTEGERS else ratio, dot, below)
+            lost = _fma(dot, dot, -above) - ratio * _fma(own, others[item], -below)
+            corrected = ratio + (_fma(-ratio, below, above) + lost) / below
+            out[query, item] = _signed_root(corrected if below > _EXACT_INTEGERS else ratio, dot, below)
 
 
 @inlined
@@ -103,7 +103,7 @@ def jensen_shannon(
 
 
 @inlined
-def _scrambled(value: Any) -> Any:
+def _splitmix64(value: Any) -> Any:
     """SplitMix64's output function."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -115,9 +115,9 @@ def random_scores(seed: int, queries: Array, items: Array, out: Floats) -> None:
     """Uniform in [0, 1), from the seed and the two row numbers alone."""
     step = np.uint64(0x9E3779B97F4A7C15)
     for query in range(len(queries)):
-        stream = _scrambled(_scrambled(np.uint64(seed) + step) + np.uint64(queries[query]) * step)
+        stream = _splitmix64(_splitmix64(np.uint64(seed) + step) + np.uint64(queries[query]) * step)
         for item in range(len(items)):
-            bits = _scrambled(stream + np.uint64(items[item] + 1) * step)
+            bits = _splitmix64(stream + np.uint64(items[item] + 1) * step)
             out[query, item] = np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 

@@ -34,7 +34,7 @@ def _next_place(starts: Array, digits: Any) -> Any:
 
 
 @inlined
-def _sort_roughly(points: Array, bits: int, starts: Array, keys: Array, spare: Array) -> None:
+def _radix_sort(points: Array, bits: int, starts: Array, keys: Array, spare: Array) -> None:
     """Replaces grid points by their columns in sorted order. `starts` has a row for each of 2 or 3 digits.
 
     A key holds the digits still to come in its upper half, and the column in its lower.
@@ -56,8 +56,8 @@ def _sort_roughly(points: Array, bits: int, starts: Array, keys: Array, spare: A
 
 
 @inlined
-def _mend(scores: Floats, codes: Array, ordered: Floats) -> bool:
-    """False if that would take more than linear time, as when outliers crowd the rest onto a few points."""
+def _insertion_sort(scores: Floats, codes: Array, ordered: Floats) -> bool:
+    """Finishes a nearly sorted row. False if that would take more than linear time, as outliers cause."""
     for at in range(len(codes)):
         ordered[at] = scores[np.uint32(codes[at])]
     moves_left, least = 4 * len(codes), np.inf
@@ -91,8 +91,8 @@ def _sort_rows(
         for column in range(len(values)):
             point = (top - values[column]) * scale
             points[column] = np.int32(point if point < last else last)
-        _sort_roughly(points, bits, starts, keys[0], keys[-1])
-        done[row] = _mend(values, points, ordered[row])
+        _radix_sort(points, bits, starts, keys[0], keys[-1])
+        done[row] = _insertion_sort(values, points, ordered[row])
 
 
 def sort_rows(scores: Floats) -> tuple[Array, Floats]:
@@ -113,18 +113,18 @@ def sort_rows(scores: Floats) -> tuple[Array, Floats]:
 
 
 def _sort_by_bits(scores: Floats) -> tuple[Array, Floats]:
-    """For scores with a long tail: their own high bits make a grid that is even on a log scale."""
+    """One row, sorted on its scores' high bits. That grid is even on a log scale, for long tails."""
     bits, column_mask = scores.view(np.int64), (1 << len(scores).bit_length()) - 1
     magnitudes = bits & (2**63 - 1)
     keys = np.where(bits < 0, magnitudes, -magnitudes) & ~column_mask | np.arange(len(scores))
     keys.sort()
     codes, ordered = (keys & column_mask).astype(np.int32), np.empty(len(scores))
-    if not _mend_row(scores, codes, ordered):
+    if not _insertion_sort_row(scores, codes, ordered):
         codes = np.argsort(-scores).astype(np.int32)
         ordered = scores[codes]
     return codes, ordered
 
 
 @kernel(INT, reads("float64"), writes("int32"), writes("float64"))
-def _mend_row(scores: Floats, codes: Array, ordered: Floats) -> int:
-    return _mend(scores, codes, ordered)
+def _insertion_sort_row(scores: Floats, codes: Array, ordered: Floats) -> int:
+    return _insertion_sort(scores, codes, ordered)

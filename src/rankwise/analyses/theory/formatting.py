@@ -8,20 +8,21 @@ _MOST_VALUES = 12
 _MOST_ITEMS = 5
 
 
-def spell_item(item: Array) -> str:
+def format_item(item: Array) -> str:
     if item.ndim == 2:
-        return "{" + ", ".join(map(spell_item, item)) + "}"
+        return "{" + ", ".join(map(format_item, item)) + "}"
     words: list[str] = []
     for value, run in groupby(item.tolist()):
         count = len(list(run))
         words += [f"{count:,} zeros"] if value == 0 and count > 6 else [f"{value:g}"] * count
-    return "[" + ", ".join(words[:_MOST_VALUES] + ["…"] * (len(words) > _MOST_VALUES)) + "]"
+    shown = words if len(words) <= _MOST_VALUES else [*words[:_MOST_VALUES], "…"]
+    return f"[{', '.join(shown)}]"
 
 
-def spell_items(collection: Array | None) -> str:
-    """A sentence to follow another, on the collection that an example needs."""
+def describe_collection(collection: Array | None) -> str:
+    """A sentence, led by a space, on the collection that an example needs. Empty if it needs none."""
     if collection is None:
         return ""
     if len(collection) > _MOST_ITEMS:
         return f" The collection is one of {len(collection):,} items, which --json lists."
-    return f" The collection is {', '.join(map(spell_item, collection))}."
+    return f" The collection is {', '.join(map(format_item, collection))}."
