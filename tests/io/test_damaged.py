@@ -1,4 +1,4 @@
-"""Whatever happens to a file, reading it gives a result or an InputError."""
+"""Whatever happens to a file, reading it gives a result or an InputError. A whole file gives its data."""
 
 from contextlib import suppress
 
@@ -80,11 +80,34 @@ def read_in_every_way(path, count):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_damaged_files(tmp_path, name):
-    content = forms.saved(tmp_path, name).read_bytes()
+    whole = forms.saved(tmp_path, name)
+    np.testing.assert_array_equal(read_collection(whole).rows.floats(), forms.VECTORS)
+    content = whole.read_bytes()
     random = np.random.default_rng(0)
     for number in range(25):
         (path := tmp_path / f"{number}-{name}").write_bytes(damaged(content, random))
         read_in_every_way(path, 24)
+
+
+@pytest.mark.parametrize("name", ["plain.npy", "plain.npz", "lists.parquet", "vectors-idx2", "packed.csv.gz"])
+def test_a_file_that_records_its_size_is_refused_when_cut_short(tmp_path, name):
+    path = forms.saved(tmp_path, name)
+    content = path.read_bytes()
+    assert read_collection(path).rows.n == 24
+    for size in (9, len(content) // 2, len(content) - 1):
+        path.write_bytes(content[:size])
+        with pytest.raises(InputError):
+            read_collection(path).rows.floats()
+
+
+def test_a_damaged_number_spoils_only_what_needs_it(tmp_path):
+    (path := tmp_path / "t.csv").write_text("id,x,z,label,text\na,0.5,1,cat,one\nb,1.#5,2,dog,two\n")
+    with pytest.raises(InputError, match="line 3, column x"):
+        read_collection(path)
+    ids = read_ids(path, 2)
+    assert ids.texts() == ["a", "b"]
+    assert read_labels(path, ids).tolist() == ["cat", "dog"]
+    assert read_texts(path, ids, ["b"]) == {"b": "two"}
 
 
 def test_half_a_surrogate_pair_in_json(tmp_path):

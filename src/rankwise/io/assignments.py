@@ -6,6 +6,7 @@ from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.io import labels
 from rankwise.io.tables import names
+from rankwise.io.tables.layout.labels import may_start_with_header, only_counts_rows
 from rankwise.io.tables.table import InputTable
 
 
@@ -18,8 +19,8 @@ def common_ids(assignments: Sequence[object], given_labels: object, ids: object 
     if ids is not None:
         return labels.read_ids(ids, (plain or [tables[0][0]])[0].n_rows)
     if not plain:
-        return labels.ids_of_column(*keyed[0])
-    if not keyed and all(map(_starts_with_a_stranger, plain)):
+        return Ids(labels.own_ids(*keyed[0]))
+    if not keyed and all(map(may_start_with_header, plain)):
         raise InputError(
             f"{plain[0].source} and {plain[-1].source} both start with a word that never comes again, so "
             "that line may be a header. Make the headers `cluster` and `label`."
@@ -42,16 +43,6 @@ def common_ids(assignments: Sequence[object], given_labels: object, ids: object 
     return rows
 
 
-def _starts_with_a_stranger(table: InputTable) -> bool:
-    """Among values that come many times each, in a file of text with no known header."""
-    if table.has_header or table.lines is None or table.is_numeric(0):
-        return False
-    first, *rest = table.text(0).tolist()
-    return first not in rest and 0 < 4 * len(set(rest)) <= len(rest)
-
-
 def _with_id_column(source: object, what: str) -> tuple[InputTable, int | None]:
     table, column, _ = labels.read_label_table(source, what)
-    if column is None or labels.only_counts_rows(table, column):
-        return table, None
-    return table, column
+    return table, None if column is None or only_counts_rows(table, column) else column

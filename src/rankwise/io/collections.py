@@ -10,16 +10,16 @@ from rankwise.data.ids import Ids
 from rankwise.data.rows import PointSets
 from rankwise.errors import InputError, MissingFile, Note
 from rankwise.io import shards
-from rankwise.io.arrays.archives import open_archive
+from rankwise.io.arrays.archives import Archive
 from rankwise.io.arrays.binary import BinaryFile
-from rankwise.io.arrays.contents import archive_contents, array_contents, binary_contents
+from rankwise.io.arrays.contents import archive_contents, array_contents, stored_contents
 from rankwise.io.arrays.sparse import SparseRows, is_sparse
 from rankwise.io.images.thumbnails import Thumbnails, is_image
-from rankwise.io.labels import doubts_about, read_ids, read_labels
+from rankwise.io.labels import label_notes, read_ids, read_labels
 from rankwise.io.opening import format_of, has_known_suffix, is_path, split_key, without_gz
 from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.io.tables.frames import is_table
-from rankwise.io.tables.roles import table_contents
+from rankwise.io.tables.layout.roles import table_contents
 from rankwise.io.tables.table import read_table
 from rankwise.storage import PathLike
 from rankwise.wording import counted
@@ -134,10 +134,10 @@ def _file_contents(source: PathLike, options: ReadOptions) -> Contents:
     path, key = split_key(source)
     kind = format_of(path)
     if kind in ("npz", "hdf5"):
-        return archive_contents(open_archive(path, kind), key, options)
+        return archive_contents(Archive(path, kind), key, options)
     if kind in ("npy", "idx", "vecs"):
         _refuse_columns(str(path), options)
-        return binary_contents(BinaryFile(path, kind), options)
+        return stored_contents(BinaryFile(path, kind), options)
     _refuse_point_sets(str(path), options)
     if kind == "parquet":
         from rankwise.io.tables.parquet_rows import parquet_contents
@@ -170,7 +170,7 @@ def _collection(name: str, contents: Contents, role: str) -> Collection:
 
 
 def _with_given(collection: Collection, ids: Any, labels: Any) -> Collection:
-    """Ids and labels that come from outside take the place of the collection's own."""
+    """The collection with the given ids and labels in place of its own."""
 
     def described(what: str, source: Any) -> str:
         return collection.description + (f", {what} from {Path(source).name}" if is_path(source) else "")
@@ -184,4 +184,4 @@ def _with_given(collection: Collection, ids: Any, labels: Any) -> Collection:
         collection = replace(collection, labels=given, description=described("labels", labels))
     if collection.labels is None:
         return collection
-    return replace(collection, notes=(*collection.notes, *doubts_about(collection.labels)))
+    return replace(collection, notes=(*collection.notes, *label_notes(collection.labels)))

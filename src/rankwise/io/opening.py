@@ -3,7 +3,6 @@
 import gzip
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
@@ -34,7 +33,7 @@ _PICKLES = {".pkl", ".pickle", ".joblib", ".pt", ".pth"}
 
 
 class NoRowsError(InputError):
-    """A sound file without rows: a fault on its own, but not as one shard among others."""
+    """A valid file with no rows. A folder of shards skips such a file."""
 
 
 def is_path(source: object) -> TypeGuard[PathLike]:
@@ -43,7 +42,7 @@ def is_path(source: object) -> TypeGuard[PathLike]:
 
 @contextmanager
 def reading(source: object, what: str = "a file") -> Iterator[None]:
-    """Each file library has its own errors for a damaged file, and none lists them all."""
+    """Turns any error within into an InputError, since no library lists those of a damaged file."""
     try:
         yield
     except InputError:
@@ -64,13 +63,6 @@ def reading(source: object, what: str = "a file") -> Iterator[None]:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """For parsers that warn about a damaged header before they refuse it."""
-    with warnings.catch_warnings(action="ignore"):
-        yield
-
-
-@contextmanager
 def unpacked(path: PathLike) -> Iterator[BufferedIOBase]:
     """The file's bytes, gunzipped if need be."""
     with reading(path), Path(path).open("rb") as file:
@@ -78,7 +70,7 @@ def unpacked(path: PathLike) -> Iterator[BufferedIOBase]:
 
 
 def pieces_of(path: PathLike) -> Iterator[bytes]:
-    """The bytes of a file that is to be read whole."""
+    """A file's unpacked bytes in pieces, up to the limit for files that are read whole."""
     size = 0
     with unpacked(path) as file:
         refuse_past(MAX_LOADED_BYTES, Path(path).stat().st_size, "bytes to read whole", str(path))

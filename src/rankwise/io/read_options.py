@@ -1,4 +1,4 @@
-"""What the caller says about a collection, and what a reader found."""
+"""The options that every reader of vectors takes, and the contents that it returns."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from rankwise.data.rows import Rows
 from rankwise.errors import Note
 
 NO_IDS = "none"
-"""As the id column: number the rows."""
+"""The value of --id-column that asks for row numbers as ids."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class ReadOptions:
     has_labels: bool = False
     point_sets: bool = False
 
-    def among(self, find: Callable[[str], object]) -> "ReadOptions":
-        """--column and --id-column are about the items, so they bind only queries with such columns."""
+    def for_columns(self, find: Callable[[str], object]) -> "ReadOptions":
+        """These options, less a --column or --id-column that a file of queries does not have."""
 
         def kept(name: str | None) -> str | None:
             absent = (

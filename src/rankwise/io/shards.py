@@ -11,7 +11,6 @@ from rankwise.data.arrays import Array, Ints
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
 from rankwise.io.arrays.stored_rows import check_shape
-from rankwise.io.labels import first_repeat
 from rankwise.io.opening import NoRowsError, has_known_suffix, reading, suffix_of
 from rankwise.io.read_options import Contents
 from rankwise.io.tables import cells
@@ -54,7 +53,7 @@ def folder_contents(folder: Path, read: Callable[[Path], Contents]) -> Contents:
 
 
 def _check_one_series(folder: Path, shards: Sequence[Path]) -> None:
-    """Items and queries, or vectors and labels, in one folder must not be read as one collection."""
+    """Refuses a folder that mixes formats, or has queries or labels beside the vectors."""
     kinds = {(suffix_of(path), bool(_OTHER_ROLE.search(path.name))): path.name for path in shards}
     if len(kinds) > 1:
         raise InputError(
@@ -101,7 +100,7 @@ def _joined_ids(rows: "ShardedRows", parts: Sequence[Contents]) -> Array | None:
         if ids is None:
             raise InputError(f"{part.rows.source} has no ids, but other shards have. Give all of them ids.")
     texts = np.concatenate([ids for ids in own if ids is not None])
-    if repeat := first_repeat(texts):
+    if repeat := cells.first_repeat(texts):
         one, other = (rows.shards[rows.shard_of(row)].source for row in repeat)
         raise InputError(
             f"The id {cells.shown(texts[repeat[0]])} is in both {one} and {other}. "

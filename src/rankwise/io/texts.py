@@ -13,9 +13,10 @@ from rankwise.io.opening import format_of, is_path, split_key, suffix_of
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.json_lines import is_json_lines, json_values
+from rankwise.io.tables.layout.labels import text_columns
 from rankwise.io.tables.table import InputTable, read_table
 from rankwise.io.text import stream_lines
-from rankwise.wording import counted, listed
+from rankwise.wording import counted
 
 Entry = tuple[str | None, str]
 """An id, if the source has them, and a text."""
@@ -108,25 +109,18 @@ def _record_entry(record: Any, place: str) -> Entry:
 
 @lru_cache(maxsize=64)
 def _id_name(fields: tuple[str, ...]) -> str | None:
-    """`id` and the like, or else a name that ends in `_id`."""
+    """The field with the id: `id` and the like, or else one that ends in `_id`."""
     announced = (name for name in fields if name.endswith("_id") and names.is_id(name))
     return next((name for name in (*names.ID_NAMES, *announced) if name in fields), None)
 
 
 def _table_entries(table: InputTable) -> Iterable[Entry]:
-    keys = names.id_candidates(table.header)
-    columns = [column for name in _TEXT_NAMES if (column := table.find(name)) is not None]
-    if not columns and len(table.header) <= 2:
-        keys, columns = list(range(len(table.header) - 1)), [len(table.header) - 1]
-    if not columns:
-        raise InputError(
-            f"{table.source} has the columns {listed(table.header)}. Name the texts' one `text`."
-        )
+    key, columns = text_columns(table)
     texts = map(_with_title, zip(*map(table.text, columns), strict=True))
-    return zip(table.text(keys[0]) if keys else [None] * table.n_rows, texts, strict=True)
+    return zip([None] * table.n_rows if key is None else table.text(key), texts, strict=True)
 
 
 def _with_title(parts: Sequence[str]) -> str:
-    """A title and its text; once, if the text opens with the title."""
+    """The title and the text joined, or the text alone if it starts with the title."""
     title, text = parts[0], parts[min(1, len(parts) - 1)]
     return text if text.startswith(title) else " — ".join(filter(None, [title, text]))

@@ -2,82 +2,60 @@
 
 import math
 import zipfile
-from abc import ABC, abstractmethod
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rankwise.data.arrays import Array
-from rankwise.data.rows import ArrayRows, Rows
+from rankwise.data.rows import Rows
 from rankwise.errors import InputError, needs_extra, unknown
-from rankwise.io.arrays.binary import ArrayHeader, npy_header, refuse_pickled
-from rankwise.io.arrays.stored_rows import LoadedRows, StoredRows, flattened
+from rankwise.io.arrays.binary import npy_header, refuse_pickled
+from rankwise.io.arrays.stored_rows import StoredArray, StoredRows, flattened
 from rankwise.io.opening import reading
 from rankwise.io.tables import names
 from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 
 
-class Archive(ABC):
-    path: Path
-    shapes: dict[str, tuple[int, ...]]
-    dtypes: dict[str, np.dtype[Any]]
-
-    @abstractmethod
-    def array(self, key: str) -> Array: ...
-
-    @abstractmethod
-    def rows(self, key: str) -> Rows: ...
-
-    def source(self, key: str) -> str:
-        return f"{self.path}:{key}"
+class Archive:
+    def __init__(self, path: Path, kind: str) -> None:
+        self.path = path
+        self.arrays = _npz_arrays(path) if kind == "npz" else _hdf5_arrays(path)
 
     def find(self, *wanted: str) -> str | None:
-        """The first of these keys that it has, in any letter case."""
-        keys = {names.plain(key): key for key in self.shapes}
-        found = (name if name in self.shapes else keys.get(names.plain(name)) for name in wanted)
+        """The first of these keys that the archive has, in any letter case."""
+        keys = {names.plain(key): key for key in self.arrays}
+        found = (name if name in self.arrays else keys.get(names.plain(name)) for name in wanted)
         return next((key for key in found if key is not None), None)
 
     def key(self, name: str) -> str:
         found = self.find(name)
         if found is None:
-            raise InputError(f"{self.path}: {unknown('array', name, self.shapes)}")
+            raise InputError(f"{self.path}: {unknown('array', name, self.arrays)}")
         return found
 
 
-def open_archive(path: Path, kind: str) -> Archive:
-    return Npz(path) if kind == "npz" else Hdf5(path)
+def _npz_arrays(path: Path) -> dict[str, StoredArray]:
+    with reading(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
+        entries = (name for name in archive.namelist() if name.endswith(".npy"))
+        return {name.removesuffix(".npy"): _NpzArray(path, archive, name) for name in entries}
 
 
-class Npz(Archive):
-    def __init__(self, path: Path) -> None:
-        self.path, self._absolute = path, path.absolute()
-        self._headers: dict[str, ArrayHeader] = {}
-        with reading(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
-            for entry in archive.infolist():
-                if entry.filename.endswith(".npy"):
-                    key = entry.filename.removesuffix(".npy")
-                    with archive.open(entry) as file:
-                        self._headers[key] = header = npy_header(file, self.source(key))
-                    if not header.dtype.hasobject:
-                        header.check_size(entry.file_size, self.source(key))
-        self.shapes = {key: header.shape for key, header in self._headers.items()}
-        self.dtypes = {key: header.dtype for key, header in self._headers.items()}
+class _NpzArray(StoredArray):
+    def __init__(self, path: Path, archive: zipfile.ZipFile, entry: str) -> None:
+        self.path, self.source = path.absolute(), f"{path}:{entry.removesuffix('.npy')}"
+        self._entry, self._size = entry, archive.getinfo(entry).file_size
+        with archive.open(entry) as file:
+            self._header = npy_header(file, self.source)
+        self.shape, self.dtype = self._header.shape, self._header.dtype
+        if not self.dtype.hasobject:
+            self._header.check_size(self._size, self.source)
 
-    def array(self, key: str) -> Array:
-        refuse_pickled(self._headers[key], self.source(key))
-        with reading(self.source(key), "a NumPy array"), zipfile.ZipFile(self._absolute) as archive:
-            size = archive.getinfo(f"{key}.npy").file_size
-            refuse_past(MAX_LOADED_BYTES, size, "bytes to read whole", self.source(key))
-            return self._headers[key].view(archive.read(f"{key}.npy"))
-
-    def rows(self, key: str) -> Rows:
-        refuse_pickled(self._headers[key], self.source(key))
-        return LoadedRows(self.path, self.shapes[key], self.source(key), partial(self._load, key))
-
-    def _load(self, key: str) -> Rows:
-        return ArrayRows(flattened(self.array(key)), self.source(key))
+    def values(self) -> Array:
+        refuse_pickled(self._header, self.source)
+        refuse_past(MAX_LOADED_BYTES, self._size, "bytes to read whole", self.source)
+        with reading(self.source, "a NumPy array"), zipfile.ZipFile(self.path) as archive:
+            return self._header.view(archive.read(self._entry))
 
 
 def _open_hdf5(path: Path) -> Any:
@@ -87,48 +65,49 @@ def _open_hdf5(path: Path) -> Any:
     return h5py.File(path, "r", locking=False)
 
 
-class Hdf5(Archive):
-    def __init__(self, path: Path) -> None:
-        self.path, self.shapes, self.dtypes = path, {}, {}
-        self._unwritten: set[str] = set()
-        with reading(path, "HDF5"), _open_hdf5(path) as file:
-            file.visititems(self._enter)
+def _hdf5_arrays(path: Path) -> dict[str, StoredArray]:
+    nodes: dict[str, Any] = {}
+    with reading(path, "HDF5"), _open_hdf5(path) as file:
+        file.visititems(nodes.__setitem__)
+        datasets = (key for key, node in nodes.items() if getattr(node, "shape", None) is not None)
+        return {key: _Hdf5Array(path, key, nodes[key]) for key in datasets}
 
-    def _enter(self, key: str, node: Any) -> None:
-        if getattr(node, "shape", None) is None:
-            return
-        self.shapes[key], self.dtypes[key] = node.shape, node.dtype
+
+class _Hdf5Array(StoredArray):
+    def __init__(self, path: Path, key: str, node: Any) -> None:
+        self.path, self.source, self._key = path.absolute(), f"{path}:{key}", key
+        self.shape, self.dtype, self._size = node.shape, node.dtype, node.nbytes
         if node.chunks:
             chunks = math.prod(-(-size // chunk) for size, chunk in zip(node.shape, node.chunks, strict=True))
-            written = node.id.get_num_chunks() >= chunks
+            self._is_written = node.id.get_num_chunks() >= chunks
         else:  # Values kept in other files are not followed.
-            written = not node.external and node.id.get_storage_size() >= node.nbytes
-        if not written:
-            self._unwritten.add(key)
+            self._is_written = not node.external and node.id.get_storage_size() >= node.nbytes
 
-    def _check_written(self, key: str) -> None:
-        if key in self._unwritten:
+    def _check_written(self) -> None:
+        if not self._is_written:
             raise InputError(
-                f"{self.source(key)} promises the shape {self.shapes[key]}, but the file does not hold "
+                f"{self.source} promises the shape {self.shape}, but the file does not hold "
                 "all its values. Write it again."
             )
 
-    def array(self, key: str) -> Array:
-        self._check_written(key)
-        with reading(self.source(key), "HDF5"), _open_hdf5(self.path) as file:
-            refuse_past(MAX_LOADED_BYTES, file[key].nbytes, "bytes to read whole", self.source(key))
-            return np.asarray(file[key][()])
+    def values(self) -> Array:
+        self._check_written()
+        refuse_past(MAX_LOADED_BYTES, self._size, "bytes to read whole", self.source)
+        return self.part(())
 
-    def rows(self, key: str) -> Rows:
-        self._check_written(key)
-        return _Hdf5Rows(self, key)
+    def part(self, rows: slice | tuple[()]) -> Array:
+        with reading(self.source, "HDF5"), _open_hdf5(self.path) as file:
+            return np.asarray(file[self._key][rows])
+
+    def rows(self) -> Rows:
+        self._check_written()
+        return _Hdf5Rows(self)
 
 
 class _Hdf5Rows(StoredRows):
-    def __init__(self, archive: Hdf5, key: str) -> None:
-        super().__init__(archive.path, archive.shapes[key], archive.source(key))
-        self._key = key
+    def __init__(self, array: _Hdf5Array) -> None:
+        super().__init__(array.path, array.shape, array.source)
+        self._array = array
 
     def read(self, start: int, stop: int) -> Array:
-        with reading(self.source, "HDF5"), _open_hdf5(self.paths[0]) as file:
-            return flattened(file[self._key][start:stop])
+        return flattened(self._array.part(slice(start, stop)))

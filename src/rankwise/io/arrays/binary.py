@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import warnings
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
@@ -11,10 +12,10 @@ from typing import IO, Any
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.data.rows import ArrayRows, Rows
+from rankwise.data.rows import Rows
 from rankwise.errors import InputError
-from rankwise.io.arrays.stored_rows import LoadedRows, StoredRows, flattened
-from rankwise.io.opening import pieces_of, quietly, read_bytes, reading, suffix_of, unpacked
+from rankwise.io.arrays.stored_rows import StoredArray, StoredRows, flattened
+from rankwise.io.opening import pieces_of, read_bytes, reading, suffix_of, unpacked
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -44,13 +45,9 @@ class ArrayHeader:
 
 
 def npy_header(file: IO[bytes] | BufferedIOBase, source: str) -> ArrayHeader:
-    with reading(source, "a NumPy array"), quietly():
-        formats: Any = np.lib.format
-        read = (
-            formats.read_array_header_1_0
-            if formats.read_magic(file) == (1, 0)
-            else formats.read_array_header_2_0
-        )
+    with reading(source, "a NumPy array"), warnings.catch_warnings(action="ignore"):
+        npy: Any = np.lib.format
+        read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, fortran, dtype = read(file)
     return ArrayHeader(shape, dtype, file.tell(), fortran)
 
@@ -70,7 +67,7 @@ def _idx_header(file: BufferedIOBase) -> ArrayHeader:
 
 
 def _vecs_header(start: bytes, size: int, path: Path) -> ArrayHeader:
-    """Each vector follows its own length."""
+    """These formats have no header: each vector comes after its length, as a 32-bit integer."""
     dim = int.from_bytes(start, "little", signed=True)
     if len(start) < 4 or dim <= 0:
         raise InputError(f"{path} is empty, or does not start with the length of its first vector.")
@@ -84,8 +81,8 @@ def _vecs_header(start: bytes, size: int, path: Path) -> ArrayHeader:
     return ArrayHeader((size // record.itemsize,), record, 0)
 
 
-class BinaryFile:
-    """Mapped into memory; or, if gzipped, unpacked there."""
+class BinaryFile(StoredArray):
+    """A file with one array, which is memory-mapped unless it is gzipped."""
 
     def __init__(self, path: Path, kind: str) -> None:
         self.path, self.source, self._kind = path.absolute(), str(path), kind
@@ -101,7 +98,7 @@ class BinaryFile:
         element = self._header.dtype["vector"] if kind == "vecs" else self._header.dtype
         self.shape, self.dtype = self._header.shape + element.shape, element.base
 
-    def array(self, rows: slice | Ints | EllipsisType = ...) -> Array:
+    def values(self, rows: slice | Ints | EllipsisType = ...) -> Array:
         with reading(self.source):
             stored = self._header.view(
                 read_bytes(self.path) if self._gzipped else np.memmap(self.path, mode="r")
@@ -118,12 +115,7 @@ class BinaryFile:
         return records["vector"]
 
     def rows(self) -> Rows:
-        return (
-            LoadedRows(self.path, self.shape, self.source, self._load) if self._gzipped else _MappedRows(self)
-        )
-
-    def _load(self) -> Rows:
-        return ArrayRows(flattened(self.array()), self.source)
+        return super().rows() if self._gzipped else _MappedRows(self)
 
 
 class _MappedRows(StoredRows):
@@ -132,7 +124,7 @@ class _MappedRows(StoredRows):
         self._file = file
 
     def read(self, start: int, stop: int) -> Array:
-        return flattened(self._file.array(slice(start, stop)))
+        return flattened(self._file.values(slice(start, stop)))
 
     def take(self, rows: Ints) -> Array:
-        return flattened(self._file.array(rows))
+        return flattened(self._file.values(rows))

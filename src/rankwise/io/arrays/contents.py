@@ -10,16 +10,14 @@ from rankwise.data.arrays import Array, numeric
 from rankwise.data.rows import ArrayRows, PointSets
 from rankwise.errors import InputError
 from rankwise.io.arrays.archives import Archive
-from rankwise.io.arrays.binary import BinaryFile
 from rankwise.io.arrays.sparse import holds_sparse, stored_sparse_rows
-from rankwise.io.arrays.stored_rows import check_shape, flattened
-from rankwise.io.labels import LABEL_KEYS, could_be_labels, labels_of_column, own_ids, table_of_values
+from rankwise.io.arrays.stored_rows import StoredArray, check_shape, flattened
+from rankwise.io.labels import labels_of_column, own_ids, table_of_values
 from rankwise.io.read_options import Contents, ReadOptions
 from rankwise.io.tables import names
 from rankwise.io.tables.columns import InputTable
+from rankwise.io.tables.layout.labels import could_be_labels
 from rankwise.wording import listed
-
-_ANN_KEYS = ("train", "test", "neighbors")
 
 
 def array_contents(values: Any, source: str, options: ReadOptions) -> Contents:
@@ -37,31 +35,29 @@ def array_contents(values: Any, source: str, options: ReadOptions) -> Contents:
     return Contents(ArrayRows(flattened(array), source), item_shape=array.shape[1:])
 
 
-def binary_contents(file: BinaryFile, options: ReadOptions) -> Contents:
-    if not _streams(file.shape, file.dtype, options):
-        return array_contents(file.array(), file.source, options)
-    return Contents(file.rows(), item_shape=file.shape[1:])
+def stored_contents(array: StoredArray, options: ReadOptions) -> Contents:
+    if len(array.shape) > 1 and array.dtype.kind in "biuf" and not options.point_sets:
+        return Contents(array.rows(), item_shape=array.shape[1:])
+    return array_contents(array.values(), array.source, options)
 
 
 def archive_contents(archive: Archive, key: str | None, options: ReadOptions) -> Contents:
-    options = options.among(archive.find)
+    options = options.for_columns(archive.find)
     key = key or options.column
     if key is None and holds_sparse(archive):
         return Contents(stored_sparse_rows(archive), remarks=("sparse",))
     if key is None and archive.find("train") and archive.find("test"):
         return _benchmark_contents(archive, options)
-    matrices = [
-        one for one, shape in archive.shapes.items() if len(shape) > 1 and not _is_companion(one, shape)
-    ]
-    if key is None and options.point_sets and all(len(archive.shapes[one]) == 2 for one in matrices):
-        sets = point_sets([archive.array(one) for one in matrices], matrices, str(archive.path))
+    matrices = [name for name, array in archive.arrays.items() if _could_be_vectors(name, array.shape)]
+    if key is None and options.point_sets and all(len(archive.arrays[one].shape) == 2 for one in matrices):
+        sets = point_sets([archive.arrays[one].values() for one in matrices], matrices, str(archive.path))
         ids = None if all(one.startswith("arr_") for one in matrices) else np.array(matrices, dtype="T")
-        return _with_companions(Contents(sets, ids=ids), archive, options, by_name=True)
-    chosen = archive.key(key) if key else _only(archive, matrices)
+        return _with_ids_and_labels(Contents(sets, ids=ids), archive, options, by_name=True)
+    chosen = archive.key(key) if key else _only_array(archive, matrices)
     contents = _array_of(archive, chosen, options)
     # Beside several matrices, `y` or `ids` may belong to another one.
     by_name = len(matrices) < 2 or names.plain(chosen) == "x"
-    return _with_companions(contents, archive, options, by_name)
+    return _with_ids_and_labels(contents, archive, options, by_name)
 
 
 def point_sets(values: Any, keys: Sequence[str], source: str) -> PointSets:
@@ -88,7 +84,7 @@ def point_sets(values: Any, keys: Sequence[str], source: str) -> PointSets:
 
 
 def _unwrapped(values: Any, source: str) -> Any:
-    """A data frame's column of vectors converts to an array of arrays, which stacks only as a list."""
+    """`values` in a form that NumPy stacks: a data frame's column of vectors becomes a list."""
     if not hasattr(values, "__array__"):
         return values
     try:
@@ -98,36 +94,32 @@ def _unwrapped(values: Any, source: str) -> Any:
     return list(array) if array.dtype.kind == "O" and array.ndim == 1 else array
 
 
-def _streams(shape: tuple[int, ...], dtype: np.dtype[Any], options: ReadOptions) -> bool:
-    return len(shape) > 1 and dtype.kind in "biuf" and not options.point_sets
+def _could_be_vectors(key: str, shape: tuple[int, ...]) -> bool:
+    holds_ids_or_labels = shape[1:] == (1,) and names.plain(key) in (*names.ID_NAMES, *names.LABEL_KEYS)
+    return len(shape) > 1 and not holds_ids_or_labels
 
 
-def _is_companion(key: str, shape: tuple[int, ...]) -> bool:
-    return shape[1:] == (1,) and names.plain(key) in (*names.ID_NAMES, *LABEL_KEYS)
-
-
-def _only(archive: Archive, matrices: list[str]) -> str:
-    candidates = matrices or list(archive.shapes)
+def _only_array(archive: Archive, matrices: list[str]) -> str:
+    candidates = matrices or list(archive.arrays)
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:
         raise InputError(f"{archive.path} holds no NumPy arrays. If it is a zip file of data, unpack it.")
-    shapes = [f"{key} {archive.shapes[key]}" for key in candidates]
+    shapes = [f"{key} {archive.arrays[key].shape}" for key in candidates]
     raise InputError(
         f"{archive.path} has the arrays {listed(shapes)}. "
-        f"Name the one with the vectors, as in {archive.source(candidates[0])}."
+        f"Name the one with the vectors, as in {archive.arrays[candidates[0]].source}."
     )
 
 
 def _array_of(archive: Archive, key: str, options: ReadOptions) -> Contents:
-    if _streams(archive.shapes[key], archive.dtypes[key], options):
-        contents = Contents(archive.rows(key), item_shape=archive.shapes[key][1:])
-    else:
-        contents = array_contents(archive.array(key), archive.source(key), options)
-    return replace(contents, remarks=(f"vectors from `{key}`",) if len(archive.shapes) > 1 else ())
+    contents = stored_contents(archive.arrays[key], options)
+    return replace(contents, remarks=(f"vectors from `{key}`",) if len(archive.arrays) > 1 else ())
 
 
-def _with_companions(contents: Contents, archive: Archive, options: ReadOptions, by_name: bool) -> Contents:
+def _with_ids_and_labels(
+    contents: Contents, archive: Archive, options: ReadOptions, by_name: bool
+) -> Contents:
     """Adds the ids and labels that the archive keeps beside the vectors."""
     count, remarks = contents.rows.n, list(contents.remarks)
 
@@ -135,7 +127,7 @@ def _with_companions(contents: Contents, archive: Archive, options: ReadOptions,
         return archive.key(asked) if asked else archive.find(*usual) if by_name else None
 
     def values(key: str) -> InputTable:
-        table = table_of_values(archive.source(key), archive.array(key))
+        table = table_of_values(archive.arrays[key].source, archive.arrays[key].values())
         if table.n_rows != count:
             raise InputError(f"{table.source} has {table.n_rows:,} values for {count:,} rows.")
         return table
@@ -143,8 +135,8 @@ def _with_companions(contents: Contents, archive: Archive, options: ReadOptions,
     if options.wants_ids and (key := chosen(options.id_column, names.ID_NAMES)):
         contents = replace(contents, ids=own_ids(values(key), 0))
         remarks.append(f"ids from `{key}`")
-    if not options.has_labels and (key := chosen(options.label_column, LABEL_KEYS)):
-        fits = archive.shapes[key] in ((count,), (count, 1))
+    if not options.has_labels and (key := chosen(options.label_column, names.LABEL_KEYS)):
+        fits = archive.arrays[key].shape in ((count,), (count, 1))
         if options.label_column or (fits and could_be_labels(values(key), 0)):
             contents = replace(contents, labels=labels_of_column(values(key), 0))
             remarks.append(f"labels from `{key}`")
@@ -152,22 +144,22 @@ def _with_companions(contents: Contents, archive: Archive, options: ReadOptions,
 
 
 def _benchmark_contents(archive: Archive, options: ReadOptions) -> Contents:
-    """The layout of ann-benchmarks."""
-    train, test, neighbours = (archive.find(key) for key in _ANN_KEYS)
+    """Items, queries and ground truth, from the arrays that ann-benchmarks writes."""
+    train, test, neighbours = (archive.find(key) for key in ("train", "test", "neighbors"))
     assert train and test
     queries = _array_of(archive, test, replace(options, role="queries"))
     if options.role == "queries":
         return queries
-    items = _with_companions(_array_of(archive, train, options), archive, options, by_name=False)
+    items = _with_ids_and_labels(_array_of(archive, train, options), archive, options, by_name=False)
     items = replace(items, queries=queries, remarks=(*items.remarks, f"queries from `{test}`"))
     if neighbours is None:
         return items
-    truth = archive.array(neighbours)
+    truth = archive.arrays[neighbours].values()
     fits = truth.dtype.kind in "iu" and truth.ndim == 2 and len(truth) == queries.rows.n and truth.size
     if not fits or truth.min() < -1 or truth.max() >= items.rows.n:
         raise InputError(
-            f"{archive.source(neighbours)} must have a row for each query, with row numbers of `{train}`. "
-            f"To read the items alone, give {archive.source(train)}."
+            f"{archive.path}:{neighbours} must have a row for each query, with row numbers of `{train}`. "
+            f"To read the items alone, give {archive.path}:{train}."
         )
     remarks = (*items.remarks, f"ground truth from `{neighbours}`")
     return replace(items, neighbours=truth.astype(np.int64), remarks=remarks)

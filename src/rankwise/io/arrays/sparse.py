@@ -1,6 +1,7 @@
 """SciPy's sparse matrices, made dense one block at a time."""
 
 import math
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from rankwise.data.rows import Rows
 from rankwise.errors import InputError
 from rankwise.io.arrays.archives import Archive
 from rankwise.io.arrays.stored_rows import LoadedRows, check_shape
-from rankwise.io.opening import quietly, reading
+from rankwise.io.opening import reading
 
 
 def is_sparse(source: object) -> bool:
@@ -20,7 +21,7 @@ def is_sparse(source: object) -> bool:
 
 
 def holds_sparse(archive: Archive) -> bool:
-    return {"format", "shape", "data"} <= archive.shapes.keys()
+    return {"format", "shape", "data"} <= archive.arrays.keys()
 
 
 class SparseRows(Rows):
@@ -41,11 +42,11 @@ class SparseRows(Rows):
 
 
 def stored_sparse_rows(archive: Archive) -> Rows:
-    """What `scipy.sparse.save_npz` writes."""
-    source, shape = str(archive.path), archive.array("shape")
+    """The rows of a file that `scipy.sparse.save_npz` wrote."""
+    source, shape = str(archive.path), archive.arrays["shape"].values()
     if shape.shape != (2,) or shape.dtype.kind not in "iu" or shape.min() < 0:
         raise InputError(f"{source} is not a sparse matrix with one row an item.")
-    stored = sum(map(math.prod, archive.shapes.values()))
+    stored = sum(math.prod(array.shape) for array in archive.arrays.values())
     if shape[0] > 1_000_000 + 100 * stored:
         raise InputError(f"{source} promises {shape[0]:,} rows, but holds values for hardly any.")
     load = partial(_load, archive.path.absolute(), source)
@@ -55,7 +56,7 @@ def stored_sparse_rows(archive: Archive) -> Rows:
 def _load(path: Path, source: str) -> Rows:
     from scipy.sparse import load_npz
 
-    with reading(source, "a sparse matrix"), quietly():
+    with reading(source, "a sparse matrix"), warnings.catch_warnings(action="ignore"):
         matrix = load_npz(path)
         if hasattr(matrix, "check_format"):  # SciPy's compiled code trusts the indices.
             matrix.check_format(full_check=True)

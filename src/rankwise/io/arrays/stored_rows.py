@@ -1,7 +1,8 @@
-"""What all rows that stay in a file have in common."""
+"""Base classes for arrays and rows that stay in a file until they are read."""
 
 import math
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.data.rows import Rows
+from rankwise.data.rows import ArrayRows, Rows
 from rankwise.io.opening import NoRowsError
 from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, refuse_past
 
 
 def check_shape(shape: tuple[int, ...], source: str) -> None:
-    """For an array with one item on its first axis."""
+    """Refuses an array that is empty or past the limits. Its first axis counts the items."""
     if 0 in shape:
         raise NoRowsError(f"{source} is empty: its shape is {shape}.")
     refuse_past(MAX_ITEMS, shape[0], "rows", source)
@@ -49,7 +50,7 @@ class StoredRows(Rows):
 
 
 class LoadedRows(StoredRows):
-    """For formats that can only be read whole: on the first read, and again wherever it is unpickled."""
+    """Rows that can only be loaded whole. They load on the first read, and again after unpickling."""
 
     def __init__(self, path: Path, shape: tuple[int, ...], source: str, load: Callable[[], Rows]) -> None:
         super().__init__(path, shape, source)
@@ -70,3 +71,23 @@ class LoadedRows(StoredRows):
         with self._lock:
             self._rows = self._rows or self._load()
             return self._rows
+
+
+class StoredArray(ABC):
+    """An array in a file, whose shape and type are known before its values are read."""
+
+    path: Path
+    source: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @abstractmethod
+    def values(self) -> Array:
+        """The whole array."""
+
+    def rows(self) -> Rows:
+        """Its items as flat rows. A format that can be read in parts overrides this."""
+        return LoadedRows(self.path, self.shape, self.source, self._load)
+
+    def _load(self) -> Rows:
+        return ArrayRows(flattened(self.values()), self.source)

@@ -32,7 +32,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_vector(cell: str) -> bool:
-    """ "[1,2,3]", "{1,2,3}", "[1. 2. 3.]" or, with at least three numbers, "1 2 3"."""
+    """Whether it is like "[1,2,3]", "{1,2,3}", "[1. 2. 3.]" or, with at least three numbers, "1 2 3"."""
     start = vector_parts(cell[:200])[:3]
     fewest = {"[": 1, "{": 1, "(": 2}.get(cell[:1], 3)  # In accounts, (1.5) is a negative number.
     return len(start) >= fewest and all(map(is_number, start))
@@ -89,3 +89,14 @@ def shown(cell: object) -> str:
     """A cell for a message."""
     text = str(cell)
     return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+def first_repeat(texts: Array) -> tuple[int, int] | None:
+    """The rows of the first text that comes twice. Sorted hashes take less room than a set."""
+    hashes = np.fromiter(map(hash, texts), np.int64, len(texts))
+    ordered = np.sort(hashes)
+    seen: dict[str, int] = {}
+    for row in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])):
+        if seen.setdefault(texts[row], int(row)) != row:
+            return seen[texts[row]], int(row)
+    return None

@@ -66,17 +66,19 @@ class InputTable:
             return f"{self.source}, {where}"
         return f"{self.source}, {where}, column {self.header[column] or column + 1}"
 
+    def is_scalar(self, column: int) -> bool:
+        """Whether each cell holds one value, and not a list."""
+        return self.columns[column].ndim == 1 and self.columns[column].dtype.kind != "O"
+
     def text(self, column: int) -> Array:
-        values = self.columns[column]
-        if values.ndim > 1 or values.dtype.kind == "O":
+        if not self.is_scalar(column):
             raise InputError(f"{self.source}: column {self.header[column]} holds lists, not single values.")
-        return cells.as_text(values)
+        return cells.as_text(self.columns[column])
 
     def is_numeric(self, column: int) -> bool:
         """Whether it is meant as numbers: one word among them is a fault that `numbers` reports."""
-        values = self.columns[column]
-        if values.dtype.kind != "T":
-            return values.ndim == 1 and values.dtype.kind != "O"
+        if self.columns[column].dtype.kind != "T":
+            return self.is_scalar(column)
         filled = [cell.strip("()") for cell in self._sample(column)]
         return bool(filled) and 2 * sum(map(cells.is_number, filled)) >= len(filled)
 
@@ -101,7 +103,7 @@ class InputTable:
         return values.ndim == 2
 
     def vector_length(self, column: int) -> int:
-        """Of the longest among the first cells of a column that `holds_vectors`."""
+        """The length of the longest vector in the first cells of the column."""
         top = (
             cells.vector_parts(cell) if isinstance(cell, str) else cell for cell in self.columns[column][:20]
         )
@@ -169,7 +171,7 @@ class InputTable:
         return [cell for cell in sample if not cells.is_missing(cell)]
 
     def _written_numbers(self, column: int) -> Floats:
-        """The slow way, for decimal commas, gaps and faults."""
+        """The column as numbers, parsed cell by cell for decimal commas, gaps and faults."""
         texts: list[str] = self.text(column).tolist()
         for row, cell in enumerate(texts):
             if not cells.is_number(cell) and not cells.is_missing(cell):
@@ -191,7 +193,7 @@ class InputTable:
         return any(not _THOUSANDS.fullmatch(cell) for cell in commas)
 
     def _refuse_thousands(self, column: int, mark: str) -> None:
-        """For the mark that the rest of the table does not use for decimals, where it might group digits."""
+        """Refuses a column in which `mark` could be a thousands separator wherever it stands."""
         values = self.columns[column]
         rows = np.flatnonzero(np.strings.find(values, mark) >= 0)
         if rows.size and all(_THOUSANDS.fullmatch(values[row]) for row in rows):
@@ -206,7 +208,7 @@ def _is_list(cell: object) -> bool:
 
 
 def _floats(values: Array) -> Floats | None:
-    """None unless every value is a plain number. Python would read "1_2" as 12."""
+    """The values as floats, or None unless all are plain numbers. Python would read "1_2" as 12."""
     if values.dtype.kind == "O" or (values.dtype.kind == "T" and (np.strings.find(values, "_") >= 0).any()):
         return None
     try:

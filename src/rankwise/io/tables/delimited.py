@@ -4,33 +4,24 @@ The standard library splits it, as it keeps every cell as written, counts lines 
 """
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from rankwise.errors import InputError
 from rankwise.io.opening import reading
 from rankwise.io.tables.columns import InputTable
-from rankwise.io.tables.layout import table_of_rows
+from rankwise.io.tables.layout.header import guess_separator, table_of_rows
 from rankwise.io.text import lines_of
 from rankwise.limits import MAX_LINE_BYTES
 
 SEPARATORS = "\t;|, "
 """In order of precedence: decimal commas stand between semicolons, and spaces after commas."""
-_QUOTED = re.compile(r'"[^"]*"')
 
 
 def table_of_text(source: str, text: str, separators: str = SEPARATORS) -> InputTable:
     sample = "".join(islice(filter(str.strip, lines_of(text)), 60))
-    separator = _separator(sample, separators)
+    separator = guess_separator(sample, separators)
     return table_of_rows(source, _split(source, lines_of(text), separator, sample), separator)
-
-
-def _separator(sample: str, separators: str) -> str:
-    """The first that most lines hold outside quotes. For one column, any that is not a space will do."""
-    lines = [line.strip(" ") for line in _QUOTED.sub("_", sample).rstrip("\n").split("\n")]
-    lines = lines[len(lines) // 3 :]  # Titles are at the top.
-    return next((mark for mark in separators if 2 * sum(mark in line for line in lines) > len(lines)), "\t")
 
 
 def _split(source: str, lines: Iterable[str], separator: str, sample: str) -> Iterator[tuple[int, list[str]]]:

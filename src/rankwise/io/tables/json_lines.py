@@ -26,7 +26,7 @@ _MOST_FIELDS = 20
 
 
 def is_json_lines(source: str, start: str) -> bool:
-    """By its name, or by the start of its text."""
+    """Whether a file is JSON or JSON Lines, by its name or by the start of its text."""
     return suffix_of(Path(source)) in (".json", ".jsonl", ".ndjson") or bool(_OPENING.match(start))
 
 
@@ -70,7 +70,7 @@ def table_of_json_lines(source: str, text: str) -> InputTable:
 
 
 def _table_of_document(source: str, document: Any) -> InputTable:
-    """A list of rows or of values, an object of named columns, or an object of values by id."""
+    """The table in a list of rows or of values, an object of named columns, or an object of values by id."""
     if not isinstance(document, list | dict) or not document:
         raise NoRowsError(f"{source} holds no rows.")
     if isinstance(document, list):
@@ -91,5 +91,5 @@ def _table_of_document(source: str, document: Any) -> InputTable:
 
 
 def _packed(cell: object) -> object:
-    """A list of floats takes four times the room of an array."""
+    """A list of floats as an array, which takes a quarter of the room. Any other cell as it is."""
     return np.array(cell) if isinstance(cell, list) and set(map(type, cell)) == {float} else cell

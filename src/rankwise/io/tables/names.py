@@ -4,17 +4,9 @@ import re
 from collections.abc import Sequence
 
 ID_NAMES = ("id", "ids", "doc_id", "docid", "docno", "item_id", "query_id", "qid", "pid", "uid", "uuid")
-LABEL_NAMES = (
-    "label",
-    "labels",
-    "class",
-    "classes",
-    "target",
-    "category",
-    "class_id",
-    "label_id",
-    "category_id",
-)
+_CLASS_NAMES = ("label", "labels", "class", "classes", "target", "category")
+LABEL_NAMES = (*_CLASS_NAMES, "class_id", "label_id", "category_id")
+LABEL_KEYS = (*LABEL_NAMES, "y")
 VECTOR_NAMES = ("embedding", "embeddings", "vector", "vectors", "features")
 TEXT_NAMES = ("text", "contents", "content", "body", "passage", "query", "question", "sentence", "caption")
 _KEY_NAMES = ("key", "name", "file", "filename", "file_name", "path", "image", "item", "sku", "stimulus")
@@ -23,12 +15,12 @@ _KNOWN = {*ID_NAMES, *LABEL_NAMES, *VECTOR_NAMES, *TEXT_NAMES, *_KEY_NAMES, "clu
 
 
 def plain(name: str) -> str:
-    """ "Doc ID", "doc-id" and "docId" are all "doc_id"."""
+    """The name in snake case: "Doc ID", "doc-id" and "docId" all give "doc_id"."""
     return re.sub(r"[\s_.:-]+", "_", re.sub(r"(?<=[a-z])(?=I[dD]\b)", "_", name)).strip("_").casefold()
 
 
 def is_index(name: str) -> bool:
-    """The names that a data frame's row numbers get when it is saved."""
+    """Whether it is a name that a data frame's index gets when it is saved."""
     return bool(_INDEX.fullmatch(plain(name)))
 
 
@@ -43,7 +35,7 @@ def is_known(name: str) -> bool:
 
 
 def id_candidates(names: Sequence[str]) -> list[int]:
-    """The positions of the names that announce ids, the plainest first."""
+    """The positions of the names that suggest ids, the most certain first."""
 
     def rank(position: int) -> tuple[bool, bool]:
         word = plain(names[position])

@@ -14,8 +14,8 @@ from rankwise.errors import InputError
 from rankwise.io.arrays.stored_rows import StoredRows
 from rankwise.io.opening import reading
 from rankwise.io.read_options import Contents, ReadOptions
+from rankwise.io.tables.layout.roles import assign_roles, contents_by_roles, table_contents
 from rankwise.io.tables.parquet import ParquetFile, as_numbers
-from rankwise.io.tables.roles import assign_roles, contents_by_roles, table_contents
 
 _ROWS_FOR_ROLES = 200
 _VALUES_A_BATCH = 1 << 18

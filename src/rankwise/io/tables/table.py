@@ -13,7 +13,7 @@ __all__ = ["InputTable", "parse_table", "read_table"]
 
 
 def read_table(source: object, what: str = "the table") -> InputTable:
-    """From a path, a data frame, a dict of columns or a list of dicts, which messages call `what`."""
+    """The table in a file, a data frame, a dict of columns or a list of dicts. Messages call it `what`."""
     if is_table(source):
         return table_of_frame(what, source)
     if not is_path(source):

@@ -6,7 +6,7 @@ from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.io.opening import reading
 from rankwise.io.tables.cells import spelled
 from rankwise.io.tables.columns import InputTable
-from rankwise.io.tables.layout import table_of_rows
+from rankwise.io.tables.layout.header import table_of_rows
 from rankwise.wording import listed
 
 

@@ -1,5 +1,6 @@
-"""Finds the table among rows of text cells: below a title, with or without a header."""
+"""Finds the table in a text file or a sheet: its separator, the title above it, and its header."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,14 +16,22 @@ from rankwise.limits import MAX_DIMENSIONS, refuse_past
 from rankwise.wording import counted, listed
 
 Row = list[str]
+_QUOTED = re.compile(r'"[^"]*"')
 _HEAD_ROWS = 60
 _CELLS_A_PIECE = 1 << 18
+
+
+def guess_separator(sample: str, separators: str) -> str:
+    """The first of `separators` that most lines hold outside quotes, or a tab if there is one column."""
+    lines = [line.strip(" ") for line in _QUOTED.sub("_", sample).rstrip("\n").split("\n")]
+    lines = lines[len(lines) // 3 :]  # Titles are at the top.
+    return next((mark for mark in separators if 2 * sum(mark in line for line in lines) > len(lines)), "\t")
 
 
 def table_of_rows(
     source: str, numbered: Iterable[tuple[int, Row]], separator: str | None = None
 ) -> InputTable:
-    """From (line, cells) pairs. No row that holds data is ever skipped."""
+    """The table in (line number, cells) pairs. No row that holds data is ever skipped."""
     rows = ((line, row) for line, row in numbered if any(row))
     head = list(islice(rows, _HEAD_ROWS))
     if not head:
@@ -56,7 +65,7 @@ def table_of_rows(
 
 
 def _refusing_header(source: str, rows: Iterable[tuple[int, Row]], header: Row) -> Iterator[tuple[int, Row]]:
-    """In files joined by `cat`, a header of numbers would pass for an item."""
+    """The rows, refusing a repeat of the header: in joined files, a numeric one would pass for an item."""
     for line, row in rows:
         if row == header:
             raise InputError(f"{source}, line {line} repeats the header. Delete it.")
@@ -64,7 +73,7 @@ def _refusing_header(source: str, rows: Iterable[tuple[int, Row]], header: Row) 
 
 
 def _columns(source: str, rows: Iterable[tuple[int, Row]], width: int) -> tuple[Sequence[int], np.ndarray]:
-    """Packs the cells as they come, since a Python string for each takes several times the room."""
+    """The line numbers and the columns. Cells are packed as they come, since Python strings are large."""
     lines = array("q")
     pieces = []
     pending: Row = []
@@ -90,7 +99,7 @@ def _check_width(source: str, line: int, row: Row, width: int) -> None:
 
 
 def _without_comment_marks(rows: list[Row], separator: str | None) -> list[Row]:
-    """numpy.savetxt writes its header as a comment."""
+    """The rows without the "#" that numpy.savetxt puts before a header."""
     if separator == " ":
         return [row[1:] if row[0] == "#" and not _is_data(row[1:]) and row[1:] else row for row in rows]
     return [[row[0].removeprefix("# "), *row[1:]] for row in rows]
@@ -130,7 +139,7 @@ def _title_rows(rows: list[Row], width: int, separator: str | None) -> int:
 
 
 def _announced_rows(rows: list[Row], width: int, separator: str | None) -> int | None:
-    """word2vec's text format opens with the numbers of rows and of dimensions."""
+    """The number of rows, if the first line gives it and the dimensions, as in word2vec's text format."""
     announces = (
         separator == " " and width > 2 and rows[0][1:] == [str(width - 1)] and cells.is_whole(rows[0][0])
     )
@@ -138,7 +147,7 @@ def _announced_rows(rows: list[Row], width: int, separator: str | None) -> int |
 
 
 def _lacks_index_name(first: Row, below: list[Row], width: int) -> bool:
-    """R names every column but the one of row names."""
+    """Whether `first` is a header as R writes it, with no name for the column of row names."""
     if len(first) != width - 1 or len(first) < 2 or not below or not all(map(cells.is_word, first)):
         return False
     row_names = [row[0] for row in below]
@@ -150,7 +159,7 @@ def _is_header(first: Row, below: list[Row]) -> bool:
 
 
 def _has_names(first: Row, below: list[Row]) -> bool:
-    """Words above numbers, or a usual name of a column that does not come back as a value."""
+    """Whether `first` has words above numbers, or a usual column name that is not a value below."""
     words = numbers = 0
     for j, cell in enumerate(first):
         column = [row[j] for row in below if len(row) > j and not cells.is_missing(row[j])][:20]
@@ -170,7 +179,7 @@ def _counts_up(row: Row) -> list[int]:
 
 
 def _is_numbered(first: Row, below: list[Row]) -> bool:
-    """A header of numbers, such as the 0, 1, 2 that pandas gives to unnamed columns."""
+    """Whether `first` is a header of numbers, such as the 0, 1, 2 that pandas gives to unnamed columns."""
     run = _counts_up(first)
     if not run or not below:
         return False
@@ -188,7 +197,7 @@ def _has_fractions(rows: list[Row]) -> bool:
 
 
 def _numbers_note(source: str, first: Row, below: list[Row]) -> tuple[Note, ...]:
-    """Says which way a first row went that could be either a header or data."""
+    """A note on how the first row was read, if it could be either a header or data."""
     if not first[0] or _has_names(first, below):
         return ()
     if _is_numbered(first, below):

@@ -10,10 +10,11 @@ import numpy as np
 from rankwise.data.arrays import Array
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.errors import InputError, Note
-from rankwise.io.labels import could_be_labels, first_repeat, labels_of_column, own_ids
+from rankwise.io.labels import labels_of_column, own_ids
 from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.columns import InputTable
+from rankwise.io.tables.layout.labels import could_be_labels
 from rankwise.wording import listed
 
 _TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
@@ -42,7 +43,7 @@ def table_contents(table: InputTable, options: ReadOptions) -> Contents:
 
 
 def _refuse_totals(table: InputTable, matrix: Array) -> None:
-    """A spreadsheet's last row of sums or means is no item. In word vectors, "total" is one."""
+    """Refuses a last row of sums or means. The values must fit too: "total" may be a word vector."""
     last = (column[-1] for column in table.columns if column.dtype.kind == "T")
     if table.n_rows < 3 or not any(map(_TOTALS.fullmatch, last)):
         return
@@ -59,7 +60,7 @@ def contents_by_roles(
     options: ReadOptions,
     whole: Callable[[int], tuple[InputTable, int]],
 ) -> Contents:
-    """`table` may be the first rows only; `whole` gives a table with all of a column, and its position."""
+    """The rows with their ids and labels. `table` may be only the top; `whole` reads all of a column."""
 
     def called(column: int) -> str:
         name = table.header[column]
@@ -101,7 +102,7 @@ def contents_by_roles(
 
 
 def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
-    options = options.among(table.find)
+    options = options.for_columns(table.find)
     asked = _asked_columns(table, options.column) if options.column else []
     if options.role == "scores":  # The columns are named after items, whatever those names seem to say.
         asked = [j for j in range(len(table.header)) if j or (table.is_numeric(0) and not _is_key(table, 0))]
@@ -115,23 +116,21 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
     if options.id_column != NO_IDS:
         ids = table.column(options.id_column) if options.id_column else _id_column(table, others)
         if ids is None and 0 in others and _looks_like_ids(table, vectors_known=bool(taken)):
-            ids, notes = (
-                0,
-                (_guess(table, 0, "the ids", f"If it is a dimension, give --id-column {NO_IDS}."),),
-            )
+            ids = 0
+            notes = (_guess(table, 0, "the ids", f"If it is a dimension, give --id-column {NO_IDS}."),)
     if in_cells:
         column = _vector_column(table, asked or in_cells)
         if not asked:
-            _refuse_rival_dimensions(table, column, [j for j in others if j != ids])
+            _refuse_short_lists(table, column, [j for j in others if j != ids])
         return Roles([column], True, ids, labels, notes)
     if asked:
         return Roles([j for j in asked if j not in (ids, labels)] or asked, False, ids, labels, notes)
-    dimensions, doubts = _dimensions(table, [j for j in others if j != ids])
-    return Roles(dimensions, False, ids, labels, notes + doubts)
+    dimensions, guesses = _dimensions(table, [j for j in others if j != ids])
+    return Roles(dimensions, False, ids, labels, notes + guesses)
 
 
 def _asked_columns(table: InputTable, column: str) -> list[int]:
-    """ "embedding", "a,b,c" or "first:last"."""
+    """The columns that --column names, as "embedding", "a,b,c" or "first:last"."""
     if (found := table.find(column)) is not None:
         return [found]
     asked: list[int] = []
@@ -148,11 +147,6 @@ def _asked_columns(table: InputTable, column: str) -> list[int]:
     return asked
 
 
-def _is_single(table: InputTable, column: int) -> bool:
-    values = table.columns[column]
-    return values.ndim == 1 and values.dtype.kind != "O"
-
-
 def _is_key(table: InputTable, column: int) -> bool:
     return names.is_id(table.header[column]) or table.is_index(column)
 
@@ -160,26 +154,26 @@ def _is_key(table: InputTable, column: int) -> bool:
 def _label_column(table: InputTable, asked: list[int]) -> int | None:
     named = table.find(*names.LABEL_NAMES)
     column = table.find("y") if named is None else named
-    if column is None or column in asked or not _is_single(table, column):
+    if column is None or column in asked or not table.is_scalar(column):
         return None
     is_coordinate = named is None and (table.find("x") is not None or not could_be_labels(table, column))
     return None if is_coordinate else column
 
 
 def _id_column(table: InputTable, free: list[int]) -> int | None:
-    """By name; or else a saved index; or else the first column of text, if no value in it comes twice."""
-    single = [j for j in free if _is_single(table, j)]
+    """The column of ids: by name, or else a saved index, or else a first column of distinct words."""
+    single = [j for j in free if table.is_scalar(j)]
     named = [j for j in names.id_candidates(table.header) if j in single]
     indexes = [j for j in single if table.is_index(j)]
 
     def is_distinct(column: int) -> bool:
         texts = table.text(column)
-        return first_repeat(texts) is None and bool((texts != "").all())
+        return cells.first_repeat(texts) is None and bool((texts != "").all())
 
-    announced = [j for j in named if names.plain(table.header[j]).endswith(("id", "ids"))]
-    if announced:  # Duplicates there are a fault to report, not a reason to look elsewhere.
-        plainest = names.plain(table.header[announced[0]]) in names.ID_NAMES[:2]
-        return announced[0] if plainest else next(filter(is_distinct, announced), announced[0])
+    id_named = [j for j in named if names.plain(table.header[j]).endswith(("id", "ids"))]
+    if id_named:  # Duplicates there are a fault to report, not a reason to look elsewhere.
+        is_certain = names.plain(table.header[id_named[0]]) in names.ID_NAMES[:2]
+        return id_named[0] if is_certain else next(filter(is_distinct, id_named), id_named[0])
     own_indexes = [j for j in indexes if not cells.counts_rows(table.text(j), 0)]
     leading = [j for j in single if j not in indexes][:1]
     words = [
@@ -194,10 +188,12 @@ def _mostly_fractions(table: InputTable, columns: list[int]) -> bool:
 
 
 def _looks_like_ids(table: InputTable, vectors_known: bool) -> bool:
-    """A first column of whole numbers that rise with the rows, or are distinct beside fractions."""
+    """Whether the first column has whole numbers that rise, or are distinct beside fractions."""
     if len(table.header) < 2 or table.n_rows < 3 or not table.is_numeric(0) or not table.is_whole(0):
         return False
-    if table.has_header and (vectors_known or _family(table.header[0]) == _family(table.header[1])):
+    if table.has_header and (
+        vectors_known or _name_pattern(table.header[0]) == _name_pattern(table.header[1])
+    ):
         return False
     values = table.numbers(0, allow_empty=True)
     steps = np.diff(values)
@@ -219,19 +215,19 @@ def _vector_column(table: InputTable, candidates: list[int]) -> int:
     return candidates[0]
 
 
-def _refuse_rival_dimensions(table: InputTable, column: int, others: list[int]) -> None:
-    """A size such as "(28, 28)", or a list of tags, must not displace one column a dimension."""
+def _refuse_short_lists(table: InputTable, column: int, others: list[int]) -> None:
+    """Refuses a column of lists, such as a size "(28, 28)", that is shorter than the numbers beside it."""
     name = table.header[column]
-    rivals = [table.header[j] for j in others if table.is_numeric(j) and not _is_key(table, j)]
-    if len(rivals) > table.vector_length(column) and names.plain(name) not in names.VECTOR_NAMES:
+    numeric = [table.header[j] for j in others if table.is_numeric(j) and not _is_key(table, j)]
+    if len(numeric) > table.vector_length(column) and names.plain(name) not in names.VECTOR_NAMES:
         raise InputError(
-            f"{table.source} has short lists in column {name}, and numbers in {listed(rivals, 3)}. "
-            f"Say which are the vectors: --column {name} or --column {rivals[0]}:{rivals[-1]}."
+            f"{table.source} has short lists in column {name}, and numbers in {listed(numeric, 3)}. "
+            f"Say which are the vectors: --column {name} or --column {numeric[0]}:{numeric[-1]}."
         )
 
 
-def _family(name: str) -> str:
-    """ "dim_0" and "dim_1" are of one family."""
+def _name_pattern(name: str) -> str:
+    """The name without its numbers: "dim_0" and "dim_1" both give "dim_#"."""
     return re.sub(r"\d+", "#", name)
 
 
@@ -248,14 +244,14 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
             f"{table.source} has no column of numbers or of vectors among {listed(header)}. "
             "Name the vectors with --column, and write numbers without units."
         )
-    families = Counter(_family(header[j]) for j in numeric)
-    series = {family for family, size in families.items() if size > 1 and "#" in family}
-    if table.has_header and 2 * sum(families[family] for family in series) > len(numeric) > 3:
+    patterns = Counter(_name_pattern(header[j]) for j in numeric)
+    series = {pattern for pattern, size in patterns.items() if size > 1 and "#" in pattern}
+    if table.has_header and 2 * sum(patterns[pattern] for pattern in series) > len(numeric) > 3:
         # A column of the series that is all gaps or words is a fault to report, not one to leave out.
-        numbered = [j for j in free if _family(header[j]) in series]
-        strangers = [j for j in numeric if _family(header[j]) not in series]
+        numbered = [j for j in free if _name_pattern(header[j]) in series]
+        outside = [j for j in numeric if _name_pattern(header[j]) not in series]
         fix = "If it is one, name all dimensions with --column first:last."
-        return numbered, tuple(_guess(table, j, "no dimension", fix) for j in strangers[:5])
+        return numbered, tuple(_guess(table, j, "no dimension", fix) for j in outside[:5])
     if not table.has_header:
         numeric = [j for j in free if numeric[0] <= j <= numeric[-1]]
     edges = [j for j in dict.fromkeys([numeric[0], numeric[-1]]) if len(numeric) > 2 and table.is_whole(j)]
