@@ -7,10 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rankwise.errors import InputError
+from rankwise.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from rankwise.analyses.agreement.classes import quasi_classes
     from rankwise.analyses.agreement.degree import degree
+    from rankwise.analyses.scores import scores
     from rankwise.api.bias import bias
     from rankwise.api.clusters import annotation_cost, clusters
     from rankwise.api.compare import compare
@@ -21,15 +23,12 @@ if TYPE_CHECKING:
     from rankwise.api.perceive import perceive
     from rankwise.api.quality import quality
     from rankwise.api.ratings import ratings
-    from rankwise.api.scores import scores
     from rankwise.api.search import search
     from rankwise.api.survey import survey
     from rankwise.compute.rbo import rbo
     from rankwise.learning.lmnn import LMNN
     from rankwise.measures.hausdorff import hausdorff
     from rankwise.perception.quality.fidelity import mse, psnr, snr, ssim
-
-__version__ = "0.1.0"
 
 __all__ = [
     "LMNN",
@@ -65,6 +64,7 @@ _HOMES = {
     "degree": "analyses.agreement.degree",
     "hausdorff": "measures.hausdorff",
     "quasi_classes": "analyses.agreement.classes",
+    "scores": "analyses.scores",
     "rbo": "compute.rbo",
     **dict.fromkeys(("mse", "psnr", "snr", "ssim"), "perception.quality.fidelity"),
 }

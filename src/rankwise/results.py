@@ -5,16 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rankwise.errors import Note
-from rankwise.render.view import Chart, Table, View
+from rankwise.render.view import Axes, Chart, Table, View
 from rankwise.storage import PathLike, check_writable, write_text
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 SCHEMA = 1
 
@@ -78,7 +75,7 @@ class Result(ABC):
 
         return save_figures(view_of(self, full=True), folder)
 
-    def _draw(self, chart: Chart, ax: "Axes | None") -> "Axes":
+    def _draw(self, chart: Chart, ax: Axes | None) -> Axes:
         from rankwise.render.charts import draw
 
         return draw(chart, ax, series=self._view(full=False).series)

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.compute.executor import open_executor
-from rankwise.rankers.exact import vectors
+from rankwise.compute.placement import open_executor
+from rankwise.rankers.exact import scan
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -101,7 +101,7 @@ def test_survives_a_killed_worker(client, path, tmp_path, monkeypatch):
         return -np.abs(queries[:, None, 0] - items[:, 0])
 
     options = {"data": path, "measures": ["l2", fatal_once], "k": 10, "n_queries": 20}
-    monkeypatch.setattr(vectors, "_WORK_A_TASK", 2e9)
+    monkeypatch.setattr(scan, "_WORK_A_TASK", 2e9)
     assert numbers(rw.compare(**options, client=client)) == numbers(rw.compare(**options, threads=1))
     assert killed.exists()
 

@@ -15,7 +15,7 @@ CALLS = {
     "survey": rw.survey,
     "ratings": lambda folder: rw.ratings(RATINGS),
     "perceive": lambda folder: rw.perceive(SCORES, group="source"),
-    "compare": lambda folder: rw.compare(folder, queries=folder, features="pixels", k=2),
+    "compare": lambda folder: rw.compare(folder, features="pixels", k=2),
 }
 
 

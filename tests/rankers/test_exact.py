@@ -6,11 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankwise as rw
-from rankwise.api.sources import SourceOptions, open_source
 from rankwise.compute.executor import local_executor
 from rankwise.compute.fold import fold
 from rankwise.measures.measure import parse_measure
-from rankwise.rankers.exact import screen, vectors
+from rankwise.options import CandidateOptions, QueryOptions
+from rankwise.rankers.exact import scan, screen
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.lineup import open_lineup
 
 SPECS = [
     "l1",
@@ -45,10 +47,10 @@ def as_dict(lists, row):
 
 def lists_of(items, queries, specs, depth, cut_ties=False, threads=1, memory=None):
     executor = local_executor(threads, memory)
-    rankings = open_source(
-        SourceOptions(data=items, queries=queries, measures=specs, n_queries=9), executor
-    ).rankings
-    return fold(rankings, [Keep(depth, cut_ties)], executor, cut_ties=cut_ties)[0], rankings.own_items
+    lineup = open_lineup(Inputs(items, CandidateOptions(specs), QueryOptions(queries, 9)), executor)
+    return fold(lineup.plan, [Keep(depth, cut_ties)], executor, cut_ties=cut_ties)[
+        0
+    ], lineup.dataset.own_items
 
 
 def closeness(spec, queries, items):
@@ -95,7 +97,7 @@ def test_lists_equal_the_sorted_score_matrix(kind, seed):
     depth, cut_ties = rng.choice([1, 10, 60, None]), rng.random() < 0.3
     specs = SPECS if queries is not None else SPECS[:-1]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vectors, "_WORK_A_TASK", rng.choice([5e10, 2e7]))
+        patch.setattr(scan, "_WORK_A_TASK", rng.choice([5e10, 2e7]))
         got, own = lists_of(
             items, queries, specs, depth, cut_ties, rng.choice([1, 3]), rng.choice(["1MB", "1GB"])
         )

@@ -26,7 +26,7 @@ def without_prose(value):
         }
     if isinstance(value, list):
         return [without_prose(item) for item in value]
-    if isinstance(value, str):  # `learn` judges its model through a temporary file.
+    if isinstance(value, str):  # The release's `learn` named a temporary file that was already deleted.
         return re.sub(r'learned\(path=".*model.npz"\)', "learned", value)
     return float(f"{value:.12g}") if isinstance(value, float) else value
 

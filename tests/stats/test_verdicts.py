@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from rankwise.compute.source import Candidate
+from rankwise.data.candidate import Candidate, Cost
 from rankwise.stats.verdicts import Verdict, agreement_verdict, recommend_by_agreement
 
 
@@ -20,7 +20,7 @@ def test_agreement_survives_rounding(low, high, expected):
 
 
 def recommended(rows, baseline):
-    candidates = [Candidate(name, bytes=size, is_random=name == "random") for name, size, _ in rows]
+    candidates = [Candidate(name, Cost(size), is_random=name == "random") for name, size, _ in rows]
     verdicts = [Verdict(name, agreement, None, size) for name, size, agreement in rows]
     return recommend_by_agreement(candidates, verdicts, baseline)
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
 
-from rankwise import __version__
 from rankwise.cli.help_layout import show_panel, usage_of
-from rankwise.cli.output import ARGUMENTS
+from rankwise.cli.output import ARGUMENTS, tell
 from rankwise.errors import InputError
+from rankwise.version import __version__
 from rankwise.wording import listed
 
 # Each is the function of that name in the module of that name.
@@ -84,9 +84,7 @@ def _misuse(error: CycloptsError) -> str:
 
 
 def _refuse(message: str) -> int:
-    from rankwise.render.terminal import plain
-
-    print(plain(f"Error: {message}"), file=sys.stderr)
+    tell(f"Error: {message}")
     return 2
 
 

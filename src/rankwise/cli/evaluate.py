@@ -1,59 +1,53 @@
 """`rankwise evaluate`."""
 
-from typing import TYPE_CHECKING
-
-import rankwise as rw
-from rankwise.cli import options
-from rankwise.cli.grading import Truth
-from rankwise.cli.options import Output, Queries, Reading, Running
-from rankwise.cli.output import deliver
-
-if TYPE_CHECKING:
-    from rankwise.analyses.retrieval.evaluation import Evaluation
+from rankwise.cli.options import (
+    AgreementFlags,
+    CandidateFlags,
+    ExecutionFlags,
+    FailIfWorse,
+    MetricFlags,
+    Output,
+    QueryFlags,
+    ReadingFlags,
+    TruthFlags,
+)
+from rankwise.cli.output import deliver_gated, with_report_curves
+from rankwise.options import (
+    AgreementOptions,
+    CandidateOptions,
+    ExecutionOptions,
+    MetricOptions,
+    QueryOptions,
+    ReadingOptions,
+    TruthOptions,
+)
 
 
 def evaluate(
     *data: str,
-    measures: options.Measures = None,
-    preset: options.Preset = None,
-    runs: options.Runs = None,
-    scores: options.Scores = None,
-    baseline: options.Baseline = None,
-    threshold: options.Threshold = 0.9,
-    cut_ties: options.CutTies = False,
-    truth: Truth | None = None,
-    queries: Queries | None = None,
-    reading: Reading | None = None,
+    candidates: CandidateFlags = CandidateOptions(),
+    agreement: AgreementFlags = AgreementOptions(),
+    truth: TruthFlags = TruthOptions(),
+    metrics: MetricFlags = MetricOptions(),
+    fail_if_worse: FailIfWorse = False,
+    queries: QueryFlags = QueryOptions(),
+    reading: ReadingFlags = ReadingOptions(),
     output: Output | None = None,
-    running: Running | None = None,
+    execution: ExecutionFlags = ExecutionOptions(),
 ) -> int:
     """Grade measures or runs against ground truth, and say which to take.
 
     Example: `rankwise evaluate items.npy --labels labels.txt -m cosine -m l2`
 
-    Or: `rankwise evaluate --run old.run --run new.run --qrels qrels.txt --metric ap`
+    Or: `rankwise evaluate docs.npy --queries queries.npy --truth cosine --run index.run`
 
     Args:
         data: Vectors, or a folder of images. Several files are the same items under several models.
     """
-    truth = truth or Truth()
+    from rankwise.analyses.comparison import evaluate as analysis
+    from rankwise.analyses.comparison.gates import Gates
+    from rankwise.rankers.inputs import Inputs
 
-    def analyse() -> "Evaluation":
-        result = rw.evaluate(
-            list(data) or None,
-            measures=measures,
-            preset=preset,
-            runs=runs,
-            scores=scores,
-            baseline=baseline,
-            threshold=threshold,
-            cut_ties=cut_ties,
-            **truth.arguments(output),
-            **vars(queries or Queries()),
-            **vars(reading or Reading()),
-            **vars(running or Running()),
-        )
-        truth.check_gate(result)
-        return result
-
-    return truth.gate(deliver(output, analyse))
+    inputs = Inputs(list(data) or None, candidates, queries, reading, truth, execution)
+    metrics, gates = with_report_curves(metrics, output), Gates(fail_if_worse)
+    return deliver_gated(output, lambda: analysis.evaluate(inputs, agreement, metrics), gates.tripped)

@@ -30,28 +30,8 @@ Measures = Annotated[
         help="A measure, such as cosine or 'l2@pca(32)'. Repeat it for several. See `rankwise measures`.",
     ),
 ]
-Preset = Annotated[
-    str | None, Parameter(help="A set of measures: common, classic, compression, histogram or sets.")
-]
-Runs = Annotated[
-    list[str] | None,
-    Parameter(name="--run", help="A TREC run file, instead of vectors. Repeat it for several."),
-]
-Scores = Annotated[
-    list[str] | None,
-    Parameter(
-        help="A queries × items matrix of scores, larger first, instead of vectors. Repeat it for several."
-    ),
-]
-Baseline = Annotated[
-    str | None, Parameter(help="What the others are held against. Default: the first, or cosine in a preset.")
-]
-Threshold = Annotated[float, Parameter(help="The degree from which two measures count as the same.")]
-CutTies = Annotated[
-    bool,
-    Parameter(
-        help="Cut lists at exactly k, earlier rows first, instead of keeping a tie across rank k whole."
-    ),
+FailIfWorse = Annotated[
+    bool, Parameter(group=TRUTH, help="Exit with 1 if any measure but random is worse than the baseline.")
 ]
 Labels = Annotated[
     str | None,
@@ -77,37 +57,3 @@ class Output:
     """Write a report: one file that opens offline."""
     figures: Path | None = None
     """Save every chart in this folder, as SVG and PNG."""
-
-
-@Parameter(name="*", group=READING)
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    column: str | None = None
-    """The column that holds the vectors, or several: a,b,c or first:last."""
-    id_column: str | None = None
-    """The column that holds the ids, or 'none'."""
-    features: str | None = None
-    """For a folder of images: color, pixels or hog."""
-
-
-@Parameter(name="*", group=READING)
-@dataclass(frozen=True, kw_only=True)
-class Queries:
-    queries: list[str] | None = None
-    """A file of query vectors, one for each data file. Without it, items are drawn as queries."""
-    n_queries: str | None = None
-    """How many items to draw as queries, or 'all'. Default: 200."""
-    ids: str | None = None
-    """A file with the items' ids, one a line. Default: the id column, or row numbers from 0."""
-    query_ids: str | None = None
-    """A file with the queries' ids, one a line."""
-
-
-@Parameter(name="*", group=RUNNING)
-@dataclass(frozen=True, kw_only=True)
-class Running:
-    seed: Seed = 0
-    threads: Threads = None
-    memory: Memory = None
-    scheduler: str | None = None
-    """Run on the Dask cluster at this address, such as tcp://host:8786."""

@@ -3,14 +3,16 @@
 import json
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from rankwise.cli.options import Output
-from rankwise.errors import InputError
+from rankwise.errors import InputError, Note
+from rankwise.options import MetricOptions
 
 if TYPE_CHECKING:
     from rankwise.results import Result
@@ -84,9 +86,44 @@ def _check(output: Output, out: Path | None) -> None:
         check_folder(output.figures)
 
 
-def trip_gate(reason: str) -> int:
-    """Says why a --fail-* gate tripped, and gives its exit code."""
+def deliver_gated(
+    output: Output | None, analyse: Callable[[], AnyResult], gates: Callable[[AnyResult], list[str]]
+) -> int:
+    """As `deliver`, with an exit code. `gates` says why they trip, and may raise before any output."""
+    reasons: list[str] = []
+
+    def checked() -> AnyResult:
+        result = analyse()
+        reasons.extend(gates(result))
+        return result
+
+    deliver(output, checked)
+    for reason in reasons:
+        tell(f"Failed: {reason}")
+    return 1 if reasons else 0
+
+
+def stream(out: Path | None, produce: Callable[[Callable[[str], object]], Iterable[Note]]) -> None:
+    """Hands `produce` a writer to `out` or standard output, and then tells the notes that it gives."""
+    from rankwise.storage import replacing
+
+    if out is None:
+        notes = produce(sys.stdout.write)
+    else:
+        with replacing(out) as file:
+            notes = produce(lambda lines: file.write(lines.encode()))
+    for note in notes:
+        tell(f"Note: {note.message}")
+
+
+def with_report_curves(metrics: MetricOptions, output: Output | None) -> MetricOptions:
+    """A report shows curves of whole lists, where those come cheap."""
+    is_drawn = output is not None and bool(output.html or output.figures)
+    return replace(metrics, curves="auto") if is_drawn and not metrics.curves else metrics
+
+
+def tell(message: str) -> None:
+    """On standard error, with users' text made safe for a terminal."""
     from rankwise.render.terminal import plain
 
-    print(plain(f"Failed: {reason}"), file=sys.stderr)
-    return 1
+    print(plain(message), file=sys.stderr)

@@ -12,10 +12,10 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from rankwise import __version__
 from rankwise.compute.blas import one_blas_thread
 from rankwise.compute.executor import Executor, Outcome, Resources, Shared, Task
 from rankwise.errors import InputError, needs_extra
+from rankwise.version import __version__
 
 with needs_extra("cluster", "Running on a Dask cluster"):
     import distributed

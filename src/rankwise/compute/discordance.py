@@ -91,7 +91,7 @@ def _orders(scores: Floats) -> Ints:
 def _count_by_orders(
     ties: Sequence[Array | None], lists: Sequence[Lists], pairs: Sequence[Pair], n_items: int
 ) -> Ints:
-    """For whole lists with few ties: the inversions between their strict orders, mended for each tied pair.
+    """For whole lists with few ties: the inversions of their strict orders, corrected for each tied pair.
 
     Measures that share a sort hold the very same codes, and so share the counting too.
     """
@@ -114,16 +114,16 @@ def _count_by_orders(
             else np.zeros(n_queries, int)
         )
 
-    fates = np.zeros((len(pairs), 2, n_queries, 3), np.int64)
-    for (a, b), (of_a, of_b) in zip(pairs, fates, strict=True):
+    tie_counts = np.zeros((len(pairs), 2, n_queries, 3), np.int64)
+    for (a, b), (of_a, of_b) in zip(pairs, tie_counts, strict=True):
         for own, other, out in ((a, b, of_a), (b, a, of_b)):
             if (tied := ties[own]) is not None and len(tied):
                 kernels.inversions.count_tied_pairs(
                     tied, codes[own], positions(order[other]), scores[other], widest[other], out
                 )
-    split, split_and_inverted, _ = fates.sum(axis=1).transpose(2, 0, 1)
+    split, split_and_inverted, _ = tie_counts.sum(axis=1).transpose(2, 0, 1)
     strict = np.array([inversions(*sorted((order[a], order[b]))) for a, b in pairs])
-    opposite = strict - split_and_inverted - fates[:, 0, :, 2]
+    opposite = strict - split_and_inverted - tie_counts[:, 0, :, 2]
     return np.stack([np.full_like(split, lists[pairs[0][0]].offsets[1]), opposite, split], axis=-1)
 
 

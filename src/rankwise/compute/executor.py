@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -102,20 +101,3 @@ def local_executor(threads: int | None = None, memory: str | int | None = None) 
     if threads is None:
         threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return Threads(Resources(min(whole_number(threads, "threads"), _MOST_THREADS), memory_in_bytes(memory)))
-
-
-@contextmanager
-def open_executor(
-    threads: int | None = None,
-    memory: str | int | None = None,
-    scheduler: str | None = None,
-    client: object = None,
-) -> Iterator[Executor]:
-    """A Dask cluster if a scheduler's address or a client is given, else threads."""
-    if scheduler is None and client is None:
-        yield local_executor(threads, memory)
-        return
-    from rankwise.compute.cluster import connect
-
-    with connect(scheduler, client, memory_in_bytes(memory)) as executor:
-        yield executor

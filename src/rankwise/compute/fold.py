@@ -1,14 +1,15 @@
 """The one loop: each block of lists is fetched once, handed to every reducer, and dropped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from rankwise.compute.executor import Executor
+from rankwise.compute.executor import Executor, Resources
 from rankwise.compute.lists import Lists
-from rankwise.compute.source import BYTES_AN_ENTRY, Block, Rankings, Request, TiesDoNotFit
+from rankwise.compute.request import Block, Request, TiesDoNotFit
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError
 from rankwise.render.progress import Advance, progress
@@ -28,16 +29,51 @@ class Reducer(Protocol):
 
 
 @dataclass(frozen=True)
+class ListKeeper:
+    """The reducer that keeps the first candidate's lists, with earlier rows first within a tie."""
+
+    depth: int | None
+    cut_ties: bool
+
+    def reduce(self, block: Block) -> Lists:
+        lists = block.lists[0].top(self.depth, self.cut_ties)
+        order = np.lexsort((lists.codes, -lists.scores, lists.owners))
+        return Lists(lists.offsets, lists.codes[order], lists.scores[order] + 0.0)
+
+    def combine(self, parts: Sequence[Lists]) -> Lists:
+        return Lists.concatenated(parts)
+
+
+class ListSource(Protocol):
+    """What the loop needs of a plan. `rankers.planner.Plan` explains each."""
+
+    n_queries: int
+    paths: tuple[Path, ...]
+
+    def least_memory(self, depth: int | None) -> int: ...
+
+    def split(
+        self, queries: Ints, depth: int | None, resources: Resources
+    ) -> tuple[list[Ints], list[range]]: ...
+
+    def fetch(self, request: Request) -> Iterator[Block]: ...
+
+    def fetch_shard(self, request: Request) -> list[Lists]: ...
+
+    def merge(self, shards: Iterable[list[Lists]], request: Request) -> Iterator[Block]: ...
+
+
+@dataclass(frozen=True)
 class _Job:
-    rankings: Rankings
+    source: ListSource
     reducers: Sequence[Reducer]
 
-    def reduce(self, block: Block) -> list[Any]:
-        return [reducer.reduce(block) for reducer in self.reducers]
+    def reduce(self, blocks: Iterable[Block]) -> list[list[Any]]:
+        return [[reducer.reduce(block) for reducer in self.reducers] for block in blocks]
 
 
 def fold(
-    rankings: Rankings,
+    source: ListSource,
     reducers: Sequence[Reducer],
     executor: Executor,
     *,
@@ -45,14 +81,14 @@ def fold(
     cut_ties: bool = False,
 ) -> list[Any]:
     """Each reducer's combined result over the given queries (codes), or all."""
-    queries = np.arange(len(rankings.query_ids)) if queries is None else queries
+    queries = np.arange(source.n_queries) if queries is None else queries
     depths = [reducer.depth for reducer in reducers]
     depth = None if None in depths else max(filter(None, depths))
-    executor.check_paths(rankings.paths)
-    executor = executor.with_room(rankings.least_memory(depth))
-    groups, shards = rankings.plan(queries, depth, executor.resources)
+    executor.check_paths(source.paths)
+    executor = executor.with_room(source.least_memory(depth))
+    groups, shards = source.split(queries, depth, executor.resources)
     requests = [Request(group, depth, cut_ties, executor.resources.memory_a_worker) for group in groups]
-    job = _Job(rankings, reducers)
+    job = _Job(source, reducers)
     parts: list[list[Any]] = []
     with progress("Ranking", len(queries)) as advance:
         if shards:
@@ -67,48 +103,34 @@ def fold(
 
 def _reduce(job: _Job, request: Request) -> list[list[Any]]:
     try:
-        return [job.reduce(block) for block in job.rankings.fetch(request)]
+        return job.reduce(job.source.fetch(request))
     except TiesDoNotFit as error:
         smaller = list(_fewer_queries(request, error))
     return [part for piece in smaller for part in _reduce(job, piece)]
 
 
-def _fetch_shard(job: _Job, request: Request) -> Block:
-    (block,) = job.rankings.fetch(request)
-    return block
+def _fetch_shard(job: _Job, request: Request) -> list[Lists]:
+    return job.source.fetch_shard(request)
 
 
 def _reduce_by_shard(
     job: _Job, request: Request, shards: Sequence[range], executor: Executor, advance: Advance
 ) -> list[list[Any]]:
     done = 0.0
-    try:
-        best: Sequence[Lists] = ()
-        for block in executor.map(_fetch_shard, job, [replace(request, shard=shard) for shard in shards]):
-            best = _merged(best, block.lists, request, job.rankings) if best else block.lists
+
+    def fetched() -> Iterator[list[Lists]]:
+        nonlocal done
+        for lists in executor.map(_fetch_shard, job, [replace(request, shard=shard) for shard in shards]):
+            yield lists
             done += len(request.queries) / len(shards)
             advance(len(request.queries) / len(shards))
-        return [job.reduce(job.rankings.finish(Block(request.queries, tuple(best)), request))]
+
+    try:
+        return job.reduce(job.source.merge(fetched(), request))
     except TiesDoNotFit as error:
         advance(-done)
         smaller = list(_fewer_queries(request, error))
     return [part for piece in smaller for part in _reduce_by_shard(job, piece, shards, executor, advance)]
-
-
-def _merged(
-    best: Sequence[Lists], more: Sequence[Lists], request: Request, rankings: Rankings
-) -> list[Lists]:
-    merged = [
-        Lists.merged(pair).top(candidate.reach or request.depth, request.cut_ties)
-        for candidate, *pair in zip(rankings.candidates, best, more, strict=True)
-    ]
-    sizes = [
-        len(lists.codes) - len(lists) * (candidate.reach or request.depth or 0)
-        for candidate, lists in zip(rankings.candidates, merged, strict=True)
-    ]
-    if sum(sizes) * BYTES_AN_ENTRY > request.memory_for_ties:
-        raise TiesDoNotFit(rankings.names[int(np.argmax(sizes))])
-    return merged
 
 
 def _fewer_queries(request: Request, error: TiesDoNotFit) -> Iterator[Request]:

@@ -53,6 +53,15 @@ class Lists:
             np.concatenate([part.scores for part in parts]),
         )
 
+    @classmethod
+    def concatenated(cls, parts: Sequence["Lists"]) -> "Lists":
+        """From the lists of successive queries."""
+        return cls(
+            offsets_of(np.concatenate([part.lengths for part in parts])),
+            np.concatenate([part.codes for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+        )
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

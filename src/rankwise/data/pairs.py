@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import Note
+from rankwise.wording import listed
 
 _TEXT = np.dtypes.StringDType()
 _IDS_AT_ONCE = 1 << 14
@@ -21,7 +22,7 @@ class IdColumn:
     """Millions of ids, repeats included, to be matched without a Python object for each."""
 
     texts: Array
-    prints: NDArray[np.uint64]
+    hashes: NDArray[np.uint64]
     """128 bits that stand for each id, as two rows."""
 
     @classmethod
@@ -29,14 +30,14 @@ class IdColumn:
         """From a fixed-width array of UTF-8."""
         width = -(-ids.itemsize // 8)
         words = ids.astype(f"S{8 * width}", copy=False).view(np.uint64).reshape(len(ids), width)
-        prints = np.zeros((2, len(ids)), dtype=np.uint64)
+        hashes = np.zeros((2, len(ids)), dtype=np.uint64)
         # From the last word to the first, so that padding leaves no trace.
         for word in words.T[::-1]:
-            prints ^= word
+            hashes ^= word
             for _ in range(2):
-                prints *= _MIXERS
-                prints ^= prints >> np.uint64(29)
-        return cls(ids.astype(_TEXT), prints)
+                hashes *= _MIXERS
+                hashes ^= hashes >> np.uint64(29)
+        return cls(ids.astype(_TEXT), hashes)
 
     @classmethod
     def of_texts(cls, ids: Sequence[str]) -> "IdColumn":
@@ -48,18 +49,34 @@ class IdColumn:
     def joined(cls, parts: Sequence["IdColumn"]) -> "IdColumn":
         if len(parts) == 1:
             return parts[0]
-        return cls(np.concatenate([part.texts for part in parts]), np.hstack([part.prints for part in parts]))
+        return cls(np.concatenate([part.texts for part in parts]), np.hstack([part.hashes for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def as_ids(self) -> "IdColumn":
+        return self
+
+    def locate(self, ids: Ids, n_rows: int) -> tuple[Ints, Ids]:
+        """Each entry's code, and `ids` extended by those that they lack."""
+        entries, distinct = self._distinct()
+        if not len(ids):
+            return entries, Ids(distinct)
+        codes = ids.codes(distinct.tolist())
+        unknown = codes < 0
+        codes[unknown] = len(ids) + np.arange(unknown.sum())
+        return codes[entries], ids.extended(distinct[unknown]) if unknown.any() else ids
 
     def where(self, keep: Array) -> "IdColumn":
-        return IdColumn(self.texts[keep], self.prints[:, keep])
+        return IdColumn(self.texts[keep], self.hashes[:, keep])
 
-    def coded(self) -> tuple[NDArray[np.int32], Ids]:
-        """Each entry's code among the distinct ids, which stand in order of first appearance."""
-        order = np.argsort(self.prints[0])
-        differs = [np.diff(half[order]) != 0 for half in self.prints]
+    def _distinct(self) -> tuple[NDArray[np.int32], Array]:
+        """Each entry's place among the distinct ids, and those, in order of first appearance."""
+        order = np.argsort(self.hashes[0])
+        differs = [np.diff(half[order]) != 0 for half in self.hashes]
         if (differs[1] & ~differs[0]).any():
-            order = np.lexsort(self.prints)
-            differs = [np.diff(half[order]) != 0 for half in self.prints]
+            order = np.lexsort(self.hashes)
+            differs = [np.diff(half[order]) != 0 for half in self.hashes]
         starts = np.flatnonzero(np.concatenate([[True], differs[0] | differs[1]])[: len(order)])
         firsts = np.minimum.reduceat(order, starts)
         is_first = np.zeros(len(order), dtype=bool)
@@ -68,23 +85,52 @@ class IdColumn:
         codes[order] = np.repeat(
             np.cumsum(is_first, dtype=np.int32)[firsts] - 1, np.diff(starts, append=len(order))
         )
-        return codes, Ids(self.texts[is_first])
+        return codes, self.texts[is_first]
+
+
+@dataclass(frozen=True, eq=False)
+class RowNumbers:
+    """Places in a collection, as FAISS returns them. Row 7 is the eighth item, whatever the items' ids."""
+
+    rows: Ints
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def as_ids(self) -> IdColumn:
+        """For where there is no collection whose rows they could be."""
+        return IdColumn.of_bytes(self.rows.astype("S"))
+
+    def locate(self, ids: Ids, n_rows: int) -> tuple[Ints, Ids]:
+        """As `IdColumn.locate`. The first `n_rows` of `ids` are the collection's."""
+        codes = self.rows.astype(np.int64)
+        outside = (codes < 0) | (codes >= n_rows)
+        # Where ids count from 1, the row past the end must not be taken for the last item.
+        prefix = "" if ids.are_row_numbers else "row "
+        names = IdColumn.of_texts([f"{prefix}{row}" for row in self.rows[outside].tolist()])
+        codes[outside], ids = names.locate(ids, n_rows) if len(names) else (0, ids)
+        return codes, ids
+
+
+Keys = IdColumn | RowNumbers
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Pairs:
-    """Entry i gives `values[i]` to `items[i]` for query `queries[i]`. No pair comes twice."""
+class ScoredPairs:
+    """A run's scores or judgments' grades: entry i gives `values[i]` to `items[i]` for query `queries[i]`.
+
+    No pair comes twice, and larger values are better.
+    """
 
     source: str
-    query_ids: Sequence[str]
+    query_keys: Keys
+    """Each query once. `queries` are places among these."""
     queries: Ints
-    items: IdColumn
+    items: Keys
     values: Floats
     notes: tuple[Note, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Run(Pairs):
-    """A system's results. Larger scores are better."""
-
-    name: str
+def some_of(keys: Keys) -> str:
+    """The first few, for messages."""
+    return listed((keys.rows if isinstance(keys, RowNumbers) else keys.texts)[:3].tolist())

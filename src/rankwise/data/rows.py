@@ -77,7 +77,7 @@ class Rows(ABC):
             row, column = np.argwhere(~np.isfinite(values))[0]
             fault = "NaN" if np.isnan(values[row, column]) else "infinite"
             raise InputError(
-                f"{self.place(rows[row])}, column {column} (counted from 0) is {fault}. Mend or drop the row."
+                f"{self.place(rows[row])}, column {column} (counted from 0) is {fault}. Fix or drop the row."
             )
         return values
 

@@ -44,22 +44,24 @@ def rescaled(values: Floats) -> Floats:
 
 
 @shared
-def _tamed(side: Side) -> Side | None:
-    """The side with those rows rescaled whose squared products would leave float64's range, if any."""
+def _within_range(side: Side) -> Side | None:
+    """A copy with those rows rescaled whose squared products would leave float64's range; None if none do."""
     squares = side.squared_norms()
-    wild = np.flatnonzero(~((squares > 1e-100) & (squares < 1e100)))
-    if not side.values[wild].any():
+    extreme = np.flatnonzero(~((squares > 1e-100) & (squares < 1e100)))
+    if not side.values[extreme].any():
         return None
     values = side.values.copy()
-    values[wild] = rescaled(values[wild])
+    values[extreme] = rescaled(values[extreme])
     return Side(values, side.rows)
 
 
 @shared
 def _cosine(pairs: Pairs, offset: float) -> Floats:
     """With an offset, the cosine after one more coordinate of √offset, which is what npoly raises."""
-    if not offset and (_tamed(pairs.queries) or _tamed(pairs.items)):
-        pairs = pairs.of(_tamed(pairs.queries) or pairs.queries, _tamed(pairs.items) or pairs.items)
+    if not offset and (_within_range(pairs.queries) or _within_range(pairs.items)):
+        pairs = pairs.of(
+            _within_range(pairs.queries) or pairs.queries, _within_range(pairs.items) or pairs.items
+        )
     dots, (query_squares, item_squares) = _dot(pairs), pairs.squared_norms()
     out = np.empty(dots.shape)
     kernels.formulas.cosines(

@@ -12,7 +12,7 @@ class Domain:
     outside: Callable[[Floats], Array]
     """Marks the values that do not belong."""
     needs: str
-    mend: str
+    fix: str
 
 
 _TO_BINARY = "Add the step @binary, which keeps only whether a value is above 0"

@@ -13,7 +13,7 @@ from rankwise.measures.bases import RANDOM
 from rankwise.measures.columns import Columns
 from rankwise.measures.functions import row_of_function
 from rankwise.measures.measure import BoundStep, Measure, refuse_rescoring
-from rankwise.measures.scoring import Fitted, Scoring, Space, Vectors
+from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors
 
 _VALUES_A_BLOCK = 1 << 20
 _MEDIAN_SAMPLE = 1_000
@@ -29,11 +29,10 @@ def fit_measures(measures: Sequence[Measure], items: Rows, seed: int = 0) -> lis
 
 def score_matrix(fitted: Fitted, queries: Rows, items: Rows) -> Floats:
     """The textbook values, queries × items."""
-    refuse_rescoring(fitted.measure)
     asked = Vectors.of(queries, are_queries=True)
     scores = np.empty((queries.n, items.n))
     for block in blocks_of(items, max(16, _VALUES_A_BLOCK // 4 // max(items.dim, queries.n))):
-        scores[:, block.rows[0] : block.rows[-1] + 1] = Scoring(asked, block).scores(fitted)
+        scores[:, block.rows[0] : block.rows[-1] + 1] = BlockScorer(asked, block).scores(fitted)
     return scores
 
 
@@ -51,6 +50,7 @@ class _Fitter:
         self._columns: dict[Space, Columns] = {}
 
     def fit(self, measure: Measure) -> Fitted:
+        refuse_rescoring(measure)
         self._check_kind_of_items(measure)
         row, notes = measure.row, []
         if row is None:
@@ -71,7 +71,6 @@ class _Fitter:
             values={**measure.values, "dim": space.dim, "seed": self._seed},
             given_space=given_space,
             space=space,
-            rescore_by=self.fit(measure.rescore.by) if measure.rescore else None,
             notes=(*notes, *(space.transform.notes if space.transform else ())),
         )
         return self._with_median_sigma(fitted) if row.median_sigma and not measure.values["sigma"] else fitted
@@ -107,7 +106,7 @@ class _Fitter:
     def _with_median_sigma(self, fitted: Fitted) -> Fitted:
         assert fitted.row.median_sigma
         sample = self._sample(_MEDIAN_SAMPLE)
-        between = Scoring(sample, sample).base(fitted)[np.triu_indices(len(sample.rows), 1)]
+        between = BlockScorer(sample, sample).base(fitted)[np.triu_indices(len(sample.rows), 1)]
         distances = fitted.row.median_sigma(between)
         # Where most items are copies of one another the median is 0, which is no width.
         apart = distances[distances > 0]

@@ -24,11 +24,14 @@ class BoundStep:
 
     @property
     def name(self) -> str:
-        return specs.spell(self.step.name, self.values, unnamed="n", bare="by")
+        return specs.spell(self.step.name, self.values, unnamed="n")
 
 
 @dataclass(frozen=True)
 class Rescore:
+    """`@rescore`: the best `depth` items under `first_stage` are ordered again by another measure."""
+
+    first_stage: "Measure"
     depth: int
     by: "Measure"
 
@@ -87,8 +90,9 @@ def _rescored(measure: Measure, values: Values) -> Measure:
     by = parse_measure(values["by"] or "cosine")
     if by.rescore:
         raise InputError("@rescore's by= cannot itself be rescored.")
-    step = BoundStep(RESCORE, {"n": values["n"], "by": None if by.name == "cosine" else by.name})
-    return replace(measure, name=f"{measure.name}@{step.name}", rescore=Rescore(values["n"], by))
+    spelled = {"n": values["n"], "by": None if by.name == "cosine" else by.name}
+    name = f"{measure.name}@{specs.spell(RESCORE.name, spelled, unnamed='n', bare='by')}"
+    return replace(measure, name=name, rescore=Rescore(measure, values["n"], by))
 
 
 def parse_measures(

@@ -1,6 +1,6 @@
 """Scores blocks of queries against blocks of items under fitted measures, sharing all that can be."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import SimpleNamespace
@@ -48,17 +48,11 @@ class Fitted:
     """After the spec's steps: where the measure's domain must hold."""
     space: Space
     """After the measure's own preparation too: what its base sees."""
-    rescore_by: "Fitted | None" = None
     notes: tuple[Note, ...] = ()
 
     @property
     def name(self) -> str:
         return self.measure.name
-
-    @property
-    def reach(self) -> int | None:
-        """The length of the list that is rescored, if one is."""
-        return self.measure.rescore.depth if self.measure.rescore else None
 
     @property
     def bytes(self) -> int:
@@ -86,6 +80,11 @@ class Fitted:
     def closeness(self, base: Floats) -> Floats:
         """The scores, negated for a distance so that larger is closer."""
         return self.link(base) if self.row.larger_is_closer else -self.link(base)
+
+
+def bytes_a_row(measures: Iterable[Fitted]) -> int:
+    """What a row takes in float64, in all the forms that the measures ask for."""
+    return 8 * sum(space.dim for space in {space for fitted in measures for space in fitted.space.chain()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +116,7 @@ class Vectors:
                 row, column = np.argwhere(outside)[0]
                 raise InputError(
                     f"{self.place(row)}, column {column} (counted from 0) is {values[row, column]:g}, but "
-                    f"{fitted.name} needs {domain.needs}. {domain.mend}, or take another measure."
+                    f"{fitted.name} needs {domain.needs}. {domain.fix}, or take another measure."
                 )
             self._checked.add(key)
         return self.within(fitted.space)
@@ -151,7 +150,7 @@ class Vectors:
         return Side(values, self.rows)
 
 
-class Scoring:
+class BlockScorer:
     """One block of queries against one block of items."""
 
     def __init__(self, queries: Vectors, items: Vectors, to_come: Collection[Fitted] = ()) -> None:

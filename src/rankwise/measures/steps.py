@@ -29,13 +29,19 @@ class Transform:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class Suffix:
+    """What may follow an @ in a spec."""
+
     name: str
     meaning: str
-    fit: Callable[..., Transform]
-    """Takes the collection's `Columns`, then the parameters by name."""
     parameters: tuple[Parameter, ...] = ()
     items_only: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Suffix):
+    fit: Callable[..., Transform]
+    """Takes the collection's `Columns`, then the parameters by name."""
     bits: int | None = None
     """What it leaves of a coordinate's storage: at most so many bits, or a fresh float32 for 32."""
     refuses_zero_rows: bool = False
@@ -185,11 +191,10 @@ STEPS = {
         ),
     )
 }
-# It works on lists, not on vectors, so it has nothing to fit.
-RESCORE = Step(
+# It works on lists, not on vectors: see rankers/rescore.py.
+RESCORE = Suffix(
     name="rescore",
     meaning="the best n ordered again on the original vectors, by cosine or by=SPEC; the last step",
-    fit=_fixed(lambda values: values),
     parameters=(_N, Parameter("by", text)),
 )
 

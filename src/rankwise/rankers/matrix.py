@@ -1,37 +1,55 @@
 """Score matrices: a row for each query, a column for each item, larger is better."""
 
-from collections.abc import Iterator, Mapping
-
 import numpy as np
 
 from rankwise.compute.lists import Lists
-from rankwise.compute.source import Block, Candidate, Rankings, Request
-from rankwise.data.arrays import Floats
-from rankwise.data.ids import Ids
+from rankwise.compute.request import Request
+from rankwise.data.arrays import Floats, Ints
+from rankwise.data.candidate import Candidate
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
+from rankwise.rankers.dataset import Dataset
+from rankwise.rankers.inputs import Inputs, paths_of
+from rankwise.rankers.ranker import Ranker, RankerGroup
+from rankwise.wording import counted
 
 
-class MatrixRankings(Rankings):
-    def __init__(self, matrices: Mapping[str, Rows], item_ids: Ids, query_ids: Ids) -> None:
-        self._matrices = list(matrices.values())
-        self.candidates = tuple(Candidate(name) for name in matrices)
-        self.query_ids, self.item_ids = query_ids, item_ids
-        self.paths = tuple(path for matrix in self._matrices for path in matrix.paths)
-        for matrix in self._matrices:
-            if (matrix.n, matrix.dim) != (len(self.query_ids), len(self.item_ids)):
-                raise InputError(
-                    f"{matrix.source} is {matrix.n:,} × {matrix.dim:,}, but a row for each query and a "
-                    f"column for each item make {len(self.query_ids):,} × {len(self.item_ids):,}."
-                )
+class MatrixRanker(Ranker):
+    """Where items stand in for queries, it has a row for every item."""
 
-    def fetch(self, request: Request) -> Iterator[Block]:
-        tops = (_top(matrix.floats(request.queries), request.depth) for matrix in self._matrices)
-        yield Block(request.queries, tuple(lists.top(request.depth, request.cut_ties) for lists in tops))
+    def __init__(self, name: str, matrix: Rows, own_items: Ints | None, source: object = None) -> None:
+        self.candidate, self.aliases, self.paths = Candidate(name), paths_of(source), matrix.paths
+        self._matrix, self._own_items = matrix, own_items
+
+    def rank(self, request: Request, *inputs: Lists) -> Lists:
+        if self._own_items is None:
+            lists = _top(self._matrix.floats(request.queries), request.depth)
+        else:
+            own = self._own_items[request.queries]
+            lists = _top(self._matrix.floats(own), request.depth and request.depth + 1)
+            lists = lists.where(lists.codes != own[lists.owners])
+        return lists.top(request.depth, request.cut_ties)
 
     def longest_list(self, depth: int | None) -> int:
         # A row is read whole at any depth.
-        return len(self.item_ids)
+        return self._matrix.dim
+
+
+def open_matrices(dataset: Dataset, inputs: Inputs) -> RankerGroup:
+    rankers = []
+    shape = dataset.n_queries if dataset.own_items is None else dataset.n_items, dataset.n_items
+    for name, table in inputs.matrices.items():
+        if (table.rows.n, table.rows.dim) != shape:
+            hint = "" if dataset.own_items is None else " Give the queries' vectors with --queries."
+            raise InputError(
+                f"{table.rows.source} is {table.rows.n:,} × {table.rows.dim:,}, but a row for each query and "
+                f"a column for each item make {shape[0]:,} × {shape[1]:,}.{hint}"
+            )
+        rankers.append(MatrixRanker(name, table.rows, dataset.own_items, inputs.matrix_sources[name]))
+    notes = [note for table in inputs.matrices.values() for note in table.notes]
+    return RankerGroup(
+        rankers, "score matrices", counted(len(rankers), "score matrix", "score matrices"), notes
+    )
 
 
 def _top(scores: Floats, depth: int | None) -> Lists:

@@ -1,85 +1,129 @@
-"""Ready result lists, as search systems write them."""
+"""Runs: ready result lists, as search systems write them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from rankwise.compute.lists import Lists, offsets_of
-from rankwise.compute.source import Block, Candidate, Rankings, Request
-from rankwise.data.arrays import Floats, Ints
-from rankwise.data.ids import Ids
-from rankwise.data.pairs import IdColumn, Run
+from rankwise.compute.request import Request
+from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.candidate import Candidate
+from rankwise.data.pairs import IdColumn, RowNumbers, ScoredPairs, some_of
 from rankwise.errors import InputError, Note
+from rankwise.rankers.dataset import Dataset
+from rankwise.rankers.inputs import Inputs, paths_of
+from rankwise.rankers.ranker import Ranker, RankerGroup
 from rankwise.wording import counted, listed
 
 
-class RunRankings(Rankings):
-    """Over every query and item that some run names. A query that a run lacks has an empty list there."""
+class RunRanker(Ranker):
+    """A query that the run lacks has an empty list."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.candidates = tuple(Candidate(run.name, truncated=True) for run in runs)
-        codes, self.item_ids = IdColumn.joined([run.items for run in runs]).coded()
-        self.query_ids = Ids(list(dict.fromkeys(text for run in runs for text in run.query_ids)))
-        items = np.split(codes, np.cumsum([len(run.values) for run in runs])[:-1])
-        self._lists = [
-            _sorted(len(self.query_ids), self.query_ids.codes(run.query_ids)[run.queries], codes, run.values)
-            for run, codes in zip(runs, items, strict=True)
-        ]
-        self.answered = np.array([lists.lengths > 0 for lists in self._lists])
-        """Whether each run has results for each query."""
-        self._refuse_strangers(runs)
-        self.notes = (*(note for run in runs for note in run.notes), *self._missing_queries())
+    answered: Array
 
-    def widen_to(self, collection: Ids, *, queries_are_items: bool) -> None:
-        """Makes the items those of a labelled collection, of which the runs name only what they found."""
-        codes = _codes_among(collection, self.item_ids, "item").astype(np.int32)
-        self._lists = [replace(lists, codes=codes[lists.codes]) for lists in self._lists]
-        self.item_ids = collection
-        if queries_are_items:
-            own = self.own_items = _codes_among(collection, self.query_ids, "query")
-            self._lists = [lists.where(lists.codes != own[lists.owners]) for lists in self._lists]
+    def __init__(self, name: str, lists: Lists, source: object = None) -> None:
+        self.candidate = Candidate(name, whole_lists=False, tie_rule="trec")
+        self._lists, self.aliases, self.answered = lists, paths_of(source), lists.lengths > 0
 
-    def fetch(self, request: Request) -> Iterator[Block]:
-        chosen = (lists.select(request.queries) for lists in self._lists)
-        yield Block(request.queries, tuple(lists.top(request.depth, request.cut_ties) for lists in chosen))
+    def rank(self, request: Request, *inputs: Lists) -> Lists:
+        return self._lists.select(request.queries).top(request.depth, request.cut_ties)
 
     def longest_list(self, depth: int | None) -> int:
-        return max(int(lists.lengths.max()) for lists in self._lists)
-
-    def _refuse_strangers(self, runs: Sequence[Run]) -> None:
-        shared = self.answered.sum(axis=0) > 1
-        for index, run in enumerate(runs):
-            if len(runs) > 1 and not shared[self.answered[index]].any():
-                other = runs[index - 1]
-                raise InputError(
-                    f"{run.source} and {other.source} have no query id in common: the first has "
-                    f"{listed(run.query_ids, 3)}, the second {listed(other.query_ids, 3)}. Use the same ids."
-                )
-
-    def _missing_queries(self) -> Iterator[Note]:
-        for name, answered in zip(self.names, self.answered, strict=True):
-            if missing := self.query_ids.texts(np.flatnonzero(~answered)):
-                yield Note(
-                    "missing_queries",
-                    f"{name} has no results for {len(missing):,} of "
-                    f"{counted(len(answered), 'query', 'queries')} ({listed(missing)}). "
-                    "Its list there counts as empty.",
-                )
+        return int(self._lists.lengths.max())
 
 
-def _codes_among(collection: Ids, ids: Ids, what: str) -> Ints:
-    codes = collection.codes(ids.texts())
-    if strangers := ids.texts(np.flatnonzero(codes < 0)):
-        mend = "Give --query-labels" if what == "query" else "Give every item's label, with its id"
-        raise InputError(f"The labels lack the {what} {listed(strangers, 3)} that the runs name. {mend}.")
-    return codes
+def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
+    rankers, notes = [], []
+    for (name, run), items in zip(inputs.runs.items(), _item_codes(dataset, inputs), strict=True):
+        query_codes, unknown_queries = dataset.find_queries(run.query_keys)
+        _refuse_strangers(dataset, run, query_codes, items)
+        lists = _sorted(dataset.n_queries, query_codes[run.queries], items, run.values)
+        if inputs.queries.n_queries is not None and dataset.own_items is not None:
+            unknown_queries = []  # They were not drawn.
+        notes += [*run.notes, *_unknown_ids(dataset, name, lists, unknown_queries)]
+        if dataset.own_items is not None:
+            others = lists.codes != dataset.own_items[lists.owners]
+            notes += _own_items(name, int((~others).sum())) if dataset.has_collection else ()
+            lists = lists.where(others)
+        rankers.append(RunRanker(name, lists, inputs.run_sources[name]))
+    if not dataset.has_collection:
+        _refuse_disjoint(list(inputs.runs.values()), [ranker.answered for ranker in rankers])
+    return RankerGroup(rankers, "runs", counted(len(rankers), "run"), notes)
+
+
+def _item_codes(dataset: Dataset, inputs: Inputs) -> list[Ints]:
+    keys = [run.items for run in inputs.runs.values()]
+    if dataset.has_collection or not keys:
+        return [dataset.admit_items(each) for each in keys]
+    # Matching all runs at once is much faster than one after another.
+    codes = dataset.admit_items(IdColumn.joined([each.as_ids() for each in keys]))
+    if dataset.labels is not None and len(dataset.labels) < dataset.n_items:
+        unlabelled = listed(dataset.item_ids.texts(np.arange(len(dataset.labels), dataset.n_items)), 3)
+        raise InputError(
+            f"The labels lack the item {unlabelled} that the runs name. Give every item's label, with its id."
+        )
+    return np.split(codes, np.cumsum([len(each) for each in keys])[:-1])
 
 
 def _sorted(n_queries: int, queries: Ints, items: Ints, scores: Floats) -> Lists:
-    order = np.argsort(queries, kind="stable")
+    order = np.argsort(queries, kind="stable")[np.count_nonzero(queries < 0) :]
     queries, items, scores = queries[order], items[order], scores[order]
     # Most runs come best first, and need no sort by score.
     if ((scores[1:] > scores[:-1]) & (queries[1:] == queries[:-1])).any():
         return Lists.from_entries(n_queries, queries, items, scores)
     return Lists(offsets_of(np.bincount(queries, minlength=n_queries)), items.astype(np.int32), scores)
+
+
+def _refuse_strangers(dataset: Dataset, run: ScoredPairs, queries: Ints, items: Ints) -> None:
+    numbered = dataset.has_collection and isinstance(run.query_keys, RowNumbers)
+    if numbered and dataset.own_items is None and len(queries) != dataset.n_queries:
+        raise InputError(
+            f"{run.source} has {counted(len(queries), 'row')} of results for "
+            f"{counted(dataset.n_queries, 'query', 'queries')}. Give a row for each, in their order."
+        )
+    for what, option, keys, ids, has_any in (
+        ("query", "--query-ids", run.query_keys, dataset.query_ids, (queries >= 0).any()),
+        ("item", "--ids", run.items, dataset.item_ids, (items < dataset.n_items).any()),
+    ):
+        if not has_any:
+            raise InputError(
+                f"{run.source} and the data have no {what} id in common: it has ids such as {some_of(keys)}, "
+                f"the data {listed(ids.texts(np.arange(min(3, len(ids)))))}. Give its ids with {option}."
+            )
+
+
+def _refuse_disjoint(runs: Sequence[ScoredPairs], answered: Sequence[Array]) -> None:
+    shared = np.sum(answered, axis=0) > 1
+    for index, run in enumerate(runs):
+        if len(runs) > 1 and not shared[answered[index]].any():
+            other = runs[index - 1]
+            raise InputError(
+                f"{run.source} and {other.source} have no query id in common: the first has "
+                f"{some_of(run.query_keys)}, the second {some_of(other.query_keys)}. Use the same ids."
+            )
+
+
+def _unknown_ids(dataset: Dataset, name: str, lists: Lists, queries: Sequence[str]) -> Iterator[Note]:
+    if (unknown := lists.codes[lists.codes >= dataset.n_items]).size:
+        ids = dataset.item_ids.texts(np.unique(unknown))
+        hint = " Without --ids, ids are row numbers from 0." if dataset.item_ids.are_row_numbers else ""
+        yield Note(
+            "unknown_ids",
+            f"{name} names {counted(len(ids), 'item')} that the collection lacks ({listed(ids, 3)}), in "
+            f"{len(unknown):,} of its {len(lists.codes):,} results. They keep their ranks.{hint}",
+        )
+    if queries:
+        yield Note(
+            "unknown_ids",
+            f"{name} answers {counted(len(queries), 'query', 'queries')} that the data lacks "
+            f"({listed(queries, 3)}). Those are left out.",
+        )
+
+
+def _own_items(name: str, count: int) -> Iterator[Note]:
+    if count:
+        yield Note(
+            "own_items",
+            f"{name} finds the query itself for {counted(count, 'query', 'queries')}. Exact search leaves "
+            "that item out, so it is dropped here too: ask the system for one more result than you compare.",
+        )

@@ -5,13 +5,18 @@ Every string here is plain text: escaping is the renderers' job.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
 from rankwise.errors import Note
 from rankwise.render.tables import Cell as Cell
 from rankwise.render.tables import Table as Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any  # Signatures may name it without loading matplotlib.
 
 
 @dataclass(frozen=True)

@@ -3,28 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
+from rankwise.data.candidate import Candidate
 from rankwise.wording import counted
 
 # A mean of exact fractions can miss a threshold that it equals on paper by a few last bits.
 ROUNDING = 1e-9
-
-
-class Priced(Protocol):
-    """What a recommendation needs to know of a candidate."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def bytes(self) -> int | None: ...
-
-    @property
-    def reach(self) -> int | None: ...
-
-    @property
-    def is_random(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -57,20 +41,20 @@ def agreement_verdict(low: float, high: float, threshold: float) -> str | None:
     return "different" if high < threshold - ROUNDING else "undecided"
 
 
-def cheapest(candidates: Sequence[Priced], among: Sequence[int]) -> int:
+def cheapest(candidates: Sequence[Candidate], among: Sequence[int]) -> int:
     """The one of `among` with the fewest bytes a vector; of equals, the first in `among`."""
-    return min(among, key=lambda index: candidates[index].bytes or math.inf)
+    return min(among, key=lambda index: candidates[index].cost.order)
 
 
-def saving(chosen: Priced, other: Priced) -> str:
+def saving(chosen: Candidate, other: Candidate) -> str:
     """ "384 bytes a vector instead of 1,536"."""
-    instead = f" instead of {other.bytes:,}" if other.bytes else ""
-    originals = " (the original vectors are kept too, for rescoring)" if chosen.reach else ""
-    return f"{counted(chosen.bytes or 0, 'byte')} a vector{instead}{originals}"
+    instead = f" instead of {other.cost.bytes:,}" if other.cost.bytes else ""
+    originals = " (the original vectors are kept too, for rescoring)" if chosen.cost.rescored else ""
+    return f"{counted(chosen.cost.bytes or 0, 'byte')} a vector{instead}{originals}"
 
 
 def recommend_by_agreement(
-    candidates: Sequence[Priced], verdicts: Sequence[Verdict], baseline: int
+    candidates: Sequence[Candidate], verdicts: Sequence[Verdict], baseline: int
 ) -> Recommendation:
     """The cheapest candidate that is the same as the one at index `baseline`."""
     same = [baseline, *(index for index, verdict in enumerate(verdicts) if verdict.agreement == "same")]
@@ -81,7 +65,9 @@ def recommend_by_agreement(
         )
     chosen, base = candidates[cheapest(candidates, eligible)], candidates[baseline]
     if chosen is base:
-        reason = "It is the baseline" + (", and nothing cheaper gives the same results" if base.bytes else "")
+        reason = "It is the baseline" + (
+            ", and nothing cheaper gives the same results" if base.cost.bytes else ""
+        )
     else:
         reason = f"It gives the same results as {base.name} with {saving(chosen, base)}"
     return Recommendation(chosen.name, f"{reason}. Without ground truth there is no evidence on quality.")

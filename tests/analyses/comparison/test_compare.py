@@ -151,6 +151,8 @@ def test_runs_of_a_labelled_collection_grade_as_its_vectors_do(tmp_path):
     expected = rw.evaluate(ITEMS, "l2", labels=labels, n_queries=20, **options).to_dict()["metrics"]
     assert rw.evaluate(runs=tmp_path / "l2.run", labels=labels, **options).to_dict()["metrics"] == expected
     with pytest.raises(rw.InputError, match="The labels lack the item"):
+        rw.evaluate(runs=tmp_path / "l2.run", labels=labels[:100], query_labels=labels[:20])
+    with pytest.raises(rw.InputError, match="The labels lack the query"):
         rw.evaluate(runs=tmp_path / "l2.run", labels=labels[:100])
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 import rankwise as rw
-from rankwise.api import grading
+from rankwise.analyses.retrieval import grading
 
 
 def problem(seed, levels, shape=(5, 40)):
@@ -63,7 +63,7 @@ def test_operating_points_are_the_best_thresholds(levels):
 
 @pytest.mark.parametrize("levels", [6, 10**6])
 def test_thinned_lists_pool_closely(monkeypatch, levels):
-    monkeypatch.setattr(grading, "_STUDY", (20, 20 * 500))
+    monkeypatch.setattr(grading, "_ASKED", (20, 20 * 500))
     scores, relevant, qrels = problem(0, levels, (20, 5000))
     for point in points(scores, qrels):
         for name, rate in rates_at(point["threshold"], scores, relevant).items():
@@ -82,8 +82,8 @@ def test_a_large_top_k_job_is_not_forced_into_whole_lists(monkeypatch):
     monkeypatch.setattr(grading, "_SMALL", 10)
     scores, _, qrels = problem(0, 100)
     result = rw.evaluate(scores=scores, qrels=qrels, metrics="p@5")
-    assert result._curves.depth == 5
+    assert result.curves.depth == 5
     assert result.plot_precision_recall(Figure().subplots()).get_xlabel() == "recall"
     with pytest.raises(rw.InputError, match="curves=True"):
         result.plot_roc()
-    assert rw.evaluate(scores=scores, qrels=qrels, metrics="p@5", curves="auto")._curves.depth is None
+    assert rw.evaluate(scores=scores, qrels=qrels, metrics="p@5", curves="auto").curves.depth is None

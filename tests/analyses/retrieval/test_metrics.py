@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from rankwise import InputError
-from rankwise.analyses.retrieval.hits import Marker
+from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.judgments import Classes, Grades
 from rankwise.analyses.retrieval.metrics import parse_metric
 from rankwise.compute.lists import Lists
@@ -34,7 +34,7 @@ def hits_of(block, rule, min_grade=1):
         shape, np.array(queries), ids.codes(items), np.array(values, float), min_grade=min_grade
     )
     lists = lists_of([[scored[name] for name in NAMES] for scored, _ in block])
-    return Marker(judgments, ids, len(ids)).hits(np.arange(len(block)), lists, rule)
+    return HitFinder(judgments, ids, len(ids)).hits(np.arange(len(block)), lists, rule)
 
 
 @settings(max_examples=120)
@@ -63,7 +63,7 @@ def test_every_rule_equals_an_enumeration_of_all_orders(block, k, min_grade):
 def test_auc_and_eer_match_scikit_learn(levels):
     rng = np.random.default_rng(levels)
     labels, matrix = rng.integers(4, size=300), rng.integers(levels, size=(4, 300))
-    marker = Marker(Classes(labels, np.arange(4), None), Ids(300), 300)
+    marker = HitFinder(Classes(labels, np.arange(4), None), Ids(300), 300)
     hits = marker.hits(np.arange(4), lists_of(matrix), "mean")
     for row, scored in enumerate(matrix):
         false, true, _ = roc_curve(labels == row, scored)
@@ -73,14 +73,14 @@ def test_auc_and_eer_match_scikit_learn(levels):
 
 def test_a_long_tie_has_its_closed_form():
     n = 70_000
-    marker = Marker(Classes(np.arange(n) == 5, np.array([True]), None), Ids(n), n)
+    marker = HitFinder(Classes(np.arange(n) == 5, np.array([True]), None), Ids(n), n)
     hits = marker.hits(np.array([0]), lists_of(np.zeros((1, n))), "mean")
     for name in ("rr", "ap"):
         assert parse_metric(name)(hits)[0] == pytest.approx(np.mean(1 / np.arange(1, n + 1)))
 
 
 def test_perfect_lists_score_exactly_one():
-    marker = Marker(Classes(np.arange(900) < 700, np.array([True]), None), Ids(900), 900)
+    marker = HitFinder(Classes(np.arange(900) < 700, np.array([True]), None), Ids(900), 900)
     hits = marker.hits(np.array([0]), lists_of([-np.arange(900)]), "mean")
     assert {parse_metric(name)(hits)[0] for name in ("ap", "ndcg", "ndcg@10", "auc", "rprec")} == {1}
 

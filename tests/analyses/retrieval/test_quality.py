@@ -3,7 +3,7 @@ import pytest
 
 from rankwise.analyses.retrieval.metrics import parse_metric
 from rankwise.analyses.retrieval.quality import default_margin, hold_against, recommend
-from rankwise.compute.source import Candidate
+from rankwise.data.candidate import Candidate, Cost
 
 NDCG = parse_metric("ndcg@10")
 
@@ -61,7 +61,7 @@ def test_equally_good_systems_are_seldom_told_apart_and_intervals_cover(n, syste
 
 
 def recommended(values, sizes, baseline=0):
-    candidates = [Candidate(name, bytes=size, is_random=name == "random") for name, size in sizes.items()]
+    candidates = [Candidate(name, Cost(size), is_random=name == "random") for name, size in sizes.items()]
     qualities = [one.quality for one in hold_against(values, baseline, list(sizes), NDCG, 0.01, 0)]
     return recommend(values, baseline, candidates, qualities, NDCG, 0.01, 0)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.api import reasons
+from rankwise.analyses.comparison import reasons
 from rankwise.wording import percent
 from tests.analyses.theory.samples import random_data
 

@@ -8,10 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rankwise import InputError
-from rankwise.api.runs import open_runs
+from rankwise.analyses.retrieval.cautions import unanswered
+from rankwise.compute.executor import local_executor
+from rankwise.data.ids import Ids
 from rankwise.data.pairs import IdColumn
 from rankwise.io.runs import lines as trec_lines
 from rankwise.io.runs.trec import read_qrels, read_run
+from rankwise.options import CandidateOptions
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.lineup import open_lineup
 
 RUN = {"q1": {"007": 2.5, "7": 1.5, "a#1": 1.0}, "q2": {"NA": -3.0, "é": 0.25}}
 QRELS = {"q1": {"007": 2.0, "a#1": 0.0}, "q2": {"NA": 1.0}}
@@ -26,8 +31,12 @@ def lines(nested, pattern):
 
 
 def held(pairs):
-    queries = [pairs.query_ids[code] for code in pairs.queries]
-    return list(zip(queries, pairs.items.texts.tolist(), pairs.values.tolist(), strict=True))
+    queries = [pairs.query_keys.as_ids().texts[code] for code in pairs.queries]
+    return list(zip(queries, pairs.items.as_ids().texts.tolist(), pairs.values.tolist(), strict=True))
+
+
+def open_runs(runs):
+    return open_lineup(Inputs(candidates=CandidateOptions(runs=runs)), local_executor())
 
 
 def saved(tmp_path, content, name="file.txt"):
@@ -162,7 +171,7 @@ def test_ids_are_coded_in_order_of_first_appearance(parts, clash):
     column = IdColumn.joined([IdColumn.of_texts(part) for part in parts])
     if clash:
         column.prints[0] = 0
-    codes, ids = column.coded()
+    codes, ids = column.locate(Ids([]), 0)
     texts = [text for part in parts for text in part]
     assert ids.texts() == list(dict.fromkeys(texts))
     assert ids.texts(codes) == texts
@@ -179,8 +188,8 @@ def test_runs_get_distinct_names(tmp_path):
 
 def test_queries_that_a_run_lacks_are_reported():
     rankings = open_runs({"all": RUN, "some": {"q2": {"NA": 1}}})
-    assert rankings.answered.tolist() == [[True, True], [False, True]]
-    (note,) = rankings.notes
+    assert [ranker.answered.tolist() for ranker in rankings.rankers] == [[True, True], [False, True]]
+    (note,) = unanswered(rankings)
     assert note.code == "missing_queries"
     assert "some has no results for 1 of 2 queries (q1)" in note.message
     with pytest.raises(InputError, match="no query id in common"):

@@ -1,13 +1,15 @@
 """The queries on which the baseline and each other class disagree most, with their lists side by side."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
+from rankwise.io.texts import read_texts
+from rankwise.rankers.dataset import Dataset
 from rankwise.render.view import Card, SideBySide
 
 _MOST_CLASSES = 8
@@ -26,24 +28,49 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Faces:
-    """How a reader knows the items, or the queries."""
+class Captions:
+    """The id, text, label and picture by which a reader knows each item, or each query."""
 
     ids: Ids
-    labels: Array | None = None
-    thumbnail: Callable[[int], Array] | None = None
+    n_rows: int
+    """Only so many have a label or a picture; the rest are not in the collection."""
+    labels: Array | None
+    thumbnail: Callable[[int], Array] | None
     texts: Mapping[str, str] = field(default_factory=dict)
+    thumbnail_rows: Ints | None = None
+    """For queries drawn from the items: the row that has each one's picture."""
 
     def card(self, code: int, *, moved: int = 0, missing: bool = False, relevant: bool = False) -> Card:
-        (name,) = self.ids.texts(np.array([code]))
-        return Card(
-            label=name,
-            text=self.texts.get(name) or ("" if self.labels is None else f"[{self.labels[code]}]"),
-            picture=self.thumbnail(code) if self.thumbnail else None,
-            moved=moved,
-            missing=missing,
-            relevant=relevant,
+        (name,), is_known = self.ids.texts(np.array([code])), code < self.n_rows
+        row = code if self.thumbnail_rows is None else int(self.thumbnail_rows[code])
+        label = f"[{self.labels[code]}]" if is_known and self.labels is not None else ""
+        picture = self.thumbnail(row) if is_known and self.thumbnail else None
+        text = self.texts.get(name) or label
+        return Card(label=name, text=text, picture=picture, moved=moved, missing=missing, relevant=relevant)
+
+    def with_texts(self, source: object, codes: Ints) -> "Captions":
+        """Only the texts of `codes` are kept, so that a corpus of any size will do."""
+        if source is None:
+            return self
+        rows = self.ids if len(self.ids) == self.n_rows else self.ids.take(np.arange(self.n_rows))
+        return replace(
+            self, texts=read_texts(source, rows, rows.texts(np.unique(codes[codes < self.n_rows])))
         )
+
+
+def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Captions, Captions]:
+    """Of the queries, and of the items."""
+    own, asked = dataset.own_items, np.array([example.query for example in examples], dtype=np.int64)
+    shown = np.concatenate(
+        [asked[:0] if own is None else own[asked], *(c for one in examples for c in one.codes)]
+    )
+    pictures, query_pictures = (each.thumbnail if each else None for each in (dataset.items, dataset.queries))
+    items = Captions(dataset.item_ids, dataset.n_items, dataset.labels, pictures)
+    items = items.with_texts(dataset.texts.texts, shown)
+    queries = Captions(dataset.query_ids, dataset.n_queries, dataset.query_labels, query_pictures)
+    if own is not None:
+        queries = replace(queries, thumbnail=pictures, texts=items.texts, thumbnail_rows=own)
+    return queries.with_texts(dataset.texts.query_texts, asked), items
 
 
 def pick_examples(
@@ -69,7 +96,7 @@ def pick_examples(
     return examples
 
 
-def side_by_side(found: Agreement, example: Example, queries: Faces, items: Faces) -> SideBySide:
+def side_by_side(found: Agreement, example: Example, queries: Captions, items: Captions) -> SideBySide:
     # Tied items share a rank, so that none seems to move within its tie.
     ranks = [
         dict(zip(codes.tolist(), np.searchsorted(-scores, -scores).tolist(), strict=True))

@@ -12,7 +12,7 @@ from rankwise.render.view import Block, Cell, Dendrogram, Guide, Heatmap, Plot, 
 
 
 def bytes_differ(found: Agreement) -> bool:
-    return len({candidate.bytes for candidate in found.candidates}) > 1
+    return len({candidate.cost.bytes for candidate in found.candidates}) > 1
 
 
 def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]], full: bool) -> Table:
@@ -28,7 +28,7 @@ def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]], fu
         "measure": found.names,
         "agreement": found.verdicts,
         **quality,
-        **({"bytes": [each.bytes for each in found.candidates]} if bytes_differ(found) else {}),
+        **({"bytes": [each.cost.bytes for each in found.candidates]} if bytes_differ(found) else {}),
         **{name: matrix[base].tolist() for name, matrix in measured.items()},
     }
     interval = ", with its 95% interval from low to high" if "low" in columns else ""
@@ -159,14 +159,21 @@ def against_bytes(
         title=f"What compression costs in {label}",
         series=[
             Series(
-                label=each.name, x=[each.bytes], y=[mean[at]], low=[low[at]], high=[high[at]], style="points"
+                label=each.name,
+                x=[each.cost.bytes],
+                y=[mean[at]],
+                low=[low[at]],
+                high=[high[at]],
+                style="points",
             )
             for at, each in enumerate(found.candidates)
-            if each.bytes and not each.is_random
+            if each.cost.bytes and not each.is_random
         ],
         x_label="bytes a vector",
         y_label=label,
         log_x=True,
-        x_ticks={float(each.bytes): f"{each.bytes:,}" for each in found.candidates if each.bytes},
+        x_ticks={
+            float(each.cost.bytes): f"{each.cost.bytes:,}" for each in found.candidates if each.cost.bytes
+        },
         guides=[guide],
     )

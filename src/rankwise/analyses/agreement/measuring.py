@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.analyses.agreement.outcome import Curve
+from rankwise.analyses.agreement.outcome import DepthCurve
 from rankwise.analyses.agreement.reducers import Degrees, DegreesByGroup, Depth, FirstResults, Lengths
 from rankwise.analyses.agreement.summary import SAMPLE_GROUPS, AtDepth, against_baseline, all_pairs, summarise
 from rankwise.compute.discordance import Penalties
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import Reducer, fold
-from rankwise.compute.source import Rankings
 from rankwise.data.arrays import Floats, Ints
-from rankwise.rankers.exact.vectors import VectorRankings
+from rankwise.rankers.lineup import Lineup
 from rankwise.stats.intervals import bootstrap_interval
 
 _CURVE_DEPTHS = (1, 3, 10, 30, 100, 300, 1000)
@@ -24,7 +23,7 @@ _RESULTS_SHOWN = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question:
+class AgreementRules:
     depths: Sequence[Depth]
     threshold: float
     penalties: Penalties
@@ -46,7 +45,7 @@ class Question:
 @dataclass(frozen=True, eq=False)
 class Measured:
     depths: list[AtDepth]
-    curve: Curve
+    curve: DepthCurve
     with_baseline: Floats
     """Each query's degree at the shallowest depth, as queries × candidates."""
     first_results: tuple[Ints, Floats] | None
@@ -54,59 +53,50 @@ class Measured:
 
 
 def measure_agreement(
-    rankings: Rankings, baseline: int, question: Question, others: Sequence[Reducer], executor: Executor
+    lineup: Lineup, rules: AgreementRules, others: Sequence[Reducer], executor: Executor
 ) -> tuple[Measured, list[Any]]:
     """Also gives the results of the `others`. A sample of the items, if any, takes a pass of its own."""
-    exact = question.exact_depths
-    degrees = Degrees(
-        candidates=rankings.candidates,
-        n_items=len(rankings.item_ids),
-        depths=exact,
-        pairs=all_pairs(len(rankings.candidates)),
-        penalties=question.penalties,
-        cut_ties=question.cut_ties,
-        rbo_p=question.rbo_p,
-    )
-    along = _curve_reducer(rankings, baseline, question)
-    shown = FirstResults(min(question.least_finite or _RESULTS_SHOWN, _RESULTS_SHOWN))
-    lengths = Lengths(question.least_finite, question.cut_ties)
+    exact = rules.exact_depths
+    degrees = replace(against_baseline(lineup, exact, rules.cut_ties), penalties=rules.penalties)
+    degrees = replace(degrees, pairs=all_pairs(len(lineup.rankers)), rbo_p=rules.rbo_p)
+    along = _curve_reducer(lineup, rules)
+    shown = FirstResults(min(rules.least_finite or _RESULTS_SHOWN, _RESULTS_SHOWN))
+    lengths = Lengths(rules.least_finite, rules.cut_ties)
     own: list[Reducer] = [degrees, along, shown, lengths] if exact else []
-    results = fold(rankings, [*own, *others], executor, cut_ties=question.cut_ties) if own or others else []
+    results = fold(lineup.plan, [*own, *others], executor, cut_ties=rules.cut_ties) if own or others else []
 
     values = {depth: results[0][:, at] for at, depth in enumerate(exact)}
     by_group = None
-    if None in question.depths and None not in exact:
-        values[None], by_group = _on_sample(rankings, degrees, question, executor)
+    if None in rules.depths and None not in exact:
+        values[None], by_group = _on_sample(lineup, degrees, rules, executor)
     depths = [
-        summarise(
-            values[k], k, rankings.candidates, question.threshold, question.seed, None if k else by_group
-        )
-        for k in question.depths
+        summarise(values[k], k, lineup.candidates, rules.threshold, rules.seed, None if k else by_group)
+        for k in rules.depths
     ]
-    on_curve = results[1][:, :, 0] if exact else np.empty((1, 0, len(rankings.candidates)))
-    curve = Curve(
+    on_curve = results[1][:, :, 0] if exact else np.empty((1, 0, len(lineup.candidates)))
+    curve = DepthCurve(
         list(filter(None, along.depths)),
         on_curve.mean(axis=0),
-        *bootstrap_interval(on_curve, question.seed),
-        len(on_curve) if exact else len(rankings.query_ids),
+        *bootstrap_interval(on_curve, rules.seed),
+        len(on_curve) if exact else lineup.dataset.n_queries,
     )
-    with_baseline = _row_of(baseline, values[question.least_finite][:, 0], degrees)
+    with_baseline = _row_of(lineup.baseline, values[rules.least_finite][:, 0], degrees)
     first_results, mean_lengths = (
-        (results[2], results[3] / len(rankings.query_ids)) if exact else (None, None)
+        (results[2], results[3] / lineup.dataset.n_queries) if exact else (None, None)
     )
     return Measured(depths, curve, with_baseline, first_results, mean_lengths), results[len(own) :]
 
 
-def _curve_reducer(rankings: Rankings, baseline: int, question: Question) -> Degrees:
+def _curve_reducer(lineup: Lineup, rules: AgreementRules) -> Degrees:
     """It looks no deeper than the comparison does anyway, and at a bounded number of queries."""
-    asked = set(filter(None, question.exact_depths))
-    deepest = rankings.longest_list(None) if None in question.exact_depths else max(asked, default=0)
-    depths = sorted(k for k in {*_CURVE_DEPTHS, *asked} if k <= deepest and k < len(rankings.item_ids))
-    reducer = against_baseline(rankings, baseline, depths, question.cut_ties)
-    n_queries = len(rankings.query_ids)
+    asked = set(filter(None, rules.exact_depths))
+    deepest = lineup.plan.longest_list(None) if None in rules.exact_depths else max(asked, default=0)
+    depths = sorted(k for k in {*_CURVE_DEPTHS, *asked} if k <= deepest and k < lineup.dataset.n_items)
+    reducer = against_baseline(lineup, depths, rules.cut_ties)
+    n_queries = lineup.dataset.n_queries
     # Neighbouring queries, which share blocks, are much cheaper than scattered ones.
     only = None if n_queries <= _CURVE_QUERIES else _in_stretches(n_queries)
-    return replace(reducer, penalties=question.penalties, only=only)
+    return replace(reducer, penalties=rules.penalties, only=only)
 
 
 def _in_stretches(n_queries: int, stretch: int = 20) -> frozenset[int]:
@@ -114,15 +104,15 @@ def _in_stretches(n_queries: int, stretch: int = 20) -> frozenset[int]:
     return frozenset(int(start) + step for start in starts for step in range(stretch))
 
 
-def _on_sample(rankings: Rankings, degrees: Degrees, question: Question, executor: Executor) -> list[Floats]:
-    assert isinstance(rankings, VectorRankings) and question.sample_items
-    sample = rankings.sampled(question.sample_items, question.seed)
-    whole = replace(degrees, n_items=len(sample.item_ids), depths=[None])
-    groups = np.random.default_rng(question.seed).permutation(whole.n_items) % SAMPLE_GROUPS
+def _on_sample(lineup: Lineup, degrees: Degrees, rules: AgreementRules, executor: Executor) -> list[Floats]:
+    assert rules.sample_items
+    sample = lineup.sampled(rules.sample_items, rules.seed)
+    whole = replace(degrees, n_items=sample.dataset.n_items, n_codes=sample.dataset.n_items, depths=[None])
+    groups = np.random.default_rng(rules.seed).permutation(whole.n_items) % SAMPLE_GROUPS
     # Within a group a list may lack its query's own item, so the lists are not of one length.
-    ragged = [replace(each, truncated=True, reach=None) for each in whole.candidates]
+    ragged = [replace(each, whole_lists=False, max_depth=None) for each in whole.candidates]
     by_group = DegreesByGroup(replace(whole, candidates=ragged, rbo_p=None), groups)
-    values, within_groups = fold(sample, [whole, by_group], executor)
+    values, within_groups = fold(sample.plan, [whole, by_group], executor)
     return [values[:, 0], within_groups]
 
 

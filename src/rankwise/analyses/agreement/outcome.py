@@ -7,14 +7,14 @@ import numpy as np
 
 from rankwise.analyses.agreement.reducers import Depth
 from rankwise.analyses.agreement.summary import AtDepth, representative, verdicts_of
-from rankwise.compute.source import Candidate
 from rankwise.data.arrays import Floats
+from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
 from rankwise.stats.verdicts import ROUNDING
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class DepthCurve:
     """The degree with the baseline and its interval, as depths × candidates."""
 
     depths: Sequence[int]
@@ -34,7 +34,7 @@ class Agreement:
     depths: Sequence[AtDepth]
     marks: Sequence[Sequence[str | None]]
     """For each depth and class: proved, proved for this data, observed, or None for a class of one."""
-    curve: Curve
+    curve: DepthCurve
     lengths: Floats | None
     """Each candidate's mean length of list at the shallowest depth. None if only a sample was ranked."""
 
@@ -75,4 +75,4 @@ class Agreement:
         """ "top 10", "whole lists"."""
         if depth.k is not None:
             return f"top {depth.k:,}"
-        return "lists as given" if all(each.truncated for each in self.candidates) else "whole lists"
+        return "lists as given" if not any(each.whole_lists for each in self.candidates) else "whole lists"

@@ -8,21 +8,31 @@ import numpy as np
 from rankwise.compute.discordance import Pair, Penalties, degrees
 from rankwise.compute.lists import Lists
 from rankwise.compute.rbo import rbo_of_lists
-from rankwise.compute.source import Block, Candidate
+from rankwise.compute.request import Block
 from rankwise.data.arrays import Floats, Ints
+from rankwise.data.candidate import Candidate
 
 Depth = int | None
+
+
+def have_degree(candidates: Sequence[Candidate], depth: Depth) -> list[bool]:
+    """Whether each candidate's lists can be compared at this depth. A run cannot with whole lists."""
+    if depth is None and any(each.whole_lists for each in candidates):
+        return [each.whole_lists for each in candidates]
+    return [each.reaches(depth) for each in candidates]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Degrees:
     """Gives an array of queries × depths × (degree, overlap, RBO if asked for) × pairs.
 
-    It is NaN where a rescored list does not reach.
+    It is NaN where a candidate has no degree.
     """
 
     candidates: Sequence[Candidate]
     n_items: int
+    n_codes: int
+    """The items, and those that only runs name."""
     depths: Sequence[Depth]
     pairs: Sequence[Pair]
     penalties: Penalties = field(default_factory=Penalties)
@@ -47,15 +57,15 @@ class Degrees:
         return values
 
     def _fill(self, values: Floats, lists: Sequence[Lists], depth: Depth) -> None:
-        reaches = [each.reaches(depth) for each in self.candidates]
+        reaches = have_degree(self.candidates, depth)
         defined = [at for at, (a, b) in enumerate(self.pairs) if reaches[a] and reaches[b]]
         if not defined:
             return
         pairs = [self.pairs[at] for at in defined]
         tops = [each.top(depth, self.cut_ties) for each in lists]
-        whole = [(depth or self.n_items) >= self.n_items and not each.truncated for each in self.candidates]
+        whole = [(depth or self.n_items) >= self.n_items and each.whole_lists for each in self.candidates]
         values[:, 0, defined], values[:, 1, defined] = degrees(
-            tops, pairs, self.n_items, whole, self.penalties
+            tops, pairs, self.n_codes, whole, self.penalties
         )
         for at, (a, b) in zip(defined, pairs, strict=True):
             # An unanswered query shares nothing with an answered one, even with a list too short for a pair.

@@ -25,7 +25,7 @@ def conclusion(found: Agreement, noun: str) -> list[str]:
 def _choices(found: Agreement, depth: AtDepth, subject: str) -> str:
     scope = found.scope(depth)
     where = "Over whole lists" if scope == "whole lists" else f"In the {scope}"
-    short = [each.name for each in found.candidates if not each.reaches(depth.k)]
+    short = [name for name, own in zip(found.names, np.diag(depth.degree), strict=True) if np.isnan(own)]
     if len(found.candidates) - len(short) < 2:
         return f"{where} there is nothing to compare: the lists of {listed(short, _MOST_NAMED)} end earlier"
     aside = f" (without {listed(short, _MOST_NAMED)}, whose lists end earlier)" if short else ""

@@ -7,10 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from rankwise.analyses.agreement.classes import cut, link
-from rankwise.analyses.agreement.reducers import Degrees, Depth
+from rankwise.analyses.agreement.reducers import Degrees, Depth, have_degree
 from rankwise.compute.discordance import Pair
-from rankwise.compute.source import Candidate, Rankings
 from rankwise.data.arrays import Floats
+from rankwise.data.candidate import Candidate
+from rankwise.rankers.lineup import Lineup
 from rankwise.stats.intervals import bootstrap_interval
 from rankwise.stats.verdicts import agreement_verdict
 
@@ -22,16 +23,14 @@ def all_pairs(n: int) -> list[Pair]:
     return list(combinations(range(n), 2))
 
 
-def against_baseline(
-    rankings: Rankings, baseline: int, depths: Sequence[Depth], cut_ties: bool = False
-) -> Degrees:
+def against_baseline(lineup: Lineup, depths: Sequence[Depth], cut_ties: bool = False) -> Degrees:
     """The reducer for the baseline with every candidate, itself included."""
-    pairs = [(baseline, other) for other in range(len(rankings.candidates))]
     return Degrees(
-        candidates=rankings.candidates,
-        n_items=len(rankings.item_ids),
+        candidates=lineup.candidates,
+        n_items=lineup.dataset.n_items,
+        n_codes=len(lineup.dataset.item_ids),
         depths=depths,
-        pairs=pairs,
+        pairs=[(lineup.baseline, other) for other in range(len(lineup.rankers))],
         cut_ties=cut_ties,
     )
 
@@ -42,7 +41,7 @@ def verdicts_of(low: Floats, high: Floats, threshold: float) -> list[str | None]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AtDepth:
-    """Square matrices over the candidates, NaN where a rescored list does not reach."""
+    """Square matrices over the candidates, NaN for one that has no degree at this depth."""
 
     k: Depth
     degree: Floats
@@ -64,7 +63,7 @@ def summarise(
     by_group: Floats | None = None,
 ) -> AtDepth:
     """From one depth of what `Degrees` gave for `all_pairs`, and for a sample what `DegreesByGroup` gave."""
-    reaches = np.array([each.reaches(k) for each in candidates])
+    reaches = np.array(have_degree(candidates, k))
 
     def square(by_pair: Floats, diagonal: float = 1.0) -> Floats:
         matrix = np.diag(np.where(reaches, diagonal, np.nan))
@@ -95,4 +94,6 @@ def summarise(
 
 def representative(members: Sequence[int], candidates: Sequence[Candidate], baseline: int) -> int:
     """The baseline if it is among them, else the cheapest, and of equals the one given first."""
-    return min(members, key=lambda at: (candidates[at].is_random, at != baseline, candidates[at].bytes or 0))
+    return min(
+        members, key=lambda at: (candidates[at].is_random, at != baseline, candidates[at].cost.bytes or 0)
+    )

@@ -11,7 +11,7 @@ from rankwise.data.arrays import Floats, Ints
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
 from rankwise.measures.measure import Measure
-from rankwise.measures.scoring import Fitted, Scoring, Vectors
+from rankwise.measures.scoring import BlockScorer, Fitted, Vectors
 from rankwise.render.progress import progress
 
 # Centroid and median linkage can merge below an earlier merge, so they have no cuts by height.
@@ -67,7 +67,7 @@ class _CondensedMatrix:
         for left in range(top, n, _COLUMNS_A_TILE):
             columns = self.items.part(left, left + _COLUMNS_A_TILE)
             # A similarity is negated. Subtracting it from a constant would round small scores into ties.
-            scores = -Scoring(band, columns).closeness(self.fitted)
+            scores = -BlockScorer(band, columns).closeness(self.fitted)
             above = i < columns.rows
             places = i * (2 * n - i - 3) // 2 + columns.rows - 1
             self.values[places[above]] = scores[above]
@@ -79,7 +79,7 @@ def _dissimilarities(fitted: Fitted, items: Rows, executor: Executor) -> Floats:
     vectors = Vectors.of(items)
     vectors.seen_by(fitted)  # Takes them through the steps once, for all tiles.
     matrix = _CondensedMatrix(fitted, vectors, np.empty(items.n * (items.n - 1) // 2))
-    with progress(f"Scoring under {fitted.name}", len(matrix.values)) as advance:
+    with progress(f"BlockScorer under {fitted.name}", len(matrix.values)) as advance:
         for filled in executor.map(_CondensedMatrix.fill, matrix, range(0, items.n, _ROWS_A_TILE)):
             advance(filled)
     return matrix.values

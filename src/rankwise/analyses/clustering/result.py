@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,12 +10,9 @@ from rankwise.analyses.clustering.cost import CostCurve, cost_of, majority_total
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note
-from rankwise.render.view import Block, Guide, Plot, Section, Series, Table, View
+from rankwise.render.view import Axes, Block, Guide, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _POINTS_A_CURVE = 400
 _COLUMNS = ("clicks", "clusters", "saving", "purity", "ARI", "NMI")
@@ -81,7 +78,7 @@ class ClustersResult(Result):
             "results": [result._fields() for result in self.results],
         }
 
-    def plot_cost(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_cost(self, ax: Axes | None = None) -> Axes:
         """The cost at every cut, for all measures together."""
         if not self._are_hierarchies:
             raise InputError("Given assignments have one cost each, and no curve to plot.")

@@ -11,7 +11,7 @@ from rankwise.data.rows import Rows
 from rankwise.errors import Note
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure
-from rankwise.measures.scoring import Scoring, Vectors
+from rankwise.measures.scoring import BlockScorer, Vectors
 
 _SCORES_A_BLOCK = 1 << 21
 _MOST_ITERATIONS = 200
@@ -51,7 +51,7 @@ class NearestNeighbour:
         predictions = Predictions.empty(test.n, n_targets)
 
         def fill(items: Vectors, rows: Ints) -> None:
-            closeness = Scoring(Vectors.of(test, rows, are_queries=True), items).closeness(fitted)
+            closeness = BlockScorer(Vectors.of(test, rows, are_queries=True), items).closeness(fitted)
             best = np.maximum.reduceat(closeness, starts, axis=1)
             nearest = np.add.reduceat(closeness == best.max(axis=1)[:, None], starts, axis=1, dtype=np.int64)
             predictions.scores[np.ix_(rows, present)] = best

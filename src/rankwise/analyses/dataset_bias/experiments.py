@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.analyses.dataset_bias.accuracy import BalancedAccuracy, mean_accuracy
 from rankwise.analyses.dataset_bias.classifiers import Classifier, Predictions
 from rankwise.analyses.dataset_bias.pool import Pool
-from rankwise.analyses.retrieval.hits import Marker
+from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.judgments import Classes
 from rankwise.analyses.retrieval.metrics import parse_metric
 from rankwise.compute.lists import Lists
@@ -140,6 +140,6 @@ def _average_precision(positives: Floats, negatives: Floats) -> float:
     """The metric `ap`, as the mean over all orders of tied items."""
     scores, query = np.concatenate([positives, negatives]), np.zeros(1, dtype=np.int64)
     codes = np.arange(len(scores))
-    marker = Marker(Classes(codes < len(positives), np.array([True]), None), Ids(len(codes)), len(codes))
+    marker = HitFinder(Classes(codes < len(positives), np.array([True]), None), Ids(len(codes)), len(codes))
     lists = Lists.from_entries(1, np.zeros_like(codes), codes, scores)
     return float(parse_metric("ap")(marker.hits(query, lists, "mean"))[0])

@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rankwise.analyses.dataset_bias.experiments import N_FOLDS, NameThatDataset, Transfer, percent_drop
 from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError
-from rankwise.render.view import Block, Heatmap, Section, Table, View
+from rankwise.render.view import Axes, Block, Heatmap, Section, Table, View
 from rankwise.results import Result
 from rankwise.wording import listed, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -73,11 +70,11 @@ class BiasResult(Result):
             **(across if self._transfers else dict.fromkeys(across)),
         }
 
-    def plot_confusion(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_confusion(self, ax: Axes | None = None) -> Axes:
         """The share of each set's items that were named as each set."""
         return self._draw(self._confusion_chart(), ax)
 
-    def plot_cross(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_cross(self, ax: Axes | None = None) -> Axes:
         """The accuracy of training on one set and testing on another."""
         if not self._transfers:
             raise InputError("The cross-dataset table needs labels for every set.")

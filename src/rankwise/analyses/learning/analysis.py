@@ -1,6 +1,7 @@
 """Trains a measure on some labelled items, and evaluates it beside the standard ones on the rest."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,20 +9,31 @@ from typing import Any
 import numpy as np
 
 from rankwise.analyses import labelled
+from rankwise.analyses.comparison.evaluate import evaluate
 from rankwise.analyses.learning.options import LearningOptions
 from rankwise.analyses.learning.result import LEARNED, LearnedAgainstBest, LearnResult, save_weights, spec_of
 from rankwise.analyses.learning.training import checked_dims, class_codes, fit_weights
 from rankwise.analyses.retrieval.evaluation import Evaluation
-from rankwise.analyses.retrieval.metrics import parse_metric
+from rankwise.analyses.retrieval.metrics import parse_metric, parse_metrics
 from rankwise.analyses.retrieval.quality import hold_against
-from rankwise.checks import as_list, count_or_all, fraction, whole_number
+from rankwise.checks import count_or_all, fraction, whole_number
 from rankwise.compute.executor import local_executor
-from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.arrays import Floats, Ints
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError, Note
 from rankwise.io.collections import read_collection
 from rankwise.limits import MAX_COVARIANCE_DIMENSIONS, MAX_TRAINING_VALUES
-from rankwise.options import ExecutionOptions, ReadingOptions, settings_of
+from rankwise.options import (
+    AgreementOptions,
+    CandidateOptions,
+    ExecutionOptions,
+    MetricOptions,
+    QueryOptions,
+    ReadingOptions,
+    TruthOptions,
+    settings_of,
+)
+from rankwise.rankers.inputs import Inputs
 from rankwise.stats.splits import hold_out
 from rankwise.storage import PathLike, check_writable
 
@@ -44,9 +56,9 @@ def learn_measure(
         raise InputError(f"held_out must lie between 0 and 1, such as 0.25, not {options.held_out}.")
     size = labelled.sample_size(options.sample_items, least=1)
     # The evaluation would refuse the same mistakes, but only after the training.
-    names = [parse_metric(part).name for name in as_list(metrics) for part in str(name).split(",")]
+    judging = MetricOptions([metric.name for metric in parse_metrics(metrics, _METRICS)])
     local_executor(execution.threads, execution.memory)
-    judging = {"metrics": names or _METRICS, "n_queries": count_or_all(n_queries, "n_queries") or "all"}
+    asked = QueryOptions(n_queries=count_or_all(n_queries, "n_queries") or "all")
     if out is not None:
         check_writable(out, [data, labels, ids])
 
@@ -56,8 +68,10 @@ def learn_measure(
     train, test, notes = _split(rows, classes, share, size, seed)
     state = np.random.RandomState(seed % 2**32)
     weights, _ = fit_weights(rows.take(train), class_codes(classes[train]), dims, state)
-    held_out = {"labels": classes[test], "ids": collection.ids.texts(test)}
-    evaluation = _evaluate(rows.take(test), weights, **held_out, **judging, **vars(execution))
+    asked, truth = replace(asked, ids=collection.ids.texts(test)), TruthOptions(labels=classes[test])
+    evaluation = _evaluate(
+        Inputs(rows.take(test), queries=asked, truth=truth, execution=execution), weights, judging
+    )
     result = LearnResult(
         _subject=f"{collection.description}; trained on {len(train):,}, judged on the other {len(test):,}",
         W=weights,
@@ -100,18 +114,17 @@ def _split(
     return train, test, notes
 
 
-def _evaluate(vectors: Array, weights: Floats, **options: Any) -> Evaluation:
-    from rankwise.api.evaluate import evaluate
-
+def _evaluate(inputs: Inputs, weights: Floats, metrics: MetricOptions) -> Evaluation:
     standard = ["l2", "cosine"]
-    if vectors.shape[1] <= MAX_COVARIANCE_DIMENSIONS:
+    if weights.shape[1] <= MAX_COVARIANCE_DIMENSIONS:
         standard.append("mahalanobis")
     # Going through a model file judges exactly what `learned(path=...)` will later do.
     with TemporaryDirectory() as folder:
         path = Path(folder) / "model.npz"
         save_weights(path, weights)
         measures = {**{name: name for name in standard}, LEARNED: spec_of(path)}
-        return evaluate(vectors, measures=measures, **options)
+        result = evaluate(replace(inputs, candidates=CandidateOptions(measures)), AgreementOptions(), metrics)
+    return replace(result, settings={**result.settings, "measures": {**measures, LEARNED: LEARNED}})
 
 
 def _against_best(evaluation: Evaluation, seed: int) -> Iterator[LearnedAgainstBest]:

@@ -1,19 +1,15 @@
 """A learned measure, with how it did on items that training never saw."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from rankwise import specs
+from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.data.arrays import Floats
-from rankwise.render.view import View
+from rankwise.render.view import Axes, View
 from rankwise.results import Result
 from rankwise.storage import PathLike, save_model
 from rankwise.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from rankwise.analyses.retrieval.evaluation import Evaluation
 
 LEARNED = "learned"
 
@@ -59,7 +55,7 @@ class LearnResult(Result):
     held_out: tuple[str, ...]
     """The ids of the items that were judged on."""
     _against_best: tuple[LearnedAgainstBest, ...]
-    evaluation: "Evaluation"
+    evaluation: Evaluation
     _out: str | None
 
     @property
@@ -71,11 +67,11 @@ class LearnResult(Result):
         """Writes W for the measure `learned(path=...)`."""
         save_weights(path, self.W)
 
-    def plot_metric(self, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":
+    def plot_metric(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:
         """Each measure's mean and interval, of the named metric or the first."""
         return self.evaluation.plot_metric(ax, name=name)
 
-    def plot_differences(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_differences(self, ax: Axes | None = None) -> Axes:
         """Each measure's difference from l2."""
         return self.evaluation.plot_differences(ax)
 
@@ -96,7 +92,7 @@ class LearnResult(Result):
             title="Can a learned measure beat the standard ones?",
             verdict=self._verdict(),
             subject=self._subject,
-            sections=self.evaluation._sections(full),
+            sections=self.evaluation.sections(full),
             series=self.evaluation.measures,
         )
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rankwise.analyses.retrieval.hits import Marker
+from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.metrics import Metric
 from rankwise.analyses.retrieval.quality import FEW_QUERIES
-from rankwise.compute.source import Candidate
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.candidate import Candidate
 from rankwise.data.ids import Ids
 from rankwise.errors import Note
+from rankwise.rankers.lineup import Lineup
 from rankwise.wording import counted, listed
 
 # As shares of the way from a random order to a perfect one.
@@ -42,6 +43,21 @@ def short_lists(candidates: Sequence[Candidate], depth: int | None, asker: str) 
         )
 
 
+def unanswered(lineup: Lineup, query_ids: Ids | None = None, judged: Array | None = None) -> Iterator[Note]:
+    """Of the queries that a run lacks. `query_ids` may go on with judged queries that no run has."""
+    query_ids = query_ids or lineup.dataset.query_ids
+    for ranker in lineup.rankers:
+        if ranker.answered is not None:
+            lacking = ~np.pad(ranker.answered, (0, len(query_ids) - len(ranker.answered)))
+            if missing := query_ids.texts(np.flatnonzero(lacking if judged is None else lacking & judged)):
+                effect = f"of {len(lacking):,}. Its list there counts as empty"
+                if judged is not None:
+                    effect = f"of the {judged.sum():,} that are judged, and scores 0 there"
+                yield Note(
+                    "missing_queries", f"{ranker.name} has no results for {some_queries(missing)} {effect}."
+                )
+
+
 def nothing_relevant(ids: Ids, queries: Ints, n_relevant: Ints) -> Iterator[Note]:
     if empty := ids.texts(queries[n_relevant[queries] == 0]):
         yield Note(
@@ -69,16 +85,16 @@ def tie_sensitive(names: Sequence[str], room: Floats, metric: Metric, margin: fl
 
 
 def out_of_range(
-    marker: Marker, queries: Ints, metric: Metric, means: Array, surely: Array, *, knows_chance: bool
+    finder: HitFinder, queries: Ints, metric: Metric, means: Array, surely: Array, *, knows_chance: bool
 ) -> Iterator[Note]:
     """When all measures are near perfect or near chance. `surely` is the worse end of each interval."""
     if metric.family.name == "judged":
         return
-    chance = float(metric(marker.one_tie(queries, of_relevant_only=False)).mean()) if knows_chance else 0.0
+    chance = float(metric(finder.one_tie(queries, of_relevant_only=False)).mean()) if knows_chance else 0.0
     if metric.family.name == "ndcg":
-        perfect = float((marker.judgments.gain[queries] > 0).mean())
+        perfect = float((finder.judgments.gain[queries] > 0).mean())
     else:
-        perfect = float(metric(marker.one_tie(queries, of_relevant_only=True)).mean())
+        perfect = float(metric(finder.one_tie(queries, of_relevant_only=True)).mean())
     if np.isclose(perfect, chance):
         yield Note(
             "near_chance",

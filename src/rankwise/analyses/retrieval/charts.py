@@ -1,30 +1,27 @@
 """An evaluation's charts."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rankwise.analyses.retrieval.curves import LEVELS, Curves
+from rankwise.analyses.retrieval.outcome import Quality
 from rankwise.render.view import Guide, Intervals, Plot, Series
 from rankwise.wording import counted
 
-if TYPE_CHECKING:
-    from rankwise.analyses.retrieval.evaluation import Evaluation
 
-
-def quality(result: "Evaluation") -> Iterator[Intervals]:
+def quality(result: Quality) -> Iterator[Intervals]:
     if len(result.measures) > 1:
-        yield metric(result, result._decisive.name)
+        yield metric(result, result.decisive.name)
         yield differences(result)
 
 
-def curves(result: "Evaluation") -> Iterator[Plot]:
+def curves(result: Quality) -> Iterator[Plot]:
     plots = (chart(result, pooled) for pooled in (False, True) for chart in (precision_recall, roc))
     return (plot for plot in plots if plot.series)
 
 
-def metric(result: "Evaluation", name: str) -> Intervals:
+def metric(result: Quality, name: str) -> Intervals:
     summary = result.metrics[name]
     return Intervals(
         name="metric",
@@ -39,7 +36,7 @@ def metric(result: "Evaluation", name: str) -> Intervals:
     )
 
 
-def differences(result: "Evaluation") -> Intervals:
+def differences(result: Quality) -> Intervals:
     return Intervals(
         name="differences",
         title=f"Difference from {result.baseline}",
@@ -48,23 +45,23 @@ def differences(result: "Evaluation") -> Intervals:
         values=[difference.mean for difference in result.differences],
         low=[difference.low for difference in result.differences],
         high=[difference.high for difference in result.differences],
-        x_label=f"difference in {result._decisive.name}",
-        guides=[Guide(0, result.baseline), Guide(-result._decisive.sign * result.margin, "margin")],
+        x_label=f"difference in {result.decisive.name}",
+        guides=[Guide(0, result.baseline), Guide(-result.decisive.sign * result.margin, "margin")],
     )
 
 
-def precision_recall(result: "Evaluation", pooled: bool) -> Plot:
+def precision_recall(result: Quality, pooled: bool) -> Plot:
     def series(curves: Curves) -> Series:
         if pooled:
             points = curves.pooled.thinned()
             return Series(label=curves.candidate.name, x=points.recall, y=points.precision)
         return Series(label=curves.candidate.name, x=LEVELS, y=curves.precision)
 
-    lines = [series(curves) for curves in result._curves.each]
+    lines = [series(curves) for curves in result.curves.each]
     return _plot(result, "precision_recall", "Precision and recall", pooled, lines, ("recall", "precision"))
 
 
-def roc(result: "Evaluation", pooled: bool) -> Plot:
+def roc(result: Quality, pooled: bool) -> Plot:
     def series(curves: Curves) -> Series:
         if pooled:
             points = curves.pooled.thinned()
@@ -73,17 +70,17 @@ def roc(result: "Evaluation", pooled: bool) -> Plot:
             )
         return Series(label=curves.candidate.name, x=LEVELS, y=np.asarray(curves.true_positive_rate))
 
-    lines = [series(curves) for curves in result._curves.each if curves.true_positive_rate is not None]
+    lines = [series(curves) for curves in result.curves.each if curves.true_positive_rate is not None]
     return _plot(result, "roc", "ROC", pooled, lines, ("false-positive rate", "true-positive rate"))
 
 
 def _plot(
-    result: "Evaluation", name: str, title: str, pooled: bool, lines: list[Series], axes: tuple[str, str]
+    result: Quality, name: str, title: str, pooled: bool, lines: list[Series], axes: tuple[str, str]
 ) -> Plot:
-    queries = counted(len(result._curves.query_ids), "query", "queries")
+    queries = counted(len(result.curves.query_ids), "query", "queries")
     caption = f"One score threshold across {queries}." if pooled else f"The mean curve of {queries}."
-    if result._curves.depth:
-        caption += f" Only the top {result._curves.depth:,} of each list count; --curves ranks whole lists."
+    if result.curves.depth:
+        caption += f" Only the top {result.curves.depth:,} of each list count; --curves ranks whole lists."
     return Plot(
         name=f"pooled_{name}" if pooled else name,
         title=f"{title}, pooled" if pooled else title,

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from rankwise.analyses.retrieval.hits import Hits, Marker
-from rankwise.analyses.retrieval.pooled import OperatingPoint, Pooled, Stretches, pool, stretches_of
+from rankwise.analyses.retrieval.hits import HitFinder, Hits
+from rankwise.analyses.retrieval.pooled import OperatingPoint, Pooled, ScoreBins, bins_of, pool
 from rankwise.compute.lists import Lists
-from rankwise.compute.source import Block, Candidate
+from rankwise.compute.request import Block
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.candidate import Candidate
 
 _STEPS = 100
 LEVELS = np.arange(_STEPS + 1) / _STEPS
@@ -27,7 +28,7 @@ class Curves:
     """Queries × levels: the best precision at that recall or more."""
     true_positive_rates: Floats | None
     """Queries × levels, NaN for a query without both kinds of item. None unless the lists are whole."""
-    stretches: Sequence[Stretches]
+    bins: Sequence[ScoreBins]
     n_relevant: int
     n_irrelevant: int
 
@@ -43,7 +44,7 @@ class Curves:
     @cached_property
     def pooled(self) -> Pooled:
         n_irrelevant = 0 if self.true_positive_rates is None else self.n_irrelevant
-        return pool(self.stretches, self.n_relevant, n_irrelevant, self.candidate.larger_is_closer)
+        return pool(self.bins, self.n_relevant, n_irrelevant, self.candidate.larger_is_closer)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -72,16 +73,16 @@ class CurveSet:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tracing:
+class CurveTracer:
     """The reducer that keeps curves for the `chosen` queries."""
 
-    marker: Marker
+    finder: HitFinder
     candidates: Sequence[Candidate]
     chosen: Array
     depth: int | None
     ties: str
     cut_ties: bool
-    rungs: Ints | None
+    ranks: Ints | None
     """For pooling long lists: the ranks at which counts are kept. None keeps every rank."""
 
     def reduce(self, block: Block) -> list[Curves]:
@@ -100,13 +101,15 @@ class Tracing:
         return [_joined(pieces) for pieces in zip(*filter(None, parts), strict=True)]
 
     def _trace(self, candidate: Candidate, queries: Ints, lists: Lists) -> Curves:
-        hits = self.marker.hits(queries, lists, self.ties)
+        hits = self.finder.hits(queries, lists, self.ties)
         return Curves(
             candidate=candidate,
             queries=queries,
             precisions=_precisions(hits),
-            true_positive_rates=None if self.depth or candidate.truncated else _true_positive_rates(hits),
-            stretches=[stretches_of(lists, hits, self.rungs)],
+            true_positive_rates=None
+            if self.depth or not candidate.whole_lists
+            else _true_positive_rates(hits),
+            bins=[bins_of(lists, hits, self.ranks)],
             n_relevant=int(hits.n_relevant.sum()),
             n_irrelevant=int(hits.n_irrelevant.sum()),
         )
@@ -119,7 +122,7 @@ def _joined(pieces: Sequence[Curves]) -> Curves:
         queries=np.concatenate([piece.queries for piece in pieces]),
         precisions=np.concatenate([piece.precisions for piece in pieces]),
         true_positive_rates=np.concatenate(rates) if rates else None,
-        stretches=[stretches for piece in pieces for stretches in piece.stretches],
+        bins=[bins for piece in pieces for bins in piece.bins],
         n_relevant=sum(piece.n_relevant for piece in pieces),
         n_irrelevant=sum(piece.n_irrelevant for piece in pieces),
     )

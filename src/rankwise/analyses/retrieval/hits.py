@@ -78,7 +78,7 @@ class Hits:
 
 
 @dataclass(frozen=True)
-class Marker:
+class HitFinder:
     """Finds the hits in lists over one collection."""
 
     judgments: Judgments

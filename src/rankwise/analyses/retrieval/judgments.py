@@ -15,12 +15,12 @@ def discounts(ranks: Array) -> Floats:
 
 
 class Judgments(ABC):
-    """Arrays are by query code. Codes past the rankings' own are judged queries that nothing answered."""
+    """Arrays are by query code. Codes past the dataset's own are judged queries that nothing answered."""
 
     judged: Array
     n_relevant: Ints
     n_outside: Ints
-    """Relevant items that the collection lacks, which no list can hold."""
+    """Relevant items that the collection lacks, which only a run can hold."""
     gain: Floats
     """The sum of the grades within the collection."""
     min_grade: float
@@ -53,23 +53,26 @@ class Grades(Judgments):
         *,
         min_grade: float = 1,
         exhaustive: bool = False,
+        n_unknown: int = 0,
     ) -> None:
+        """`n_unknown` codes after the collection's are those of items that only runs name."""
         n_queries, n_items = shape
+        outside = (items < 0) | (items >= n_items)
         self.min_grade, self.exhaustive = min_grade, exhaustive
         self.judged = np.bincount(queries, minlength=n_queries) > 0
         self.n_relevant = np.bincount(queries[grades >= min_grade], minlength=n_queries)
-        self.n_outside = np.bincount(queries[(grades >= min_grade) & (items < 0)], minlength=n_queries)
+        self.n_outside = np.bincount(queries[(grades >= min_grade) & outside], minlength=n_queries)
         self._ideal = Lists.from_entries(
             n_queries, queries[grades > 0], items[grades > 0], grades[grades > 0]
         )
         # As in trec_eval, a negative grade means that the item was not judged.
         inside = np.flatnonzero((items >= 0) & (grades >= 0))
-        self.gain = np.bincount(queries[inside], grades[inside], n_queries).astype(np.float64)
+        self.gain = np.bincount(queries[inside], (grades * ~outside)[inside], n_queries).astype(np.float64)
         keys = _keys(queries[inside], items[inside])
         order = np.argsort(keys)
         self._keys = np.append(keys[order], np.iinfo(np.int64).max)
         self._grades = grades[inside[order]]
-        self._has_a_grade = np.zeros(n_items, dtype=bool)
+        self._has_a_grade = np.zeros(n_items + n_unknown, dtype=bool)
         self._has_a_grade[items[inside]] = True
 
     def find(self, queries: Ints, lists: Lists) -> tuple[Ints, Floats]:
@@ -111,11 +114,12 @@ class Classes(Judgments):
             self.n_relevant -= self._items[own_items] == self._queries
         self.n_outside = np.zeros_like(self.n_relevant)
         self.gain = self.n_relevant.astype(np.float64)
+        # Items that the collection lacks are clipped to this last entry, a class of its own.
+        self._items = np.append(self._items, small.dtype.type(len(names)))
 
     def find(self, queries: Ints, lists: Lists) -> tuple[Ints, Floats]:
-        entries = np.flatnonzero(
-            self._items.take(lists.codes) == np.repeat(self._queries[queries], lists.lengths)
-        )
+        classes = self._items.take(lists.codes, mode="clip")
+        entries = np.flatnonzero(classes == np.repeat(self._queries[queries], lists.lengths))
         return entries, np.ones(len(entries))
 
     def ideal_gain(self, queries: Ints, k: int | None) -> Floats:

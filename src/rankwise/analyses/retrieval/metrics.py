@@ -1,15 +1,16 @@
 """The metrics by name: one row each."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from rankwise.analyses.retrieval import formulas
 from rankwise.analyses.retrieval.hits import Hits
+from rankwise.checks import as_list
 from rankwise.data.arrays import Floats
 from rankwise.errors import InputError, unknown
-from rankwise.limits import MAX_ITEMS, refuse_past
+from rankwise.limits import MAX_ITEMS, MAX_METRICS, refuse_past
 
 
 @dataclass(frozen=True)
@@ -75,3 +76,10 @@ def parse_metric(text: object) -> Metric:
         raise InputError(f"The metric {text} needs a cutoff of at least 1, as in {family.name}@10.")
     refuse_past(MAX_ITEMS, k or 0, "ranks", f"The metric {text}")
     return Metric(family, k)
+
+
+def parse_metrics(names: object, default: Sequence[str] = DEFAULT_METRICS) -> list[Metric]:
+    """From one name, a list, or names with commas between. Each metric comes once."""
+    typed = [part for name in as_list(names) for part in str(name).split(",")]
+    refuse_past(MAX_METRICS, len(typed), "metrics", "One evaluation")
+    return list(dict.fromkeys(map(parse_metric, typed or default)))

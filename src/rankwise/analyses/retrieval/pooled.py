@@ -14,30 +14,30 @@ _STEPS = 200
 
 
 @dataclass(frozen=True)
-class Stretches:
-    """Lists in stretches of ranks, each taken to have one score. A stretch never ends inside a tie."""
+class ScoreBins:
+    """Neighbouring ranks in bins, each taken to have one score. A bin never ends inside a tie."""
 
     scores: Floats
     sizes: Ints
     relevant: Ints
 
 
-def rungs_for(longest: int, kept: int) -> Ints | None:
+def kept_ranks(longest: int, kept: int) -> Ints | None:
     """At most `kept` ranks: the first ones, then ever further apart, so counts err by a small share."""
     return None if longest <= kept else np.unique(np.geomspace(1, longest, kept).round().astype(np.int64))
 
 
-def stretches_of(lists: Lists, hits: Hits, rungs: Ints | None) -> Stretches:
-    if rungs is None:
+def bins_of(lists: Lists, hits: Hits, ranks: Ints | None) -> ScoreBins:
+    if ranks is None:
         edges = tie_edges(lists)
     else:
-        counts = np.searchsorted(rungs, lists.lengths)
-        entries = np.repeat(lists.offsets[:-1], counts) + rungs[spans(np.zeros_like(counts), counts)]
+        counts = np.searchsorted(ranks, lists.lengths)
+        entries = np.repeat(lists.offsets[:-1], counts) + ranks[spans(np.zeros_like(counts), counts)]
         is_edge = np.zeros(len(lists.scores) + 1, dtype=bool)
         is_edge[np.concatenate([lists.offsets, *ties_around(lists, entries)])] = True
         edges = np.flatnonzero(is_edge)
     homes = np.searchsorted(edges, lists.offsets[hits.owners] + hits.above, side="right") - 1
-    return Stretches(
+    return ScoreBins(
         lists.scores[(edges[:-1] + edges[1:]) // 2],
         np.diff(edges).astype(np.int32),
         np.bincount(homes, hits.relevant, len(edges) - 1).astype(np.int32),
@@ -91,7 +91,7 @@ class Pooled:
         return {name: float(values[point]) for name, values in vars(self).items()}
 
 
-def pool(parts: Sequence[Stretches], n_relevant: int, n_irrelevant: int, larger_is_closer: bool) -> Pooled:
+def pool(parts: Sequence[ScoreBins], n_relevant: int, n_irrelevant: int, larger_is_closer: bool) -> Pooled:
     """A rate over a count of 0 is NaN."""
     scores = np.concatenate([part.scores for part in parts])
     order = np.argsort(-scores)

@@ -8,8 +8,8 @@ from statistics import NormalDist
 import numpy as np
 
 from rankwise.analyses.retrieval.metrics import Metric
-from rankwise.compute.source import Candidate
 from rankwise.data.arrays import Array, Floats
+from rankwise.data.candidate import Candidate
 from rankwise.stats.intervals import Z, bootstrap_interval
 from rankwise.stats.paired import ALPHA, holm, permutation_test
 from rankwise.stats.verdicts import NOTHING_TO_TAKE, ROUNDING, Recommendation, cheapest, saving

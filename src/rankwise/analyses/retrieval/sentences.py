@@ -1,19 +1,16 @@
 """An evaluation's conclusion in plain words."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from rankwise.analyses.retrieval.outcome import Quality
 from rankwise.analyses.retrieval.quality import Difference
 from rankwise.wording import counted, listed
-
-if TYPE_CHECKING:
-    from rankwise.analyses.retrieval.evaluation import Evaluation
 
 _MOST_NAMED = 4
 _CLAIMS = {"better": "better than", "as_good": "as good as", "worse": "worse than"}
 
 
-def choice(result: "Evaluation") -> list[str]:
+def choice(result: Quality) -> list[str]:
     """Nothing where there is nothing to choose from."""
     measure, reason = result.recommendation.measure, result.recommendation.reason
     if len(result.measures) == 1:
@@ -21,12 +18,14 @@ def choice(result: "Evaluation") -> list[str]:
     return [reason if measure is None else f"Take {measure}. {reason}"]
 
 
-def quality(result: "Evaluation") -> list[str]:
-    metric = result._decisive.name
+def quality(result: Quality) -> list[str]:
+    metric = result.decisive.name
     others = [difference for difference in result.differences if difference.measure != result.baseline]
     if not others:
         summary = result.metrics[metric]
-        interval = f" (95% interval {summary.low[0]:.4f} to {summary.high[0]:.4f})" * (result.n_queries > 1)
+        interval = (
+            f" (95% interval {summary.low[0]:.4f} to {summary.high[0]:.4f})" if result.n_queries > 1 else ""
+        )
         queries = counted(result.n_queries, "query", "queries")
         return [f"{result.baseline} has {metric} {summary.mean[0]:.4f}{interval} over {queries}."]
     claims = [
@@ -44,10 +43,10 @@ def _names(group: Sequence[Difference]) -> str:
     return f"{listed(names, _MOST_NAMED)} {'is' if len(group) == 1 else 'are'}"
 
 
-def _undecided(group: Sequence[Difference], result: "Evaluation") -> str:
+def _undecided(group: Sequence[Difference], result: Quality) -> str:
     opening = (
         f"{counted(result.n_queries, 'query', 'queries')} cannot tell whether {_names(group)} as good as "
-        f"{result.baseline} on {result._decisive.name}"
+        f"{result.baseline} on {result.decisive.name}"
     )
     needed = sorted({difference.queries_needed for difference in group if difference.queries_needed})
     if not needed:

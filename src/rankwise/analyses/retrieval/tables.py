@@ -1,24 +1,21 @@
 """An evaluation's tables."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rankwise.analyses.retrieval.hits import TIE_RULES
 from rankwise.analyses.retrieval.metrics import parse_metric
+from rankwise.analyses.retrieval.outcome import Quality
 from rankwise.render.view import Cell, Table
 from rankwise.wording import listed
-
-if TYPE_CHECKING:
-    from rankwise.analyses.retrieval.evaluation import Evaluation
 
 _AUC_READINGS = {"excellent": 0.9, "good": 0.8, "fair": 0.7, "poor": 0.6, "bad": 0.0}
 
 
-def quality(result: "Evaluation") -> Iterator[Table]:
+def quality(result: Quality) -> Iterator[Table]:
     # Whoever asks for per-query values wants them from --format, which prints the first table.
-    if result.settings["per_query"]:
+    if result.shows_per_query:
         yield _per_query(result)
     yield _means(result)
     if len(result.measures) > 1:
@@ -41,12 +38,12 @@ def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], capti
 _FORMATS = {"difference": "+.4f", "low": "+.4f", "high": "+.4f", "p": ".4f", "threshold": ".7g"}
 
 
-def _means(result: "Evaluation") -> Table:
+def _means(result: Quality) -> Table:
     columns: dict[str, Sequence[Cell]] = {"measure": result.measures}
     for name, summary in result.metrics.items():
         columns[name] = summary.mean.tolist()
         if name.startswith("accuracy"):
-            columns["returning nothing"] = [result._returning_nothing] * len(result.measures)
+            columns["returning nothing"] = [result.empty_list_accuracy] * len(result.measures)
         if name == "auc":
             columns["auc reads"] = [_auc_reading(auc) for auc in summary.mean]
     if len({verdict.bytes for verdict in result.verdicts}) > 1:
@@ -61,7 +58,7 @@ def _auc_reading(auc: float) -> str | None:
     return next((reading for reading, least in _AUC_READINGS.items() if round(auc, 9) >= least), None)
 
 
-def _verdicts(result: "Evaluation") -> Table:
+def _verdicts(result: Quality) -> Table:
     others = [index for index, name in enumerate(result.measures) if name != result.baseline]
     differences = [result.differences[index] for index in others]
     columns: dict[str, Sequence[Cell]] = {
@@ -74,13 +71,13 @@ def _verdicts(result: "Evaluation") -> Table:
         "p": [difference.p for difference in differences],
     }
     caption = (
-        f"The difference in {result._decisive.name}, its 95% interval from low to high, and p after Holm's "
+        f"The difference in {result.decisive.name}, its 95% interval from low to high, and p after Holm's "
         f"correction. as_good: the interval excludes a loss beyond {result.margin:.2g}."
     )
     return _by_columns("differences", f"Against {result.baseline}", columns, caption)
 
 
-def intervals(result: "Evaluation") -> Table:
+def intervals(result: Quality) -> Table:
     return Table(
         name="intervals",
         title="Means with their 95% intervals",
@@ -93,7 +90,7 @@ def intervals(result: "Evaluation") -> Table:
     )
 
 
-def _per_query(result: "Evaluation") -> Table:
+def _per_query(result: Quality) -> Table:
     columns: dict[str, Sequence[Cell]] = {
         "query": [query for query in result.query_ids for _ in result.measures],
         "measure": list(result.measures) * result.n_queries,
@@ -102,8 +99,8 @@ def _per_query(result: "Evaluation") -> Table:
     return _by_columns("per_query", "By query", columns)
 
 
-def operating_points(result: "Evaluation") -> Iterator[Table]:
-    if points := result._curves.operating_points:
+def operating_points(result: Quality) -> Iterator[Table]:
+    if points := result.curves.operating_points:
         columns: dict[str, Sequence[Cell]] = {
             "measure": [point.measure for point in points],
             "wanted": [f"{point.target} {point.wanted:g}" for point in points],

@@ -1,4 +1,4 @@
-"""Notes that give the cause, with a figure, where what was measured is not what theory alone suggests."""
+"""Notes that explain a comparison from the data: underflow, rounding, zero vectors, duplicates and hubs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,15 +8,15 @@ from itertools import combinations
 import numpy as np
 
 from rankwise.analyses.theory.evidence import Evidence, is_constant, lengths_of
-from rankwise.analyses.theory.glance import Glimpse
 from rankwise.analyses.theory.identities import Quantity
+from rankwise.analyses.theory.list_statistics import ListStatistics
 from rankwise.analyses.theory.proofs import Condition, Proof, prove
 from rankwise.data.arrays import Floats
 from rankwise.data.rows import Rows, draw_rows
 from rankwise.errors import Note
 from rankwise.measures import bases
 from rankwise.measures.profile import Profile
-from rankwise.measures.scoring import Fitted, Scoring, Space, Vectors
+from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors
 from rankwise.wording import counted, listed, percent
 
 Pair = tuple[int, int]
@@ -34,7 +34,7 @@ _PLAIN_DOT, _PLAIN_L2, _PLAIN_COSINE = (
 
 
 def underflows(fitted: Fitted) -> bool:
-    return fitted.row.median_sigma is not None and fitted.rescore_by is None
+    return fitted.row.median_sigma is not None
 
 
 def favours_long_vectors(fitted: Fitted) -> bool:
@@ -43,15 +43,15 @@ def favours_long_vectors(fitted: Fitted) -> bool:
 
 def _is_on(fitted: Fitted, quantity: Quantity) -> bool:
     measure = fitted.measure
-    return measure.row is not None and measure.rescore is None and Quantity.of(measure) == quantity
+    return measure.row is not None and Quantity.of(measure) == quantity
 
 
 def boundary_ties(
-    names: Sequence[str], glimpses: Sequence[Glimpse], depth: int | None, cut_ties: bool
+    names: Sequence[str], statistics: Sequence[ListStatistics], depth: int | None, cut_ties: bool
 ) -> Iterator[Note]:
     tied = [
         f"{name} for {percent(one.n_tied / one.n_lists)} of the queries (up to {one.longest:,} items)"
-        for name, one in zip(names, glimpses, strict=True)
+        for name, one in zip(names, statistics, strict=True)
         if one.n_tied
     ]
     if tied:
@@ -70,7 +70,7 @@ class Causes:
 
     names: Sequence[str]
     measures: Sequence[Fitted]
-    glimpses: Sequence[Glimpse]
+    statistics: Sequence[ListStatistics]
     degrees: Mapping[int | None, Floats]
     """By depth."""
     evidence: Evidence
@@ -112,14 +112,14 @@ class Causes:
     def _underflown(self) -> dict[int, str]:
         """The share of each kernel's scores that are 0, in words, where any are."""
         shares, items = {}, self.evidence.items
-        for at, (fitted, seen) in enumerate(zip(self.measures, self.glimpses, strict=True)):
+        for at, (fitted, seen) in enumerate(zip(self.measures, self.statistics, strict=True)):
             if not underflows(fitted):
                 continue
             if seen.n_entries >= seen.n_lists * (items.n - 1) > 0:
                 share, rough = seen.n_underflows / seen.n_entries, False
             else:
                 queries = _drawn(self.evidence.queries, _SAMPLE_QUERIES, are_queries=True)
-                sampled = float(np.mean(Scoring(queries, self._sample).scores(fitted) == 0))
+                sampled = float(np.mean(BlockScorer(queries, self._sample).scores(fitted) == 0))
                 share, rough = max(sampled, seen.n_underflows / max(1, seen.n_lists) / items.n), True
             if share:
                 shares[at] = (
@@ -239,16 +239,16 @@ class Causes:
         norms = profile.norms
         if (
             at is None
-            or not self.glimpses[at].n_lists
+            or not self.statistics[at].n_lists
             or len(norms) < self.evidence.items.n
             or is_constant(norms)
         ):
             return
-        seen, few = self.glimpses[at], max(self.hub_depth, len(norms) // 20)
+        seen, few = self.statistics[at], max(self.hub_depth, len(norms) // 20)
         longest = norms >= np.partition(norms, -min(few, len(norms)))[-min(few, len(norms))]
-        share = float(longest[seen.leaders].mean())
+        share = float(longest[seen.top_items].mean())
         if share >= max(0.25, 4 * longest.mean()):
-            busiest = int(np.unique(seen.leaders, return_counts=True)[1].max())
+            busiest = int(np.unique(seen.top_items, return_counts=True)[1].max())
             yield Note(
                 "hubs",
                 f"{self.names[at]} favours long vectors: the {int(longest.sum()):,} longest items "

@@ -10,7 +10,7 @@ from rankwise.measures.catalogue import LEGEND, ROWS
 from rankwise.measures.parameters import Parameter
 from rankwise.measures.presets import PRESETS
 from rankwise.measures.row import Row
-from rankwise.measures.steps import RESCORE, STEPS, Step
+from rankwise.measures.steps import RESCORE, STEPS, Suffix
 from rankwise.render.view import Section, Table, View
 from rankwise.results import Result
 
@@ -61,7 +61,10 @@ class Listing(Result):
             name="steps",
             title="Steps",
             columns=("step", "meaning"),
-            rows=[(_step(step), step.meaning + "; items only" * step.items_only) for step in _STEPS],
+            rows=[
+                (_step(step), f"{step.meaning}; items only" if step.items_only else step.meaning)
+                for step in _STEPS
+            ],
         )
         presets = Table(
             name="presets",
@@ -105,7 +108,7 @@ def _described(row: Row) -> str:
     return "; ".join(filter(None, parts))
 
 
-def _step(step: Step) -> str:
+def _step(step: Suffix) -> str:
     return f"@{step.name}" + "".join(f"({one.name})" for one in step.parameters if one.required)
 
 

@@ -10,7 +10,7 @@ from rankwise.analyses.theory.counterexamples import Counterexample, closeness_o
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.collection import Collection
 from rankwise.errors import Note
-from rankwise.measures.scoring import Fitted, Scoring, Vectors
+from rankwise.measures.scoring import BlockScorer, Fitted, Vectors
 
 _USUAL_QUERIES = 200
 _MOST_PAIRS = 2_000_000
@@ -79,7 +79,7 @@ def sample_pairs(data: FittedData, seed: int) -> ScoredSample:
     n_queries = min(asking.rows.n, _USUAL_QUERIES, math.isqrt(pairs))
     found = _draw(random, items.rows.n, min(most_rows, pairs // n_queries))
     asked = _draw(random, asking.rows.n, min(most_rows, pairs // len(found)))
-    scoring = Scoring(Vectors.of(asking.rows, asked, are_queries=True), Vectors.of(items.rows, found))
+    scoring = BlockScorer(Vectors.of(asking.rows, asked, are_queries=True), Vectors.of(items.rows, found))
     own = (asked[:, None] == found) & (queries is None)
     scores = [np.where(own, np.nan, scoring.scores(fitted)) for fitted in measures]
     return ScoredSample(
@@ -92,7 +92,7 @@ def sample_square(data: FittedData, most: int, seed: int) -> ScoredSample:
     (fitted,), items = data.fitted, data.items
     size = min(most, math.isqrt(_pairs_affordable([fitted])))
     rows = _draw(np.random.default_rng(seed), items.rows.n, size)
-    scoring = Scoring(Vectors.of(items.rows, rows, are_queries=True), Vectors.of(items.rows, rows))
+    scoring = BlockScorer(Vectors.of(items.rows, rows, are_queries=True), Vectors.of(items.rows, rows))
     ids = items.ids.texts(rows)
     return ScoredSample([fitted], scoring.queries, scoring.items, ids, ids, [scoring.scores(fitted)])
 

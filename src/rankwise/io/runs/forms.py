@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.data.arrays import Array, Floats, Ints
-from rankwise.data.pairs import IdColumn
+from rankwise.data.pairs import IdColumn, RowNumbers
 from rankwise.errors import InputError, Note
 from rankwise.io.runs.lines import Lines, is_number, split_lines
 from rankwise.io.tables.table import InputTable
@@ -31,7 +31,9 @@ _RANKS_TO_READ = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class PairFormat:
+    """What tells a run from qrels: the words for its parts, its columns, and its TREC lines."""
+
     entries: str
     value: str
     value_names: tuple[str, ...]
@@ -52,7 +54,7 @@ class Layout:
         return fields if fields in self.places else max(self.places)
 
 
-RUN = Layout(
+RUN = PairFormat(
     entries="results",
     value="score",
     value_names=("score", "similarity", "sim"),
@@ -60,7 +62,7 @@ RUN = Layout(
     is_ranked=True,
     expected="A run has lines of `query Q0 document rank score tag`, or columns query_id, doc_id and score.",
 )
-QRELS = Layout(
+QRELS = PairFormat(
     entries="judgments",
     value="grade",
     value_names=("relevance", "grade", "rel", "label", "score"),
@@ -84,6 +86,8 @@ class Entries:
     """An origin in words."""
     first_ranks: Floats | None = None
     """The rank column of the first entries."""
+    rows: Ints | None = None
+    """For a matrix: `items` as the row numbers that they are."""
     notes: tuple[Note, ...] = ()
 
     @classmethod
@@ -110,7 +114,7 @@ class Entries:
         return self.describe(int(self.origins[entry]))
 
 
-def from_lines(text: str, layout: Layout, width: int, source: str) -> Iterator[Entries]:
+def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Iterator[Entries]:
     """In pieces, which share one growing set of query ids."""
     query, item, value = layout.places[width]
     known: dict[str, int] = {}
@@ -162,12 +166,12 @@ def _query_codes(ids: Array, known: dict[str, int]) -> Ints:
     return np.repeat(codes, np.diff(starts, append=len(ids)))
 
 
-def from_table(table: InputTable, layout: Layout) -> Entries:
+def from_table(table: InputTable, layout: PairFormat) -> Entries:
     rank = table.find("rank") if layout.is_ranked else None
     query, item, value = _columns(table, layout, rank)
     for column in (query, item):
         if (empty := np.flatnonzero(table.text(column) == "")).size:
-            raise InputError(f"{table.place(int(empty[0]), column)}: the id is empty. Mend or drop the row.")
+            raise InputError(f"{table.place(int(empty[0]), column)}: the id is empty. Fix or drop the row.")
     known: dict[str, int] = {}
     return Entries(
         source=table.source,
@@ -182,7 +186,7 @@ def from_table(table: InputTable, layout: Layout) -> Entries:
     )
 
 
-def _columns(table: InputTable, layout: Layout, rank: int | None) -> tuple[int, int, int]:
+def _columns(table: InputTable, layout: PairFormat, rank: int | None) -> tuple[int, int, int]:
     query, item, value = (table.find(*names) for names in (_QUERY, _ITEM, layout.value_names))
     value = rank if value is None else value
     if query is not None and item is not None and value is not None:
@@ -197,7 +201,7 @@ def _columns(table: InputTable, layout: Layout, rank: int | None) -> tuple[int, 
     raise InputError(f"{table.source} has {has}. It needs query_id, doc_id and {layout.value}{order}.")
 
 
-def from_dict(nested: Mapping[Any, Any], layout: Layout, source: str) -> Entries:
+def from_dict(nested: Mapping[Any, Any], layout: PairFormat, source: str) -> Entries:
     known: dict[str, int] = {}
     codes, items, values = [], [], []
     for query, results in nested.items():
@@ -218,7 +222,7 @@ def from_dict(nested: Mapping[Any, Any], layout: Layout, source: str) -> Entries
     )
 
 
-def _values(results: object, layout: Layout, where: str) -> Floats:
+def _values(results: object, layout: PairFormat, where: str) -> Floats:
     if isinstance(results, Mapping):
         try:
             return np.fromiter(map(float, results.values()), np.float64, len(results))
@@ -241,7 +245,12 @@ def _id_column(texts: Sequence[str], source: str) -> IdColumn:
     return IdColumn.of_texts(texts)
 
 
-def from_matrix(matrix: Array, layout: Layout, source: str, columns: int | None) -> Entries:
+def absent_results(source: str, count: int) -> tuple[Note, ...]:
+    message = f"{source} has {counted(count, 'result')} with the id -1, which means absent."
+    return (Note("absent_results", message),) if count else ()
+
+
+def from_matrix(matrix: Array, layout: PairFormat, source: str, columns: int | None) -> Entries:
     """Row i holds query i's neighbours as row numbers, nearest first; -1 is absent."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "iu":
         raise InputError(
@@ -255,7 +264,9 @@ def from_matrix(matrix: Array, layout: Layout, source: str, columns: int | None)
         source=source,
         query_ids=list(map(str, range(len(matrix)))),
         queries=queries,
-        items=IdColumn.of_bytes(matrix[queries, ranks].astype("S")),
+        items=RowNumbers(matrix[queries, ranks]).as_ids(),
+        rows=matrix[queries, ranks],
+        notes=absent_results(source, matrix.size - len(origins)) if layout.is_ranked else (),
         values=-ranks.astype(np.float64) if layout.is_ranked else np.ones(len(ranks)),
         origins=origins,
         describe=lambda at: f"{source}, row {at // matrix.shape[1]}, column {at % matrix.shape[1]}",

@@ -9,18 +9,17 @@ from itertools import islice
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.data.pairs import Pairs, Run
+from rankwise.data.pairs import IdColumn, RowNumbers, ScoredPairs
 from rankwise.errors import InputError, Note
 from rankwise.io.collections import read_collection
 from rankwise.io.opening import format_of, is_path, split_key, suffix_of
 from rankwise.io.runs import forms
-from rankwise.io.runs.forms import QRELS, RUN, Entries, Layout
+from rankwise.io.runs.forms import QRELS, RUN, Entries, PairFormat
 from rankwise.io.runs.lines import is_number
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.table import parse_table, read_table
 from rankwise.io.text import read_text
 from rankwise.storage import PathLike
-from rankwise.wording import counted
 
 _LINES_TO_LOOK_AT = 5
 _ABSENT = "-1"
@@ -30,19 +29,18 @@ _HIGHEST_GRADE = 1e100
 _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 
 
-def read_run(source: object, name: str) -> Run:
+def read_run(source: object, name: str) -> ScoredPairs:
     """From a path, a data frame, {query: {item: score}}, {query: [items]} or a matrix of row numbers."""
     entries = _read(source, RUN, f"run {name!r}")
     notes = [*entries.notes, *_inverted_scores(entries, name)]
     absent = entries.items.texts == _ABSENT
     if absent.any():
         entries = entries.where(~absent)
-        message = f"{name} has {counted(int(absent.sum()), 'result')} with the id -1, which means absent."
-        notes.append(Note("absent_results", message))
-    return Run(**vars(_checked(replace(entries, notes=tuple(notes)), RUN)), name=name)
+        notes += forms.absent_results(name, int(absent.sum()))
+    return _checked(replace(entries, notes=tuple(notes)), RUN)
 
 
-def read_qrels(source: object, neighbours: int) -> Pairs:
+def read_qrels(source: object, neighbours: int) -> ScoredPairs:
     """From the same forms as a run. Of a matrix, the first `neighbours` columns are relevant."""
     entries = _read(source, QRELS, "qrels", neighbours)
     qrels = _checked(entries, QRELS)
@@ -52,7 +50,7 @@ def read_qrels(source: object, neighbours: int) -> Pairs:
     return qrels
 
 
-def _read(source: object, layout: Layout, called: str, neighbours: int | None = None) -> Entries:
+def _read(source: object, layout: PairFormat, called: str, neighbours: int | None = None) -> Entries:
     if is_path(source):
         return _read_file(source, layout, neighbours)
     if isinstance(source, np.ndarray):
@@ -66,7 +64,7 @@ def _read(source: object, layout: Layout, called: str, neighbours: int | None = 
     )
 
 
-def _read_file(source: PathLike, layout: Layout, neighbours: int | None) -> Entries:
+def _read_file(source: PathLike, layout: PairFormat, neighbours: int | None) -> Entries:
     path, _ = split_key(source)
     kind = format_of(path)
     if kind in ("workbook", "parquet"):
@@ -85,7 +83,7 @@ def _read_file(source: PathLike, layout: Layout, neighbours: int | None) -> Entr
     return Entries.joined(pieces)
 
 
-def _read_json(text: str, layout: Layout, source: str) -> Entries:
+def _read_json(text: str, layout: PairFormat, source: str) -> Entries:
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
         found: dict[str, object] = {}
         for key, value in pairs:
@@ -105,7 +103,7 @@ def _read_json(text: str, layout: Layout, source: str) -> Entries:
     return forms.from_dict(content, layout, source)
 
 
-def _trec_width(text: str, layout: Layout, source: str) -> int | None:
+def _trec_width(text: str, layout: PairFormat, source: str) -> int | None:
     """The number of fields that count in TREC's lines; None for a table with separators or a header."""
     matches = islice(re.finditer(r"^[ \t]*([^#\s].*)", text, re.MULTILINE), _LINES_TO_LOOK_AT)
     lines = [match[1] for match in matches]
@@ -121,7 +119,7 @@ def _trec_width(text: str, layout: Layout, source: str) -> int | None:
     return None if re.search(r'[,;|"]', lines[-1]) else layout.width_for(len(lines[0].split()))
 
 
-def _width_of(line: str, layout: Layout) -> int | None:
+def _width_of(line: str, layout: PairFormat) -> int | None:
     fields = line.split()
     width = layout.width_for(len(fields))
     if len(fields) < width or fields[0][0] in '"{' or fields[0][-1] in ",;|":
@@ -129,25 +127,26 @@ def _width_of(line: str, layout: Layout) -> int | None:
     return width if is_number(fields[layout.places[width][2]].replace(",", ".")) else None
 
 
-def _checked(entries: Entries, layout: Layout) -> Pairs:
+def _checked(entries: Entries, layout: PairFormat) -> ScoredPairs:
     if not len(entries.values):
         raise InputError(f"{entries.source} holds no {layout.entries}. {layout.expected}")
     if (faults := np.flatnonzero(~np.isfinite(entries.values))).size:
         fault = "NaN" if np.isnan(entries.values[faults[0]]) else "infinite"
-        raise InputError(f"{entries.place(faults[0])}: the {layout.value} is {fault}. Mend or drop it.")
+        raise InputError(f"{entries.place(faults[0])}: the {layout.value} is {fault}. Fix or drop it.")
     _refuse_repeats(entries)
-    return Pairs(
+    query_ids, rows = list(entries.query_ids), entries.rows
+    return ScoredPairs(
         source=entries.source,
-        query_ids=list(entries.query_ids),
+        query_keys=IdColumn.of_texts(query_ids) if rows is None else RowNumbers(np.arange(len(query_ids))),
         queries=entries.queries,
-        items=entries.items,
+        items=entries.items if rows is None else RowNumbers(rows),
         values=entries.values,
         notes=entries.notes,
     )
 
 
 def _refuse_repeats(entries: Entries) -> None:
-    keys = entries.items.prints[0] + entries.queries.astype(np.uint64) * _SPREAD
+    keys = entries.items.hashes[0] + entries.queries.astype(np.uint64) * _SPREAD
     ordered = np.sort(keys)
     seen: dict[tuple[int, str], int] = {}
     for entry in np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():

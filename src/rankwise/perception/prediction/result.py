@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +15,9 @@ from rankwise.perception.model import OpinionModel
 from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.perception.statistics import PredictionAccuracy
-from rankwise.render.view import Plot, Section, Series, Table, View
+from rankwise.render.view import Axes, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 TOO_FEW_TO_FIT = f"it takes two groups or more, and {FEWEST_POINTS} rows to fit on when any one is held out"
 _FIGURES = ("spearman", "pearson", "rmse", "degree")
@@ -61,7 +58,7 @@ class PerceiveResult(Result):
         """Each score's figures, and last those of `learned`, under the keys of the JSON."""
         return list(self._fields()["predictors"])
 
-    def plot_scatter(self, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":
+    def plot_scatter(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:
         """Opinion against one score (by default the best), or against `learned`."""
         charts = self._charts()
         name = self._ranked[0].name if name is None else name

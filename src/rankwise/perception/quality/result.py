@@ -3,19 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rankwise.data.arrays import Floats
 from rankwise.perception.quality import gallery
 from rankwise.perception.quality.pair_scores import ScoredPair
-from rankwise.render.view import Block, Cell, Heatmap, Plot, Section, Series, Table, Text, View
+from rankwise.render.view import Axes, Block, Cell, Heatmap, Plot, Section, Series, Table, Text, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 CONVENTIONS = {
     "mse": "MSE, SNR and PSNR are over all pixels and channels.",
@@ -52,11 +49,11 @@ class QualityResult(Result):
         tables = self._scores_table(full=True), self._degree_table(), self._discordant_table(None)
         return {table.name: table for table in tables}
 
-    def plot_degrees(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_degrees(self, ax: Axes | None = None) -> Axes:
         """The heat map of equivalence degrees between the scores."""
         return self._draw(self._degree_map(), ax)
 
-    def plot_psnr_ssim(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_psnr_ssim(self, ax: Axes | None = None) -> Axes:
         """Each image's SSIM against its PSNR."""
         return self._draw(self._scatter(), ax)
 

@@ -5,15 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rankwise.perception.readers.scales import GRADES, Scale
-from rankwise.render.view import Guide, Intervals, Plot, Section, Series, Table, View
+from rankwise.render.view import Axes, Guide, Intervals, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 METHODS = {
     "mos": "the mean over observers",
@@ -60,11 +57,11 @@ class RatingsResult(Result):
     stimuli: tuple[Stimulus, ...]
     observers: tuple[Observer, ...]
 
-    def plot_scores(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_scores(self, ax: Axes | None = None) -> Axes:
         """The stimuli's scores with their intervals."""
         return self._draw(self._scores_chart(), ax)
 
-    def plot_observers(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_observers(self, ax: Axes | None = None) -> Axes:
         """Each observer's inconsistency against their bias."""
         return self._draw(self._observers_chart(), ax)
 

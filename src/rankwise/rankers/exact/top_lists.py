@@ -1,15 +1,16 @@
 """Top-k lists of vectors under measures, from one pass over the items and without sorting whole lists."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
 from rankwise.compute.lists import Lists
-from rankwise.compute.source import BYTES_AN_ENTRY, Request, TiesDoNotFit
+from rankwise.compute.request import BYTES_AN_ENTRY, Request, TiesDoNotFit
 from rankwise.data.arrays import Floats, Ints
 from rankwise.measures.fitting import blocks_of
-from rankwise.measures.scoring import Fitted, Scoring, Space, Vectors
-from rankwise.rankers.exact.model import Model
+from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors, bytes_a_row
+from rankwise.rankers.dataset import Model
 from rankwise.rankers.exact.screen import PAIRS_A_CANDIDATE, Screen, can_screen
 
 _ITEMS_A_BLOCK = 2048
@@ -65,12 +66,12 @@ class _Pool:
 
 
 def top_lists(
-    model: Model, request: Request, depth: int, own: Ints | None, memory_share: float
-) -> list[Lists]:
-    """Every measure's lists over the request's shard, without each query's `own` item."""
-    queries = model.query_vectors(request.queries)
-    pools = {fitted: _Pool(request, fitted.reach or depth, own) for fitted in model.measures}
-    bytes_an_item = model.bytes_a_row + 16 * len(request.queries)
+    model: Model, depths: Mapping[Fitted, int], request: Request, memory_share: float
+) -> dict[Fitted, Lists]:
+    """Each measure's lists down to its depth, over the request's shard."""
+    queries, own = model.query_vectors(request.queries), model.own_of(request.queries)
+    pools = {fitted: _Pool(request, depth, own) for fitted, depth in depths.items()}
+    bytes_an_item = bytes_a_row(depths) + 16 * len(request.queries)
     size = max(16, min(_ITEMS_A_BLOCK, request.memory // 2 // bytes_an_item))
     screens = _screens(pools, queries, len(request.shard or range(model.items.n)))
     for items in blocks_of(model.items, size, request.shard):
@@ -81,7 +82,7 @@ def top_lists(
         if left:
             _offer_all(left, queries, items)
         _check_room(pools, int(request.memory_for_ties * memory_share))
-    return [pool.lists() for pool in pools.values()]
+    return {fitted: pool.lists() for fitted, pool in pools.items()}
 
 
 def _screens(pools: dict[Fitted, _Pool], queries: Vectors, n_items: int) -> list[Screen]:
@@ -98,7 +99,7 @@ def _screens(pools: dict[Fitted, _Pool], queries: Vectors, n_items: int) -> list
 def _offer_all(pools: dict[Fitted, _Pool], queries: Vectors, items: Vectors) -> None:
     size = _EXACT_PAIRS // len(queries.rows)
     for start in range(0, len(items.rows), size):
-        scoring = Scoring(queries, items.part(start, start + size), pools)
+        scoring = BlockScorer(queries, items.part(start, start + size), pools)
         for fitted, pool in pools.items():
             pool.offer(scoring.closeness(fitted), scoring.items.rows)
 

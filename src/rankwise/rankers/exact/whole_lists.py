@@ -1,14 +1,14 @@
 """Whole lists of vectors under measures. Measures on one base share its scoring and its sort."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from rankwise.compute import kernels
 from rankwise.compute.lists import Lists
 from rankwise.data.arrays import Array, Floats, Ints
-from rankwise.measures.scoring import Fitted, Scoring, Vectors, not_finite
-from rankwise.rankers.exact.model import Model
+from rankwise.measures.scoring import BlockScorer, Fitted, Vectors, not_finite
+from rankwise.rankers.dataset import Model
 
 # Lists are sorted and reduced a few queries at a time, while they are still in the cache.
 _ENTRIES_A_BATCH = 160_000
@@ -21,31 +21,32 @@ def batches(n_queries: int, n_items: int) -> list[slice]:
 
 
 def whole_lists(
-    model: Model, queries: Ints, own: Ints | None, blocks: Iterable[Vectors], room: Floats
-) -> Iterator[list[Lists]]:
-    """Every measure's lists for each of the `batches`, without each query's `own` item.
+    model: Model, measures: Sequence[Fitted], queries: Ints, blocks: Iterable[Vectors], buffer: Floats
+) -> Iterator[dict[Fitted, Lists]]:
+    """Every measure's lists for each of the `batches`.
 
-    `room` is for the values of the model's bases: bases × queries × items.
+    `buffer` is for the values of the measures' bases: bases × queries × items.
     """
-    bases = _closeness_of_bases(model, model.query_vectors(queries), blocks, room)
+    own = model.own_of(queries)
+    bases = _closeness_of_bases(measures, model.query_vectors(queries), blocks, buffer)
     if own is not None:
         for values in bases.values():
             # Just below all others it sorts last, to be dropped, without stretching the sort's grid.
             values[np.arange(len(queries)), own] = np.nextafter(values.min(axis=1), -np.inf)
     for batch in batches(len(queries), model.items.n):
         orders = {key: _sorted(values[batch], drop_last=own is not None) for key, values in bases.items()}
-        yield [_linked(model, fitted, queries[batch], *orders[fitted.base_key]) for fitted in model.measures]
+        yield {each: _linked(model, each, queries[batch], *orders[each.base_key]) for each in measures}
 
 
 def _closeness_of_bases(
-    model: Model, queries: Vectors, blocks: Iterable[Vectors], room: Floats
+    measures: Sequence[Fitted], queries: Vectors, blocks: Iterable[Vectors], buffer: Floats
 ) -> dict[Hashable, Floats]:
-    signs = {fitted.base_key: 1 if fitted.row.base.larger_is_closer else -1 for fitted in model.measures}
-    bases = dict(zip(signs, room, strict=True))
+    signs = {fitted.base_key: 1 if fitted.row.base.larger_is_closer else -1 for fitted in measures}
+    bases = dict(zip(signs, buffer, strict=True))
     for items in blocks:
-        scoring = Scoring(queries, items, model.measures)
+        scoring = BlockScorer(queries, items, measures)
         # Every measure asks, since each has its own domain to check.
-        for key, values in {fitted.base_key: scoring.base(fitted) for fitted in model.measures}.items():
+        for key, values in {fitted.base_key: scoring.base(fitted) for fitted in measures}.items():
             np.multiply(values, signs[key], bases[key][:, items.rows[0] : items.rows[-1] + 1])
     return bases
 

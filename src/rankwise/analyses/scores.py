@@ -1,4 +1,4 @@
-"""`rw.scores`."""
+"""The scores themselves, as a matrix."""
 
 from typing import Any
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from rankwise.analyses.agreement import figures, sentences
-from rankwise.analyses.agreement.examples import Example, Faces, side_by_side
+from rankwise.analyses.agreement.examples import Captions, Example, side_by_side
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.analyses.agreement.summary import AtDepth
 from rankwise.analyses.retrieval.evaluation import Evaluation
@@ -14,12 +14,9 @@ from rankwise.analyses.theory.offers import EngineAdvice
 from rankwise.checks import count_or_all
 from rankwise.data.arrays import Floats
 from rankwise.errors import InputError
-from rankwise.render.view import Cell, Guide, Plot, Section, View
+from rankwise.render.view import Axes, Cell, Guide, Plot, Section, View
 from rankwise.results import Result
 from rankwise.stats.verdicts import Recommendation, Verdict
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -29,17 +26,17 @@ class Comparison(Result):
     verdicts: Sequence[Verdict]
     recommendation: Recommendation
     evaluation: Evaluation | None
-    _agreement: Agreement
-    _advice: EngineAdvice
-    _subject: str
-    _noun: str
-    _examples: Sequence[Example]
-    _faces: tuple[Faces, Faces]
+    agreement: Agreement
+    advice: EngineAdvice
+    subject: str
+    noun: str
+    examples: Sequence[Example]
+    captions: tuple[Captions, Captions]
     """Of the queries, and of the items."""
 
     @property
     def measures(self) -> list[str]:
-        return self._agreement.names
+        return self.agreement.names
 
     def degrees(self, k: int | str | None = None) -> Floats:
         """The square matrix over `measures`, at depth k or the smallest."""
@@ -49,34 +46,34 @@ class Comparison(Result):
         """The measures that are interchangeable, at depth k or the smallest."""
         return [[self.measures[at] for at in members] for members in self._at(k).classes]
 
-    def plot_heatmap(self, ax: "Axes | None" = None, *, k: int | str | None = None) -> "Axes":
+    def plot_heatmap(self, ax: Axes | None = None, *, k: int | str | None = None) -> Axes:
         """The degrees in dendrogram order, at depth k or the smallest."""
-        return self._draw(figures.heatmap(self._agreement, self._at(k)), ax)
+        return self._draw(figures.heatmap(self.agreement, self._at(k)), ax)
 
-    def plot_dendrogram(self, ax: "Axes | None" = None, *, k: int | str | None = None) -> "Axes":
+    def plot_dendrogram(self, ax: Axes | None = None, *, k: int | str | None = None) -> Axes:
         """The dendrogram with its cut, at depth k or the smallest."""
         if sum(map(len, self.classes(k))) < 2:
             raise InputError("Fewer than two measures have a degree at this depth. Give a smaller k.")
-        return self._draw(figures.dendrogram(self._agreement, self._at(k)), ax)
+        return self._draw(figures.dendrogram(self.agreement, self._at(k)), ax)
 
-    def plot_depths(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_depths(self, ax: Axes | None = None) -> Axes:
         """Each measure's degree with the baseline, against depth."""
-        return self._draw(figures.degree_by_depth(self._agreement), ax)
+        return self._draw(figures.degree_by_depth(self.agreement), ax)
 
-    def plot_bytes(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_bytes(self, ax: Axes | None = None) -> Axes:
         """Quality, or without ground truth agreement, against bytes a vector."""
         return self._draw(self._against_bytes(), ax)
 
     def _at(self, k: int | str | None) -> AtDepth:
-        return self._agreement.shallowest if k is None else self._agreement.at(count_or_all(k, "k"))
+        return self.agreement.shallowest if k is None else self.agreement.at(count_or_all(k, "k"))
 
     def _against_bytes(self) -> Plot:
-        found, base = self._agreement, self._agreement.baseline
+        found, base = self.agreement, self.agreement.baseline
         if self.evaluation is None:
             at = found.shallowest
             guide = Guide(found.threshold, "threshold")
             return figures.against_bytes(found, "degree", at.degree[base], at.low[base], at.high[base], guide)
-        metric = self.evaluation._decisive
+        metric = self.evaluation.decisive
         summary = self.evaluation.metrics[metric.name]
         guide = Guide(summary.mean[base] - metric.sign * self.evaluation.margin, "margin")
         return figures.against_bytes(found, metric.name, summary.mean, summary.low, summary.high, guide)
@@ -84,22 +81,22 @@ class Comparison(Result):
     def _quality_columns(self) -> dict[str, Sequence[Cell]]:
         if self.evaluation is None:
             return {}
-        name = self.evaluation._decisive.name
+        name = self.evaluation.decisive.name
         verdicts = [each.quality for each in self.verdicts]
         return {"quality": verdicts, name: self.evaluation.metrics[name].mean.tolist()}
 
     def _verdict(self) -> list[str]:
         measure, reason = self.recommendation.measure, self.recommendation.reason
         paragraphs = [
-            *sentences.conclusion(self._agreement, self._noun),
+            *sentences.conclusion(self.agreement, self.noun),
             " ".join(quality_sentences(self.evaluation)) if self.evaluation else "",
             reason if measure is None else f"Take {measure}. {reason}",
-            self._advice.sentence,
+            self.advice.sentence,
         ]
         return list(filter(None, paragraphs))
 
     def _view(self, full: bool) -> View:
-        found = self._agreement
+        found = self.agreement
         sections = [
             Section("At a glance", [figures.against_baseline(found, self._quality_columns(), full)]),
             *figures.depth_sections(found, full),
@@ -107,24 +104,24 @@ class Comparison(Result):
         if full:
             sections.append(Section("Agreement by depth", [figures.degree_by_depth(found)]))
         if self.evaluation:
-            sections += self.evaluation._sections(full)
+            sections += self.evaluation.sections(full)
         if full and figures.bytes_differ(found):
             sections.append(Section("Compression", [self._against_bytes()]))
-        if full and self._examples:
-            lists = [side_by_side(found, example, *self._faces) for example in self._examples]
+        if full and self.examples:
+            lists = [side_by_side(found, example, *self.captions) for example in self.examples]
             sections.append(Section("Where they disagree most", lists))
-        if full and self._advice.table:
-            sections.append(Section("In your engine", [self._advice.table]))
+        if full and self.advice.table:
+            sections.append(Section("In your engine", [self.advice.table]))
         return View(
-            title=f"Comparison of {len(self.measures)} {self._noun}",
+            title=f"Comparison of {len(self.measures)} {self.noun}",
             verdict=self._verdict(),
-            subject=self._subject,
+            subject=self.subject,
             sections=sections,
             series=self.measures,
         )
 
     def _fields(self) -> dict[str, Any]:
-        found = self._agreement
+        found = self.agreement
         return {
             "measures": self.measures,
             "baseline": self.measures[found.baseline],
@@ -132,7 +129,7 @@ class Comparison(Result):
             "n_queries": found.n_queries,
             "depths": [self._depth_fields(*each) for each in zip(found.depths, found.marks, strict=True)],
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
-            "recommendation": {**asdict(self.recommendation), "engines": self._advice.engines},
+            "recommendation": {**asdict(self.recommendation), "engines": self.advice.engines},
             **({"evaluation": self.evaluation.to_dict()} if self.evaluation else {}),
         }
 
@@ -142,6 +139,6 @@ class Comparison(Result):
             **{key: value for key, value in vars(depth).items() if value is not None},
             "k": depth.k or "all",
             "classes": self.classes(depth.k or "all"),
-            "representatives": [names[at] for at in self._agreement.representatives(depth)],
+            "representatives": [names[at] for at in self.agreement.representatives(depth)],
             "basis": marks,
         }

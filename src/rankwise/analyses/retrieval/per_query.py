@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.analyses.retrieval.hits import Marker
+from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.metrics import Metric
 from rankwise.compute.lists import Lists
-from rankwise.compute.source import Block
+from rankwise.compute.request import Block
 from rankwise.data.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Scores:
+class MetricValues:
     queries: Ints
     values: Floats
     """Queries × candidates × metrics."""
@@ -22,8 +22,8 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Scoring:
-    marker: Marker
+class MetricScorer:
+    finder: HitFinder
     metrics: Sequence[Metric]
     ties: str
     cut_ties: bool
@@ -33,8 +33,8 @@ class Scoring:
         cutoffs = [metric.k for metric in self.metrics]
         return None if None in cutoffs else max(filter(None, cutoffs))
 
-    def reduce(self, block: Block) -> Scores:
-        rows = np.flatnonzero(self.marker.judgments.judged[block.queries])
+    def reduce(self, block: Block) -> MetricValues:
+        rows = np.flatnonzero(self.finder.judgments.judged[block.queries])
         queries = block.queries[rows]
         values = np.empty((len(rows), len(block.lists), len(self.metrics)))
         tie_room = np.empty(values.shape[:2])
@@ -43,10 +43,10 @@ class Scoring:
             lists = lists if len(rows) == len(lists) else lists.select(rows)
             values[:, candidate] = self._values(queries, lists).T
             tie_room[:, candidate] = self._tie_room(queries, lists)
-        return Scores(queries, values, tie_room)
+        return MetricValues(queries, values, tie_room)
 
-    def combine(self, parts: Sequence[Scores]) -> Scores:
-        return Scores(
+    def combine(self, parts: Sequence[MetricValues]) -> MetricValues:
+        return MetricValues(
             np.concatenate([part.queries for part in parts]),
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.tie_room for part in parts]),
@@ -55,7 +55,7 @@ class Scoring:
     def _values(self, queries: Ints, lists: Lists) -> Floats:
         # Lists are cut at each metric's own cutoff. Where ties stay whole, the deepest serves them all.
         depths = [metric.k if self.cut_ties else self.depth for metric in self.metrics]
-        hits = {k: self.marker.hits(queries, lists.top(k, self.cut_ties), self.ties) for k in set(depths)}
+        hits = {k: self.finder.hits(queries, lists.top(k, self.cut_ties), self.ties) for k in set(depths)}
         return np.array([metric(hits[k]) for metric, k in zip(self.metrics, depths, strict=True)])
 
     def _tie_room(self, queries: Ints, lists: Lists) -> Floats | float:
@@ -63,5 +63,5 @@ class Scoring:
         lists = lists.top(metric.k, self.cut_ties)
         if not (lists.scores[1:] == lists.scores[:-1]).any():
             return 0.0
-        best, worst = (metric(self.marker.hits(queries, lists, rule)) for rule in ("best", "worst"))
+        best, worst = (metric(self.finder.hits(queries, lists, rule)) for rule in ("best", "worst"))
         return np.abs(best - worst)

@@ -1,15 +1,14 @@
-"""Exact search results: the reducer that keeps them, and their form as a TREC run."""
+"""The result of `search`, and its form as a TREC run."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, islice, pairwise, repeat
 from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.compute.lists import Lists, offsets_of
-from rankwise.compute.source import Block
+from rankwise.compute.lists import Lists
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note
@@ -23,26 +22,6 @@ _ROWS_AT_A_GLANCE = 20
 _BREAKS_A_LINE = r"[\s\x00-\x1f\x7f-\x9f]"
 # A query id that starts with # makes its line a comment, and the item id -1 reads as absent.
 _UNFIT = {"query": re.compile(rf"{_BREAKS_A_LINE}|^#|^$"), "item": re.compile(rf"{_BREAKS_A_LINE}|^-1$|^$")}
-
-
-@dataclass(frozen=True)
-class Keeping:
-    """The reducer that keeps the first candidate's lists, with earlier rows first within a tie."""
-
-    depth: int | None
-    cut_ties: bool
-
-    def reduce(self, block: Block) -> Lists:
-        lists = block.lists[0].top(self.depth, self.cut_ties)
-        order = np.lexsort((lists.codes, -lists.scores, lists.owners))
-        return Lists(lists.offsets, lists.codes[order], lists.scores[order] + 0.0)
-
-    def combine(self, parts: Sequence[Lists]) -> Lists:
-        return Lists(
-            offsets_of(np.concatenate([part.lengths for part in parts])),
-            np.concatenate([part.codes for part in parts]),
-            np.concatenate([part.scores for part in parts]),
-        )
 
 
 def refuse_unfit_ids(query_ids: Ids, item_ids: Ids) -> None:
@@ -113,27 +92,27 @@ def search_notes(cautions: Ints, k: int | None) -> Iterator[Note]:
 class SearchResults(Result):
     kind: ClassVar[str] = "search"
 
-    _found: Found
-    _subject: str
+    found: Found
+    subject: str
 
     @property
     def run(self) -> dict[str, dict[str, float]]:
         """{query: {item: score}}, best first. Larger is better, so a distance is negated."""
-        return {query: dict(zip(items, scores, strict=True)) for query, items, scores in self._found.each()}
+        return {query: dict(zip(items, scores, strict=True)) for query, items, scores in self.found.each()}
 
     def to_trec(self, path: PathLike) -> None:
         """Writes the run as trec_eval reads it."""
-        refuse_unfit_ids(self._found.query_ids, self._found.item_ids)
-        write_text(path, "".join(self._found.trec_lines()))
+        refuse_unfit_ids(self.found.query_ids, self.found.item_ids)
+        write_text(path, "".join(self.found.trec_lines()))
 
     def _fields(self) -> dict[str, Any]:
         results = [
-            {"query": query, "ids": items, "scores": scores} for query, items, scores in self._found.each()
+            {"query": query, "ids": items, "scores": scores} for query, items, scores in self.found.each()
         ]
-        return {"measure": self._found.measure, "n_queries": len(results), "results": results}
+        return {"measure": self.found.measure, "n_queries": len(results), "results": results}
 
     def _view(self, full: bool) -> View:
-        found, total = self._found, len(self._found.lists.codes)
+        found, total = self.found, len(self.found.lists.codes)
         rows = [
             row for row, _ in zip(found.rows(), range(total if full else _ROWS_AT_A_GLANCE), strict=False)
         ]
@@ -149,6 +128,6 @@ class SearchResults(Result):
         return View(
             title="Search",
             verdict=[f"{counted(total, 'exact result')} for {queries} under {found.measure}."],
-            subject=self._subject,
+            subject=self.subject,
             sections=[Section("Results", [table])],
         )

@@ -1,4 +1,4 @@
-"""Grades a source's rankings against its ground truth, for `evaluate`, `compare` and `learn`."""
+"""Grades a lineup against its ground truth, for `evaluate`, `compare` and `learn`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,96 +8,100 @@ from typing import Any
 import numpy as np
 
 from rankwise.analyses.retrieval import cautions
-from rankwise.analyses.retrieval.curves import Curves, CurveSet, Tracing
-from rankwise.analyses.retrieval.evaluation import Evaluation, Summary
-from rankwise.analyses.retrieval.hits import Marker
-from rankwise.analyses.retrieval.pooled import rungs_for
+from rankwise.analyses.retrieval.curves import Curves, CurveSet, CurveTracer
+from rankwise.analyses.retrieval.evaluation import Evaluation
+from rankwise.analyses.retrieval.grading_rules import GradingRules, grading_rules
+from rankwise.analyses.retrieval.ground_truth import GroundTruth, find_ground_truth
+from rankwise.analyses.retrieval.hits import HitFinder
+from rankwise.analyses.retrieval.outcome import Summary
+from rankwise.analyses.retrieval.per_query import MetricScorer, MetricValues
+from rankwise.analyses.retrieval.pooled import kept_ranks
 from rankwise.analyses.retrieval.quality import default_margin, hold_against, recommend
-from rankwise.analyses.retrieval.scoring import Scores, Scoring
-from rankwise.api.grading_options import GradingOptions, Plan, checked
-from rankwise.api.ground_truth import GroundTruth, find_ground_truth
-from rankwise.api.sources import Source
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import Reducer
 from rankwise.compute.lists import Lists
-from rankwise.compute.source import Block, Rankings
+from rankwise.compute.request import Block
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.errors import InputError, Note
-from rankwise.rankers.run import RunRankings
+from rankwise.options import MetricOptions
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.lineup import Lineup
 from rankwise.stats.intervals import bootstrap_interval
 from rankwise.stats.verdicts import Verdict
-
-__all__ = ["NO_GROUND_TRUTH", "Grading", "GradingOptions", "prepare_grading"]
 
 NO_GROUND_TRUTH = "Grading results needs ground truth. Give --qrels FILE, --labels FILE or --truth MEASURE."
 
 # Queries × items up to which curves get whole lists: unasked, and for a report.
 _SMALL, _MODEST = 2_000_000, 50_000_000
 # The queries that curves are drawn from, and the scores kept for pooling them: unasked, and when asked for.
-_GLANCE, _STUDY = (1_000, 500_000), (10_000, 5_000_000)
+_UNASKED, _ASKED = (1_000, 500_000), (10_000, 5_000_000)
 
 
 def prepare_grading(
-    source: Source,
-    options: GradingOptions,
+    lineup: Lineup,
+    inputs: Inputs,
+    options: MetricOptions,
     executor: Executor,
     *,
-    seed: int = 0,
-    cut_ties: bool = False,
+    cut_ties: bool,
     whole_lists: bool = False,
 ) -> "Grading | None":
     """None without ground truth. `whole_lists` says that the pass fetches those anyway, so curves can too."""
-    rankings = source.rankings
-    plan = checked(options, rankings)
-    truth = find_ground_truth(source, plan, executor, seed=seed, cut_ties=cut_ties)
+    dataset, seed, rules = (
+        lineup.dataset,
+        inputs.seed,
+        grading_rules(inputs.truth, options, lineup.candidates),
+    )
+    truth = find_ground_truth(dataset, inputs.truth, executor, seed=seed, cut_ties=cut_ties)
     if truth is None:
-        if options.need_ground_truth:
+        asked = (options.metrics, options.ties, options.per_query, options.curves is True, rules.wanted)
+        if any(asked) or options.margin is not None:
             raise InputError(NO_GROUND_TRUTH)
         return None
-    n_items = len(rankings.item_ids) - (rankings.own_items is not None)
-    scoring = Scoring(Marker(truth.judgments, rankings.item_ids, n_items), plan.metrics, plan.ties, cut_ties)
-    return Grading(source, plan, truth, scoring, _tracing(rankings, plan, scoring, seed, whole_lists), seed)
+    finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
+    scoring = MetricScorer(finder, rules.metrics, rules.ties, cut_ties)
+    return Grading(lineup, rules, truth, scoring, _tracer(lineup, rules, scoring, seed, whole_lists), seed)
 
 
-def _tracing(rankings: Rankings, plan: Plan, scoring: Scoring, seed: int, whole_lists: bool) -> Tracing:
+def _tracer(
+    lineup: Lineup, rules: GradingRules, scoring: MetricScorer, seed: int, whole_lists: bool
+) -> CurveTracer:
     """Curves that nobody asked for must cost little beside the metrics."""
-    judged = scoring.marker.judgments.judged
-    is_asked = plan.curves is True or bool(plan.wanted)
-    is_cheap = judged.sum() * len(rankings.item_ids) <= (_MODEST if plan.curves else _SMALL)
-    depth = (
-        None if whole_lists or is_asked or is_cheap or isinstance(rankings, RunRankings) else scoring.depth
-    )
-    most_queries, most_scores = _STUDY if is_asked else _GLANCE
+    dataset, judged = lineup.dataset, scoring.finder.judgments.judged
+    is_asked = rules.curves is True or bool(rules.wanted)
+    is_cheap = judged.sum() * dataset.n_items <= (_MODEST if rules.curves else _SMALL)
+    depth = None if whole_lists or is_asked or is_cheap or not dataset.has_collection else scoring.depth
+    most_queries, most_scores = _ASKED if is_asked else _UNASKED
     traced = np.random.default_rng(seed).permutation(np.flatnonzero(judged))[:most_queries]
-    longest = min(depth or scoring.marker.n_items, rankings.longest_list(depth))
-    return Tracing(
-        marker=scoring.marker,
-        candidates=rankings.candidates,
+    longest = min(depth or scoring.finder.n_items, lineup.plan.longest_list(depth))
+    return CurveTracer(
+        finder=scoring.finder,
+        candidates=lineup.candidates,
         chosen=np.isin(np.arange(len(judged)), traced),
         depth=depth,
-        ties=plan.ties,
+        ties=rules.ties,
         cut_ties=scoring.cut_ties,
-        rungs=rungs_for(longest, most_scores // len(traced)),
+        ranks=kept_ranks(longest, most_scores // len(traced)),
     )
 
 
 @dataclass(frozen=True)
 class Grading:
-    source: Source
-    plan: Plan
+    lineup: Lineup
+    rules: GradingRules
     truth: GroundTruth
-    scoring: Scoring
-    tracing: Tracing
+    scoring: MetricScorer
+    tracer: CurveTracer
     seed: int
 
     @property
     def reducers(self) -> list[Reducer]:
-        return [self.scoring, self.tracing]
+        return [self.scoring, self.tracer]
 
     @property
     def queries(self) -> Ints:
-        """The codes of the rankings' judged queries."""
-        return np.flatnonzero(self.truth.judgments.judged[: len(self._rankings.query_ids)])
+        """The codes of the dataset's judged queries."""
+        return np.flatnonzero(self.truth.judgments.judged[: self.lineup.dataset.n_queries])
 
     def relevant(self, query: int, items: Ints) -> Array:
         return self.truth.judgments.relevant(query, items)
@@ -105,65 +109,63 @@ class Grading:
     def finish(self, results: Sequence[Any], agreement: Sequence[str | None]) -> Evaluation:
         """From what `fold` gave for `reducers`, and each candidate's verdict on agreement."""
         scores, curves = self._with_unanswered(results)
-        rankings, baseline, metric = self._rankings, self.source.baseline, self.plan.metrics[0]
-        per_query = {one.name: scores.values[:, :, index] for index, one in enumerate(self.plan.metrics)}
+        lineup, baseline, metric = self.lineup, self.lineup.baseline, self.rules.metrics[0]
+        per_query = {one.name: scores.values[:, :, index] for index, one in enumerate(self.rules.metrics)}
         summaries = {name: self._summary(values) for name, values in per_query.items()}
         defined = ~np.isnan(per_query[metric.name][:, 0])
         if not defined.any():
             raise InputError(f"{metric.name} is undefined: no query has both relevant and irrelevant items.")
         values = per_query[metric.name][defined]
-        margin = self.plan.margin
+        margin = self.rules.margin
         margin = default_margin(float(values[:, baseline].mean())) if margin is None else margin
-        differences = hold_against(values, baseline, rankings.names, metric, margin, self.seed)
-        candidates, qualities = rankings.candidates, [difference.quality for difference in differences]
+        differences = hold_against(values, baseline, lineup.names, metric, margin, self.seed)
+        candidates, qualities = lineup.candidates, [difference.quality for difference in differences]
         notes = [
             *self.truth.notes,
+            *cautions.unanswered(lineup, self.truth.query_ids, self.truth.judgments.judged),
             *cautions.nothing_relevant(self.truth.query_ids, scores.queries, self.truth.judgments.n_relevant),
             *cautions.undefined(per_query),
             *cautions.few_queries(len(values), "judged "),
             *self._short_lists(),
-            *cautions.tie_sensitive(rankings.names, scores.tie_room[defined].mean(axis=0), metric, margin),
+            *cautions.tie_sensitive(lineup.names, scores.tie_room[defined].mean(axis=0), metric, margin),
             *self._out_of_range(scores.queries[defined], summaries[metric.name]),
             *self._sampled_curves(len(curves[0].queries), len(scores.queries)),
         ]
         return Evaluation(
-            measures=tuple(rankings.names),
-            baseline=rankings.names[baseline],
+            measures=tuple(lineup.names),
+            baseline=lineup.names[baseline],
             query_ids=tuple(self.truth.query_ids.texts(scores.queries)),
             metrics=summaries,
             per_query=per_query,
-            _returning_nothing=self._returning_nothing(scores.queries),
-            _decisive=metric,
-            ties=self.plan.ties,
+            empty_list_accuracy=self._empty_list_accuracy(scores.queries),
+            decisive=metric,
+            ties=self.rules.ties,
+            shows_per_query=self.rules.per_query,
             margin=margin,
             differences=tuple(differences),
             verdicts=tuple(
-                Verdict(candidate.name, *axes, candidate.bytes)
+                Verdict(candidate.name, *axes, candidate.cost.bytes)
                 for candidate, axes in zip(candidates, zip(agreement, qualities, strict=True), strict=True)
             ),
             recommendation=recommend(values, baseline, candidates, qualities, metric, margin, self.seed),
-            _curves=CurveSet(
+            curves=CurveSet(
                 each=curves,
                 query_ids=self.truth.query_ids.texts(curves[0].queries),
-                depth=self.tracing.depth,
-                pooled_exactly=self.tracing.rungs is None,
-                wanted=self.plan.wanted,
+                depth=self.tracer.depth,
+                pooled_exactly=self.tracer.ranks is None,
+                wanted=self.rules.wanted,
             ),
-            _subject=f"{self.source.subject}; ground truth: {self.truth.description}",
-            _random=frozenset(each.name for each in candidates if each.is_random),
+            subject=f"{self.lineup.description}; ground truth: {self.truth.description}",
+            random_measures=frozenset(each.name for each in candidates if each.is_random),
             notes=tuple(notes),
-            settings=self.plan.settings,
+            settings=self.rules.settings,
         )
 
-    @property
-    def _rankings(self) -> Rankings:
-        return self.source.rankings
-
-    def _with_unanswered(self, results: Sequence[Any]) -> tuple[Scores, list[Curves]]:
+    def _with_unanswered(self, results: Sequence[Any]) -> tuple[MetricValues, list[Curves]]:
         """Adds the judged queries that no run answers, as empty lists."""
-        queries = np.arange(len(self._rankings.query_ids), len(self.truth.query_ids))
+        queries = np.arange(self.lineup.dataset.n_queries, len(self.truth.query_ids))
         empty = Lists(np.zeros(len(queries) + 1, dtype=np.int64), np.empty(0, dtype=np.int32), np.empty(0))
-        block = Block(queries, (empty,) * len(self._rankings.candidates))
+        block = Block(queries, (empty,) * len(self.lineup.candidates))
         scores, curves = (
             reducer.combine([result, reducer.reduce(block)])
             for reducer, result in zip(self.reducers, results, strict=True)
@@ -176,20 +178,20 @@ class Grading:
         low, high = bootstrap_interval(values, self.seed)
         return Summary(np.clip(mean, low, high), low, high)
 
-    def _returning_nothing(self, queries: Ints) -> float:
+    def _empty_list_accuracy(self, queries: Ints) -> float:
         judgments = self.truth.judgments
-        known = self.scoring.marker.n_items + judgments.n_outside[queries]
+        known = self.scoring.finder.n_items + judgments.n_outside[queries]
         return float(np.mean(1 - judgments.n_relevant[queries] / np.maximum(known, 1)))
 
     def _out_of_range(self, queries: Ints, summary: Summary) -> Iterator[Note]:
-        metric = self.plan.metrics[0]
-        real = [not candidate.is_random for candidate in self._rankings.candidates]
+        metric = self.rules.metrics[0]
+        real = [not candidate.is_random for candidate in self.lineup.candidates]
         surely = summary.low if metric.sign > 0 else summary.high
         # A run does not tell how large its collection is.
-        knows_chance = not isinstance(self._rankings, RunRankings)
+        knows_chance = self.lineup.dataset.has_collection
         if any(real):
             yield from cautions.out_of_range(
-                self.scoring.marker,
+                self.scoring.finder,
                 queries,
                 metric,
                 summary.mean[real],
@@ -199,12 +201,12 @@ class Grading:
 
     def _short_lists(self) -> Iterator[Note]:
         """Of the first metric that looks too deep, which may be the one that decides."""
-        candidates = self._rankings.candidates
-        notes = (cautions.short_lists(candidates, metric.k, metric.name) for metric in self.plan.metrics)
+        candidates = self.lineup.candidates
+        notes = (cautions.short_lists(candidates, metric.k, metric.name) for metric in self.rules.metrics)
         return islice(chain.from_iterable(notes), 1)
 
     def _sampled_curves(self, traced: int, judged: int) -> Iterator[Note]:
-        if traced < judged and (self.plan.curves or self.plan.wanted):
+        if traced < judged and (self.rules.curves or self.rules.wanted):
             yield Note(
                 "sampled_curves",
                 f"Curves and operating points rest on {traced:,} of the {judged:,} queries, drawn at random.",

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rankwise.compute.lists import Lists
-from rankwise.compute.source import Block
+from rankwise.compute.request import Block
 from rankwise.data.arrays import Ints
 
 HUB_DEPTH = 10
 
 
 @dataclass(frozen=True)
-class Glimpse:
-    """Of one candidate's lists."""
+class ListStatistics:
+    """Counts over one candidate's lists."""
 
     n_lists: int = 0
     n_entries: int = 0
@@ -24,49 +24,49 @@ class Glimpse:
     longest: int = 0
     """Of the lists at that depth."""
     n_underflows: int = 0
-    leaders: Ints = field(default_factory=lambda: np.empty(0, int))
+    top_items: Ints = field(default_factory=lambda: np.empty(0, int))
     """The items at the top of all lists."""
 
 
 @dataclass(frozen=True)
-class Glance:
-    """A reducer that gives a `Glimpse` of each candidate."""
+class ListCounter:
+    """A reducer that gives `ListStatistics` for each candidate."""
 
     depth: int | None
     kernels: Sequence[int]
     """The candidates whose scores can underflow."""
     with_hubs: Sequence[int]
-    """Those whose leaders are wanted."""
+    """Those whose top items are wanted."""
 
     @property
     def hub_depth(self) -> int:
         return min(self.depth or HUB_DEPTH, HUB_DEPTH)
 
-    def reduce(self, block: Block) -> list[Glimpse]:
-        return [self._glimpse(at, lists) for at, lists in enumerate(block.lists)]
+    def reduce(self, block: Block) -> list[ListStatistics]:
+        return [self._count(at, lists) for at, lists in enumerate(block.lists)]
 
-    def _glimpse(self, at: int, lists: Lists) -> Glimpse:
+    def _count(self, at: int, lists: Lists) -> ListStatistics:
         n_tied = _count_ties_across(lists, self.depth) if self.depth else 0
-        return Glimpse(
+        return ListStatistics(
             n_lists=len(lists),
             n_entries=len(lists.codes),
             n_tied=n_tied,
             longest=int(lists.top(self.depth).lengths.max()) if n_tied else 0,
             n_underflows=_count_zeros(lists) if at in self.kernels else 0,
-            leaders=lists.top(self.hub_depth, cut_ties=True).codes
+            top_items=lists.top(self.hub_depth, cut_ties=True).codes
             if at in self.with_hubs
             else np.empty(0, int),
         )
 
-    def combine(self, parts: Sequence[list[Glimpse]]) -> list[Glimpse]:
+    def combine(self, parts: Sequence[list[ListStatistics]]) -> list[ListStatistics]:
         return [
-            Glimpse(
+            ListStatistics(
                 n_lists=sum(one.n_lists for one in each),
                 n_entries=sum(one.n_entries for one in each),
                 n_tied=sum(one.n_tied for one in each),
                 longest=max(one.longest for one in each),
                 n_underflows=sum(one.n_underflows for one in each),
-                leaders=np.concatenate([one.leaders for one in each]),
+                top_items=np.concatenate([one.top_items for one in each]),
             )
             for each in zip(*parts, strict=True)
         ]

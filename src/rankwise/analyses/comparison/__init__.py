@@ -1,0 +1,1 @@
+"""`compare` and `evaluate`: where agreement, quality and theory meet."""

@@ -1,0 +1,167 @@
+"""The analysis behind `compare`: agreement, its reasons and, with ground truth, quality, all in one pass."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankwise.analyses.agreement.examples import captions_for, pick_examples
+from rankwise.analyses.agreement.measuring import AgreementRules, measure_agreement
+from rankwise.analyses.agreement.outcome import Agreement
+from rankwise.analyses.agreement.reducers import have_degree
+from rankwise.analyses.comparison.reasons import Reasons, advice_for
+from rankwise.analyses.comparison.result import Comparison
+from rankwise.analyses.retrieval.cautions import few_queries, unanswered
+from rankwise.analyses.retrieval.grading import Grading, prepare_grading
+from rankwise.checks import as_list, count_or_all, fraction, whole_number
+from rankwise.compute.discordance import Penalties
+from rankwise.compute.executor import Executor
+from rankwise.compute.placement import open_executor
+from rankwise.errors import InputError, Note
+from rankwise.limits import MAX_DEPTHS, refuse_past
+from rankwise.options import (
+    AgreementOptions,
+    CandidateOptions,
+    DegreeOptions,
+    ExecutionOptions,
+    MetricOptions,
+    TruthOptions,
+    settings_of,
+)
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.lineup import Lineup, open_lineup
+from rankwise.stats.verdicts import Verdict, recommend_by_agreement
+
+_LEAST_SAMPLE = 50
+
+
+def compare(
+    inputs: Inputs,
+    agreement: AgreementOptions,
+    degree: DegreeOptions,
+    metrics: MetricOptions,
+    client: Any = None,
+) -> Comparison:
+    rules = _rules(inputs, agreement, degree)
+    inputs = replace(inputs, sample_items=rules.sample_items, depth=rules.least_finite or 10)
+    with open_executor(inputs.execution, client) as executor:
+        lineup = open_lineup(inputs, executor)
+        if None not in rules.depths or (rules.sample_items or 0) >= lineup.dataset.n_items - 1:
+            rules = replace(rules, sample_items=None)
+        _check_candidates(lineup, rules)
+        whole = None in rules.exact_depths
+        grading = prepare_grading(
+            lineup, inputs, metrics, executor, cut_ties=rules.cut_ties, whole_lists=whole
+        )
+        result = _compared(lineup, rules, grading, executor)
+    checked = {"k": [depth or "all" for depth in rules.depths], "rbo_p": rules.rbo_p}
+    return replace(
+        result, settings={**result.settings, **settings_of(agreement, degree, inputs.texts), **checked}
+    )
+
+
+def demo(seed: int) -> Comparison:
+    from sklearn.datasets import load_digits
+
+    digits, execution = load_digits(), ExecutionOptions(seed)
+    classic, labels = CandidateOptions(preset="classic"), TruthOptions(labels=digits.target)
+    inputs = Inputs(digits.images / 16, classic, truth=labels, execution=execution)
+    result = compare(inputs, AgreementOptions(), DegreeOptions(), MetricOptions())
+    return replace(result, subject=f"scikit-learn's handwritten digits: {result.subject}")
+
+
+def _rules(inputs: Inputs, agreement: AgreementOptions, degree: DegreeOptions) -> AgreementRules:
+    rbo_p, size = degree.rbo_p, degree.sample_items
+    if rbo_p is not None and fraction(rbo_p, "rbo_p") in (0, 1):
+        raise InputError(f"rbo_p must lie between 0 and 1, not {rbo_p}.")
+    return AgreementRules(
+        depths=_depths(degree.k, inputs),
+        threshold=fraction(agreement.threshold, "threshold"),
+        penalties=Penalties(fraction(degree.p, "p"), fraction(degree.p_missing, "p_missing")),
+        cut_ties=bool(agreement.cut_ties),
+        rbo_p=rbo_p or (None if inputs.candidates.runs is None else 0.9),
+        sample_items=None if size is None else whole_number(size, "sample_items", least=_LEAST_SAMPLE),
+        seed=inputs.seed,
+    )
+
+
+def _depths(k: object, inputs: Inputs) -> list[int | None]:
+    if k is None:
+        # Neither a rescored list nor a run has a degree with whole lists.
+        options = inputs.candidates
+        is_mixed = options.runs is not None and (inputs.data is not None or options.scores is not None)
+        return [10] if is_mixed or str(options.preset).lower() == "compression" else [10, None]
+    given = as_list(k.tolist() if isinstance(k, np.ndarray) else k)
+    if not given:
+        raise InputError("k is empty. Give at least one depth, such as 10 or 'all'.")
+    refuse_past(MAX_DEPTHS, len(given), "depths", "One comparison")
+    return list(dict.fromkeys(count_or_all(depth, "k") for depth in given))
+
+
+def _check_candidates(lineup: Lineup, rules: AgreementRules) -> None:
+    baseline = lineup.candidates[lineup.baseline]
+    if len(lineup.rankers) < 2:
+        raise InputError(f"A comparison needs at least two {lineup.noun}, but there is only {baseline.name}.")
+    if not have_degree(lineup.candidates, rules.least_finite)[lineup.baseline]:
+        depth = baseline.max_depth or lineup.rankers[lineup.baseline].longest_list(None)
+        raise InputError(
+            f"The baseline {baseline.name} has no degree beyond depth {depth}. "
+            f"Use -k {depth} or less, or name another --baseline."
+        )
+
+
+def _compared(
+    lineup: Lineup, rules: AgreementRules, grading: Grading | None, executor: Executor
+) -> Comparison:
+    dataset, reasons = lineup.dataset, Reasons(lineup, rules.least_finite, rules.cut_ties)
+    # With a sample and no top k, nothing may make a pass over the whole collection for a note's sake.
+    explaining = reasons.reducers if rules.exact_depths else []
+    others = [*explaining, *(grading.reducers if grading else [])]
+    measured, results = measure_agreement(lineup, rules, others, executor)
+    findings = reasons.finish(results[: len(explaining)], measured.depths)
+    found = Agreement(
+        candidates=lineup.candidates,
+        baseline=lineup.baseline,
+        n_items=dataset.n_items,
+        n_queries=dataset.n_queries,
+        threshold=rules.threshold,
+        depths=measured.depths,
+        marks=findings.bases,
+        curve=measured.curve,
+        lengths=measured.lengths,
+    )
+    evaluation = grading.finish(results[len(explaining) :], found.verdicts) if grading else None
+    if evaluation:
+        verdicts, recommendation = evaluation.verdicts, evaluation.recommendation
+    else:
+        paired = zip(lineup.candidates, found.verdicts, strict=True)
+        verdicts = tuple(Verdict(each.name, agreement, None, each.cost.bytes) for each, agreement in paired)
+        recommendation = recommend_by_agreement(lineup.candidates, verdicts, lineup.baseline)
+    examples = []
+    if measured.first_results:
+        relevant = grading.relevant if grading else None
+        examples = pick_examples(found, measured.with_baseline, measured.first_results, relevant)
+    notes = evaluation.notes if evaluation else [*few_queries(found.n_queries), *unanswered(lineup)]
+    return Comparison(
+        verdicts=verdicts,
+        recommendation=recommendation,
+        evaluation=evaluation,
+        notes=tuple(dict.fromkeys([*findings.notes, *notes, *_sampling(rules, found), *lineup.notes])),
+        settings={**lineup.settings, **(evaluation.settings if evaluation else {})},
+        agreement=found,
+        advice=advice_for(lineup, recommendation),
+        subject=evaluation.subject if evaluation else lineup.description,
+        noun=lineup.noun,
+        examples=examples,
+        captions=captions_for(dataset, examples),
+    )
+
+
+def _sampling(rules: AgreementRules, found: Agreement) -> Iterator[Note]:
+    if rules.sample_items:
+        yield Note(
+            "sampled_items",
+            f"Whole-list degrees come from {rules.sample_items:,} of the {found.n_items:,} items. "
+            "Their intervals include that sampling.",
+        )

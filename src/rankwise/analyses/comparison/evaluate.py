@@ -1,0 +1,49 @@
+"""The analysis behind `evaluate`: quality against ground truth, with agreement in the top 10."""
+
+from dataclasses import replace
+from typing import Any
+
+from rankwise.analyses.agreement.summary import against_baseline, verdicts_of
+from rankwise.analyses.comparison.reasons import advice_for
+from rankwise.analyses.retrieval.evaluation import Evaluation
+from rankwise.analyses.retrieval.grading import NO_GROUND_TRUTH, Grading, prepare_grading
+from rankwise.checks import fraction
+from rankwise.compute.executor import Executor
+from rankwise.compute.fold import fold
+from rankwise.compute.placement import open_executor
+from rankwise.errors import InputError
+from rankwise.options import AgreementOptions, MetricOptions, settings_of
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.lineup import open_lineup
+from rankwise.stats.intervals import bootstrap_interval
+
+_AGREEMENT_DEPTH = 10
+
+
+def evaluate(
+    inputs: Inputs, agreement: AgreementOptions, metrics: MetricOptions, client: Any = None
+) -> Evaluation:
+    agreement = replace(agreement, threshold=fraction(agreement.threshold, "threshold"))
+    with open_executor(inputs.execution, client) as executor:
+        lineup = open_lineup(inputs, executor)
+        grading = prepare_grading(lineup, inputs, metrics, executor, cut_ties=agreement.cut_ties)
+        if grading is None:
+            raise InputError(NO_GROUND_TRUTH)
+        result = _graded(grading, agreement, executor)
+    return replace(
+        result,
+        notes=(*result.notes, *lineup.notes),
+        settings={**lineup.settings, **result.settings, **settings_of(agreement)},
+        advice=advice_for(lineup, result.recommendation),
+    )
+
+
+def _graded(grading: Grading, options: AgreementOptions, executor: Executor) -> Evaluation:
+    lineup, cut_ties = grading.lineup, options.cut_ties
+    if len(lineup.rankers) == 1:
+        results = fold(lineup.plan, grading.reducers, executor, queries=grading.queries, cut_ties=cut_ties)
+        return grading.finish(results, [None])
+    reducers = [against_baseline(lineup, [_AGREEMENT_DEPTH], cut_ties), *grading.reducers]
+    degrees, *results = fold(lineup.plan, reducers, executor, queries=grading.queries, cut_ties=cut_ties)
+    interval = bootstrap_interval(degrees[:, 0, 0], grading.seed)
+    return grading.finish(results, verdicts_of(*interval, options.threshold))

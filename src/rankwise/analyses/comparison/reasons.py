@@ -1,0 +1,99 @@
+"""Why a comparison came out as it did: which classes are proved, and notes on the causes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Literal
+
+import numpy as np
+
+from rankwise.analyses.agreement.summary import AtDepth
+from rankwise.analyses.theory.causes import Causes, boundary_ties, favours_long_vectors, underflows
+from rankwise.analyses.theory.evidence import Evidence
+from rankwise.analyses.theory.list_statistics import ListCounter, ListStatistics
+from rankwise.analyses.theory.offers import EngineAdvice, advise
+from rankwise.compute.fold import Reducer
+from rankwise.errors import Note
+from rankwise.rankers.lineup import Lineup
+from rankwise.stats.verdicts import Recommendation
+
+Basis = Literal["proved", "proved for this data", "observed"]
+
+# A condition that would need a longer look than this is left unproved.
+_MOST_VALUES_READ = 1 << 24
+
+
+@dataclass(frozen=True)
+class Findings:
+    notes: tuple[Note, ...]
+    bases: list[list[Basis | None]]
+    """For each depth, for each class. None for a class of one."""
+
+
+class Reasons:
+    """Theory speaks only of exact searches, and only within one model."""
+
+    def __init__(self, lineup: Lineup, depth: int | None, cut_ties: bool) -> None:
+        """`depth` is the smallest finite one."""
+        self._lineup, self._cut_ties = lineup, cut_ties
+        self._searches = {at: ranker.exact for at, ranker in enumerate(lineup.rankers) if ranker.exact}
+        self._counter = ListCounter(
+            depth,
+            kernels=[at for at, search in self._searches.items() if underflows(search.fitted)],
+            with_hubs=[at for at, search in self._searches.items() if favours_long_vectors(search.fitted)][
+                :1
+            ],
+        )
+
+    @property
+    def reducers(self) -> list[Reducer]:
+        return [self._counter]
+
+    def finish(self, results: Sequence[Any], depths: Sequence[AtDepth]) -> Findings:
+        """From what `fold` gave for `reducers`, or from nothing if they did not run."""
+        statistics = results[0] if results else [ListStatistics()] * len(self._lineup.rankers)
+        models = self._causes_by_model(statistics, depths)
+        notes = [
+            *(note for _, causes in models for note in causes.notes()),
+            *boundary_ties(self._lineup.names, statistics, self._counter.depth, self._cut_ties),
+        ]
+        return Findings(tuple(notes), [[_basis(members, models) for members in at.classes] for at in depths])
+
+    def _causes_by_model(
+        self, statistics: Sequence[ListStatistics], depths: Sequence[AtDepth]
+    ) -> list[tuple[list[int], Causes]]:
+        """Each with the places of its candidates."""
+        dataset, found = self._lineup.dataset, []
+        for model in dataset.models:
+            own = [at for at, search in self._searches.items() if search.model is model]
+            profile = dataset.profile if model is dataset.models[0] else None
+            norms = profile.norms if profile and len(profile.norms) == model.items.n else None
+            causes = Causes(
+                names=[self._lineup.names[at] for at in own],
+                measures=[self._searches[at].fitted for at in own],
+                statistics=[statistics[at] for at in own],
+                degrees={depth.k: depth.degree[np.ix_(own, own)] for depth in depths},
+                evidence=Evidence(model.items, model.queries, most_values=_MOST_VALUES_READ, norms=norms),
+                profile=profile,
+                hub_depth=self._counter.hub_depth,
+            )
+            found.append((own, causes))
+        return found
+
+
+def _basis(members: Sequence[int], models: Sequence[tuple[list[int], Causes]]) -> Basis | None:
+    if len(members) == 1:
+        return None
+    for candidates, causes in models:
+        if set(members) <= set(candidates):
+            pairs = list(combinations(sorted(map(candidates.index, members)), 2))
+            if all(map(causes.holds, pairs)):
+                conditional = any(causes.proofs[pair].conditions for pair in pairs)
+                return "proved for this data" if conditional else "proved"
+    return "observed"
+
+
+def advice_for(lineup: Lineup, recommendation: Recommendation) -> EngineAdvice:
+    """Empty unless the recommended candidate comes from a spec."""
+    measure = next((each.measure for each in lineup.rankers if each.name == recommendation.measure), None)
+    return advise(measure) if measure else EngineAdvice()

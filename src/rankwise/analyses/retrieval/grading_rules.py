@@ -1,0 +1,78 @@
+"""The options on ground truth and metrics, checked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rankwise.analyses.retrieval.hits import TIE_RULES
+from rankwise.analyses.retrieval.metrics import Metric, parse_metrics
+from rankwise.checks import choice, fraction, number, whole_number
+from rankwise.data.candidate import Candidate
+from rankwise.errors import InputError
+from rankwise.options import MetricOptions, TruthOptions, settings_of
+from rankwise.wording import listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradingRules:
+    metrics: Sequence[Metric]
+    ties: str
+    margin: float | None
+    per_query: bool
+    curves: bool | Literal["auto"]
+    wanted: Mapping[str, float]
+    """The rates for which a threshold is sought."""
+    settings: Mapping[str, Any]
+
+
+def check_truth(truth: TruthOptions) -> None:
+    whole_number(truth.truth_k, "truth_k")
+    if truth.qrels is not None and truth.truth is not None:
+        raise InputError("--qrels and --truth are two kinds of ground truth. Give one of them.")
+    if number(truth.min_grade, "min_grade") <= 0:
+        raise InputError(f"min_grade must be above 0, not {truth.min_grade}.")
+    if truth.min_grade != 1 and truth.qrels is None:
+        raise InputError("--min-grade applies to the grades in --qrels. Labels and neighbours have none.")
+
+
+def grading_rules(
+    truth: TruthOptions, options: MetricOptions, candidates: Sequence[Candidate]
+) -> GradingRules:
+    check_truth(truth)
+    if options.curves not in (True, False, "auto"):
+        raise InputError(f"curves must be True, False or 'auto', not {options.curves!r}.")
+    rates = {"precision": options.at_precision, "recall": options.at_recall, "fpr": options.at_fpr}
+    wanted = {name: fraction(rate, f"at_{name}") for name, rate in rates.items() if rate is not None}
+    metrics = parse_metrics(options.metrics)
+    _refuse_truncated(candidates, metrics, wanted)
+    # One rule holds for all, so that the same lists get the same grade whatever they came from.
+    own_rules = {candidate.tie_rule for candidate in candidates}
+    ties = own_rules.pop() if len(own_rules) == 1 else "mean"
+    ties = ties if options.ties is None else choice(options.ties, "tie rule", TIE_RULES)
+    return GradingRules(
+        metrics=metrics,
+        ties=ties,
+        margin=None if options.margin is None else fraction(options.margin, "margin"),
+        per_query=options.per_query,
+        curves=options.curves,
+        wanted=wanted,
+        settings={
+            **settings_of(truth, options),
+            "metrics": [metric.name for metric in metrics],
+            "ties": ties,
+        },
+    )
+
+
+def _refuse_truncated(
+    candidates: Sequence[Candidate], metrics: Sequence[Metric], wanted: Mapping[str, float]
+) -> None:
+    needy = [metric.name for metric in metrics if metric.family.needs_collection]
+    needy += ["--at-fpr"] if "fpr" in wanted else []
+    truncated = [candidate.name for candidate in candidates if not candidate.whole_lists]
+    if needy and truncated:
+        raise InputError(
+            f"For {listed(needy)} the whole collection must be ranked, since what is not returned counts "
+            f"too, and the lists of {listed(truncated)} are truncated. Use a metric such as ap or ndcg@10, "
+            "or give vectors or a score matrix."
+        )

@@ -1,0 +1,156 @@
+"""Turns qrels, class labels or exact neighbours into judgments on a dataset's queries and items."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rankwise.analyses.retrieval.cautions import some_queries
+from rankwise.analyses.retrieval.judgments import Classes, Grades, Judgments
+from rankwise.compute.executor import Executor
+from rankwise.compute.fold import ListKeeper, fold
+from rankwise.data.arrays import Array, Ints
+from rankwise.data.ids import Ids
+from rankwise.data.pairs import Keys, ScoredPairs, some_of
+from rankwise.errors import InputError, Note
+from rankwise.io.runs.trec import read_qrels
+from rankwise.measures.measure import parse_measure
+from rankwise.options import TruthOptions
+from rankwise.rankers.dataset import Dataset
+from rankwise.rankers.planner import Plan
+from rankwise.rankers.specs import rankers_of
+from rankwise.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class GroundTruth:
+    judgments: Judgments
+    query_ids: Ids
+    """The dataset's queries, and then the judged ones that no run answers."""
+    description: str
+    notes: tuple[Note, ...] = ()
+
+
+def find_ground_truth(
+    dataset: Dataset, options: TruthOptions, executor: Executor, *, seed: int, cut_ties: bool
+) -> GroundTruth | None:
+    """What was asked for by name goes before what merely came with the data."""
+    k, file = int(options.truth_k), dataset.items
+    if options.qrels is not None:
+        return _from_qrels(dataset, read_qrels(options.qrels, k), float(options.min_grade))
+    if options.truth is not None:
+        return _from_measure(dataset, options, executor, seed, cut_ties)
+    were_asked_for = options.labels is not None or options.query_labels is not None
+    # A file's neighbours hold for its own queries only.
+    if file and file.neighbours is not None and file.queries is dataset.queries and not were_asked_for:
+        return _from_file(dataset, file.neighbours, k, file.rows.source)
+    if dataset.labels is not None and dataset.query_labels is not None:
+        return _from_labels(dataset, dataset.labels, dataset.query_labels)
+    if were_asked_for:
+        lacking = "--labels" if dataset.labels is None else "--query-labels"
+        raise InputError(f"Both the items and the queries need labels. Give {lacking} too.")
+    return None
+
+
+def _from_measure(
+    dataset: Dataset, options: TruthOptions, executor: Executor, seed: int, cut_ties: bool
+) -> GroundTruth:
+    """Of several models, the first gives the truth."""
+    if not dataset.models:
+        raise InputError("--truth needs vectors to search. Give them as DATA, or give --qrels.")
+    measure, model, k = parse_measure(options.truth), dataset.models[0], int(options.truth_k)
+    rankers, _ = rankers_of(model, {measure.name: measure}, seed)
+    (lists,) = fold(Plan(rankers, dataset.n_queries), [ListKeeper(k, cut_ties)], executor, cut_ties=cut_ties)
+    of_model = f" in {model.items.source}" if len(dataset.models) > 1 else ""
+    return _from_neighbours(
+        dataset, lists.owners, lists.codes, f"the {k:,} nearest under {measure.name}{of_model}"
+    )
+
+
+def _from_file(dataset: Dataset, neighbours: Ints, k: int, source: str) -> GroundTruth:
+    if k > neighbours.shape[1]:
+        raise InputError(
+            f"{source} holds {neighbours.shape[1]:,} neighbours a query. Lower --truth-k from {k:,}."
+        )
+    queries, ranks = np.nonzero(neighbours[:, :k] >= 0)
+    return _from_neighbours(dataset, queries, neighbours[queries, ranks], f"the file's {k:,} nearest")
+
+
+def _from_labels(dataset: Dataset, labels: Array, query_labels: Array) -> GroundTruth:
+    classes = Classes(labels, query_labels, dataset.own_items)
+    if not classes.n_relevant.any():
+        raise InputError(
+            f"No query shares its label with another item: the queries have "
+            f"{listed(query_labels[:3].tolist())}, the items {listed(labels[:3].tolist())}. "
+            "Labels must name classes, spelled alike on both sides."
+        )
+    description = f"labels of {counted(classes.n_classes, 'class', 'classes')}"
+    return GroundTruth(classes, dataset.query_ids, description)
+
+
+def _from_neighbours(dataset: Dataset, queries: Ints, items: Ints, description: str) -> GroundTruth:
+    shape, n_unknown = (dataset.n_queries, dataset.n_items), len(dataset.item_ids) - dataset.n_items
+    grades = Grades(shape, queries, items, np.ones(len(items)), exhaustive=True, n_unknown=n_unknown)
+    return GroundTruth(grades, dataset.query_ids, description)
+
+
+def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float) -> GroundTruth:
+    (query_codes, strangers), items = dataset.find_queries(qrels.query_keys), dataset.find_items(qrels.items)
+    _refuse_unmatched(qrels.source, "query", qrels.query_keys, query_codes, dataset.query_ids)
+    _refuse_unmatched(qrels.source, "document", qrels.items, items, dataset.item_ids)
+    query_ids = dataset.query_ids
+    if not dataset.has_collection:
+        # The queries are those that runs name, so any other is one that they failed to answer.
+        query_codes[query_codes < 0] = len(query_ids) + np.arange(len(strangers))
+        query_ids = query_ids.extended(strangers)
+    queries = query_codes[qrels.queries]
+    keep = queries >= 0
+    if dataset.own_items is not None:
+        keep &= items != np.pad(dataset.own_items, (0, len(strangers)), constant_values=-2)[queries]
+    shape, n_unknown = (len(query_ids), dataset.n_items), len(dataset.item_ids) - dataset.n_items
+    grades = Grades(
+        shape, queries[keep], items[keep], qrels.values[keep], min_grade=min_grade, n_unknown=n_unknown
+    )
+    if not grades.judged[: dataset.n_queries].any():
+        raise InputError(f"{qrels.source} judges nothing that the queries could find, other than themselves.")
+    notes = _not_in_the_data(dataset, grades, strangers) if dataset.has_collection else ()
+    description = f"{counted(int(keep.sum()), 'judgment')} from {Path(qrels.source).name}"
+    return GroundTruth(grades, query_ids, description, (*qrels.notes, *notes, *_unjudged(grades, query_ids)))
+
+
+def _refuse_unmatched(source: str, what: str, judged: Keys, codes: Ints, ranked: Ids) -> None:
+    if (codes < 0).all():
+        option = "--query-ids" if what == "query" else "--ids"
+        fix = f"Give the ids with {option}" if ranked.are_row_numbers else "Use the same ids in both"
+        raise InputError(
+            f"{source} and the rankings have no {what} id in common: it has ids such as "
+            f"{some_of(judged)}, they have {listed(ranked.texts(np.arange(min(3, len(ranked)))))}. {fix}."
+        )
+
+
+def _not_in_the_data(dataset: Dataset, judgments: Judgments, queries: Sequence[str]) -> Iterator[Note]:
+    if queries:
+        were_drawn = dataset.own_items is not None
+        where = "the items drawn as queries" if were_drawn else "the given queries"
+        hint = " See --queries and --n-queries." if were_drawn else _hint(dataset.query_ids, "--query-ids")
+        yield Note(
+            "missing_queries", f"Judged, but not among {where}, so left out: {some_queries(queries)}.{hint}"
+        )
+    if outside := int(judgments.n_outside.sum()):
+        yield Note(
+            "missing_documents",
+            f"The collection lacks {outside:,} of the {judgments.n_relevant.sum():,} documents judged "
+            f"relevant. They count as relevant and never found.{_hint(dataset.item_ids, '--ids')}",
+        )
+
+
+def _hint(ids: Ids, option: str) -> str:
+    """Judgments that count from 1 match all row numbers but one, and all wrongly."""
+    hint = f" Without {option}, ids are row numbers from 0: check that the judgments count so."
+    return hint if ids.are_row_numbers else ""
+
+
+def _unjudged(judgments: Judgments, query_ids: Ids) -> Iterator[Note]:
+    if unjudged := query_ids.texts(np.flatnonzero(~judgments.judged)):
+        yield Note("unjudged_queries", f"The metrics leave out {some_queries(unjudged)} without judgments.")

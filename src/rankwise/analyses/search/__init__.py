@@ -1,0 +1,1 @@
+"""`search`: the results themselves, as a TREC run."""

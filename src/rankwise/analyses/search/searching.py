@@ -1,0 +1,75 @@
+"""Searches with one ranker: all queries at once, or as a stream of lines."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from rankwise.analyses.retrieval.cautions import short_lists
+from rankwise.analyses.search.result import Found, SearchResults, refuse_unfit_ids, search_notes
+from rankwise.checks import count_or_all
+from rankwise.compute.executor import Executor
+from rankwise.compute.fold import ListKeeper, fold
+from rankwise.compute.placement import open_executor
+from rankwise.compute.request import BYTES_AN_ENTRY
+from rankwise.data.arrays import Ints
+from rankwise.errors import InputError, Note
+from rankwise.options import settings_of
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.lineup import open_lineup
+
+
+def search(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None) -> SearchResults:
+    with open_executor(inputs.execution, client) as executor:
+        job = _Search(inputs, ListKeeper(count_or_all(k, "k"), cut_ties), executor)
+        found = job.find(np.arange(job.dataset.n_queries))
+    settings = settings_of(inputs.queries, inputs.reading, data=inputs.data, seed=inputs.seed)
+    return SearchResults(
+        found=found,
+        subject=job.lineup.description,
+        notes=job.notes(found.cautions(job.keeper.depth)),
+        settings={**settings, "measure": found.measure, "k": job.keeper.depth or "all", "cut_ties": cut_ties},
+    )
+
+
+def stream_search(
+    inputs: Inputs, k: int | str, cut_ties: bool, write: Callable[[str], object]
+) -> tuple[Note, ...]:
+    """Writes the run as it is found, in bounded memory, and gives the notes."""
+    with open_executor(inputs.execution) as executor:
+        job = _Search(inputs, ListKeeper(count_or_all(k, "k"), cut_ties), executor)
+        refuse_unfit_ids(job.dataset.query_ids, job.dataset.item_ids)
+        cautions = np.zeros(2, dtype=np.int64)
+        for found in job.in_batches():
+            cautions += found.cautions(job.keeper.depth)
+            for lines in found.trec_lines():
+                write(lines)
+    return job.notes(cautions)
+
+
+class _Search:
+    def __init__(self, inputs: Inputs, keeper: ListKeeper, executor: Executor) -> None:
+        self.lineup, self.keeper, self._executor = open_lineup(inputs, executor), keeper, executor
+        self.dataset = self.lineup.dataset
+        if len(self.lineup.rankers) > 1:
+            raise InputError("A run holds one collection's results under one measure. Search once for each.")
+
+    def find(self, queries: Ints) -> Found:
+        plan, dataset = self.lineup.plan, self.dataset
+        (lists,) = fold(plan, [self.keeper], self._executor, queries=queries, cut_ties=self.keeper.cut_ties)
+        return Found(self.lineup.names[0], dataset.query_ids.take(queries), dataset.item_ids, lists)
+
+    def in_batches(self) -> Iterator[Found]:
+        """Ties can make lists of any length, so a small first batch shows how long they run."""
+        room, n_queries = self._executor.resources.memory // 4 // BYTES_AN_ENTRY, self.dataset.n_queries
+        longest = self.lineup.plan.longest_list(self.keeper.depth if self.keeper.cut_ties else None)
+        start, size = 0, max(1, room // longest)
+        while start < n_queries:
+            found = self.find(np.arange(start, min(start + size, n_queries)))
+            yield found
+            start, size = start + size, max(1, min(64 * size, room // int(found.lists.lengths.mean() + 1)))
+
+    def notes(self, cautions: Ints) -> tuple[Note, ...]:
+        depth = self.keeper.depth
+        short = short_lists(self.lineup.candidates, depth, f"-k {depth or 'all'}")
+        return (*search_notes(cautions, depth), *short, *self.lineup.notes)

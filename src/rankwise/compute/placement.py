@@ -1,0 +1,19 @@
+"""Chooses where work runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rankwise.compute.executor import Executor, local_executor, memory_in_bytes
+from rankwise.options import ExecutionOptions
+
+
+@contextmanager
+def open_executor(options: ExecutionOptions, client: object = None) -> Iterator[Executor]:
+    """A Dask cluster if a scheduler's address or a client is given, else threads."""
+    if options.scheduler is None and client is None:
+        yield local_executor(options.threads, options.memory)
+        return
+    from rankwise.compute.cluster import connect
+
+    with connect(options.scheduler, client, memory_in_bytes(options.memory)) as executor:
+        yield executor

@@ -1,0 +1,37 @@
+"""What the analyses know of a ranker: its name, its cost and what its lists are like."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Cost:
+    bytes: int | None = None
+    """What one vector takes in memory, if that is known."""
+    rescored: int = 0
+    """The items that are scored a second time for each query."""
+
+    @property
+    def order(self) -> float:
+        """Sorts the cheapest first. An unknown cost is never the cheaper one."""
+        return self.bytes or math.inf
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One of the things compared. Results keep this, and not the ranker with its data."""
+
+    name: str
+    cost: Cost = Cost()
+    larger_is_closer: bool = True
+    """False when the lists' scores are its own values negated."""
+    whole_lists: bool = True
+    """Whether it can rank the whole collection."""
+    max_depth: int | None = None
+    """The depth beyond which it has no degree, because its lists end there by design."""
+    tie_rule: str = "mean"
+    """How metrics order its tied items, unless the user says."""
+    is_random: bool = False
+
+    def reaches(self, depth: int | None) -> bool:
+        return self.max_depth is None or (depth is not None and depth <= self.max_depth)

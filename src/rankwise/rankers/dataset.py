@@ -1,0 +1,116 @@
+"""What all rankers of a comparison share: the items and the queries, with their ids, labels and vectors."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rankwise.data.arrays import Array, Ints
+from rankwise.data.collection import Collection
+from rankwise.data.ids import Ids
+from rankwise.data.pairs import Keys
+from rankwise.data.rows import Rows, Subset
+from rankwise.errors import Note
+from rankwise.measures.profile import Profile
+from rankwise.measures.scoring import Vectors
+from rankwise.options import TextOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The items and the queries as one embedding model sees them."""
+
+    name: str
+    items: Rows
+    queries: Rows
+    own_items: Ints | None
+    """As in `Dataset`."""
+
+    def query_vectors(self, queries: Ints) -> Vectors:
+        return Vectors.of(self.queries, queries, are_queries=True)
+
+    def own_of(self, queries: Ints) -> Ints | None:
+        return None if self.own_items is None else self.own_items[queries]
+
+
+@dataclass(kw_only=True, eq=False)
+class Dataset:
+    """An item's code is its row. Items that only runs name get the codes after those."""
+
+    item_ids: Ids
+    query_ids: Ids
+    collection_size: int | None
+    """None if the items and the queries are known only from runs, which do not tell what else there is."""
+    own_items: Ints | None = None
+    """For queries drawn from the collection: the item that each is, which its lists leave out."""
+    labels: Array | None = None
+    query_labels: Array | None = None
+    texts: TextOptions = field(default_factory=TextOptions)
+    models: tuple[Model, ...] = ()
+    items: Collection | None = None
+    """The first model's items as they were read, with their pictures and stored neighbours."""
+    queries: Collection | None = None
+    """The same for its queries, unless they were drawn."""
+    profile: Profile | None = None
+    """Of `items`, or of a sample of them."""
+    description: str = ""
+    """What was read as what."""
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def has_collection(self) -> bool:
+        return self.collection_size is not None
+
+    @property
+    def n_items(self) -> int:
+        return self.collection_size or len(self.item_ids)
+
+    @property
+    def n_queries(self) -> int:
+        return len(self.query_ids)
+
+    @property
+    def list_length(self) -> int:
+        """The items in a whole list."""
+        return self.n_items - (self.own_items is not None)
+
+    def admit_items(self, keys: Keys) -> Ints:
+        """The items' codes. An unknown item gets a new code, so that it keeps its rank in a list."""
+        codes, self.item_ids = self._usable(keys).locate(self.item_ids, self.n_items)
+        return codes
+
+    def find_items(self, keys: Keys) -> Ints:
+        """The items' codes, or -1."""
+        codes, _ = self._usable(keys).locate(self.item_ids, self.n_items)
+        return np.where(codes < len(self.item_ids), codes, -1)
+
+    def find_queries(self, keys: Keys) -> tuple[Ints, list[str]]:
+        """The queries' codes or -1, and the ids of those that are not here."""
+        if self.own_items is not None and self.has_collection:
+            items, ids = keys.locate(self.item_ids, self.n_items)
+            places = np.minimum(np.searchsorted(self.own_items, items), self.n_queries - 1)
+            found = self.own_items[places] == items
+            return np.where(found, places, -1), ids.texts(items[~found])
+        codes, ids = self._usable(keys).locate(self.query_ids, self.n_queries)
+        found = codes < self.n_queries
+        return np.where(found, codes, -1), ids.texts(codes[~found])
+
+    def sampled(self, size: int, seed: int) -> "Dataset":
+        """The same queries over a uniform sample of the items."""
+        spare = self.own_items is not None
+        drawn = np.random.default_rng([seed, 1]).choice(self.n_items, size + spare, replace=False)
+        rows, own = np.sort(drawn), None
+        if self.own_items is not None:
+            # Each query leaves out one item: its own if that was drawn, else the spare one.
+            own = np.searchsorted(rows, np.where(np.isin(self.own_items, rows), self.own_items, drawn[-1]))
+        return Dataset(
+            item_ids=self.item_ids.take(rows),
+            query_ids=self.query_ids,
+            collection_size=len(rows),
+            own_items=own,
+            models=tuple(
+                replace(each, items=Subset(each.items, rows), own_items=own) for each in self.models
+            ),
+        )
+
+    def _usable(self, keys: Keys) -> Keys:
+        return keys if self.has_collection else keys.as_ids()

@@ -1,0 +1,124 @@
+"""The candidates of a comparison: a dataset, any rankers on it, and which of them is the baseline."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rankwise.compute.executor import Executor
+from rankwise.data.candidate import Candidate
+from rankwise.errors import InputError, Note, unknown
+from rankwise.io.naming import distinct_names
+from rankwise.limits import MAX_MEASURES, refuse_past
+from rankwise.measures.measure import parse_measure
+from rankwise.options import settings_of
+from rankwise.rankers.dataset import Dataset
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.matrix import open_matrices
+from rankwise.rankers.opening import open_dataset
+from rankwise.rankers.planner import Plan
+from rankwise.rankers.ranker import Ranker, RankerGroup
+from rankwise.rankers.run import open_runs
+from rankwise.rankers.specs import open_measures
+from rankwise.wording import counted
+
+# Every source of rankers, in the order in which candidates are listed, with the word for one of them.
+SOURCES = {
+    "measure": open_measures,
+    "run": open_runs,
+    "matrix": open_matrices,
+}
+
+
+@dataclass(frozen=True)
+class Lineup:
+    dataset: Dataset
+    rankers: Sequence[Ranker]
+    baseline: int = 0
+    noun: str = "candidates"
+    description: str = ""
+    """What was read as what."""
+    notes: tuple[Note, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        return tuple(ranker.candidate for ranker in self.rankers)
+
+    @property
+    def names(self) -> list[str]:
+        return [ranker.name for ranker in self.rankers]
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.rankers, self.dataset.n_queries)
+
+    def sampled(self, size: int, seed: int) -> "Lineup":
+        sample = self.dataset.sampled(size, seed)
+        return Lineup(sample, [ranker.on_sample(sample) for ranker in self.rankers], self.baseline)
+
+
+def open_lineup(inputs: Inputs, executor: Executor) -> Lineup:
+    dataset = open_dataset(inputs, executor)
+    groups = {word: group for word, source in SOURCES.items() if (group := source(dataset, inputs)).rankers}
+    rankers = _named_apart(groups)
+    refuse_past(MAX_MEASURES, len(rankers), "candidates", "One analysis")
+    baseline, truth = _baseline(inputs, rankers), inputs.truth
+    settings = settings_of(inputs.candidates, inputs.queries, inputs.reading, data=inputs.data)
+    settings |= settings_of(labels=truth.labels, query_labels=truth.query_labels, seed=inputs.seed)
+    for group in groups.values():
+        settings |= group.settings
+    return Lineup(
+        dataset,
+        rankers,
+        baseline,
+        noun=next(iter(groups.values())).noun if len(groups) == 1 else "candidates",
+        description=_description(dataset, list(groups.values())),
+        notes=tuple(
+            dict.fromkeys([*dataset.notes, *(note for each in groups.values() for note in each.notes)])
+        ),
+        settings={**settings, "baseline": rankers[baseline].name},
+    )
+
+
+def _named_apart(groups: Mapping[str, RankerGroup]) -> list[Ranker]:
+    """The run in cosine.run, beside the measure cosine, is "cosine (run)"."""
+    rankers: dict[str, Ranker] = {}
+    for word, group in groups.items():
+        for ranker in group.rankers:
+            while ranker.name in rankers:
+                ranker.candidate = replace(ranker.candidate, name=f"{ranker.name} ({word})")
+            rankers[ranker.name] = ranker
+    return list(rankers.values())
+
+
+def _baseline(inputs: Inputs, rankers: Sequence[Ranker]) -> int:
+    options, names = inputs.candidates, [ranker.name for ranker in rankers]
+    if options.baseline is None:
+        is_preset = options.preset is not None or options.measures is None
+        return next((at for at, each in enumerate(rankers) if is_preset and "cosine" in each.aliases), 0)
+    for spelling in _spellings(options.baseline):
+        if spelling in names:
+            return names.index(spelling)
+        for at, ranker in enumerate(rankers):
+            if spelling in ranker.aliases:
+                return at
+    raise unknown("baseline", str(options.baseline), names)
+
+
+def _spellings(wanted: Any) -> Iterator[Any]:
+    """As it is, as a spec, and as a path."""
+    yield wanted
+    with suppress(InputError):
+        yield parse_measure(wanted).name
+    yield from (Path(str(wanted)), Path(str(wanted)).name, *distinct_names([str(wanted)], ""))
+
+
+def _description(dataset: Dataset, groups: Sequence[RankerGroup]) -> str:
+    given = [group.description for group in groups if group.description]
+    if dataset.description:
+        return "; ".join([dataset.description, *given])
+    sizes = f"{counted(dataset.n_queries, 'query', 'queries')}, {counted(dataset.n_items, 'item')}"
+    return f"{' and '.join(given)}: {sizes}"

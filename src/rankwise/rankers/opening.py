@@ -1,0 +1,154 @@
+"""Opens the dataset: from vectors where there are any, else from score matrices, else from what runs name."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rankwise.checks import count_or_all
+from rankwise.compute.executor import Executor
+from rankwise.data.arrays import Ints
+from rankwise.data.collection import Collection
+from rankwise.data.ids import Ids
+from rankwise.data.pairs import IdColumn, RowNumbers, some_of
+from rankwise.data.rows import Rows, Subset, draw_rows
+from rankwise.errors import InputError, Note
+from rankwise.io.labels import labelled_ids, read_ids, read_labels
+from rankwise.measures.profile import profile
+from rankwise.rankers.dataset import Dataset, Model
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.models import read_models
+from rankwise.wording import counted, listed
+
+_DEFAULT_QUERIES = 200
+
+
+def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
+    if inputs.data is not None:
+        return _from_vectors(inputs, executor)
+    if not inputs.has_ready_results:
+        raise InputError("There is nothing to rank. Give vectors (DATA), --run or --scores.")
+    _refuse_options_for_vectors(inputs)
+    dataset = _from_matrices(inputs) if inputs.matrix_sources else _from_runs(inputs)
+    dataset.texts, truth = inputs.texts, inputs.truth
+    if truth.labels is not None:
+        dataset.labels = read_labels(truth.labels, dataset.item_ids)
+        dataset.query_labels = None if dataset.own_items is None else dataset.labels[dataset.own_items]
+    if truth.query_labels is not None:
+        dataset.query_labels = read_labels(truth.query_labels, dataset.query_ids, "query labels")
+    return dataset
+
+
+def _refuse_options_for_vectors(inputs: Inputs) -> None:
+    candidates, queries = inputs.candidates, vars(inputs.queries)
+    given = {"measures": candidates.measures, "preset": candidates.preset, **queries, **vars(inputs.reading)}
+    for name, value in {**given, "sample_items": inputs.sample_items}.items():
+        if value is not None and not (inputs.matrix_sources and name in ("ids", "query_ids")):
+            raise InputError(f"{name} is for vectors, and does not apply to results that are ranked already.")
+
+
+def _from_matrices(inputs: Inputs) -> Dataset:
+    first, options = next(iter(inputs.matrices.values())), inputs.queries
+    return Dataset(
+        item_ids=Ids(first.rows.dim) if options.ids is None else read_ids(options.ids, first.rows.dim),
+        query_ids=first.ids if options.query_ids is None else read_ids(options.query_ids, first.rows.n),
+        collection_size=first.rows.dim,
+    )
+
+
+def _from_runs(inputs: Inputs) -> Dataset:
+    """Labels name all items. Without them, the runs' rankers add the items that they find."""
+    asked = IdColumn.joined([run.query_keys.as_ids() for run in inputs.runs.values()])
+    query_ids, truth = asked.locate(Ids([]), 0)[1], inputs.truth
+    item_ids, own = Ids([]) if truth.labels is None else labelled_ids(truth.labels), None
+    if truth.labels is not None and truth.query_labels is None:
+        own = item_ids.codes(query_ids.texts())
+        if unlabelled := query_ids.texts(np.flatnonzero(own < 0)):
+            raise InputError(
+                f"The labels lack the query {listed(unlabelled, 3)} that the runs name. Give --query-labels."
+            )
+    return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=None, own_items=own)
+
+
+def _from_vectors(inputs: Inputs, executor: Executor) -> Dataset:
+    collections, asked = read_models(inputs)
+    first = next(iter(collections.values()))
+    own = None if asked else _stand_ins(inputs, first)
+    # This pass also refuses a NaN, before any long work.
+    profiles = [profile(_to_profile(each.rows, inputs), executor) for each in collections.values()]
+    labels = next((each.labels for each in collections.values() if each.labels is not None), None)
+    read = [*collections.values(), *asked]
+    return Dataset(
+        item_ids=first.ids,
+        query_ids=asked[0].ids if own is None else first.ids.take(own),
+        collection_size=first.rows.n,
+        own_items=own,
+        labels=labels,
+        query_labels=asked[0].labels if asked else None if labels is None else labels[own],
+        texts=inputs.texts,
+        models=tuple(
+            Model(name, each.rows, asked[at].rows if own is None else _subset(each.rows, own), own)
+            for at, (name, each) in enumerate(collections.items())
+        ),
+        items=first,
+        queries=asked[0] if asked else None,
+        profile=profiles[0],
+        description=_description(read, own),
+        notes=(*(note for each in read for note in each.notes), *_query_notes(inputs, own, first.rows.n)),
+    )
+
+
+def _stand_ins(inputs: Inputs, items: Collection) -> Ints:
+    """The rows that serve as queries, ascending: those that the runs answer, or else a draw."""
+    n_queries, n_items = inputs.queries.n_queries, items.rows.n
+    if not inputs.runs:
+        wanted = _DEFAULT_QUERIES if n_queries is None else count_or_all(n_queries, "n_queries")
+        return draw_rows(n_items, wanted or n_items, inputs.seed)
+    answered = []
+    for run in inputs.runs.values():
+        rows, _ = run.query_keys.locate(items.ids, n_items)
+        if isinstance(run.query_keys, RowNumbers) and len(rows) != n_items:
+            fault = f"has {counted(len(rows), 'row')} of results, not one for each of the {n_items:,} items"
+        elif 2 * np.count_nonzero(rows < n_items) <= len(rows):
+            fault = f"has queries such as {some_of(run.query_keys)}, which are not ids of items"
+        else:
+            answered.append(rows[rows < n_items])
+            continue
+        raise InputError(f"{run.source} {fault}. Give the queries' vectors with --queries.")
+    own = np.unique(np.concatenate(answered))
+    return own[draw_rows(len(own), count_or_all(n_queries, "n_queries") or len(own), inputs.seed)]
+
+
+def _subset(rows: Rows, chosen: Ints) -> Rows:
+    return rows if len(chosen) == rows.n else Subset(rows, chosen)
+
+
+def _to_profile(rows: Rows, inputs: Inputs) -> Rows:
+    size = inputs.sample_items
+    return rows if size is None or size >= rows.n else Subset(rows, draw_rows(rows.n, size, inputs.seed))
+
+
+def _query_notes(inputs: Inputs, own: Ints | None, n_items: int) -> Iterator[Note]:
+    if own is None:
+        if inputs.queries.n_queries not in (None, "all"):
+            yield Note("n_queries_ignored", "All the given queries are used; --n-queries only draws items.")
+    elif inputs.runs:
+        yield Note(
+            "sampled_queries",
+            "The runs' queries were taken to be the items with the same ids. If they are other vectors, "
+            "these results are wrong: give those vectors with --queries.",
+        )
+    else:
+        which = "All items" if len(own) == n_items else f"{counted(len(own), 'item')} drawn at random"
+        yield Note(
+            "sampled_queries",
+            f"{which} stand in for queries. Real queries can differ from items, as short questions do from "
+            "documents, and then give other results. Pass them with --queries if you have them.",
+        )
+
+
+def _description(read: Sequence[Collection], own: Ints | None) -> str:
+    parts = [
+        each.description if each.name in ("items", "queries") else f"{each.name}: {each.description}"
+        for each in read
+    ]
+    return "; ".join(parts if own is None else [*parts, f"{len(own):,} of the items as queries"])
