@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST ?= .venv-oldest
 BENCHMARKS ?= whole_lists top_k degree catalogue start_up scale evaluation learning clusters images
 
-.PHONY: demo test bench wheel-check
+.PHONY: demo test bench wheel-check bounds-check
 
 demo: .venv/.installed
 	$(BIN)/rankwise demo --html demo.html
@@ -20,6 +21,13 @@ bench: .venv/.installed-dev
 
 wheel-check: .venv/.installed-dev
 	$(BIN)/python -m scripts.check_wheel $(PYTHONS)
+
+bounds-check:
+	uv venv -q --clear --python 3.11 $(OLDEST)
+	uv pip install -q --python $(OLDEST) --resolution lowest-direct -e ".[images,formats,cluster]"
+	uv pip freeze -q --python $(OLDEST) --exclude-editable > $(OLDEST)/pins.txt
+	uv pip install -q --python $(OLDEST) -c $(OLDEST)/pins.txt -e ".[dev]"
+	$(OLDEST)/bin/python -m pytest -q $(TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

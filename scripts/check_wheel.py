@@ -38,10 +38,10 @@ def check(python, requirement):
         assert json.loads(comparison.stdout)["depths"][0]["classes"] == [["l2", "sqeuclidean"]]
         assert not comparison.stderr, comparison.stderr
 
-        Path(folder, "a.png").touch()
+        Path(folder, "deep.ppm").write_bytes(b"P6 1 1 65535\n" + bytes(6))  # 16-bit colour needs OpenCV.
         Path(folder, "a.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
         for extra, arguments in {
-            "images": ("quality", "a.png", "a.png"),
+            "images": ("quality", "deep.ppm", "deep.ppm"),
             "formats": ("compare", "a.h5"),
             "cluster": ("compare", "items.npy", "--scheduler", "tcp://127.0.0.1:8786"),
         }.items():
