@@ -8,6 +8,7 @@ from rankwise.io import labels
 from rankwise.io.tables import names
 from rankwise.io.tables.layout.labels import may_start_with_header, only_counts_rows
 from rankwise.io.tables.table import InputTable
+from rankwise.io.tables.values import own_ids
 
 
 def common_ids(assignments: Sequence[object], given_labels: object, ids: object = None) -> Ids:
@@ -19,7 +20,7 @@ def common_ids(assignments: Sequence[object], given_labels: object, ids: object 
     if ids is not None:
         return labels.read_ids(ids, (plain or [tables[0][0]])[0].n_rows)
     if not plain:
-        return Ids(labels.own_ids(*keyed[0]))
+        return Ids(own_ids(*keyed[0]))
     if not keyed and all(map(may_start_with_header, plain)):
         raise InputError(
             f"{plain[0].source} and {plain[-1].source} both start with a word that never comes again, so "

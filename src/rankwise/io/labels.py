@@ -16,16 +16,23 @@ from rankwise.io.arrays.archives import Archive
 from rankwise.io.arrays.binary import BinaryFile
 from rankwise.io.opening import format_of, is_path, split_key
 from rankwise.io.tables import cells, names
-from rankwise.io.tables.frames import INDEX, column_of, has_default_index, is_table
+from rankwise.io.tables.delimited import SEPARATORS
+from rankwise.io.tables.frames import INDEX, has_default_index, is_table
 from rankwise.io.tables.layout import labels as layout
-from rankwise.io.tables.table import InputTable, read_table
+from rankwise.io.tables.table import InputTable, parse_table, read_table
+from rankwise.io.tables.values import labels_of_column, own_ids, table_of_values
 from rankwise.io.text import read_text
 from rankwise.wording import counted, listed
 
 
 def read_ids(source: object, count: int) -> Ids:
     """The ids of `count` rows, in their order."""
-    table = _read(source, "ids", names.ID_NAMES, lambda path, text: layout.parse_ids(path, text, count))
+    table = _read(
+        source,
+        "ids",
+        names.ID_NAMES,
+        lambda path, text: layout.id_list(path, text, count) or _parse(path, text),
+    )
     named = names.id_candidates(table.header)
     others = [j for j, name in enumerate(table.header) if not names.is_index(name)]
     column = (named or others or [0])[0]
@@ -53,35 +60,10 @@ def labelled_ids(source: object) -> Ids:
 
 def read_label_table(source: object, what: str) -> tuple[InputTable, int | None, int]:
     """The table, its column of ids if it has one, and its column of labels."""
-    table = _read(source, what, names.LABEL_KEYS, layout.parse_labels)
+    table = _read(
+        source, what, names.LABEL_KEYS, lambda path, text: layout.split_at_spaces(_parse(path, text))
+    )
     return table, *layout.label_columns(table, what)
-
-
-def own_ids(table: InputTable, column: int, fix: str = "Make the ids distinct.") -> Array:
-    """The column's text, which must be distinct and not empty."""
-    texts = _filled(table, column)
-    if repeat := cells.first_repeat(texts):
-        first, second = repeat
-        raise InputError(
-            f"{table.place(second, column)}: the id {cells.shown(texts[second])} is a duplicate of "
-            f"{table.place(first).removeprefix(table.source + ', ')}. {fix}"
-        )
-    return texts
-
-
-def labels_of_column(table: InputTable, column: int) -> Array:
-    """The column as labels. 1, 1.0 and 1.000e+00 are one class, and so are both encodings of an accent."""
-    texts = _filled(table, column)
-    spellings = set(texts.tolist())
-    if not all(unicodedata.is_normalized("NFC", text) for text in spellings):
-        return np.array([unicodedata.normalize("NFC", text) for text in texts.tolist()], dtype=cells.TEXT)
-    if all(map(cells.is_number, spellings)):
-        values = {text: cells.number(text) for text in spellings}
-        if all(value.is_integer() for value in values.values()):
-            same = {text: cells.spelled(value) for text, value in values.items() if "." in text}
-            if same:
-                return np.array([same.get(text, text) for text in texts.tolist()], dtype=cells.TEXT)
-    return texts
 
 
 def label_notes(labels: Array) -> Iterator[Note]:
@@ -101,22 +83,9 @@ def label_notes(labels: Array) -> Iterator[Note]:
         )
 
 
-def table_of_values(source: str, values: Any) -> InputTable:
-    """One value a row, also when they come as an n × 1 matrix."""
-    column = column_of(values[:, 0] if getattr(values, "shape", ())[1:] == (1,) else values, source)
-    if column.ndim > 1 or column.dtype.kind == "O":
-        raise InputError(f"{source} must hold one value a row. For one-hot labels, save argmax(axis=1).")
-    if not len(column):
-        raise InputError(f"{source} is empty.")
-    return InputTable(source, ("1",), [column], has_header=False)
-
-
-def _filled(table: InputTable, column: int) -> Array:
-    texts = table.text(column)
-    empty = texts == ""
-    if empty.any():
-        raise InputError(f"{table.place(int(empty.argmax()), column)} is empty. Fill it in or drop the row.")
-    return texts
+def _parse(path: Path, text: str) -> InputTable:
+    """The table in a text file. Spaces do not separate, since ids and labels may hold them."""
+    return parse_table(str(path), text, SEPARATORS.strip(" "))
 
 
 def _read(

@@ -10,9 +10,9 @@ import numpy as np
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
-from rankwise.io.arrays.stored_rows import check_shape
 from rankwise.io.opening import NoRowsError, has_known_suffix, reading, suffix_of
 from rankwise.io.read_options import Contents
+from rankwise.io.stored_rows import check_shape
 from rankwise.io.tables import cells
 from rankwise.wording import counted, listed
 

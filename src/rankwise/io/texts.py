@@ -8,13 +8,13 @@ from typing import Any
 
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError
-from rankwise.io.labels import table_of_values
 from rankwise.io.opening import format_of, is_path, split_key, suffix_of
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.json_lines import is_json_lines, json_values
 from rankwise.io.tables.layout.labels import text_columns
 from rankwise.io.tables.table import InputTable, read_table
+from rankwise.io.tables.values import table_of_values
 from rankwise.io.text import stream_lines
 from rankwise.wording import counted
 

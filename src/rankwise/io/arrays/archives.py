@@ -11,8 +11,8 @@ from rankwise.data.arrays import Array
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.io.arrays.binary import npy_header, refuse_pickled
-from rankwise.io.arrays.stored_rows import StoredArray, StoredRows, flattened
 from rankwise.io.opening import reading
+from rankwise.io.stored_rows import StoredArray, StoredRows, flattened
 from rankwise.io.tables import names
 from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 

@@ -14,8 +14,8 @@ import numpy as np
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
-from rankwise.io.arrays.stored_rows import StoredArray, StoredRows, flattened
 from rankwise.io.opening import pieces_of, read_bytes, reading, suffix_of, unpacked
+from rankwise.io.stored_rows import StoredArray, StoredRows, flattened
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}

@@ -11,12 +11,12 @@ from rankwise.data.rows import ArrayRows, PointSets
 from rankwise.errors import InputError
 from rankwise.io.arrays.archives import Archive
 from rankwise.io.arrays.sparse import holds_sparse, stored_sparse_rows
-from rankwise.io.arrays.stored_rows import StoredArray, check_shape, flattened
-from rankwise.io.labels import labels_of_column, own_ids, table_of_values
 from rankwise.io.read_options import Contents, ReadOptions
+from rankwise.io.stored_rows import StoredArray, check_shape, flattened
 from rankwise.io.tables import names
 from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.layout.labels import could_be_labels
+from rankwise.io.tables.values import labels_of_column, own_ids, table_of_values
 from rankwise.wording import listed
 
 

@@ -12,8 +12,8 @@ from rankwise.data.arrays import Array, Ints, numeric
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
 from rankwise.io.arrays.archives import Archive
-from rankwise.io.arrays.stored_rows import LoadedRows, check_shape
 from rankwise.io.opening import reading
+from rankwise.io.stored_rows import LoadedRows, check_shape
 
 
 def is_sparse(source: object) -> bool:

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from rankwise.data.arrays import Array, Ints
 from rankwise.errors import InputError
-from rankwise.io.arrays.stored_rows import StoredRows
 from rankwise.io.opening import reading
 from rankwise.io.read_options import Contents, ReadOptions
+from rankwise.io.stored_rows import StoredRows
 from rankwise.io.tables.layout.roles import assign_roles, contents_by_roles, table_contents
 from rankwise.io.tables.parquet import ParquetFile, as_numbers
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from rankwise.errors import InputError
 from rankwise.io.images.files import SUFFIXES
-from rankwise.io.labels import own_ids
 from rankwise.io.opening import format_of, is_path, split_key
 from rankwise.io.tables.table import InputTable, parse_table, read_table
+from rankwise.io.tables.values import own_ids
 from rankwise.io.text import read_text
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.results import SCHEMA, Result

@@ -9,25 +9,23 @@ from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.io.opening import suffix_of
 from rankwise.io.tables import cells, names
-from rankwise.io.tables.delimited import SEPARATORS
+from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.json_lines import is_json_lines
-from rankwise.io.tables.table import InputTable, parse_table
 from rankwise.wording import counted, listed
 
 
-def parse_ids(path: Path, text: str, count: int) -> InputTable:
-    """The table in a file of ids. A plain list of `count` lines is not split: ids may hold commas."""
+def id_list(path: Path, text: str, count: int) -> InputTable | None:
+    """The file's lines as one column, if it is a plain list of `count` ids. They may hold commas."""
     if suffix_of(path) not in (".csv", ".tsv") and not is_json_lines(str(path), text) and "\t" not in text:
         lines = np.array([line.strip() for line in text.split("\n")], dtype=cells.TEXT)
         filled = np.flatnonzero(lines != "")
         if len(filled) == count and not names.is_known(lines[filled[0]]):
             return InputTable(str(path), ("1",), [lines[filled]], has_header=False, lines=filled + 1)
-    return parse_table(str(path), text, SEPARATORS.strip(" "))
+    return None
 
 
-def parse_labels(path: Path, text: str) -> InputTable:
-    """The table in a file of labels. A space separates only if each line starts with a distinct word."""
-    table = parse_table(str(path), text, SEPARATORS.strip(" "))
+def split_at_spaces(table: InputTable) -> InputTable:
+    """A single column split into ids and labels, if each line starts with a distinct word."""
     if len(table.header) > 1 or table.columns[0].dtype.kind != "T":
         return table
     lines = [*table.header[: table.has_header], *table.columns[0].tolist()]

@@ -10,11 +10,11 @@ import numpy as np
 from rankwise.data.arrays import Array
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.errors import InputError, Note
-from rankwise.io.labels import labels_of_column, own_ids
 from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.layout.labels import could_be_labels
+from rankwise.io.tables.values import labels_of_column, own_ids
 from rankwise.wording import listed
 
 _TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
