@@ -116,11 +116,13 @@ def test_a_space_in_an_id_does_not_make_the_rank_a_score(file, item):
 
 
 def test_byte_order_marks_at_the_seams_of_joined_files(file):
-    assert read_qrels(file("qrels", "\ufeffq 0 a 1\n\ufeffq 0 b 1\n"), 10).query_ids == ["q"]
+    assert read_qrels(file("qrels", "\ufeffq 0 a 1\n\ufeffq 0 b 1\n"), 10).query_keys.texts.tolist() == ["q"]
 
 
 def test_questions_and_passages_in_either_order(file):
-    assert read_qrels(file("qrels.csv", "passage,question,rel\np,q,1\n"), 10).query_ids == ["q"]
+    assert read_qrels(file("qrels.csv", "passage,question,rel\np,q,1\n"), 10).query_keys.texts.tolist() == [
+        "q"
+    ]
 
 
 def test_a_file_written_again_keeps_its_permissions(file):
