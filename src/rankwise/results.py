@@ -71,7 +71,7 @@ class Result(ABC):
 
     def save_figures(self, folder: PathLike) -> list[Path]:
         """Writes every chart as SVG and PNG."""
-        from rankwise.render.figures import save_figures
+        from rankwise.render.charts import save_figures
 
         return save_figures(view_of(self, full=True), folder)
 

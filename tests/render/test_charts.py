@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 
 from rankwise.errors import InputError
 from rankwise.render.axes import axis_over
-from rankwise.render.charts import draw
-from rankwise.render.figures import save_figures
+from rankwise.render.charts import draw, save_figures
 from rankwise.render.palette import COLOURS, looks
 from rankwise.render.view import Chart, Guide, Intervals, Plot, Series
 from tests.render.views import HOSTILE, NINE, THIRTY, awkward_view, dendrogram_of, full_view, view_with
@@ -35,7 +34,7 @@ def test_charts_draw_on_the_axis_given_and_change_nothing_else():
 
 
 def test_drawing_does_not_load_pyplot():
-    code = "import sys, rankwise.render.figures; print('matplotlib.pyplot' in sys.modules)"
+    code = "import sys, rankwise.render.charts; print('matplotlib.pyplot' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from rankwise.render import svg
+from rankwise.render.budget import data_uri
 from rankwise.render.html import notebook, page
-from rankwise.render.pictures import data_uri
 from rankwise.render.scene import lay_out
 from rankwise.render.view import Heatmap, Intervals, Plot, Series, Table
 from tests.render.views import NINE, THIRTY, awkward_view, full_view, matrix_of, side_by_side, view_with

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from rankwise.io.arrays.archives import Archive
 from rankwise.io.arrays.binary import BinaryFile
 from rankwise.io.arrays.contents import archive_contents, array_contents, stored_contents
 from rankwise.io.arrays.sparse import SparseRows, is_sparse
-from rankwise.io.images.thumbnails import Thumbnails, is_image
+from rankwise.io.images.thumbnails import is_image, thumbnail_of
 from rankwise.io.labels import label_notes, read_ids, read_labels
 from rankwise.io.opening import format_of, has_known_suffix, is_path, split_key, without_gz
 from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
@@ -161,7 +162,7 @@ def _collection(name: str, contents: Contents, role: str) -> Collection:
         Ids(rows.n if contents.ids is None else contents.ids),
         ", ".join([size, *flattening, *contents.remarks]),
         labels=contents.labels,
-        thumbnail=Thumbnails(rows, shape) if is_image(shape) else None,
+        thumbnail=partial(thumbnail_of, rows, shape) if is_image(shape) else None,
         queries=_collection(name, contents.queries, "queries") if contents.queries else None,
         neighbours=contents.neighbours,
         dimensions=contents.dimensions,

@@ -26,8 +26,8 @@ class Axis:
 
     def fraction(self, values: ArrayLike) -> Floats:
         """From 0 at the start to 1 at the end. NaN for what has no place on the axis."""
-        start, end = _scaled([self.start, self.end], self.log)
-        return np.asarray((_scaled(values, self.log) - start) / (end - start))
+        start, end = positions([self.start, self.end], self.log)
+        return np.asarray((positions(values, self.log) - start) / (end - start))
 
     def uncrowded(self) -> "Axis":
         """The axis without ticks whose labels would overlap on a narrow screen. The last tick stays."""
@@ -48,7 +48,7 @@ def axis_over(
     steps: int = 5,
 ) -> Axis:
     """An axis that holds every finite value of `parts`, with at most about `steps` steps between ticks."""
-    values = np.concatenate([[], *(_scaled(part, log).ravel() for part in parts if part is not None)])
+    values = np.concatenate([[], *(positions(part, log).ravel() for part in parts if part is not None)])
     values = values[~np.isnan(values)]
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
     if math.isclose(low, high):
@@ -62,7 +62,8 @@ def axis_over(
     return Axis(low, high, {tick: label for tick, label in ticks.items() if low <= tick <= high}, title, log)
 
 
-def _scaled(values: Any, log: bool) -> Floats:
+def positions(values: Any, log: bool = False) -> Floats:
+    """The values or their logarithms, with NaN for what has no place on an axis."""
     with np.errstate(all="ignore"):
         scaled = np.log10(np.asarray(values, dtype=float)) if log else np.asarray(values, dtype=float)
     return np.where(np.isfinite(scaled), scaled, np.nan)

@@ -1,13 +1,18 @@
 """Shares a report's bytes among its pictures, points and cells, so that data cannot swell it."""
 
+import base64
+import io
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from rankwise.render.view import Card, Gallery, Heatmap, Intervals, Plot, SideBySide, Table, View
 
 _PICTURE_BYTES = 1_400_000
+_SMALLEST_SIDE = 16
 _POINTS = 8_000
 _CELLS = 24_000
 _MOST_POINTS_A_SERIES = 1_000
@@ -25,10 +30,23 @@ class SizeBudget:
 
     @classmethod
     def of(cls, view: View) -> "SizeBudget":
-        pixels = sum(_pixels(card.picture) for card in _cards(view) if card.picture is not None)
-        series = [line for block in view.blocks if isinstance(block, Plot) for line in block.series]
-        lengths = np.array([np.size(line.x) for line in series])
-        heights, widths = np.array(_shapes(view)).reshape(-1, 2).T
+        cards: list[Card] = []
+        lengths, shapes = [], []
+        for block in view.blocks:
+            if isinstance(block, SideBySide):
+                cards += [block.query, *block.results]
+            elif isinstance(block, Gallery):
+                cards += block.cards
+            elif isinstance(block, Plot):
+                lengths += [np.size(line.x) for line in block.series]
+            elif isinstance(block, Table):
+                shapes.append((len(block.rows), len(block.columns)))
+            elif isinstance(block, Heatmap):
+                shapes.append((len(block.row_labels), 2 * min(len(block.column_labels), _MOST_ROWS)))
+            elif isinstance(block, Intervals):
+                shapes.append((len(block.labels), _CELLS_A_CHART_ROW))
+        pixels = sum(_pixels(card.picture) for card in cards if card.picture is not None)
+        heights, widths = np.array(shapes).reshape(-1, 2).T
         fewest_rows = int(np.clip(len(view.series), _FEWEST_ROWS, _MOST_ROWS))  # No measure is left out.
         return cls(
             _PICTURE_BYTES / max(pixels, 1),
@@ -36,8 +54,9 @@ class SizeBudget:
             _largest_cap(heights, widths, _CELLS, range(_MOST_ROWS, fewest_rows - 1, -1)),
         )
 
-    def bytes_for(self, picture: ArrayLike) -> float:
-        return self.bytes_a_pixel * _pixels(picture)
+    def picture(self, picture: ArrayLike) -> str:
+        """The picture within its share of the bytes, as a data URI, so that the page fetches nothing."""
+        return data_uri(picture, self.bytes_a_pixel * _pixels(picture))
 
 
 def _largest_cap(sizes: ArrayLike, costs: ArrayLike, total: int, caps: range) -> int:
@@ -50,23 +69,19 @@ def _pixels(picture: ArrayLike) -> int:
     return int(height * width)
 
 
-def _cards(view: View) -> list[Card]:
-    cards: list[Card] = []
-    for block in view.blocks:
-        if isinstance(block, SideBySide):
-            cards += [block.query, *block.results]
-        elif isinstance(block, Gallery):
-            cards += block.cards
-    return cards
+def data_uri(picture: ArrayLike, max_length: float = float("inf")) -> str:
+    """A uint8 grey or RGB array as PNG. If that is too long, as JPEG, shrunk as far as it takes."""
+    image = Image.fromarray(np.ascontiguousarray(picture, dtype=np.uint8))
+    uri = _encoded(image, "png")
+    while len(uri) > max_length:
+        uri = min(uri, _encoded(image, "jpeg", quality=80, optimize=True), key=len)
+        if max(image.size) <= _SMALLEST_SIDE:
+            break
+        image = image.resize((max(image.width * 4 // 5, 1), max(image.height * 4 // 5, 1)))
+    return uri
 
 
-def _shapes(view: View) -> list[tuple[int, int]]:
-    shapes = []
-    for block in view.blocks:
-        if isinstance(block, Table):
-            shapes.append((len(block.rows), len(block.columns)))
-        elif isinstance(block, Heatmap):
-            shapes.append((len(block.row_labels), 2 * min(len(block.column_labels), _MOST_ROWS)))
-        elif isinstance(block, Intervals):
-            shapes.append((len(block.labels), _CELLS_A_CHART_ROW))
-    return shapes
+def _encoded(image: Image.Image, kind: str, **options: Any) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -1,27 +1,33 @@
-"""Paints a chart on a matplotlib axis. Neither pyplot nor rcParams is touched."""
+"""Paints charts with matplotlib, on an axis or into files. Pyplot and rcParams are left as they were."""
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
+from rankwise.errors import InputError
 from rankwise.render import heat
 from rankwise.render.labels import one_line, shortened, wrap
 from rankwise.render.palette import COLOURS, DASHES, MARKERS, SeriesStyle
 from rankwise.render.scene import LegendEntry, Mark, Scene, lay_out
 from rankwise.render.tables import cell_text
-from rankwise.render.view import Chart, Dendrogram, Heatmap, Intervals, Plot
+from rankwise.render.view import Chart, Dendrogram, Heatmap, Intervals, Plot, View
+from rankwise.storage import PathLike, replacing
 
 _NAME_WIDTH, _TITLE_WIDTH, _LONGEST_LABEL = 34, 64, 200
 _LINE_INCHES = 0.17
 _MOST_NAMED_ROWS = 100
 _GRID = "#e3e6ea"
+# Without a date or random ids, the same chart gives the same bytes.
+_METADATA = {"svg": {"Date": None}, "png": {}}
 
 
 class _Figure(Figure):
@@ -53,6 +59,26 @@ def draw(chart: Chart, ax: Axes | None = None, series: Sequence[str] = ()) -> Ax
         _add_legend(scene.legend, ax, beside)
     ax.set_title(_label(chart.title, _TITLE_WIDTH), parse_math=False)
     return ax
+
+
+def save_figures(view: View, folder: PathLike) -> list[Path]:
+    """Writes NAME.svg and NAME.png for each chart, making the folder if need be."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder} for figures: {error.strerror}.") from error
+    paths = []
+    for chart in (block for block in view.blocks if isinstance(block, Chart)):
+        figure = draw(chart, series=view.series).get_figure(root=True)
+        assert figure
+        for kind, metadata in _METADATA.items():
+            paths.append(Path(folder, f"{chart.name}.{kind}"))
+            with (
+                replacing(paths[-1]) as file,
+                rc_context({"svg.fonttype": "none", "svg.hashsalt": "rankwise"}),
+            ):
+                figure.savefig(file, format=kind, dpi=150, metadata=metadata)
+    return paths
 
 
 def _new_axes(width: float, height: float) -> Axes:

@@ -1,15 +1,12 @@
 """Works out what the report's templates show, so that they hold markup and little else."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rankwise.render import heat, palette, svg
+from rankwise.render import heat, palette, svg, tables
 from rankwise.render.budget import SizeBudget
-from rankwise.render.pictures import data_uri
-from rankwise.render.scene import Mark, Scene, lay_out
-from rankwise.render.tables import cell_text, is_matrix, numeric_columns, text_rows
+from rankwise.render.scene import Scene, lay_out
 from rankwise.render.tree import ROUNDING, Tree
 from rankwise.render.view import Block, Dendrogram, Heatmap, Intervals, Plot, Section, Table, View
 
@@ -18,20 +15,9 @@ _MOST_HEAT_COLUMNS = 200
 _LONGEST_MATRIX_HEADER = 60
 
 
-@dataclass(frozen=True)
-class HtmlTable:
-    rows: list[list[str]]
-    numeric: list[bool]
-    numbered: bool
-    """The rows' numbers stand for the columns' names."""
-    parts: list[list[int]]
-    """The columns after the first, in groups that fit across a page."""
-
-
 class Parts:
-    palette, heat, rounding, side = palette, heat, ROUNDING, svg.SIDE
+    palette, heat, svg, tables, rounding = palette, heat, svg, tables, ROUNDING
     tree = staticmethod(Tree.of)
-    cell_text = staticmethod(cell_text)
 
     def __init__(self, view: View) -> None:
         self.series = view.series
@@ -49,18 +35,21 @@ class Parts:
         charts = (chart for chart in section.blocks if isinstance(chart, Heatmap))
         return isinstance(block, Table) and any(heat.shows_table(chart, block) for chart in charts)
 
-    def grid(self, table: Table) -> HtmlTable:
+    def column_groups(self, table: Table) -> list[list[int]]:
+        """The columns after the first, in groups that fit across a page."""
         others = np.arange(1, len(table.columns))
-        parts = np.array_split(others, max(1, -(-len(others) // _MOST_COLUMNS_ON_PAPER)))
-        numbered = is_matrix(table) and sum(map(len, table.columns)) > _LONGEST_MATRIX_HEADER
-        rows = text_rows(table, self.budget.rows)
-        return HtmlTable(rows, numeric_columns(table), numbered, [part.tolist() for part in parts])
+        groups = np.array_split(others, max(1, -(-len(others) // _MOST_COLUMNS_ON_PAPER)))
+        return [group.tolist() for group in groups]
+
+    def has_numbered_columns(self, table: Table) -> bool:
+        """Whether the rows' numbers stand for the columns' names."""
+        return tables.is_matrix(table) and sum(map(len, table.columns)) > _LONGEST_MATRIX_HEADER
 
     def heat_rows(self, chart: Heatmap) -> list[list[tuple[str, float]]]:
         """Each cell's text and shade."""
         shown = np.s_[: self.budget.rows, :_MOST_HEAT_COLUMNS]
         values, shades = heat.values_of(chart)[shown].tolist(), heat.shades_of(chart)[shown].tolist()
-        texts = ([cell_text(value, chart.format) for value in row] for row in values)
+        texts = ([tables.cell_text(value, chart.format) for value in row] for row in values)
         return [list(zip(*row, strict=True)) for row in zip(texts, shades, strict=True)]
 
     def scene(self, chart: Plot | Intervals | Dendrogram) -> Scene:
@@ -70,20 +59,11 @@ class Parts:
             chart = replace(chart, labels=chart.labels[:rows], values=values, low=low, high=high)
         return lay_out(chart, self.series)
 
-    def path_data(self, mark: Mark, scene: Scene) -> str:
-        return svg.path_data(mark, scene, len(mark.x) if scene.rows else self.budget.points_a_series)
-
-    def point_positions(self, mark: Mark, scene: Scene) -> list[tuple[str, str]]:
-        return svg.point_positions(mark, scene, self.budget.points_a_series)
-
     def drops_points(self, chart: Plot) -> bool:
         most = self.budget.points_a_series
         return any(line.style == "points" and np.size(line.x) > most for line in chart.series)
 
-    def picture(self, picture: ArrayLike) -> str:
-        return data_uri(picture, self.budget.bytes_for(picture))
-
     def setting(self, value: object) -> str:
         if isinstance(value, list | tuple):
             return ", ".join(map(self.setting, value))
-        return cell_text(value) if isinstance(value, bool) else str(value)
+        return tables.cell_text(value) if isinstance(value, bool) else str(value)

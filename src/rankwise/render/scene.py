@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from rankwise.data.arrays import Floats
-from rankwise.render.axes import Axis, axis_over, number_label
+from rankwise.render.axes import Axis, axis_over, number_label, positions
 from rankwise.render.palette import CUT, DASHES, INK, SeriesStyle, looks
 from rankwise.render.tree import Tree
 from rankwise.render.view import Dendrogram, Guide, Intervals, Plot, Series
@@ -67,10 +67,7 @@ def _plot(chart: Plot, series: Sequence[str]) -> Scene:
     x = axis_over((line.x for line in chart.series), chart.x_label, log=chart.log_x, ticks=chart.x_ticks)
     heights = [part for line in chart.series for part in (line.y, line.low, line.high)]
     y = axis_over(chart.y_limits or [*heights, *(guide.value for guide in chart.guides)], chart.y_label)
-    guides = [
-        Mark("guide", style, _floats([x.start, x.end]), _floats([guide.value] * 2), guide.label)
-        for guide, style in _styled(chart.guides)
-    ]
+    guides = _guide_marks(chart.guides, x, upright=False)
     groups = _coinciding(chart.series)
     marks = [mark for first, *_ in groups for mark in _series_marks(first, look[first.label])]
     keys = [
@@ -86,16 +83,16 @@ def _coinciding(series: Sequence[Series]) -> list[list[Series]]:
     groups: dict[object, list[Series]] = {}
     for line in series:
         numbers = (
-            _floats(part).tobytes() for part in (line.x, line.y, line.low, line.high) if part is not None
+            positions(part).tobytes() for part in (line.x, line.y, line.low, line.high) if part is not None
         )
         groups.setdefault((line.style, *numbers), []).append(line)
     return list(groups.values())
 
 
 def _series_marks(line: Series, look: SeriesStyle) -> Iterator[Mark]:
-    x, y = _floats(line.x), _floats(line.y)
+    x, y = positions(line.x), positions(line.y)
     if line.low is not None and line.high is not None:
-        low, high = _floats(line.low), _floats(line.high)
+        low, high = positions(line.low), positions(line.high)
         known = ~np.isnan(x + low + high)
         if line.style == "points" or known.sum() == 1:
             yield Mark("line", replace(look, dash=0), _strokes(x, x), _strokes(low, high))
@@ -110,21 +107,18 @@ def _series_marks(line: Series, look: SeriesStyle) -> Iterator[Mark]:
 
 
 def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
-    values, low, high = _floats(chart.values), _floats(chart.low), _floats(chart.high)
-    lines = _floats([guide.value for guide in chart.guides])
+    values, low, high = positions(chart.values), positions(chart.low), positions(chart.high)
+    lines = positions([guide.value for guide in chart.guides])
     near = _rows_on_axis(lines, values, low, high)
     x = axis_over([values[near], low[near], high[near], lines], chart.x_label, steps=4)
     y = _row_axis(len(chart.labels))
-    guides = [
-        Mark("guide", style, _floats([guide.value] * 2), _floats([y.start, y.end]), guide.label)
-        for guide, style in _styled(chart.guides)
-    ]
+    guides = _guide_marks(chart.guides, y, upright=True)
     marks, known = list(guides), looks(series)
     for row in np.flatnonzero(near).tolist():
         label = chart.labels[row]
         look = replace(known.get(label, INK if series else SeriesStyle(0)), dash=0)
-        marks.append(Mark("line", look, _floats([low[row], high[row]]), _floats([row, row])))
-        marks.append(Mark("points", look, values[row : row + 1], _floats([row]), label))
+        marks.append(Mark("line", look, positions([low[row], high[row]]), positions([row, row])))
+        marks.append(Mark("points", look, values[row : row + 1], positions([row]), label))
     beyond = [_off_axis_label(row, values[row], x) for row in np.flatnonzero(~near).tolist()]
     return Scene(x, y, marks, _guide_keys(guides), chart.labels, beyond)
 
@@ -140,11 +134,9 @@ def _rows_on_axis(guides: Floats, values: Floats, low: Floats, high: Floats) -> 
 
 def _off_axis_label(row: int, value: float, x: Axis) -> OffAxisLabel:
     text = number_label(value, digits=3)
-    return (
-        OffAxisLabel(row, "left", f"← {text}")
-        if x.fraction(value) < 0.5
-        else OffAxisLabel(row, "right", f"{text} →")
-    )
+    if x.fraction(value) < 0.5:
+        return OffAxisLabel(row, "left", f"← {text}")
+    return OffAxisLabel(row, "right", f"{text} →")
 
 
 def _dendrogram(chart: Dendrogram) -> Scene:
@@ -154,12 +146,12 @@ def _dendrogram(chart: Dendrogram) -> Scene:
     x, y = Axis(1 + margin, last - margin, ticks, "degree"), _row_axis(len(chart.labels))
     nodes = [(x.start, float(row)) for row in np.argsort(tree.order)]
     corners = []
-    for merge in tree.merges:
-        degree, upper, lower = max(1 - merge.height, last), nodes[merge.upper], nodes[merge.lower]
+    for first, second, height in tree.merges:
+        degree, upper, lower = max(1 - height, last), nodes[first], nodes[second]
         corners += [upper, (degree, upper[1]), (degree, lower[1]), lower, (np.nan, np.nan)]
         nodes.append((degree, (upper[1] + lower[1]) / 2))
-    branches = Mark("line", INK, *_floats(corners).reshape(-1, 2).T)
-    cut = Mark("guide", CUT, _floats([tree.threshold] * 2), _floats([y.start, y.end]))
+    branches = Mark("line", INK, *positions(corners).reshape(-1, 2).T)
+    cut = Mark("guide", CUT, positions([tree.threshold] * 2), positions([y.start, y.end]))
     rows = [chart.labels[leaf] for leaf in tree.order]
     return Scene(x, y, [cut, branches], [LegendEntry(f"cut at {tree.threshold:g}", CUT, "guide")], rows)
 
@@ -168,9 +160,14 @@ def _row_axis(count: int) -> Axis:
     return Axis(max(count, 1) - 0.5, -0.5, {})
 
 
-def _styled(guides: Sequence[Guide]) -> list[tuple[Guide, SeriesStyle]]:
+def _guide_marks(guides: Sequence[Guide], along: Axis, upright: bool) -> list[Mark]:
     """Each guide with a dash of its own, for the legend. Labels on close guides would overprint."""
-    return [(guide, replace(INK, dash=(place + 1) % len(DASHES))) for place, guide in enumerate(guides)]
+    marks, ends = [], positions([along.start, along.end])
+    for place, guide in enumerate(guides, start=1):
+        level = positions([guide.value] * 2)
+        x, y = (level, ends) if upright else (ends, level)
+        marks.append(Mark("guide", replace(INK, dash=place % len(DASHES)), x, y, guide.label))
+    return marks
 
 
 def _guide_keys(guides: Sequence[Mark]) -> list[LegendEntry]:
@@ -179,8 +176,3 @@ def _guide_keys(guides: Sequence[Mark]) -> list[LegendEntry]:
 
 def _strokes(starts: Floats, ends: Floats) -> Floats:
     return np.column_stack([starts, ends, np.full(len(starts), np.nan)]).ravel()
-
-
-def _floats(values: ArrayLike) -> Floats:
-    numbers = np.asarray(values, dtype=float)
-    return np.where(np.isfinite(numbers), numbers, np.nan)

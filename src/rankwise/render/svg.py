@@ -15,7 +15,7 @@ def path_data(mark: Mark, scene: Scene, most: int) -> str:
     known = ~np.isnan(x + y)
     strokes = np.cumsum(~known)[known]
     x, y = x[known], y[known]
-    kept = _thinned(x, y, strokes, most)
+    kept = _thinned(x, y, strokes, len(x) if scene.rows else most)
     starts = np.diff(strokes[kept], prepend=-1) > 0
     steps = zip(starts.tolist(), (x[kept] * SIDE).tolist(), (y[kept] * SIDE).tolist(), strict=True)
     return "".join(f"{'M' if start else 'L'}{left:.0f} {top:.0f}" for start, left, top in steps)

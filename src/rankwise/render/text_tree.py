@@ -36,11 +36,11 @@ def _column(height: float, tree: Tree, span: int) -> int:
 def _branches(tree: Tree, rows: dict[int, int], n_rows: int, span: int, cut: int) -> list[list[int]]:
     grid = [[0] * span for _ in range(n_rows)]
     nodes = [(rows[leaf], 0) for leaf in range(len(rows))]
-    for merge in tree.merges:
+    for first, second, height in tree.merges:
         # Rounding to a column must not carry a merge across the cut.
-        column = _column(merge.height, tree, span)
-        column = min(column - 1, cut - 1) if tree.holds(1 - merge.height) else max(column, cut + 1)
-        upper, lower = nodes[merge.upper], nodes[merge.lower]
+        column = _column(height, tree, span)
+        column = min(column - 1, cut - 1) if tree.holds(1 - height) else max(column, cut + 1)
+        upper, lower = nodes[first], nodes[second]
         for row, start in (upper, lower):
             for x in range(start, column):
                 grid[row][x] |= _RIGHT

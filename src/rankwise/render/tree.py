@@ -11,18 +11,11 @@ _ROUND_HEIGHTS = (0.1, 0.2, 0.5)
 
 
 @dataclass(frozen=True)
-class Merge:
-    upper: int
-    lower: int
-    """Nodes in SciPy's numbering: the leaves, then the merges."""
-    height: float
-
-
-@dataclass(frozen=True)
 class Tree:
     order: list[int]
     """The leaves from top to bottom, as in SciPy's `leaves_list`."""
-    merges: list[Merge]
+    merges: list[tuple[int, int, float]]
+    """The upper node, the lower node and the height. SciPy numbers the leaves, then the merges."""
     gaps: list[float]
     """The degree at which each leaf in `order` joins the one below it."""
     threshold: float
@@ -30,12 +23,12 @@ class Tree:
     @classmethod
     def of(cls, chart: Dendrogram) -> "Tree":
         linkage = np.nan_to_num(np.asarray(chart.linkage, dtype=float).reshape(-1, 4), nan=2.0).tolist()
-        merges = [Merge(int(upper), int(lower), height) for upper, lower, height, _ in linkage]
+        merges = [(int(upper), int(lower), height) for upper, lower, height, _ in linkage]
         orders = [[leaf] for leaf in range(len(chart.labels))]
         gaps: list[list[float]] = [[] for _ in orders]
-        for merge in merges:
-            orders.append(orders[merge.upper] + orders[merge.lower])
-            gaps.append([*gaps[merge.upper], 1 - merge.height, *gaps[merge.lower]])
+        for upper, lower, height in merges:
+            orders.append(orders[upper] + orders[lower])
+            gaps.append([*gaps[upper], 1 - height, *gaps[lower]])
         return cls(orders[-1], merges, gaps[-1], chart.threshold)
 
     def holds(self, degree: float) -> bool:

@@ -183,7 +183,7 @@ def test_quality_applies_the_saved_measure(tmp_path, chain):
     result = rw.perceive(table, ratings, out=tmp_path / "measure.npz")
     assert load_opinion_model(tmp_path / "measure.npz").columns == ("psnr", "ssim")
     predicted = rw.quality(sources, versions, model=tmp_path / "measure.npz").scores["predicted"]
-    assert predicted == pytest.approx(result._model.predict(table))
+    assert predicted == pytest.approx(result._validation.model.predict(table))
     assert predicted[0] == predicted.max()
 
 

@@ -11,8 +11,8 @@ from PIL import Image
 
 import rankwise as rw
 from rankwise.perception.model import fit_opinion_model
+from rankwise.perception.quality.analysis import discordant_pairs
 from rankwise.perception.quality.gallery import error_map
-from rankwise.perception.quality.score_orders import discordant_pairs
 from tests.io.images.samples import noisy, save, save_png, scene
 
 

@@ -37,7 +37,10 @@ def read_image_folder(
     names = [name for name in files if name not in failures]
     if not names:
         raise InputError(f"{folder}: no image could be read. {next(iter(failures.values()))}")
-    labels, label_notes = _labels(names)
+    labels, notes = _labels(names)
+    if failures:
+        skipped = f"Skipped {counted(len(failures), 'unreadable image')}: {listed(list(failures), most=20)}."
+        notes.insert(0, Note("unreadable_images", f"{skipped} {next(iter(failures.values()))}"))
     description = f"{counted(len(names), 'image')} as {feature.description} ({vectors.shape[1]:,} values)"
     if labels is not None:
         description += f", {len(set(labels)):,} labels from sub-folders"
@@ -48,7 +51,7 @@ def read_image_folder(
         description=description,
         labels=labels,
         thumbnail=partial(_thumbnail, [files[name].absolute() for name in names]),
-        notes=(*_failure_notes(failures), *label_notes),
+        notes=tuple(notes),
     )
 
 
@@ -96,10 +99,3 @@ def _labels(names: Sequence[str]) -> tuple[Array | None, list[Note]]:
     loose = [name for name, label in zip(names, labels, strict=True) if label == "."]
     message = f"Images outside the sub-folders share the label '.': {listed(loose)}."
     return np.array(labels), [Note("unlabelled_images", message)] if loose else []
-
-
-def _failure_notes(failures: dict[str, str]) -> list[Note]:
-    if not failures:
-        return []
-    skipped = f"Skipped {counted(len(failures), 'unreadable image')}: {listed(list(failures), most=20)}."
-    return [Note("unreadable_images", f"{skipped} {next(iter(failures.values()))}")]

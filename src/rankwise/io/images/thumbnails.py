@@ -1,7 +1,5 @@
 """Pictures of items that were flattened from an array of images."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rankwise.data.arrays import Array
@@ -19,19 +17,14 @@ def is_image(shape: tuple[int, ...]) -> bool:
     return len(shape) == 2 and min(shape) > 1
 
 
-@dataclass(frozen=True)
-class Thumbnails:
-    rows: Rows
-    shape: tuple[int, ...]
-
-    def __call__(self, row: int) -> Array:
-        image = self.rows.take(np.array([row])).reshape(self.shape)
-        if image.ndim == 3:
-            image = image if self.shape[2] in _CHANNELS else np.moveaxis(image, 0, 2)
-            image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
-        if image.dtype == np.uint8 and image.max() > 31:
-            return np.ascontiguousarray(image)
-        # The range of other arrays is unknown (0 to 1, 0 to 16, z-scores), so each picture fills its own.
-        values = np.nan_to_num(image.astype(np.float64)) / 2
-        low = min(values.min(), 0)
-        return np.rint((values - low) / (values.max() - low or 1) * 255).astype(np.uint8)
+def thumbnail_of(rows: Rows, shape: tuple[int, ...], row: int) -> Array:
+    image = rows.take(np.array([row])).reshape(shape)
+    if image.ndim == 3:
+        image = image if shape[2] in _CHANNELS else np.moveaxis(image, 0, 2)
+        image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
+    if image.dtype == np.uint8 and image.max() > 31:
+        return np.ascontiguousarray(image)
+    # The range of other arrays is unknown (0 to 1, 0 to 16, z-scores), so each picture fills its own.
+    values = np.nan_to_num(image.astype(np.float64)) / 2
+    low = min(values.min(), 0)
+    return np.rint((values - low) / (values.max() - low or 1) * 255).astype(np.uint8)

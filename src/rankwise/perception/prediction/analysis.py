@@ -14,7 +14,6 @@ from rankwise.data.arrays import Floats
 from rankwise.errors import InputError, Note
 from rankwise.options import settings_of
 from rankwise.perception.logistic import FEWEST_POINTS, fit_curve
-from rankwise.perception.model import fit_opinion_model
 from rankwise.perception.prediction.cross_validation import CrossValidation, cross_validate
 from rankwise.perception.prediction.result import TOO_FEW_TO_FIT, PerceiveResult, Predictor
 from rankwise.perception.quality.pair_scores import SCORES
@@ -50,9 +49,10 @@ def analyse_scores(
     settings = settings_of(table=table, ratings=ratings) | found | settings_of(out=out, seed=seed)
     result = _analyse(scores, seed, settings)
     if out is not None:
-        if result._model is None:
+        if result._validation is None:
             raise InputError(f"There is no measure to save in {out}: {TOO_FEW_TO_FIT}.")
-        replace(result._model, columns=_as_quality_spells(result._model.columns)).save(out)
+        model = result._validation.model
+        replace(model, columns=_as_quality_spells(model.columns)).save(out)
     return result
 
 
@@ -69,7 +69,7 @@ def _analyse(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> Perce
     inputs = [name for name, missing in gaps.items() if missing.mean() <= most_gaps]
     whole = ~np.any([gaps[name] for name in inputs], axis=0)
     scores, opinions = {name: table.scores[name][whole] for name in inputs}, table.opinions[whole]
-    groups = np.arange(len(opinions)) if table.groups is None else table.groups[whole]
+    groups = np.arange(len(opinions)) if table.groups is None else np.array(table.groups, object)[whole]
     validation = cross_validate(scores, opinions, np.unique(groups, return_inverse=True)[1], seed)
     return PerceiveResult(
         settings=settings,
@@ -78,7 +78,6 @@ def _analyse(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> Perce
         _singles=tuple(_single(name, values, table.opinions) for name, values in table.scores.items()),
         _inputs=tuple(inputs),
         _validation=validation,
-        _model=fit_opinion_model(scores, opinions) if validation else None,
     )
 
 

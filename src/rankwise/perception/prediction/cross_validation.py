@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.data.arrays import Floats, Ints
 from rankwise.perception import statistics
 from rankwise.perception.logistic import FEWEST_POINTS
-from rankwise.perception.model import fit_opinion_model
+from rankwise.perception.model import OpinionModel, fit_opinion_model
 from rankwise.perception.statistics import ROUNDING, PredictionAccuracy
 from rankwise.stats.splits import deal_folds
 
@@ -17,6 +17,8 @@ MOST_FOLDS = 10
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CrossValidation:
+    model: OpinionModel
+    """Fitted on all the rows."""
     opinions: Floats
     predicted: Floats
     """By the fitted measure, each row from a fit that never saw its group."""
@@ -32,6 +34,10 @@ class CrossValidation:
     """Student's 95% interval, over groups, of the best single score's RMSE less the measure's."""
     orders_better: bool
     """Whether the measure's Spearman correlation beats that of every single score, fitted or raw."""
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return dict(zip(self.model.columns, self.model.weights.tolist(), strict=True))
 
     @property
     def closer(self) -> bool:
@@ -57,12 +63,13 @@ def cross_validate(
     best_single = min(singles, key=lambda name: singles[name].rmse)
     orders = [abs(statistics.spearman(values, opinions)) for values in scores.values()]
     orders += [single.spearman for single in singles.values()]
-    gains = _rmse_by_group(by_score[best_single], opinions, groups) - _rmse_by_group(
-        predicted, opinions, groups
-    )
+    squares = ((values - opinions) ** 2 for values in (by_score[best_single], predicted))
+    theirs, ours = (np.sqrt(statistics.mean_by(groups, each, int(groups.max()) + 1)) for each in squares)
+    gains = theirs - ours
     # A bootstrap interval is far too narrow on the usual five or six groups.
     margin = statistics.student_margin(gains.std(ddof=1), len(gains))
     return CrossValidation(
+        model=fit_opinion_model(scores, opinions),
         opinions=opinions,
         predicted=predicted,
         learned=learned,
@@ -88,7 +95,3 @@ def _predict_each_fold(
         for name, curve in zip(model.columns, model.curves, strict=True):
             by_score[name][held] = curve.at(unseen[name])
     return predicted, by_score
-
-
-def _rmse_by_group(predicted: Floats, opinions: Floats, groups: Ints) -> Floats:
-    return np.sqrt(statistics.mean_by(groups, (predicted - opinions) ** 2, int(groups.max()) + 1))

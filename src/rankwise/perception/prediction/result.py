@@ -11,7 +11,6 @@ import numpy as np
 from rankwise.data.arrays import Floats
 from rankwise.errors import unknown
 from rankwise.perception.logistic import FEWEST_POINTS, LogisticCurve
-from rankwise.perception.model import OpinionModel
 from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.perception.statistics import PredictionAccuracy
@@ -51,12 +50,20 @@ class PerceiveResult(Result):
     _inputs: tuple[str, ...]
     """The scores that are complete enough to be compared and fitted."""
     _validation: CrossValidation | None
-    _model: OpinionModel | None
 
     @property
     def predictors(self) -> list[dict[str, Any]]:
         """Each score's figures, and last those of `learned`, under the keys of the JSON."""
-        return list(self._fields()["predictors"])
+        rows = [(one.name, one.accuracy, one.direction, len(one.values)) for one in self._singles]
+        held_out = {}
+        if validation := self._validation:
+            rows.append((LEARNED, validation.learned, "rising", len(validation.opinions)))
+            held_out = {name: asdict(figures) for name, figures in validation.singles.items()}
+            held_out[LEARNED] = asdict(validation.learned)
+        return [
+            {"name": name, **asdict(figures), "direction": direction, "n": n, "held_out": held_out.get(name)}
+            for name, figures, direction, n in rows
+        ]
 
     def plot_scatter(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:
         """Opinion against one score (by default the best), or against `learned`."""
@@ -85,20 +92,8 @@ class PerceiveResult(Result):
         return best.strength * math.sqrt(len(best.values) - 1) >= needed
 
     def _fields(self) -> dict[str, Any]:
-        validation, model = self._validation, self._model
-        held_out = (
-            {name: asdict(figures) for name, figures in validation.singles.items()} if validation else {}
-        )
-        predictors = [
-            _predictor(one.name, one.accuracy, one.direction, len(one.values), held_out.get(one.name))
-            for one in self._singles
-        ]
         learned = None
-        if validation and model:
-            figures = validation.learned
-            predictors.append(
-                _predictor(LEARNED, figures, "rising", len(validation.opinions), asdict(figures))
-            )
+        if validation := self._validation:
             learned = {
                 "better": validation.better,
                 "against": validation.best_single,
@@ -106,13 +101,13 @@ class PerceiveResult(Result):
                 "wins": validation.wins,
                 "gain_low": validation.gain[0],
                 "gain_high": validation.gain[1],
-                "weights": dict(zip(model.columns, model.weights, strict=True)),
+                "weights": validation.weights,
             }
         return {
             "opinion": self._table.opinion,
             "group": self._table.group,
             "n_stimuli": len(self._table.opinions),
-            "predictors": predictors,
+            "predictors": self.predictors,
             "best": self._ranked[0].name,
             "learned": learned,
             "unmatched": self._table.unmatched,
@@ -120,8 +115,8 @@ class PerceiveResult(Result):
 
     def _view(self, full: bool) -> View:
         sections = [Section("Agreement with opinion", [self._predictors_table()])]
-        if self._validation and self._model:
-            sections.append(Section("On equal terms", [self._held_out_table(self._validation, self._model)]))
+        if self._validation:
+            sections.append(Section("On equal terms", [self._held_out_table(self._validation)]))
         if full:
             sections.append(Section("Opinion against each score", [*self._charts().values()]))
         return View(
@@ -173,24 +168,22 @@ class PerceiveResult(Result):
         )
 
     def _predictors_table(self) -> Table:
-        rows = [[one.name, *astuple(one.accuracy), len(one.values)] for one in self._singles]
+        columns = ["name", *_FIGURES, "n"]
         caption = "Pearson and RMSE are taken after a logistic fit to the same rows."
         if falling := [one.name for one in self._singles if one.direction == "falling"]:
             caption += f" Opinion rises as {listed(falling)} {'falls' if len(falling) == 1 else 'fall'}."
         if self._validation:
-            rows.append([LEARNED, *astuple(self._validation.learned), len(self._validation.opinions)])
             caption += f" {LEARNED}, the fitted measure, is judged on held-out rows alone."
         return Table(
             name="predictors",
             title="Agreement with opinion",
-            columns=["name", *_FIGURES, "n"],
-            rows=rows,
+            columns=columns,
+            rows=[[predictor[column] for column in columns] for predictor in self.predictors],
             caption=caption,
         )
 
-    def _held_out_table(self, validation: CrossValidation, model: OpinionModel) -> Table:
-        weights = dict(zip(model.columns, model.weights.tolist(), strict=True))
-        judged = {**validation.singles, LEARNED: validation.learned}
+    def _held_out_table(self, validation: CrossValidation) -> Table:
+        judged, weights = {**validation.singles, LEARNED: validation.learned}, validation.weights
         unit = "it" if self._table.group is None else f"its {self._table.group}"
         return Table(
             name="held_out",
@@ -236,12 +229,6 @@ class PerceiveResult(Result):
             x_label=single.name,
             y_label=self._table.opinion,
         )
-
-
-def _predictor(
-    name: str, figures: PredictionAccuracy, direction: str, n: int, held_out: dict[str, float] | None
-) -> dict[str, Any]:
-    return {"name": name, **asdict(figures), "direction": direction, "n": n, "held_out": held_out}
 
 
 def _points(x: Floats, y: Floats) -> Series:

@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from rankwise.compute.executor import Resources
 from rankwise.data.pixels import as_rgb, depth_of
@@ -45,9 +46,8 @@ class ScoredPair:
 
 
 def score_pairs(pairs: Sequence[ImagePair], peak: float | None, resources: Resources) -> list[ScoredPair]:
-    return list(
-        map_images(lambda pair: _score(pair, peak), pairs, _bytes_needed, resources, "Scoring images")
-    )
+    score = partial(_score, given_peak=peak)
+    return list(map_images(score, pairs, _bytes_needed, resources, "Scoring images"))
 
 
 def _bytes_needed(pair: ImagePair) -> int:
@@ -90,9 +90,7 @@ def _score(pair: ImagePair, given_peak: float | None) -> ScoredPair:
     return ScoredPair(pair, scores, peak, depth_of(a), frozenset(code for code in holds if holds[code]))
 
 
-def notes_on(scored: Sequence[ScoredPair]) -> list[Note]:
-    notes = []
+def notes_on(scored: Sequence[ScoredPair]) -> Iterator[Note]:
     for code, opening in _NOTES.items():
         if names := [image.pair.name for image in scored if code in image.note_codes]:
-            notes.append(Note(code, f"{opening} {counted(len(names), 'pair')}: {listed(names)}."))
-    return notes
+            yield Note(code, f"{opening} {counted(len(names), 'pair')}: {listed(names)}.")

@@ -94,7 +94,7 @@ class QualityResult(Result):
             who = names[0] if len(names) == 1 else f"Each of the {len(names):,} images"
             return [f"{who} is identical to its reference: PSNR is infinite (peak {peaks})."]
         if len(names) == 1:
-            return [f"{names[0]} has {self._in_words(0)} (peak {peaks})."]
+            return [f"{names[0]} has {_in_words(self._scores_of(0))} (peak {peaks})."]
         means = {name: _mean(values[~identical]) for name, values in self.scores.items()}
         level = f"The images average {_in_words(means)} (peak {peaks})."
         if identical.any():
@@ -125,16 +125,14 @@ class QualityResult(Result):
     def _worst_first(self) -> list[int]:
         return list(np.argsort(self.scores[self._ranking_score], kind="stable").tolist())
 
-    def _in_words(self, image: int) -> str:
-        return _in_words({name: values[image] for name, values in self.scores.items()})
+    def _scores_of(self, image: int) -> dict[str, float]:
+        return {name: float(values[image]) for name, values in self.scores.items()}
 
     def _scores_table(self, full: bool) -> Table:
         columns, caption = ["name", *self.scores, "peak", "reference"], ""
         rows: list[list[Cell]] = [
-            [image.pair.name, *values, image.peak, image.pair.reference_name]
-            for image, values in zip(
-                self._images, np.transpose([*self.scores.values()]).tolist(), strict=True
-            )
+            [image.pair.name, *self._scores_of(place).values(), image.peak, image.pair.reference_name]
+            for place, image in enumerate(self._images)
         ]
         if not full:
             columns, rows = columns[:-2], [row[:-2] for row in rows]
@@ -213,7 +211,8 @@ class QualityResult(Result):
                 f"To keep this page small, it shows {len(shown)} of the {len(self._images):,} pairs: "
                 f"{first}the worst by {_TITLES[self._ranking_score]}. {text}"
             )
-        return [Text(text), *(gallery.pair_gallery(self._images[i], self._in_words(i)) for i in shown)]
+        pairs = (gallery.pair_gallery(self._images[i], _in_words(self._scores_of(i))) for i in shown)
+        return [Text(text), *pairs]
 
 
 def _mean(values: Floats) -> float:

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from rankwise.checks import as_list, choice, whole_number
+from rankwise.compute.discordance import degree_of_scores
+from rankwise.compute.lists import offsets_of
+from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import Note
 from rankwise.options import settings_of
 from rankwise.perception.options import RatingLayout
 from rankwise.perception.ratings import methods
 from rankwise.perception.ratings.methods import Estimate, Flags, Votes
-from rankwise.perception.ratings.observers import count_components, degree_with_panel, repeat_agreement
 from rankwise.perception.ratings.result import METHODS, Observer, RatingsResult, Stimulus
 from rankwise.perception.readers.rating_layouts import ROWS
 from rankwise.perception.readers.ratings import Panel, read_ratings
 from rankwise.perception.readers.scales import GRADES
-from rankwise.perception.statistics import student_margin
+from rankwise.perception.statistics import mean_by, student_margin
 from rankwise.wording import counted, listed
 
 SMALLEST_PANEL = 15
@@ -83,7 +86,7 @@ def _stimuli(panel: Panel, chosen: Estimate, estimates: Mapping[str, Estimate]) 
 def _observers(
     panel: Panel, votes: Votes, chosen: Estimate, erratic: Flags, rejected: Flags
 ) -> tuple[Observer, ...]:
-    repeats, degrees = repeat_agreement(panel, votes), degree_with_panel(votes)
+    repeats, degrees = _repeat_agreement(panel, votes), _degree_with_panel(votes)
     n_ratings = np.bincount(panel.observer)
     return tuple(
         Observer(
@@ -98,6 +101,47 @@ def _observers(
         )
         for code, name in enumerate(panel.observers)
     )
+
+
+def _repeat_agreement(panel: Panel, votes: Votes) -> Floats:
+    """Each observer's share of pairs of repeats that got one grade; NaN without repeats."""
+    n_votes = len(votes.score)
+    n_grades = len(GRADES)
+    graded = votes.of_rating * n_grades + panel.scale.grades(panel.score)
+    by_grade = np.bincount(graded, minlength=n_votes * n_grades).reshape(n_votes, n_grades)
+    pairs = _pairs(by_grade.sum(axis=1))
+    share = _pairs(by_grade).sum(axis=1) / np.maximum(pairs, 1)
+    return mean_by(votes.observer, share, votes.n_observers, weights=pairs)
+
+
+def _degree_with_panel(votes: Votes) -> Floats:
+    """Each observer's equivalence degree with the mean of the others; NaN without two stimuli to order."""
+    n_others = np.bincount(votes.stimulus)[votes.stimulus] - 1
+    shared = n_others > 0
+    sums = np.bincount(votes.stimulus, votes.score)[votes.stimulus] - votes.score
+    # Rounded, so that means that are equal on paper tie.
+    own, others = votes.score[shared].round(9), (sums[shared] / n_others[shared]).round(9)
+    ends = offsets_of(np.bincount(votes.observer[shared], minlength=votes.n_observers))
+    return np.array(
+        [
+            degree_of_scores(own[start:stop], others[start:stop]) if stop - start > 1 else np.nan
+            for start, stop in pairwise(ends)
+        ]
+    )
+
+
+def _count_components(votes: Votes) -> int:
+    """The number of groups of observers that have no stimulus in common."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = votes.n_observers + votes.n_stimuli
+    links = (np.ones(len(votes.score)), (votes.observer, votes.n_observers + votes.stimulus))
+    return int(connected_components(coo_array(links, shape=(size, size)), directed=False)[0])
+
+
+def _pairs(counts: Ints) -> Floats:
+    return counts * (counts - 1) / 2
 
 
 def _notes_on_size(panel: Panel, chosen: Estimate, n_kept: int) -> Iterator[Note]:
@@ -129,7 +173,7 @@ def _notes_on_method(
             "The scores were still moving when the iteration stopped, as happens when observers have few "
             "stimuli in common. Compare them with --method p913.",
         )
-    if (parts := count_components(votes)) > 1:
+    if (parts := _count_components(votes)) > 1:
         yield Note(
             "split_panel",
             f"The panel falls into {parts:,} parts with no stimulus in common. Between parts, a difference "

@@ -29,6 +29,7 @@ class Votes:
         self.observer, self.stimulus = np.divmod(pairs, self.n_stimuli)
         self.score = mean_by(self.of_rating, panel.score, len(pairs))
         self._scatter = mean_by(self.of_rating, (panel.score - self.score[self.of_rating]) ** 2, len(pairs))
+        self.means = self.by_stimulus(self.score)
 
     def by_stimulus(self, values: Floats, weights: Floats | None = None) -> Floats:
         return mean_by(self.stimulus, values, self.n_stimuli, weights)
@@ -61,12 +62,13 @@ class Estimate:
 def plain_mean(votes: Votes, left_out: Flags | None = None) -> Estimate:
     """The mean over observers (`mos`), or over those not `left_out` (`bt500`)."""
     weights = None if left_out is None else (~left_out[votes.observer]).astype(np.float64)
-    return _estimate(votes, votes.score, weights, *_observers_against_the_mean(votes))
+    bias = votes.bias(votes.means)
+    return _estimate(votes, votes.score, weights, bias, votes.inconsistency(votes.means, bias))
 
 
 def bias_removed(votes: Votes) -> Estimate:
     """The mean once each observer's bias is subtracted (`p913`)."""
-    bias, _ = _observers_against_the_mean(votes)
+    bias = votes.bias(votes.means)
     unbiased = votes.score - bias[votes.observer]
     return _estimate(votes, unbiased, None, bias, votes.inconsistency(votes.by_stimulus(unbiased), bias))
 
@@ -78,7 +80,7 @@ def consistency_weighted(votes: Votes) -> Estimate:
     """
     start = bias_removed(votes)
     floor = float(np.median(start.inconsistency)) / 2
-    scores, bias, settled = votes.by_stimulus(votes.score), start.bias, False
+    scores, bias, settled = votes.means, start.bias, False
     for _ in range(_MOST_ROUNDS):
         inconsistency = np.maximum(votes.inconsistency(scores, bias), floor)
         weights = (inconsistency**-2)[votes.observer] if floor else None
@@ -114,12 +116,6 @@ def screen(panel: Panel) -> Flags:
     on_both_sides = 10 * np.abs(above - below) < 3 * (above + below)
     erratic: Flags = often & on_both_sides
     return erratic
-
-
-def _observers_against_the_mean(votes: Votes) -> tuple[Floats, Floats]:
-    scores = votes.by_stimulus(votes.score)
-    bias = votes.bias(scores)
-    return bias, votes.inconsistency(scores, bias)
 
 
 def _estimate(

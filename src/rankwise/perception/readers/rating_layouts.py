@@ -11,7 +11,7 @@ from rankwise.io.tables import names
 from rankwise.io.tables.table import InputTable
 from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import opinion_headers as headers
-from rankwise.perception.readers.stimulus_names import is_media, names_in, unescaped
+from rankwise.perception.readers.stimulus_names import is_media, names_at, names_in, unescaped
 from rankwise.wording import listed
 
 ROWS = ("stimuli", "observers")
@@ -22,6 +22,7 @@ _CONDITIONS = {
     *("level", "bitrate", "qp", "crf", "fps", "width", "height", "resolution"),
     *("mse", "snr", "psnr", "ssim", "ms_ssim", "vmaf"),
 }
+_UNNAMED = ", but the row has a rating. Fill it in, or drop the row."
 _NAME_THE_COLUMNS = "--observer-column, --stimulus-column and --score-column"
 
 
@@ -110,8 +111,8 @@ def _long(table: InputTable, observer: int | None, stimulus: int, score: int, ow
     whose = "one observer's" if observer is None else f"observers from `{table.header[observer]}`"
     return Sheet(
         table=table,
-        observers=[owner] * len(rows) if observer is None else _filled(table, observer, rows),
-        stimuli=_filled(table, stimulus, rows),
+        observers=[owner] * len(rows) if observer is None else names_at(table, observer, rows, _UNNAMED),
+        stimuli=names_at(table, stimulus, rows, _UNNAMED),
         scores=scores[rows],
         rows=rows,
         columns=np.full(len(rows), score),
@@ -133,7 +134,7 @@ def _wide(table: InputTable, layout: RatingLayout, kind: str, named_by: int | No
     scores = np.column_stack([table.numbers(column, allow_empty=True) for column in rated])
     scores[[label in summaries for label in labels]] = np.nan
     rows, places = np.nonzero(~np.isnan(scores))
-    down = [labels[row] for row in rows] if named_by is None else _filled(table, named_by, rows)
+    down = [labels[row] for row in rows] if named_by is None else names_at(table, named_by, rows, _UNNAMED)
     heads = [unescaped(table.header[column]) for column in rated]
     across = [heads[place] for place in places]
     left_out += [f"the row `{label}`" for label in summaries]
@@ -215,18 +216,6 @@ def _unclear(table: InputTable) -> InputError:
     )
 
 
-def _filled(table: InputTable, column: int, rows: Ints) -> list[str]:
-    texts = names_in(table, column)
-    chosen = [texts[row] for row in rows.tolist()]
-    if "" in chosen:
-        place = table.place(int(rows[chosen.index("")]), column)
-        raise InputError(f"{place} is empty, but the row has a rating. Fill it in, or drop the row.")
-    return chosen
-
-
 def _references(table: InputTable, rows: Ints, taken: tuple[int | None, ...]) -> list[str] | None:
     column = headers.find_reference(table)
-    if column is None or column in taken:
-        return None
-    texts = names_in(table, column)
-    return [texts[row] for row in rows.tolist()]
+    return None if column is None or column in taken else names_at(table, column, rows)

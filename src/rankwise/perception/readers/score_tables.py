@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError, Note, unknown
 from rankwise.io.tables import names
 from rankwise.io.tables.table import InputTable
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.perception.readers import opinion_headers as headers
-from rankwise.perception.readers.stimulus_names import match_names, names_in, read_rows, stimulus_names
+from rankwise.perception.readers.stimulus_names import match_names, names_at, read_rows, stimulus_names
 from rankwise.wording import counted, listed
 
 LEARNED = "learned"
@@ -36,7 +36,7 @@ class ScoreTable:
     scores: Mapping[str, Floats]
     """Each varies. A value may be infinite, or NaN where it is missing."""
     group: str | None
-    groups: Array | None
+    groups: list[str] | None
     likely_group: str | None
     """A column to suggest for `group`."""
     unmatched: Mapping[str, list[str]]
@@ -51,7 +51,10 @@ def read_scores(
     """The scores and opinions in `sources`: one table, or two in either order."""
     whats = ["the table", "the ratings"]
     tables = [read_rows(source, what) for source, what in zip(sources, whats, strict=False)]
-    judged, column = _find_opinion(opinion, tables[::-1])
+    wanted = [opinion] if opinion else list(_OPINIONS)
+    if opinion and opinion.lower() == "mos" and any(map(_has_intervals, tables)):
+        wanted.append("score")  # As `ratings` heads it.
+    judged, column = _find(wanted, tables[::-1], "--opinion")
     measured = next((table for table in tables if table is not judged), judged)
     sides, unmatched, notes = _join(measured, judged)
     opinions = _values(judged, column, finite=True)[sides[judged]]
@@ -77,7 +80,7 @@ def read_scores(
         opinions=opinions,
         scores=scores,
         group=grouped[0].header[grouped[1]] if grouped else None,
-        groups=_groups(*grouped, sides[grouped[0]]) if grouped else None,
+        groups=names_at(*grouped, sides[grouped[0]], ". Give every row its group.") if grouped else None,
         likely_group=next(iter(likely), None),
         unmatched=unmatched,
         description=(
@@ -86,13 +89,6 @@ def read_scores(
         ),
         notes=(*(note for table in tables for note in table.notes), *notes, *_note_on(left_out)),
     )
-
-
-def _find_opinion(name: str | None, tables: Sequence[InputTable]) -> tuple[InputTable, int]:
-    wanted = [name] if name else list(_OPINIONS)
-    if name and name.lower() == "mos" and any(map(_has_intervals, tables)):
-        wanted.append("score")  # As `ratings` heads it.
-    return _find(wanted, tables, "--opinion")
 
 
 def _has_intervals(table: InputTable) -> bool:
@@ -240,14 +236,6 @@ def _with_infinities(table: InputTable, column: int) -> Floats:
     blanked = replace(table, header=(table.header[column],), columns=[np.where(infinite, "", texts)])
     signs = np.where(np.strings.startswith(texts, "-"), -1, 1)
     return np.where(infinite, signs * np.inf, blanked.numbers(0, allow_empty=True))
-
-
-def _groups(table: InputTable, column: int, rows: Ints) -> Array:
-    groups = np.array(names_in(table, column), dtype=object)[rows]
-    if (groups == "").any():
-        place = table.place(int(rows[(groups == "").argmax()]), column)
-        raise InputError(f"{place} is empty. Give every row its group.")
-    return groups
 
 
 def _note_on(left_out: Mapping[str, list[str]]) -> Iterator[Note]:

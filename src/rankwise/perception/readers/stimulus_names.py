@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from rankwise.data.arrays import Ints
 from rankwise.errors import InputError
 from rankwise.io.images.files import SUFFIXES
 from rankwise.io.opening import format_of, is_path, split_key
@@ -49,6 +50,15 @@ def unescaped(name: str) -> str:
 
 def names_in(table: InputTable, column: int) -> list[str]:
     return [unescaped(name) for name in table.text(column).tolist()]
+
+
+def names_at(table: InputTable, column: int, rows: Ints, if_empty: str = "") -> list[str]:
+    """The names in these rows. With `if_empty`, the end of the message, an empty one is refused."""
+    texts = names_in(table, column)
+    chosen = [texts[row] for row in rows.tolist()]
+    if if_empty and "" in chosen:
+        raise InputError(f"{table.place(int(rows[chosen.index('')]), column)} is empty{if_empty}")
+    return chosen
 
 
 def stimulus_names(table: InputTable) -> list[str]:

@@ -28,7 +28,7 @@ def build_survey(
     stimuli = _read_stimuli(files, threads, folder)
     settings = settings_of(folder=folder, html=html) | vars(procedure)
     result = SurveyResult(
-        _stimuli=stimuli, _procedure=procedure, notes=procedure.notes_on(stimuli), settings=settings
+        _stimuli=stimuli, _procedure=procedure, notes=tuple(procedure.notes_on(stimuli)), settings=settings
     )
     if html is not None:
         result.to_html(html)

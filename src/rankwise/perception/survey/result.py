@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -54,22 +54,20 @@ class Procedure:
         trials = min(self.practice, n_images) + _PRESENTATIONS * n_images
         return math.ceil(trials * (self.gap + self.exposure + _SECONDS_TO_ANSWER) / 60)
 
-    def notes_on(self, stimuli: Sequence[SurveyImage]) -> tuple[Note, ...]:
-        notes = []
+    def notes_on(self, stimuli: Sequence[SurveyImage]) -> Iterator[Note]:
         if self.minutes(len(stimuli)) > _LONGEST_SESSION_MINUTES:
             message = (
                 f"Observers tire after {_LONGEST_SESSION_MINUTES} minutes. Split the folder, shorten "
                 "--exposure, or let them take breaks: the page resumes where they left it."
             )
-            notes.append(Note("long_session", message))
+            yield Note("long_session", message)
         width, height = _COMMON_SCREEN
         if large := [image.name for image in stimuli if image.width > width or image.height > height]:
             message = (
                 f"Images are never rescaled, so a screen of {width} × {height} shows only the middle of "
                 f"{counted(len(large), 'image')}: {listed(large)}."
             )
-            notes.append(Note("large_images", message))
-        return tuple(notes)
+            yield Note("large_images", message)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
