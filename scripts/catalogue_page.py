@@ -34,10 +34,10 @@ A measure that is a function of an existing base (`src/rankwise/measures/bases.p
 Row(
     name="cauchy",
     formula="1 / (1 + ‖x−y‖²)",
-    larger_is_closer=True,
     base=bases.SQUARED_L2,
     link=lambda squared, _: 1 / (1 + squared),
     link_formula="1 / (1 + t)",
+    link_falls=True,
     keeps_gaps=False,
     axioms=MAXIMAL,
 )

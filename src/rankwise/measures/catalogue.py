@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankwise.data.arrays import Floats
-from rankwise.measures import bases, engines, steps
+from rankwise.measures import bases, steps
 from rankwise.measures.domains import BINARY, NON_NEGATIVE
 from rankwise.measures.parameters import Parameter, count, one_of, positive, positive_or_infinite, real, text
 from rankwise.measures.row import DISTANCE, MAXIMAL, NO_TRIANGLE, QUASI_DISTANCE, SYMMETRIC, Row
@@ -31,68 +31,54 @@ ROWS = (
     Row(
         name="l1",
         formula="Σ |x−y|",
-        larger_is_closer=False,
         base=bases.L1,
         aliases=("manhattan", "cityblock"),
         axioms=DISTANCE,
-        engines=engines.L1,
     ),
     Row(
         name="l2",
         formula="√Σ (x−y)²",
-        larger_is_closer=False,
         base=bases.SQUARED_L2,
         link=_root,
         link_formula="√t",
         aliases=("euclidean",),
         axioms=DISTANCE,
-        engines=engines.L2,
     ),
     Row(
         name="sqeuclidean",
         formula="Σ (x−y)²",
-        larger_is_closer=False,
         base=bases.SQUARED_L2,
         axioms=NO_TRIANGLE,
     ),
     Row(
         name="chebyshev",
         formula="max |x−y|",
-        larger_is_closer=False,
         base=bases.CHEBYSHEV,
         axioms=DISTANCE,
-        engines=engines.CHEBYSHEV,
     ),
     Row(
         name="minkowski",
         formula="(Σ |x−y|^p)^(1/p)",
-        larger_is_closer=False,
         base=bases.MINKOWSKI,
         parameters=(Parameter("p", positive_or_infinite, 3.0),),
         axioms=lambda values: DISTANCE if values["p"] >= 1 else NO_TRIANGLE,
-        engines=engines.MINKOWSKI,
     ),
     Row(
         name="dot",
         formula="<x,y>",
-        larger_is_closer=True,
         base=bases.DOT,
         aliases=("ip", "inner_product"),
         axioms=SYMMETRIC,
-        engines=engines.DOT,
     ),
     Row(
         name="cosine",
         formula="<x,y> / (‖x‖‖y‖)",
-        larger_is_closer=True,
         base=bases.COSINE,
         axioms=MAXIMAL,
-        engines=engines.COSINE,
     ),
     Row(
         name="correlation",
         formula="cosine after removing each row's mean",
-        larger_is_closer=True,
         base=bases.COSINE,
         prepare=steps.CENTRED_ROWS,
         axioms=MAXIMAL,
@@ -100,20 +86,20 @@ ROWS = (
     Row(
         name="angular",
         formula="arccos(cosine) / π",
-        larger_is_closer=False,
         base=bases.COSINE,
         link=lambda cosine, _: np.arccos(cosine) / np.pi,
         link_formula="arccos(t) / π",
+        link_falls=True,
         axioms=QUASI_DISTANCE,
         proviso="A zero vector has no direction: it lies at 0.5 from everything, itself included.",
     ),
     Row(
         name="gaussian",
         formula="exp(−‖x−y‖² / 2σ²)",
-        larger_is_closer=True,
         base=bases.SQUARED_L2,
         link=lambda squared, given: np.exp(squared / (-2 * given.sigma * given.sigma)),
         link_formula="exp(−t / (2·sigma²))",
+        link_falls=True,
         parameters=(_SIGMA,),
         keeps_gaps=False,
         median_sigma=np.sqrt,
@@ -122,10 +108,10 @@ ROWS = (
     Row(
         name="laplacian",
         formula="exp(−‖x−y‖₁ / σ)",
-        larger_is_closer=True,
         base=bases.L1,
         link=lambda l1, given: np.exp(l1 / -given.sigma),
         link_formula="exp(−t / sigma)",
+        link_falls=True,
         parameters=(_SIGMA,),
         keeps_gaps=False,
         median_sigma=np.asarray,
@@ -134,7 +120,6 @@ ROWS = (
     Row(
         name="poly",
         formula="(<x,y> + offset)^degree",
-        larger_is_closer=True,
         base=bases.DOT,
         link=lambda dot, given: _power(dot + given.offset, given.degree),
         link_formula="(t + offset)^degree",
@@ -146,7 +131,6 @@ ROWS = (
     Row(
         name="npoly",
         formula="poly(x,y) / √(poly(x,x)·poly(y,y))",
-        larger_is_closer=True,
         base=bases.COSINE,
         link=lambda cosine, given: _power(cosine, given.degree),
         link_formula="t^degree",
@@ -158,7 +142,6 @@ ROWS = (
     Row(
         name="mahalanobis",
         formula="√((x−y)ᵀ Σ⁺ (x−y))",
-        larger_is_closer=False,
         base=bases.SQUARED_L2,
         link=_root,
         link_formula="√t",
@@ -170,7 +153,6 @@ ROWS = (
     Row(
         name="chi2",
         formula="Σ (x−y)² / (x+y)",
-        larger_is_closer=False,
         base=bases.CHI2,
         domain=NON_NEGATIVE,
         axioms=NO_TRIANGLE,
@@ -178,7 +160,6 @@ ROWS = (
     Row(
         name="hellinger",
         formula="‖√x−√y‖ / √2, on rows scaled to sum 1",
-        larger_is_closer=False,
         base=bases.SQUARED_L2,
         link=lambda squared, _: np.sqrt(squared / 2),
         link_formula="√(t / 2)",
@@ -190,7 +171,6 @@ ROWS = (
     Row(
         name="jensenshannon",
         formula="√(Jensen-Shannon divergence in nats), on rows scaled to sum 1",
-        larger_is_closer=False,
         base=bases.JENSEN_SHANNON,
         link=_root,
         link_formula="√t",
@@ -198,12 +178,10 @@ ROWS = (
         domain=NON_NEGATIVE,
         axioms=QUASI_DISTANCE,
         proviso=_ON_SHARES,
-        engines=engines.JENSENSHANNON,
     ),
     Row(
         name="intersection",
         formula="Σ min(x,y), on rows scaled to sum 1",
-        larger_is_closer=True,
         base=bases.INTERSECTION,
         prepare=steps.SHARES,
         domain=NON_NEGATIVE,
@@ -212,40 +190,31 @@ ROWS = (
     Row(
         name="canberra",
         formula="Σ |x−y| / (|x|+|y|)",
-        larger_is_closer=False,
         base=bases.CANBERRA,
         axioms=DISTANCE,
-        engines=engines.CANBERRA,
     ),
     Row(
         name="braycurtis",
         formula="Σ |x−y| / Σ |x+y|",
-        larger_is_closer=False,
         base=bases.BRAYCURTIS,
         axioms=NO_TRIANGLE,
-        engines=engines.BRAYCURTIS,
     ),
     Row(
         name="hamming",
         formula="the number of differing coordinates",
-        larger_is_closer=False,
         base=bases.HAMMING,
         axioms=DISTANCE,
-        engines=engines.HAMMING,
     ),
     Row(
         name="jaccard",
         formula="a / (a+b+c)",
-        larger_is_closer=True,
         base=bases.JACCARD,
         domain=BINARY,
         axioms=MAXIMAL,
-        engines=engines.JACCARD,
     ),
     Row(
         name="dice",
         formula="2a / (2a+b+c)",
-        larger_is_closer=True,
         base=bases.JACCARD,
         link=lambda jaccard, _: 2 * jaccard / (1 + jaccard),
         link_formula="2·t / (1 + t)",
@@ -255,7 +224,6 @@ ROWS = (
     Row(
         name="sokal_sneath",
         formula="a / (a+2(b+c))",
-        larger_is_closer=True,
         base=bases.JACCARD,
         link=lambda jaccard, _: jaccard / (2 - jaccard),
         link_formula="t / (2 − t)",
@@ -265,7 +233,6 @@ ROWS = (
     Row(
         name="ochiai",
         formula="a / √((a+b)(a+c))",
-        larger_is_closer=True,
         base=bases.OCHIAI,
         domain=BINARY,
         axioms=MAXIMAL,
@@ -273,27 +240,26 @@ ROWS = (
     Row(
         name="matching",
         formula="(a+d) / (a+b+c+d)",
-        larger_is_closer=True,
         base=bases.HAMMING,
         link=lambda differing, given: (given.dim - differing) / given.dim,
         link_formula="1 − t / width",
+        link_falls=True,
         domain=BINARY,
         axioms=MAXIMAL,
     ),
     Row(
         name="rogers_tanimoto",
         formula="(a+d) / (a+d+2(b+c))",
-        larger_is_closer=True,
         base=bases.HAMMING,
         link=lambda differing, given: (given.dim - differing) / (given.dim + differing),
         link_formula="(width − t) / (width + t)",
+        link_falls=True,
         domain=BINARY,
         axioms=MAXIMAL,
     ),
     Row(
         name="hausdorff",
         formula="the larger of the two directed distances between point sets",
-        larger_is_closer=False,
         base=bases.HAUSDORFF,
         parameters=(Parameter("align", one_of("translation", "rigid")),),
         axioms=lambda values: QUASI_DISTANCE if values["align"] else DISTANCE,
@@ -303,7 +269,6 @@ ROWS = (
     Row(
         name="learned",
         formula="‖W(x−y)‖, with W from `rankwise learn`",
-        larger_is_closer=False,
         base=bases.SQUARED_L2,
         link=_root,
         link_formula="√t",
@@ -312,7 +277,7 @@ ROWS = (
         axioms=QUASI_DISTANCE,
         proviso="Where W loses no direction it is a distance.",
     ),
-    Row(name="random", formula="a seeded random order", larger_is_closer=True, base=bases.RANDOM),
+    Row(name="random", formula="a seeded random order", base=bases.RANDOM),
 )
 
 CATALOGUE = {name: row for row in ROWS for name in (row.name, *row.aliases)}

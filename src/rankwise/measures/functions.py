@@ -34,7 +34,7 @@ def row_of_function(name: str, function: Function, sample: Floats) -> tuple[Row,
     note = Note(
         "function", f"{name} is read as {reading} is closer. Its attribute larger_is_closer sets this."
     )
-    return Row(name=name, formula="a function", larger_is_closer=base.larger_is_closer, base=base), note
+    return Row(name=name, formula="a function", base=base), note
 
 
 def _takes_matrices(function: Function, sample: Floats) -> bool:

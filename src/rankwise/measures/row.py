@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from rankwise.data.arrays import Floats
 from rankwise.measures.bases import Base
 from rankwise.measures.domains import Domain
-from rankwise.measures.engines import Offer
+from rankwise.measures.engines import OFFERS, Offers
 from rankwise.measures.parameters import Parameter, Values
 from rankwise.measures.steps import Step
 
@@ -26,12 +26,13 @@ DISTANCE = QUASI_DISTANCE | NO_TRIANGLE
 class Row:
     name: str
     formula: str
-    larger_is_closer: bool
     base: Base
     link: Link | None = None
     """None when the score is the base itself. It keeps the base's order of closeness, unless it folds."""
     link_formula: str = "t"
     """The link as people read it, with t for the base."""
+    link_falls: bool = False
+    """Whether it makes a distance of a similarity, or a similarity of a distance."""
     folds_at: Callable[[Values], float | None] = lambda values: None
     """The value of the base, if any, around which the link is its own mirror image, as an even power is."""
     prepare: Step | None = None
@@ -50,7 +51,14 @@ class Row:
     """Those that hold. `explain` looks for a counterexample to each of the others."""
     proviso: str = ""
     """Where the axioms stop."""
-    engines: tuple[Offer, ...] = ()
+
+    @property
+    def larger_is_closer(self) -> bool:
+        return self.base.larger_is_closer != self.link_falls
+
+    @property
+    def engines(self) -> Offers:
+        return OFFERS.get(self.name, {})
 
     def axioms_with(self, values: Values) -> Axioms:
         return self.axioms(values) if callable(self.axioms) else self.axioms

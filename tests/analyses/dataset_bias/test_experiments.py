@@ -9,7 +9,7 @@ from scipy.stats import binomtest, zscore
 from sklearn.metrics import average_precision_score
 
 import rankwise as rw
-from rankwise.analyses.dataset_bias.accuracy import mean_accuracy
+from rankwise.analyses.dataset_bias.experiments import mean_accuracy
 from rankwise.data.rows import ArrayRows
 from rankwise.stats.splits import deal_folds, duplicate_groups
 
@@ -166,5 +166,5 @@ def test_the_published_accuracies_across_office_and_caltech_come_out(reference_d
 
 def test_two_random_halves_of_amazon_are_named_at_chance(reference_data):
     vectors = np.random.default_rng(0).permutation(office_caltech(reference_data)[0]["amazon"])
-    accuracy = rw.bias(vectors[::2], vectors[1::2])._naming.accuracy
+    accuracy = rw.bias(vectors[::2], vectors[1::2])._naming
     assert accuracy.low < 0.5 < accuracy.high

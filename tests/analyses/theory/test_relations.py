@@ -191,7 +191,7 @@ def test_one_new_row_is_enough_for_its_proofs(monkeypatch):
     cauchy = Row(
         name="cauchy",
         formula="1 / (1 + ‖x−y‖²)",
-        larger_is_closer=True,
+        link_falls=True,
         base=bases.SQUARED_L2,
         link=lambda squared, _: 1 / (1 + squared),
         link_formula="1 / (1 + t)",

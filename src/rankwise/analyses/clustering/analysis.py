@@ -11,7 +11,7 @@ from rankwise.analyses.clustering.options import ClusteringOptions
 from rankwise.analyses.clustering.result import ClustersResult, clusters_result, score_clustering
 from rankwise.checks import choice, whole_number
 from rankwise.compute.executor import local_executor
-from rankwise.data.rows import Rows, Subset
+from rankwise.data.rows import Subset
 from rankwise.errors import InputError, Note
 from rankwise.io.collections import read_collection
 from rankwise.limits import MAX_LINKED_ITEMS
@@ -50,7 +50,12 @@ def judge_clusterings(
         data, ids=ids, labels=labels, point_sets=point_sets, threads=execution.threads, **vars(reading)
     )
     rows = collection.rows
-    _check_size(rows, size)
+    if (count := min(rows.n, size or rows.n)) > MAX_LINKED_ITEMS:
+        raise InputError(
+            f"{rows.source}: {count:,} items are past the limit of {MAX_LINKED_ITEMS:,} for a hierarchy. "
+            f"Draw a sample with --sample-items {MAX_LINKED_ITEMS}, or cluster them elsewhere and give "
+            "--assignments."
+        )
     classes = labelled.classes_of(collection.labels, rows.source)
     # SciPy settles tied merges by position, so the rows go in an order that their values alone decide.
     chosen, _, notes = labelled.draw_items(rows, classes, size, seed, ", which makes clustering look easier.")
@@ -79,12 +84,3 @@ def _measures(measures: Any, preset: str | None, linkage: str) -> list[Measure]:
         refuse_rescoring(measure)
         check_linkage(linkage, measure)
     return parsed
-
-
-def _check_size(rows: Rows, size: int | None) -> None:
-    if (count := min(rows.n, size or rows.n)) > MAX_LINKED_ITEMS:
-        raise InputError(
-            f"{rows.source}: {count:,} items are past the limit of {MAX_LINKED_ITEMS:,} for a hierarchy. "
-            f"Draw a sample with --sample-items {MAX_LINKED_ITEMS}, or cluster them elsewhere and give "
-            "--assignments."
-        )

@@ -1,7 +1,5 @@
 """Builds a hierarchy from a measure's scores, and finds its cuts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.cluster import hierarchy
 
@@ -49,37 +47,30 @@ def cheapest_cut(
     return hierarchy.fcluster(tree, cuts[curve.cheapest], "distance") - 1, curve
 
 
-@dataclass(frozen=True)
-class _CondensedMatrix:
+def _dissimilarities(fitted: Fitted, items: Rows, executor: Executor) -> Floats:
     """The scores of all pairs i < j in SciPy's condensed form, filled a band of rows at a time.
 
     Tiles are small and go straight to their place: the allocator keeps what threads have freed, and that
     would add to the peak when SciPy makes its copy.
     """
+    n, vectors = items.n, Vectors.of(items)
+    vectors.seen_by(fitted)  # Takes them through the steps once, for all tiles.
 
-    fitted: Fitted
-    items: Vectors
-    values: Floats
-
-    def fill(self, top: int) -> int:
-        n, band, filled = len(self.items.rows), self.items.part(top, top + _ROWS_A_TILE), 0
+    def fill(values: Floats, top: int) -> int:
+        band, filled = vectors.part(top, top + _ROWS_A_TILE), 0
         i = band.rows[:, None]
         for left in range(top, n, _COLUMNS_A_TILE):
-            columns = self.items.part(left, left + _COLUMNS_A_TILE)
+            columns = vectors.part(left, left + _COLUMNS_A_TILE)
             # A similarity is negated. Subtracting it from a constant would round small scores into ties.
-            scores = -BlockScorer(band, columns).closeness(self.fitted)
+            scores = -BlockScorer(band, columns).closeness(fitted)
             above = i < columns.rows
             places = i * (2 * n - i - 3) // 2 + columns.rows - 1
-            self.values[places[above]] = scores[above]
+            values[places[above]] = scores[above]
             filled += int(above.sum())
         return filled
 
-
-def _dissimilarities(fitted: Fitted, items: Rows, executor: Executor) -> Floats:
-    vectors = Vectors.of(items)
-    vectors.seen_by(fitted)  # Takes them through the steps once, for all tiles.
-    matrix = _CondensedMatrix(fitted, vectors, np.empty(items.n * (items.n - 1) // 2))
-    with progress(f"BlockScorer under {fitted.name}", len(matrix.values)) as advance:
-        for filled in executor.map(_CondensedMatrix.fill, matrix, range(0, items.n, _ROWS_A_TILE)):
+    condensed = np.empty(n * (n - 1) // 2)
+    with progress(f"Scoring under {fitted.name}", len(condensed)) as advance:
+        for filled in executor.map(fill, condensed, range(0, n, _ROWS_A_TILE)):
             advance(filled)
-    return matrix.values
+    return condensed

@@ -10,9 +10,8 @@ from rankwise.analyses import labelled
 from rankwise.analyses.dataset_bias.classifiers import Classifier, LinearClassifier, NearestNeighbour
 from rankwise.analyses.dataset_bias.experiments import cross_dataset, name_that_dataset
 from rankwise.analyses.dataset_bias.options import BiasOptions
-from rankwise.analyses.dataset_bias.pool import Pool, pool_sets
 from rankwise.analyses.dataset_bias.result import BiasResult
-from rankwise.analyses.dataset_bias.sets import name_sets, read_sets
+from rankwise.analyses.dataset_bias.sets import Pool, name_sets, pool_sets, read_sets
 from rankwise.checks import choice, whole_number
 from rankwise.compute.executor import local_executor
 from rankwise.data.arrays import Array, Ints
@@ -49,7 +48,7 @@ def measure_bias(
     sizes, duplicates = np.bincount(pool.sets), _duplicates(pool)
     shared = _shared_classes(pool, label_names, sets)
     left_out = np.delete(label_names, shared).tolist()
-    naming, transfers = name_that_dataset(pool, model, seed), []
+    (naming, confusion), transfers = name_that_dataset(pool, model, seed), []
     zeros = labelled.zero_vector_notes([measure] if measure else [], pool)
     if len(shared):
         pool = pool.part(np.isin(pool.classes, shared))
@@ -62,6 +61,7 @@ def measure_bias(
         _sizes=sizes,
         _classifier=model.name,
         _naming=naming,
+        _confusion=confusion,
         duplicates=duplicates,
         classes=tuple(label_names[shared].tolist()),
         left_out=tuple(left_out),

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.analyses.dataset_bias.accuracy import BalancedAccuracy, mean_accuracy
 from rankwise.analyses.dataset_bias.classifiers import Classifier, Predictions
-from rankwise.analyses.dataset_bias.pool import Pool
+from rankwise.analyses.dataset_bias.sets import Pool
 from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.judgments import Classes
 from rankwise.analyses.retrieval.metrics import parse_metric
@@ -15,26 +14,33 @@ from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.render.progress import progress
+from rankwise.stats.intervals import Z
 from rankwise.stats.splits import deal_folds
 
 N_FOLDS = 5
 
 
-@dataclass(frozen=True, eq=False)
-class NameThatDataset:
-    """How well a classifier tells which set an item is from."""
+@dataclass(frozen=True)
+class BalancedAccuracy:
+    value: float
+    low: float
+    high: float
 
-    accuracy: BalancedAccuracy
-    confusion: Floats
-    """Items of each set (rows) that were named as each set (columns)."""
 
-    @property
-    def chance(self) -> float:
-        return 1 / len(self.confusion)
+def mean_accuracy(credit: Floats, sets: Ints, groups: Ints) -> BalancedAccuracy:
+    """The accuracy with every set weighted equally, and Wilson's 95% interval around it.
 
-    @property
-    def beats_chance(self) -> bool:
-        return self.accuracy.low > self.chance
+    Its sample size counts duplicates as one item, and is then halved: in cross-validation two items can
+    each decide the other's answer, which up to doubles the variance. A bootstrap of items misses that.
+    """
+    weights = 1 / np.bincount(sets)[sets] / len(np.unique(sets))
+    value = float(np.mean([credit[sets == one].mean() for one in np.unique(sets)]))
+    spread = Z**2 * 2 * np.square(np.bincount(groups, weights)).sum()
+    centre = (value + spread / 2) / (1 + spread)
+    reach = np.sqrt(spread * value * (1 - value) + spread**2 / 4) / (1 + spread)
+    return BalancedAccuracy(
+        value, float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1))
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +68,13 @@ def percent_drop(own: float, others: float) -> float:
     return 100 * (own - others) / own if own else np.nan
 
 
-def name_that_dataset(pool: Pool, classifier: Classifier, seed: int) -> NameThatDataset:
+def name_that_dataset(pool: Pool, classifier: Classifier, seed: int) -> tuple[BalancedAccuracy, Floats]:
+    """How well the classifier tells which set an item is from, and the confusion matrix."""
     n_sets = len(pool.sources)
     folds = _folds(pool, pool.sets, seed)
     votes = _cross_validated(pool, np.ones(pool.n, dtype=bool), pool.sets, folds, classifier).votes
     confusion = np.array([votes[pool.sets == one].sum(axis=0) for one in range(n_sets)])
-    return NameThatDataset(
-        mean_accuracy(votes[np.arange(pool.n), pool.sets], pool.sets, pool.groups), confusion
-    )
+    return mean_accuracy(votes[np.arange(pool.n), pool.sets], pool.sets, pool.groups), confusion
 
 
 def cross_dataset(pool: Pool, classifier: Classifier, seed: int) -> list[Transfer]:

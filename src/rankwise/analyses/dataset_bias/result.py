@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.analyses.dataset_bias.experiments import N_FOLDS, NameThatDataset, Transfer, percent_drop
+from rankwise.analyses.dataset_bias.experiments import N_FOLDS, BalancedAccuracy, Transfer, percent_drop
 from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError
 from rankwise.render.view import Axes, Block, Heatmap, Section, Table, View
@@ -21,7 +21,9 @@ class BiasResult(Result):
     datasets: tuple[str, ...]
     _sizes: Ints
     _classifier: str
-    _naming: NameThatDataset
+    _naming: BalancedAccuracy
+    _confusion: Floats
+    """Items of each set (rows) that were named as each set (columns)."""
     duplicates: Ints
     """[i, j] counts the rows of set i that set j has too. [i, i] counts the rows that repeat within set i."""
     classes: tuple[str, ...]
@@ -32,7 +34,7 @@ class BiasResult(Result):
     @property
     def accuracy(self) -> float:
         """The balanced accuracy in naming an item's set."""
-        return self._naming.accuracy.value
+        return self._naming.value
 
     @property
     def cross(self) -> Floats | None:
@@ -40,7 +42,6 @@ class BiasResult(Result):
         return self._accuracies if self._transfers else None
 
     def _fields(self) -> dict[str, Any]:
-        naming, accuracy = self._naming, self._naming.accuracy
         own, others = self._mean_precisions.T
         across = {
             "classes": self.classes,
@@ -61,11 +62,11 @@ class BiasResult(Result):
             "n_items": self._sizes,
             "duplicates": self.duplicates,
             "name_that_dataset": {
-                "accuracy": accuracy.value,
-                "low": accuracy.low,
-                "high": accuracy.high,
-                "chance": naming.chance,
-                "confusion": naming.confusion,
+                "accuracy": self._naming.value,
+                "low": self._naming.low,
+                "high": self._naming.high,
+                "chance": 1 / len(self.datasets),
+                "confusion": self._confusion,
             },
             **(across if self._transfers else dict.fromkeys(across)),
         }
@@ -90,7 +91,7 @@ class BiasResult(Result):
 
     @property
     def _shares(self) -> Floats:
-        return self._naming.confusion / self._sizes[:, None]
+        return self._confusion / self._sizes[:, None]
 
     def _view(self, full: bool) -> View:
         naming: list[Block] = [self._confusion_table(), *([self._confusion_chart()] if full else [])]
@@ -110,12 +111,12 @@ class BiasResult(Result):
         )
 
     def _naming_verdict(self) -> str:
-        accuracy = self._naming.accuracy
-        finding = "can be" if self._naming.beats_chance else "could not be"
+        accuracy, chance = self._naming, 1 / len(self.datasets)
+        finding = "can be" if accuracy.low > chance else "could not be"
         return (
             f"The sets {finding} told apart: {self._classifier} names an item's set "
             f"{percent(accuracy.value)} of the time (95% interval {percent(accuracy.low)} to "
-            f"{percent(accuracy.high)}), where chance is {percent(self._naming.chance)}."
+            f"{percent(accuracy.high)}), where chance is {percent(chance)}."
         )
 
     def _transfer_verdict(self) -> list[str]:

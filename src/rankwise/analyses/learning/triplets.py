@@ -58,10 +58,7 @@ class TripletSampler:
         sizes = self._sizes[classes[self._by_class]]
         # As places in `_by_class`. An item alone in its class has no p, and one in the only class no n.
         self._anchors = np.flatnonzero(np.isin(self._by_class, anchors) & (sizes > 1) & (sizes < len(pool)))
-
-    @property
-    def n_anchors(self) -> int:
-        return len(self._anchors)
+        self.n_anchors = len(self._anchors)
 
     def draw(self, rows: Array, n_pairs: int, rng: np.random.Generator) -> TripletBatch:
         q = rng.choice(self._anchors, n_pairs)

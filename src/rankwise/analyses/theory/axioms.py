@@ -67,6 +67,10 @@ class Violation:
     collection: Array | None = None
     """What the measure was fitted on, where that matters."""
 
+    @property
+    def fields(self) -> dict[str, object]:
+        return {**self.items, "scores": self.scores, "ids": self.ids, "collection": self.collection}
+
 
 @dataclass(frozen=True)
 class AxiomStatus:
@@ -148,11 +152,8 @@ def _small_violation(axiom: Axiom, measure: Measure, seed: int) -> Violation | N
         scored = scores_within([measure], pool[:MOST_ITEMS], pool, seed)
         violation = scored and find_violation(axiom, pool[:MOST_ITEMS], scored[0][:, :MOST_ITEMS])
         if violation:
-            return (
-                violation
-                if _needs_no_other_items(violation, measure, seed)
-                else replace(violation, collection=pool)
-            )
+            alone = _needs_no_other_items(violation, measure, seed)
+            return violation if alone else replace(violation, collection=pool)
     return None
 
 

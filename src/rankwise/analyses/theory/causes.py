@@ -26,11 +26,8 @@ _SAMPLE_ITEMS = 1_000
 _SAMPLE_QUERIES = 64
 _NEARLY_CONSTANT = 0.02
 """The deviation of lengths, over their mean."""
-_PLAIN_DOT, _PLAIN_L2, _PLAIN_COSINE = (
-    Quantity(bases.DOT),
-    Quantity(bases.SQUARED_L2),
-    Quantity(bases.COSINE, 0.0),
-)
+_PLAIN_DOT, _PLAIN_L2 = Quantity(bases.DOT), Quantity(bases.SQUARED_L2)
+_PLAIN_COSINE = Quantity(bases.COSINE, 0.0)
 
 
 def underflows(fitted: Fitted) -> bool:
@@ -42,8 +39,7 @@ def favours_long_vectors(fitted: Fitted) -> bool:
 
 
 def _is_on(fitted: Fitted, quantity: Quantity) -> bool:
-    measure = fitted.measure
-    return measure.row is not None and Quantity.of(measure) == quantity
+    return fitted.measure.row is not None and Quantity.of(fitted.measure) == quantity
 
 
 def boundary_ties(

@@ -1,4 +1,4 @@
-"""Small collections to search for counterexamples, simplest first."""
+"""Small collections to search for counterexamples, simplest first, and how to write them."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from rankwise.measures.measure import Measure
 from rankwise.storage import load_model
 
 MOST_DIMENSIONS = 2_048
+_MOST_VALUES_SHOWN, _MOST_ITEMS_SHOWN = 12, 5
 _POINT_SETS = (
     [(0, 0)],
     [(3, 0)],
@@ -60,6 +61,27 @@ def complexity(pool: Array) -> Floats:
     return np.asarray(
         np.abs(pool, dtype=np.float64).sum(axis=1) + (pool < 0).sum(axis=1) + 6 * ~pool.any(axis=1)
     )
+
+
+def format_item(item: Array) -> str:
+    """A vector or a point set, short enough for a sentence."""
+    if item.ndim == 2:
+        return "{" + ", ".join(map(format_item, item)) + "}"
+    words: list[str] = []
+    for value, run in itertools.groupby(item.tolist()):
+        count = len(list(run))
+        words += [f"{count:,} zeros"] if value == 0 and count > 6 else [f"{value:g}"] * count
+    shown = words if len(words) <= _MOST_VALUES_SHOWN else [*words[:_MOST_VALUES_SHOWN], "…"]
+    return f"[{', '.join(shown)}]"
+
+
+def describe_collection(collection: Array | None) -> str:
+    """A sentence, led by a space, on the collection that an example needs. Empty if it needs none."""
+    if collection is None:
+        return ""
+    if len(collection) > _MOST_ITEMS_SHOWN:
+        return f" The collection is one of {len(collection):,} items, which --json lists."
+    return f" The collection is {', '.join(map(format_item, collection))}."
 
 
 def _rows(pool: Array) -> Rows:

@@ -47,15 +47,14 @@ class ListCounter:
 
     def _count(self, at: int, lists: Lists) -> ListStatistics:
         n_tied = _count_ties_across(lists, self.depth) if self.depth else 0
+        top = lists.top(self.hub_depth, cut_ties=True).codes if at in self.with_hubs else np.empty(0, int)
         return ListStatistics(
             n_lists=len(lists),
             n_entries=len(lists.codes),
             n_tied=n_tied,
             longest=int(lists.top(self.depth).lengths.max()) if n_tied else 0,
             n_underflows=_count_zeros(lists) if at in self.kernels else 0,
-            top_items=lists.top(self.hub_depth, cut_ties=True).codes
-            if at in self.with_hubs
-            else np.empty(0, int),
+            top_items=top,
         )
 
     def combine(self, parts: Sequence[list[ListStatistics]]) -> list[ListStatistics]:

@@ -32,7 +32,7 @@ class Listing(Result):
                     "larger_is_closer": row.larger_is_closer,
                     "class": _class(row),
                     "domain": row.domain and row.domain.name,
-                    "engines": [offer.engine for offer in row.engines],
+                    "engines": list(row.engines),
                 }
                 for row in ROWS
             ],

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from rankwise.analyses.theory.proofs import prove
 from rankwise.measures.catalogue import ROWS
-from rankwise.measures.engines import Offer
+from rankwise.measures.engines import OFFERS
 from rankwise.measures.measure import Measure, parse_measure
 from rankwise.render.view import Table
 from rankwise.wording import listed
@@ -12,31 +12,28 @@ from rankwise.wording import listed
 
 @dataclass(frozen=True)
 class EngineAdvice:
-    """False, with no sentence, no table and an empty dict, for what no engine offers."""
+    """It has no sentence, no table and an empty dict for what no engine offers."""
 
     sentence: str = ""
     through: str = ""
     """The measure that the engines compute."""
-    offers: tuple[Offer, ...] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.offers)
 
     @property
     def table(self) -> Table | None:
-        if not self:
+        if not self.through:
             return None
         return Table(
             name="engines",
             title=f"{self.through} in search engines",
             columns=("engine", "name", "returns"),
-            rows=[(offer.engine, offer.name, offer.returns) for offer in self.offers],
+            rows=[(engine, *offer) for engine, offer in OFFERS[self.through].items()],
         )
 
     @property
     def engines(self) -> dict[str, dict[str, str]]:
         """For JSON."""
-        return {offer.engine: {"name": offer.name, "returns": offer.returns} for offer in self.offers}
+        offers = OFFERS.get(self.through, {})
+        return {engine: {"name": name, "returns": score} for engine, (name, score) in offers.items()}
 
 
 def advise(measure: Measure) -> EngineAdvice:
@@ -47,9 +44,8 @@ def advise(measure: Measure) -> EngineAdvice:
     # minkowski(p=2) is offered as it is, but far more widely as l2.
     equals = [row for row, other in offered if (proof := prove(bare, other)) and not proof.conditions]
     row = max(equals, key=lambda row: len(row.engines))
-    if not row.engines:
+    if not (engines := list(row.engines)):
         return EngineAdvice()
-    engines = [offer.engine for offer in row.engines]
     same = "" if row is measure.row else f", which gives {measure.row.name}'s order"
     sentences = [f"{listed(engines, 7)} {'offer' if len(engines) > 1 else 'offers'} {row.name}{same}."]
     if both := [f"@{step.name}" for step in measure.steps if not step.step.items_only]:
@@ -60,4 +56,4 @@ def advise(measure: Measure) -> EngineAdvice:
         sentences.append(
             f"Fetch {rescore.depth:,} results, and order them by {rescore.by.name} on the originals."
         )
-    return EngineAdvice(" ".join(sentences), row.name, row.engines)
+    return EngineAdvice(" ".join(sentences), row.name)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from rankwise.analyses.theory.counterexamples import Counterexample
-from rankwise.analyses.theory.formatting import describe_collection, format_item
+from rankwise.analyses.theory.examples import describe_collection, format_item
 from rankwise.analyses.theory.offers import EngineAdvice
 from rankwise.analyses.theory.thresholds import Translation
 from rankwise.render.view import Block, Section, Table, Text, View

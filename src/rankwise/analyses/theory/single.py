@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from rankwise.analyses.theory.axioms import MOST_ITEMS, AxiomStatus, Violation, class_of, examine
-from rankwise.analyses.theory.formatting import describe_collection, format_item
+from rankwise.analyses.theory.axioms import MOST_ITEMS, AxiomStatus, class_of, examine
+from rankwise.analyses.theory.examples import describe_collection, format_item
 from rankwise.analyses.theory.offers import EngineAdvice, advise
 from rankwise.analyses.theory.sample import FittedData, sample_square
 from rankwise.errors import InputError
@@ -39,7 +39,11 @@ class MeasureExplanation(Result):
     def axioms(self) -> dict[str, dict[str, Any]]:
         """By name: whether it `holds`, the `basis` for that, and a `counterexample` or None."""
         return {
-            one.name: {"holds": one.holds, "basis": one.basis, "counterexample": _as_dict(one.violation)}
+            one.name: {
+                "holds": one.holds,
+                "basis": one.basis,
+                "counterexample": one.violation and one.violation.fields,
+            }
             for one in self._statuses
         }
 
@@ -122,14 +126,3 @@ def _answer(status: AxiomStatus) -> str:
     if status.basis == "tested":
         return "on the items tested" if status.holds else "not known"
     return "yes" if status.holds else "no"
-
-
-def _as_dict(violation: Violation | None) -> dict[str, Any] | None:
-    if violation is None:
-        return None
-    return {
-        **violation.items,
-        "scores": violation.scores,
-        "ids": violation.ids,
-        "collection": violation.collection,
-    }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -12,8 +13,6 @@ from rankwise.analyses.theory.proofs import Proof, Reduction
 from rankwise.analyses.theory.sample import ScoredSample
 from rankwise.errors import InputError
 from rankwise.measures import bases
-
-Function = Callable[[float], float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +32,7 @@ def through_link(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], s
     """The exact threshold. `values` are the measures' parameters, and `size` the common length or sum."""
     routes = (proof.first, proof.second)
     values = _completed(routes, values)
-    first, second = (_function_of(route, given, size) for route, given in zip(routes, values, strict=True))
+    first, second = (partial(_score_of, *each, size) for each in zip(routes, values, strict=True))
     low, high = proof.first.end.span
     if proof.first.end.base is bases.HAMMING:
         high = values[0].get("dim", high)
@@ -41,7 +40,7 @@ def through_link(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], s
         high = 2 * size
     for route in routes:
         if route.fold is not None:
-            low = max(low, _inverse(_base_of(route, size), route.fold, low, high))
+            low = max(low, _inverse(partial(_base_of, route, size), route.fold, low, high))
     least, most = sorted((first(low), first(high)))
     if not least - 1e-12 <= at <= most + 1e-12:
         name = proof.first.measure.name
@@ -84,30 +83,21 @@ def _completed(
     return [{"dim": 1, **given} for given in values] if all(by_width) else values
 
 
-def _base_of(route: Reduction, size: float) -> Function:
-    """The measure's own base, from the quantity at the route's end."""
-
-    def base(t: float) -> float:
-        for identity in reversed(route.through):
-            t = identity.function(t, size)
-        return t
-
-    return base
+def _base_of(route: Reduction, size: float, t: float) -> float:
+    """The measure's own base, from the quantity `t` at the route's end."""
+    for identity in reversed(route.through):
+        t = identity.function(t, size)
+    return t
 
 
-def _function_of(route: Reduction, values: Mapping[str, Any], size: float) -> Function:
+def _score_of(route: Reduction, values: Mapping[str, Any], size: float, t: float) -> float:
     assert route.measure.row
-    base, link, given = _base_of(route, size), route.measure.row.link, SimpleNamespace(**values)
-
-    def score(t: float) -> float:
-        with np.errstate(all="ignore"):
-            value = np.array([base(np.float64(t))])
-            return float((link(value, given) if link else value)[0])
-
-    return score
+    with np.errstate(all="ignore"):
+        base, link = np.array([_base_of(route, size, np.float64(t))]), route.measure.row.link
+        return float((link(base, SimpleNamespace(**values)) if link else base)[0])
 
 
-def _inverse(function: Function, target: float, low: float, high: float) -> float:
+def _inverse(function: Callable[[float], float], target: float, low: float, high: float) -> float:
     """The float at which a monotone function comes nearest to `target`, found by bisection."""
     rising = function(low) < function(high)
     below, above = _ordinal(low), _ordinal(high)
