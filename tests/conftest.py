@@ -19,6 +19,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def _refuse_skip(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("RANKWISE_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"RANKWISE_NO_SKIPS is set, but: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_skip((yield))
+
+
 @dataclass
 class Outcome:
     code: int

@@ -13,18 +13,9 @@ if TYPE_CHECKING:
     from rankwise.analyses.agreement.classes import quasi_classes
     from rankwise.analyses.agreement.degree import degree
     from rankwise.analyses.scores import scores
-    from rankwise.api.bias import bias
-    from rankwise.api.clusters import annotation_cost, clusters
-    from rankwise.api.compare import compare
-    from rankwise.api.demo import demo
-    from rankwise.api.evaluate import evaluate
-    from rankwise.api.explain import explain
-    from rankwise.api.learn import learn
-    from rankwise.api.perceive import perceive
-    from rankwise.api.quality import quality
-    from rankwise.api.ratings import ratings
-    from rankwise.api.search import search
-    from rankwise.api.survey import survey
+    from rankwise.api.labelled import annotation_cost, bias, clusters, learn
+    from rankwise.api.perception import perceive, quality, ratings, survey
+    from rankwise.api.similarity import compare, demo, evaluate, explain, search
     from rankwise.compute.rbo import rbo
     from rankwise.learning.lmnn import LMNN
     from rankwise.measures.hausdorff import hausdorff
@@ -57,24 +48,27 @@ __all__ = [
     "survey",
 ]
 
-# Names load on first use, so that importing the package costs nothing. One not listed is in api.<name>.
+# Names load on first use, so that importing the package costs nothing.
 _HOMES = {
-    "LMNN": "learning.lmnn",
-    "annotation_cost": "api.clusters",
-    "degree": "analyses.agreement.degree",
-    "hausdorff": "measures.hausdorff",
-    "quasi_classes": "analyses.agreement.classes",
-    "scores": "analyses.scores",
-    "rbo": "compute.rbo",
-    **dict.fromkeys(("mse", "psnr", "snr", "ssim"), "perception.quality.fidelity"),
+    "api.similarity": ("compare", "demo", "evaluate", "explain", "search"),
+    "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),
+    "api.perception": ("perceive", "quality", "ratings", "survey"),
+    "analyses.agreement.classes": ("quasi_classes",),
+    "analyses.agreement.degree": ("degree",),
+    "analyses.scores": ("scores",),
+    "compute.rbo": ("rbo",),
+    "learning.lmnn": ("LMNN",),
+    "measures.hausdorff": ("hausdorff",),
+    "perception.quality.fidelity": ("mse", "psnr", "snr", "ssim"),
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'rankwise' has no attribute {name!r}")
-        return getattr(import_module(f"rankwise.{_HOMES.get(name, f'api.{name}')}"), name)
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"rankwise.{home}"), name)
+        raise AttributeError(f"module 'rankwise' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -6,13 +6,14 @@ from numbers import Integral, Real
 from typing import Any
 
 from rankwise.errors import InputError, unknown
+from rankwise.wording import flag_of
 
 
 def whole_number(value: object, name: str, *, least: int = 1) -> int:
     if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 20:
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise InputError(f"{flag_of(name)} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
@@ -23,15 +24,17 @@ def count_or_all(value: object, name: str) -> int | None:
     try:
         return whole_number(value, name)
     except InputError:
-        raise InputError(f"{name} must be a whole number of at least 1 or 'all', not {value!r}.") from None
+        raise InputError(
+            f"{flag_of(name)} must be a whole number of at least 1 or 'all', not {value!r}."
+        ) from None
 
 
 def number(value: object, name: str, *, least: float = -math.inf, most: float = math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"{name} must be a finite number, not {value!r}.")
+        raise InputError(f"{flag_of(name)} must be a finite number, not {value!r}.")
     if not least <= float(value) <= most:
         allowed = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
-        raise InputError(f"{name} must be {allowed}, not {value}.")
+        raise InputError(f"{flag_of(name)} must be {allowed}, not {value}.")
     return float(value)
 
 

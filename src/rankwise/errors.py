@@ -5,9 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from rankwise.wording import for_the_caller
+
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause, the place and the fix."""
+
+    def __str__(self) -> str:
+        return for_the_caller(super().__str__())
 
 
 class MissingFile(InputError):
@@ -24,6 +29,9 @@ class Note:
 
     code: str
     message: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", for_the_caller(self.message))
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

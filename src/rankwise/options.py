@@ -1,4 +1,4 @@
-"""The options that several commands share, each group declared once.
+"""The options of the commands, each group declared once.
 
 A field is both a keyword argument and a flag, and its docstring is the flag's help. Values are held as the
 user gave them; whoever uses one checks it.
@@ -133,6 +133,38 @@ class ExecutionOptions:
     """Working memory, such as 512MB. Default: 2GB."""
     scheduler: str | None = None
     """Run on the Dask cluster at this address, such as tcp://host:8786."""
+
+
+@dataclass(frozen=True)
+class LearningOptions:
+    dims: int | None = None
+    """The dimensions that W leaves. Default: 32, or the vectors' width if that is less."""
+    held_out: float = 0.25
+    """The share of each class that is kept from training, to judge on."""
+    sample_items: int | None = None
+    """Use only this many items, drawn at random."""
+
+
+@dataclass(frozen=True)
+class ClusteringOptions:
+    measures: Several = None
+    """A measure, such as cosine or 'l2@pca(32)'. Repeat it for several. See `rankwise measures`."""
+    preset: str | None = None
+    """A set of measures: common, classic, histogram or sets."""
+    linkage: str | None = None
+    """average, complete, single, weighted, or ward for a Euclidean distance. Default: average."""
+    sample_items: int | None = None
+    """Use only this many items, drawn at random. Needed past 20,000."""
+
+
+@dataclass(frozen=True)
+class BiasOptions:
+    measure: One = None
+    """The measure for 1nn, such as cosine or 'l2@pca(32)'. See `rankwise measures`. Default: l2."""
+    classifier: str = "1nn"
+    """1nn, or linear for logistic regression."""
+    sample_items: int | None = None
+    """Use only this many items of each set, drawn at random."""
 
 
 def settings_of(*groups: object, **more: object) -> dict[str, Any]:

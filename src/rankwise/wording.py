@@ -1,6 +1,41 @@
 """Small pieces of English for verdicts and notes."""
 
+import re
 from collections.abc import Sequence
+from threading import Event
+
+ON_COMMAND_LINE = Event()
+"""Set while a command runs. Unlike a context variable, it holds in the command's worker threads too."""
+SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run"}
+"""A flag that repeats is in the singular, where its keyword argument is in the plural."""
+
+_KEYWORDS = {"m": "measures", **{flag: keyword for keyword, flag in SINGULAR_FLAGS.items()}}
+_SWITCHES = ("cut_ties", "curves", "per_query", "skip_unmatched", "ignore_labels")
+# Quoted text, which stays as it is; or a flag, with a value if a number or a placeholder follows.
+_FLAG = re.compile(
+    r"""(?<!\w)(['`"]).*?\1|(?<![^\s(])(?:--(?!json|fail-|format|figures)([a-z][a-z-]*)|-([km])\b)"""
+    r"""(?: (\d[\w.]*(?<!\.)|[A-Z]{3,}\b))?"""
+)
+
+
+def for_the_caller(message: str) -> str:
+    """Messages name options by their flags. A Python caller reads `query_ids=` for `--query-ids`."""
+
+    def as_keyword(match: re.Match[str]) -> str:
+        if not (flag := match[2] or match[3]):
+            return match[0]
+        keyword = _KEYWORDS.get(flag, flag.replace("-", "_"))
+        if keyword in _SWITCHES:
+            return f"{keyword}=True{match[0][len(flag) + 2 :]}"
+        return f"{keyword}={match[4] or ''}" if match.start() or match[4] else keyword
+
+    return message if ON_COMMAND_LINE.is_set() else _FLAG.sub(as_keyword, message)
+
+
+def flag_of(keyword: str) -> str:
+    """ "--held-out" for held_out. A name that is no keyword, such as "gaussian's sigma", stays."""
+    is_option = keyword.isidentifier() and ON_COMMAND_LINE.is_set()
+    return f"--{SINGULAR_FLAGS.get(keyword, keyword).replace('_', '-')}" if is_option else keyword
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

@@ -10,9 +10,18 @@ import rankwise as rw
 from rankwise import options
 from tests.release.surface import flags
 
-GROUPS = [group for group in vars(options).values() if dataclasses.is_dataclass(group)]
+OF_ONE_COMMAND = {
+    "learn": options.LearningOptions,
+    "clusters": options.ClusteringOptions,
+    "bias": options.BiasOptions,
+}
+GROUPS = [
+    each
+    for each in vars(options).values()
+    if dataclasses.is_dataclass(each) and each not in OF_ONE_COMMAND.values()
+]
 DEFAULTS = {field.name: field.default for group in GROUPS for field in dataclasses.fields(group)}
-ANALYSES = {"compare": "analysis", "evaluate": "analysis", "search": "searching"}
+ANALYSES = {"compare": "compare_candidates", "evaluate": "evaluate_candidates", "search": "search_all"}
 
 
 def fields_within(value):
@@ -28,13 +37,19 @@ def fields_within(value):
 @pytest.mark.parametrize("name", ANALYSES)
 def test_each_argument_reaches_the_field_of_its_name(name, monkeypatch):
     function = getattr(rw, name)
-    monkeypatch.setattr(getattr(sys.modules[function.__module__], ANALYSES[name]), name, lambda *given: given)
+    monkeypatch.setattr(sys.modules[function.__module__], ANALYSES[name], lambda *given: given)
     parameters = inspect.signature(function).parameters
     arguments = {key: f"<{key}>" for key in parameters}
     received = dict(fields_within(function(**arguments)))
     shared = (parameters.keys() & DEFAULTS.keys()) - ({"k", "cut_ties"} if name == "search" else set())
     assert {key: received[key] for key in shared} == {key: arguments[key] for key in shared}
     assert {key: parameters[key].default for key in shared} == {key: DEFAULTS[key] for key in shared}
+
+
+@pytest.mark.parametrize(("name", "group"), OF_ONE_COMMAND.items())
+def test_a_command_takes_its_own_group(name, group):
+    parameters = inspect.signature(getattr(rw, name)).parameters
+    assert {key: parameters[key].default for key in vars(group())} == vars(group())
 
 
 def test_compare_takes_every_shared_option():

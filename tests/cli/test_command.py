@@ -118,7 +118,7 @@ print("LOADED", *sorted({"numba", "scipy", "sklearn", "matplotlib", "pyarrow"} &
 
 
 def test_help_loads_nothing_heavy():
-    lines = ["--help", *(f"{name} --help" for names in COMMANDS.values() for name in names)]
+    lines = ["--help", *(f"{one.__name__} --help" for group in COMMANDS.values() for one in group)]
     assert python(LOADED, *lines).stdout.splitlines()[-1] == "LOADED"
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from rankwise.cli.app import COMMANDS
 
-NAMES = [name for names in COMMANDS.values() for name in names]
+NAMES = [command.__name__ for commands in COMMANDS.values() for command in commands]
 
 
 def test_the_list_of_commands_says_what_each_does(cli):

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 
 import rankwise as rw
-from rankwise.cli.app import COMMANDS, build_app
+from rankwise.cli.app import build_app
 
 
 def parameters(function):
@@ -25,7 +25,7 @@ def functions():
 def flags():
     """{command: {flag: [values that it takes, whether it repeats, default]}}."""
     app, found = build_app(), {}
-    for command in (name for names in COMMANDS.values() for name in names):
+    for command in (name for name in app if not name.startswith("-")):
         arguments = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
         found[command] = {
             flag: [argument.token_count()[0], argument.token_count()[1], _default(argument.field_info)]

@@ -1,28 +1,28 @@
 """The list of commands, and the exit codes."""
 
 import gc
-import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
 
 from rankwise.cli.help_layout import show_panel, usage_of
+from rankwise.cli.labelled import bias, clusters, learn
 from rankwise.cli.output import ARGUMENTS, tell
+from rankwise.cli.perception import perceive, quality, ratings, survey
+from rankwise.cli.similarity import compare, demo, evaluate, explain, measures, search
 from rankwise.errors import InputError
 from rankwise.version import __version__
-from rankwise.wording import listed
+from rankwise.wording import ON_COMMAND_LINE, SINGULAR_FLAGS, listed
 
-# Each is the function of that name in the module of that name.
-COMMANDS = {
-    "Similarity measures": ("demo", "compare", "evaluate", "search", "explain", "measures"),
-    "Labelled data": ("learn", "clusters", "bias"),
-    "Image quality": ("quality", "survey", "ratings", "perceive"),
+COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
+    "Similarity measures": (demo, compare, evaluate, search, explain, measures),
+    "Labelled data": (learn, clusters, bias),
+    "Image quality": (quality, survey, ratings, perceive),
 }
-# A flag that repeats is in the singular, where its keyword argument is in the plural.
-_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run"}
 _SHORT_FLAGS = {"measure": "-m", "measures": "-m", "k": "-k"}
 
 
@@ -34,7 +34,7 @@ def build_app() -> App:
         version=__version__,
         default_parameter=Parameter(
             negative=(),
-            name_transform=lambda name: _FLAGS.get(name, name.replace("_", "-")),
+            name_transform=lambda name: SINGULAR_FLAGS.get(name, name.replace("_", "-")),
             short_alias=lambda field, _: _SHORT_FLAGS.get(field.name),
         ),
         help_formatter=show_panel,
@@ -42,11 +42,9 @@ def build_app() -> App:
         suppress_keyboard_interrupt=False,
     )
     app["--help"].group = app["--version"].group = Group("Options", sort_key=len(COMMANDS))
-    for place, (title, names) in enumerate(COMMANDS.items()):
+    for place, (title, commands) in enumerate(COMMANDS.items()):
         group = Group(title, sort_key=place)
-        for order, name in enumerate(names):
-            # Not lazily, or the list of commands would lack their summaries. The modules are light.
-            command = getattr(importlib.import_module(f"rankwise.cli.{name}"), name)
+        for order, command in enumerate(commands):
             app.command(command, group=group, sort_key=order, usage=usage_of(command))
     return app
 
@@ -54,6 +52,7 @@ def build_app() -> App:
 def run(arguments: Sequence[str]) -> int:
     """Runs one command line and gives its exit code."""
     ARGUMENTS.set(list(arguments))
+    ON_COMMAND_LINE.set()
     try:
         code = build_app()(list(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
@@ -70,6 +69,8 @@ def run(arguments: Sequence[str]) -> int:
         # The reader has left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    finally:
+        ON_COMMAND_LINE.clear()
     return int(code or 0)
 
 

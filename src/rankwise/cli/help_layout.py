@@ -39,7 +39,7 @@ def usage_of(command: Callable[..., Any]) -> str:
         if parameter.kind is parameter.VAR_POSITIONAL:
             words.append(f"[{name.upper()}...]")
         elif parameter.kind is parameter.POSITIONAL_ONLY:
-            word = name.upper() + "..." * (get_origin(parameter.annotation) is list)
+            word = f"{name.upper()}..." if get_origin(parameter.annotation) is list else name.upper()
             words.append(word if required else f"[{word}]")
         elif required:
             words.append(f"--{name} {_PLACEHOLDERS[f'--{name}']}")

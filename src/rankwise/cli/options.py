@@ -23,13 +23,6 @@ MetricFlags = Annotated[options.MetricOptions, Parameter(name="*", group=TRUTH)]
 TextFlags = Annotated[options.TextOptions, Parameter(name="*", group=OUTPUT)]
 ExecutionFlags = Annotated[options.ExecutionOptions, Parameter(name="*", group=RUNNING)]
 
-Measures = Annotated[
-    list[str] | None,
-    Parameter(
-        name=["--measure", "-m"],
-        help="A measure, such as cosine or 'l2@pca(32)'. Repeat it for several. See `rankwise measures`.",
-    ),
-]
 FailIfWorse = Annotated[
     bool, Parameter(group=TRUTH, help="Exit with 1 if any measure but random is worse than the baseline.")
 ]

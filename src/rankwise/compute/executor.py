@@ -92,7 +92,7 @@ def memory_in_bytes(memory: str | int | None) -> int:
     match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", text.strip().lower())
     size = float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ") if match else 0
     if size < 1_000_000:
-        raise InputError(f"memory must be a size of at least 1MB, such as 512MB or 2GB, not {memory!r}.")
+        raise InputError(f"--memory must be a size of at least 1MB, such as 512MB or 2GB, not {memory!r}.")
     return int(size)
 
 

@@ -6,8 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Set
 import numpy as np
 
 from rankwise.checks import choice, fraction
-from rankwise.compute.lists import Lists, offsets_of, spans
-from rankwise.compute.ties import tie_edges
+from rankwise.compute.lists import Lists, offsets_of, spans, tie_edges
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.errors import InputError
 

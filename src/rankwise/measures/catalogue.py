@@ -4,9 +4,17 @@ import numpy as np
 
 from rankwise.data.arrays import Floats
 from rankwise.measures import bases, steps
-from rankwise.measures.domains import BINARY, NON_NEGATIVE
 from rankwise.measures.parameters import Parameter, count, one_of, positive, positive_or_infinite, real, text
-from rankwise.measures.row import DISTANCE, MAXIMAL, NO_TRIANGLE, QUASI_DISTANCE, SYMMETRIC, Row
+from rankwise.measures.row import (
+    BINARY,
+    DISTANCE,
+    MAXIMAL,
+    NO_TRIANGLE,
+    NON_NEGATIVE,
+    QUASI_DISTANCE,
+    SYMMETRIC,
+    Row,
+)
 
 
 def _root(values: Floats, _: object) -> Floats:

@@ -4,12 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
 
-from rankwise.data.arrays import Floats
+from rankwise.data.arrays import Array, Floats
 from rankwise.measures.bases import Base
-from rankwise.measures.domains import Domain
 from rankwise.measures.engines import OFFERS, Offers
 from rankwise.measures.parameters import Parameter, Values
 from rankwise.measures.steps import Step
+
+
+@dataclass(frozen=True)
+class Domain:
+    name: str
+    outside: Callable[[Floats], Array]
+    """Marks the values that do not belong."""
+    needs: str
+    fix: str
+
+
+_TO_BINARY = "Add the step @binary, which keeps only whether a value is above 0"
+
+NON_NEGATIVE = Domain("non-negative", lambda values: values < 0, "values of 0 or more", _TO_BINARY)
+BINARY = Domain("binary", lambda values: (values != 0) & (values != 1), "values of 0 or 1", _TO_BINARY)
+
 
 Link = Callable[[Floats, SimpleNamespace], Floats]
 """From the base's values to scores. The namespace holds the parameters, and the vectors' width as `dim`."""

@@ -51,7 +51,7 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
         except LooksLikeRun as error:
             raise InputError(f"{error} If this is a TREC run, give it with --run.") from None
         except MissingFile as error:
-            hint = " If it belongs to an option, repeat the option, as in -m cosine -m l2."
+            hint = " If it belongs to an option, repeat the option, as in `-m cosine -m l2`."
             raise MissingFile(f"{error}{hint if collections else ''}") from None
     tell_apart(list(collections.values()), list(collections))
     for each in collections.values():

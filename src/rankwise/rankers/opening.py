@@ -17,7 +17,7 @@ from rankwise.measures.profile import profile
 from rankwise.rankers.dataset import Dataset, Model
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.models import read_models
-from rankwise.wording import counted, listed
+from rankwise.wording import counted, flag_of, listed
 
 _DEFAULT_QUERIES = 200
 
@@ -43,7 +43,9 @@ def _refuse_options_for_vectors(inputs: Inputs) -> None:
     given = {"measures": candidates.measures, "preset": candidates.preset, **queries, **vars(inputs.reading)}
     for name, value in {**given, "sample_items": inputs.sample_items}.items():
         if value is not None and not (inputs.matrix_sources and name in ("ids", "query_ids")):
-            raise InputError(f"{name} is for vectors, and does not apply to results that are ranked already.")
+            raise InputError(
+                f"{flag_of(name)} is for vectors, and does not apply to results that are ranked already."
+            )
 
 
 def _from_matrices(inputs: Inputs) -> Dataset:

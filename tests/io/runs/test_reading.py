@@ -170,7 +170,7 @@ def test_scores_that_rise_with_the_rank_get_a_note(tmp_path, sign, codes):
 def test_ids_are_coded_in_order_of_first_appearance(parts, clash):
     column = IdColumn.joined([IdColumn.of_texts(part) for part in parts])
     if clash:
-        column.prints[0] = 0
+        column.hashes[0] = 0
     codes, ids = column.locate(Ids([]), 0)
     texts = [text for part in parts for text in part]
     assert ids.texts() == list(dict.fromkeys(texts))
@@ -191,6 +191,6 @@ def test_queries_that_a_run_lacks_are_reported():
     assert [ranker.answered.tolist() for ranker in rankings.rankers] == [[True, True], [False, True]]
     (note,) = unanswered(rankings)
     assert note.code == "missing_queries"
-    assert "some has no results for 1 of 2 queries (q1)" in note.message
+    assert "some has no results for 1 query (q1) of 2" in note.message
     with pytest.raises(InputError, match="no query id in common"):
         open_runs([RUN, {"other": {"NA": 1}}])

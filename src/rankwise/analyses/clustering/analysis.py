@@ -7,7 +7,6 @@ import numpy as np
 from rankwise.analyses import labelled
 from rankwise.analyses.clustering.assignments import judge_assignments
 from rankwise.analyses.clustering.hierarchy import LINKAGES, cheapest_cut, check_linkage
-from rankwise.analyses.clustering.options import ClusteringOptions
 from rankwise.analyses.clustering.result import ClustersResult, clusters_result, score_clustering
 from rankwise.checks import choice, whole_number
 from rankwise.compute.executor import local_executor
@@ -18,7 +17,7 @@ from rankwise.limits import MAX_LINKED_ITEMS
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measures, refuse_rescoring
 from rankwise.measures.presets import PRESETS
-from rankwise.options import ExecutionOptions, ReadingOptions, settings_of
+from rankwise.options import ClusteringOptions, ExecutionOptions, ReadingOptions, settings_of
 
 
 def judge_clusterings(

@@ -36,7 +36,7 @@ from rankwise.stats.verdicts import Verdict, recommend_by_agreement
 _LEAST_SAMPLE = 50
 
 
-def compare(
+def compare_candidates(
     inputs: Inputs,
     agreement: AgreementOptions,
     degree: DegreeOptions,
@@ -61,20 +61,20 @@ def compare(
     )
 
 
-def demo(seed: int) -> Comparison:
+def compare_digits(seed: int) -> Comparison:
     from sklearn.datasets import load_digits
 
     digits, execution = load_digits(), ExecutionOptions(seed)
     classic, labels = CandidateOptions(preset="classic"), TruthOptions(labels=digits.target)
     inputs = Inputs(digits.images / 16, classic, truth=labels, execution=execution)
-    result = compare(inputs, AgreementOptions(), DegreeOptions(), MetricOptions())
+    result = compare_candidates(inputs, AgreementOptions(), DegreeOptions(), MetricOptions())
     return replace(result, subject=f"scikit-learn's handwritten digits: {result.subject}")
 
 
 def _rules(inputs: Inputs, agreement: AgreementOptions, degree: DegreeOptions) -> AgreementRules:
     rbo_p, size = degree.rbo_p, degree.sample_items
     if rbo_p is not None and fraction(rbo_p, "rbo_p") in (0, 1):
-        raise InputError(f"rbo_p must lie between 0 and 1, not {rbo_p}.")
+        raise InputError(f"--rbo-p must lie between 0 and 1, not {rbo_p}.")
     return AgreementRules(
         depths=_depths(degree.k, inputs),
         threshold=fraction(agreement.threshold, "threshold"),

@@ -20,7 +20,7 @@ from rankwise.stats.intervals import bootstrap_interval
 _AGREEMENT_DEPTH = 10
 
 
-def evaluate(
+def evaluate_candidates(
     inputs: Inputs, agreement: AgreementOptions, metrics: MetricOptions, client: Any = None
 ) -> Evaluation:
     agreement = replace(agreement, threshold=fraction(agreement.threshold, "threshold"))

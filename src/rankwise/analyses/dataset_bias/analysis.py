@@ -9,7 +9,6 @@ import numpy as np
 from rankwise.analyses import labelled
 from rankwise.analyses.dataset_bias.classifiers import Classifier, LinearClassifier, NearestNeighbour
 from rankwise.analyses.dataset_bias.experiments import cross_dataset, name_that_dataset
-from rankwise.analyses.dataset_bias.options import BiasOptions
 from rankwise.analyses.dataset_bias.result import BiasResult
 from rankwise.analyses.dataset_bias.sets import Pool, name_sets, pool_sets, read_sets
 from rankwise.checks import choice, whole_number
@@ -19,7 +18,7 @@ from rankwise.data.collection import Collection
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_ITEM_CLASS_PAIRS, refuse_past
 from rankwise.measures.measure import MeasureLike, parse_measure, refuse_rescoring
-from rankwise.options import ExecutionOptions, ReadingOptions, settings_of
+from rankwise.options import BiasOptions, ExecutionOptions, ReadingOptions, settings_of
 from rankwise.stats.splits import count_copies
 from rankwise.wording import counted, listed
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.analyses import labelled
-from rankwise.analyses.comparison.evaluate import evaluate
-from rankwise.analyses.learning.options import LearningOptions
+from rankwise.analyses.comparison.evaluate import evaluate_candidates
 from rankwise.analyses.learning.result import LEARNED, LearnedAgainstBest, LearnResult, save_weights, spec_of
 from rankwise.analyses.learning.training import checked_dims, class_codes, fit_weights
 from rankwise.analyses.retrieval.evaluation import Evaluation
@@ -27,6 +26,7 @@ from rankwise.options import (
     AgreementOptions,
     CandidateOptions,
     ExecutionOptions,
+    LearningOptions,
     MetricOptions,
     QueryOptions,
     ReadingOptions,
@@ -53,7 +53,7 @@ def learn_measure(
 ) -> LearnResult:
     seed, share = whole_number(execution.seed, "seed", least=0), fraction(options.held_out, "held_out")
     if share in (0, 1):
-        raise InputError(f"held_out must lie between 0 and 1, such as 0.25, not {options.held_out}.")
+        raise InputError(f"--held-out must lie between 0 and 1, such as 0.25, not {options.held_out}.")
     size = labelled.sample_size(options.sample_items, least=1)
     # The evaluation would refuse the same mistakes, but only after the training.
     judging = MetricOptions([metric.name for metric in parse_metrics(metrics, _METRICS)])
@@ -123,7 +123,9 @@ def _evaluate(inputs: Inputs, weights: Floats, metrics: MetricOptions) -> Evalua
         path = Path(folder) / "model.npz"
         save_weights(path, weights)
         measures = {**{name: name for name in standard}, LEARNED: spec_of(path)}
-        result = evaluate(replace(inputs, candidates=CandidateOptions(measures)), AgreementOptions(), metrics)
+        result = evaluate_candidates(
+            replace(inputs, candidates=CandidateOptions(measures)), AgreementOptions(), metrics
+        )
     return replace(result, settings={**result.settings, "measures": {**measures, LEARNED: LEARNED}})
 
 

@@ -79,7 +79,7 @@ def tie_sensitive(names: Sequence[str], room: Floats, metric: Metric, margin: fl
     if moved := [f"{size:.2g} for {name}" for name, size in zip(names, room, strict=True) if size > margin]:
         yield Note(
             "tie_sensitive",
-            f"The order of tied items matters: between --ties best and --ties worst, {metric.name} moves by "
+            f"The order of tied items matters: between the tie rules best and worst, {metric.name} moves by "
             f"{listed(moved)}, which is more than the margin of {margin:.2g}.",
         )
 

@@ -30,7 +30,7 @@ def check_truth(truth: TruthOptions) -> None:
     if truth.qrels is not None and truth.truth is not None:
         raise InputError("--qrels and --truth are two kinds of ground truth. Give one of them.")
     if number(truth.min_grade, "min_grade") <= 0:
-        raise InputError(f"min_grade must be above 0, not {truth.min_grade}.")
+        raise InputError(f"--min-grade must be above 0, not {truth.min_grade}.")
     if truth.min_grade != 1 and truth.qrels is None:
         raise InputError("--min-grade applies to the grades in --qrels. Labels and neighbours have none.")
 

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rankwise.analyses.retrieval.judgments import Judgments
-from rankwise.compute.lists import Lists, offsets_of, spans
-from rankwise.compute.ties import ties_around
+from rankwise.compute.lists import Lists, offsets_of, spans, ties_around
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
 

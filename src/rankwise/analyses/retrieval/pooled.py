@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.analyses.retrieval.hits import Hits
-from rankwise.compute.lists import Lists, offsets_of, spans
-from rankwise.compute.ties import tie_edges, ties_around
+from rankwise.compute.lists import Lists, offsets_of, spans, tie_edges, ties_around
 from rankwise.data.arrays import Floats, Ints
 
 _STEPS = 200

@@ -19,7 +19,7 @@ from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import open_lineup
 
 
-def search(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None) -> SearchResults:
+def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None) -> SearchResults:
     with open_executor(inputs.execution, client) as executor:
         job = _Search(inputs, ListKeeper(count_or_all(k, "k"), cut_ties), executor)
         found = job.find(np.arange(job.dataset.n_queries))

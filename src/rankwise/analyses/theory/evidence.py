@@ -10,8 +10,8 @@ import numpy as np
 from rankwise.analyses.theory.proofs import Condition, Proof
 from rankwise.data.arrays import Floats
 from rankwise.data.rows import Rows
-from rankwise.measures.domains import BINARY
 from rankwise.measures.fitting import blocks_of
+from rankwise.measures.row import BINARY
 from rankwise.measures.scoring import Fitted, Space, Vectors
 
 # What normalising in float32 leaves of a common length or sum, with room to spare.

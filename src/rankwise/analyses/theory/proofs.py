@@ -7,8 +7,8 @@ from functools import cached_property
 
 from rankwise.analyses.theory.identities import ESTABLISHED_BY, Identity, Kind, Quantity, identities
 from rankwise.measures import bases
-from rankwise.measures.domains import BINARY
 from rankwise.measures.measure import Measure
+from rankwise.measures.row import BINARY
 
 _WORDS: dict[Kind, str] = {
     "one_length": "all vectors have one length",

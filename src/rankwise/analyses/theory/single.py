@@ -10,8 +10,8 @@ from rankwise.analyses.theory.offers import EngineAdvice, advise
 from rankwise.analyses.theory.sample import FittedData, sample_square
 from rankwise.errors import InputError
 from rankwise.measures.catalogue import LEGEND
-from rankwise.measures.domains import BINARY
 from rankwise.measures.measure import Measure
+from rankwise.measures.row import BINARY
 from rankwise.render.view import Section, Table, Text, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed

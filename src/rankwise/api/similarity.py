@@ -1,0 +1,291 @@
+"""The public functions on similarity measures."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from rankwise.analyses.comparison.compare import compare_candidates, compare_digits
+from rankwise.analyses.comparison.evaluate import evaluate_candidates
+from rankwise.analyses.comparison.result import Comparison
+from rankwise.analyses.retrieval.evaluation import Evaluation
+from rankwise.analyses.search.result import SearchResults
+from rankwise.analyses.search.searching import search_all
+from rankwise.analyses.theory.explaining import explain_measures
+from rankwise.analyses.theory.pair import PairExplanation
+from rankwise.analyses.theory.single import MeasureExplanation
+from rankwise.measures.measure import MeasureLike
+from rankwise.options import (
+    AgreementOptions,
+    CandidateOptions,
+    DegreeOptions,
+    ExecutionOptions,
+    MetricOptions,
+    QueryOptions,
+    ReadingOptions,
+    TextOptions,
+    TruthOptions,
+)
+from rankwise.rankers.inputs import Inputs
+
+
+def demo(*, seed: int = 0) -> Comparison:
+    """Compares the classic measures on scikit-learn's 1,797 handwritten digits, with their labels."""
+    return compare_digits(seed)
+
+
+def compare(
+    data: Any = None,
+    measures: Any = None,
+    *,
+    preset: str | None = None,
+    queries: Any = None,
+    n_queries: int | str | None = None,
+    k: int | str | Sequence[int | str] | None = None,
+    threshold: float = 0.9,
+    baseline: Any = None,
+    p: float = 0.5,
+    p_missing: float = 1.0,
+    cut_ties: bool = False,
+    sample_items: int | None = None,
+    runs: Any = None,
+    scores: Any = None,
+    rbo_p: float | None = None,
+    ids: Any = None,
+    query_ids: Any = None,
+    column: str | None = None,
+    id_column: str | None = None,
+    features: str | None = None,
+    texts: Any = None,
+    query_texts: Any = None,
+    qrels: Any = None,
+    truth: Any = None,
+    truth_k: int = 10,
+    labels: Any = None,
+    query_labels: Any = None,
+    metrics: str | Sequence[str] | None = None,
+    ties: str | None = None,
+    min_grade: float = 1,
+    margin: float | None = None,
+    per_query: bool = False,
+    curves: bool | Literal["auto"] = False,
+    at_precision: float | None = None,
+    at_recall: float | None = None,
+    at_fpr: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+) -> Comparison:
+    """Which measures give the same search results on these vectors, why, and which to take.
+
+    Args:
+        data: Vectors, one a row: an array, a data frame, a file or a folder. A list or a dict of several
+            holds the same items under several models.
+        measures: Specs such as "cosine@int8", or functions; a dict names them. Default: the common preset;
+            beside runs or matrices, `truth` or cosine.
+        preset: common, classic, compression, histogram or sets. `measures` are added to it.
+        queries: Query vectors, one set for each model. Without them, items are drawn as queries.
+        n_queries: How many items to draw, or "all". Default: 200.
+        k: One depth or several, where "all" is whole lists. Default: 10, and "all" if all have such lists.
+        threshold: The degree from which two measures count as the same.
+        baseline: What the others are held against. Default: the first, or cosine in a preset.
+        p: The penalty for a pair that is tied in one list only.
+        p_missing: The penalty for a pair of which one list holds neither item.
+        cut_ties: Cut lists at exactly k, earlier rows first, instead of keeping a tie across rank k whole.
+        sample_items: Estimate whole-list degrees from so many items. A top k stays exact.
+        runs: Beside `data` or alone: run files, nested dicts or matrices of row numbers, in a list or in a
+            dict by name.
+        scores: Likewise, queries × items matrices, larger first, in a list or in a dict by name.
+        rbo_p: Gives rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none.
+        ids, query_ids: A file or a sequence. Default: the id column, or row numbers from 0.
+        column, id_column: Where a table holds its vectors and its ids, if that is not plain.
+        features: For a folder of images: color, pixels or hog.
+        texts, query_texts: What the report shows for each id: a file, a sequence or a dict.
+        qrels, truth, truth_k, labels, query_labels, metrics, ties, min_grade, margin, per_query, curves,
+            at_precision, at_recall, at_fpr: Ground truth, as for `evaluate`, whose result is then included.
+        seed: Makes every random draw repeatable.
+        threads: Default: all cores.
+        memory: Working memory, such as "512MB". Default: "2GB".
+        scheduler, client: Run on a Dask cluster, by its address or through a `distributed.Client`.
+    """
+    inputs = Inputs(
+        data,
+        CandidateOptions(measures, preset, runs, scores, baseline),
+        QueryOptions(queries, n_queries, ids, query_ids),
+        ReadingOptions(column, id_column, features),
+        TruthOptions(qrels, truth, truth_k, labels, query_labels, min_grade),
+        ExecutionOptions(seed, threads, memory, scheduler),
+        TextOptions(texts, query_texts),
+    )
+    grading = MetricOptions(metrics, ties, margin, per_query, curves, at_precision, at_recall, at_fpr)
+    degree = DegreeOptions(k, p, p_missing, sample_items, rbo_p)
+    return compare_candidates(inputs, AgreementOptions(threshold, cut_ties), degree, grading, client)
+
+
+def evaluate(
+    data: Any = None,
+    measures: Any = None,
+    *,
+    preset: str | None = None,
+    baseline: Any = None,
+    runs: Any = None,
+    scores: Any = None,
+    queries: Any = None,
+    n_queries: int | str | None = None,
+    ids: Any = None,
+    query_ids: Any = None,
+    qrels: Any = None,
+    truth: Any = None,
+    truth_k: int = 10,
+    labels: Any = None,
+    query_labels: Any = None,
+    metrics: str | Sequence[str] | None = None,
+    ties: str | None = None,
+    min_grade: float = 1,
+    margin: float | None = None,
+    threshold: float = 0.9,
+    cut_ties: bool = False,
+    per_query: bool = False,
+    curves: bool | Literal["auto"] = False,
+    at_precision: float | None = None,
+    at_recall: float | None = None,
+    at_fpr: float | None = None,
+    column: str | None = None,
+    id_column: str | None = None,
+    features: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+) -> Evaluation:
+    """Grades rankings against ground truth, and says which measure or system to take.
+
+    Give any of `data`, `runs` and `scores`, and one of `qrels`, `truth` and `labels`.
+
+    Args:
+        data: Vectors: an array, a data frame or a path. A list or dict of them is the same items under
+            several models.
+        measures: Specs such as "cosine@int8", or functions. Default: l1, l2, dot and cosine; beside runs
+            or matrices, `truth` or cosine.
+        preset: A named set of measures: common, classic, compression, histogram or sets.
+        baseline: What the others are held against. Default: the first given, or a preset's cosine.
+        runs: Ready rankings: a run file, {query: {item: score}}, {query: [items]}, a data frame or a matrix
+            of row numbers; or a list of those, or a dict of them by name.
+        scores: A matrix of queries × items, larger is better; or a list of them, or a dict by name.
+        queries: Query vectors, one set for each model. Without them, items are drawn as queries.
+        n_queries: How many items to draw, or "all". Default: 200.
+        ids, query_ids: A file or a sequence of ids. Default: the id column, or row numbers from 0.
+        qrels: Judgments: a TREC or BEIR file, {query: {item: grade}}, {query: [items]}, a data frame, or a
+            matrix of exact neighbours.
+        truth: A measure whose nearest items are the relevant ones.
+        truth_k: How many exact neighbours are relevant.
+        labels, query_labels: Classes, as a file, a column's name, a sequence or a dict by id. The items of
+            a query's class are relevant.
+        metrics: Names such as "ndcg@10", "ap" or trec_eval's "P_10". The first decides the verdicts.
+            Default: ndcg@10, p@10, r@10 and rr@10.
+        ties: "mean" over all orders of tied items, "trec" (by id), "best" or "worst". Default: "trec" for
+            runs alone, else "mean".
+        min_grade: The lowest grade that is relevant.
+        margin: The loss that still counts as good. Default: 0.01, or 3% of the baseline's mean if less.
+        threshold: The degree with the baseline's top 10 from which results count as the same.
+        cut_ties: Cut a list at exactly a metric's cutoff, earlier rows first.
+        per_query: Put every query's values in the tables and in `to_dict()`.
+        curves: True ranks whole lists for precision-recall and ROC curves, and puts them in `to_dict()`;
+            "auto" ranks them only on a modest collection.
+        at_precision, at_recall, at_fpr: Find the score threshold that reaches this rate over all queries.
+        column, id_column: The columns that hold the vectors and the ids.
+        features: For a folder of images: "color", "pixels" or "hog".
+        seed: Makes every random draw repeatable.
+        threads, memory: What the job may use. Default: all cores, and "2GB".
+        scheduler, client: A Dask scheduler's address, or a client, to run on a cluster.
+    """
+    inputs = Inputs(
+        data,
+        CandidateOptions(measures, preset, runs, scores, baseline),
+        QueryOptions(queries, n_queries, ids, query_ids),
+        ReadingOptions(column, id_column, features),
+        TruthOptions(qrels, truth, truth_k, labels, query_labels, min_grade),
+        ExecutionOptions(seed, threads, memory, scheduler),
+    )
+    grading = MetricOptions(metrics, ties, margin, per_query, curves, at_precision, at_recall, at_fpr)
+    return evaluate_candidates(inputs, AgreementOptions(threshold, cut_ties), grading, client)
+
+
+def search(
+    data: Any,
+    measure: Any = "cosine",
+    *,
+    k: int | str = 10,
+    cut_ties: bool = False,
+    queries: Any = None,
+    n_queries: int | str | None = None,
+    ids: Any = None,
+    query_ids: Any = None,
+    column: str | None = None,
+    id_column: str | None = None,
+    features: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+) -> SearchResults:
+    """Each query's exact nearest items, as `result.run` or, with `result.to_trec(path)`, a TREC run.
+
+    Args:
+        data: Vectors: an array, a data frame or a path.
+        measure: A spec such as "l2@pca(32)", or a function.
+        k: How many results for each query, or "all". A tie across rank k is kept whole.
+        cut_ties: Keep exactly k, earlier rows first.
+        queries: Query vectors. Without them, items are drawn as queries and left out of their own lists.
+        n_queries: How many items to draw, or "all". Default: 200.
+        ids, query_ids: A file or a sequence of ids. Default: the id column, or row numbers from 0.
+        column, id_column: The columns that hold the vectors and the ids.
+        features: For a folder of images: "color", "pixels" or "hog".
+        seed: Makes every random draw repeatable.
+        threads, memory: What the job may use. Default: all cores, and "2GB".
+        scheduler, client: A Dask scheduler's address, or a client, to run on a cluster.
+    """
+    inputs = Inputs(
+        data,
+        CandidateOptions(measure),
+        QueryOptions(queries, n_queries, ids, query_ids),
+        ReadingOptions(column, id_column, features),
+        execution=ExecutionOptions(seed, threads, memory, scheduler),
+    )
+    return search_all(inputs, k, cut_ties, client)
+
+
+def explain(
+    first: MeasureLike,
+    second: MeasureLike | None = None,
+    *,
+    data: Any = None,
+    queries: Any = None,
+    at: float | None = None,
+    ids: Any = None,
+    query_ids: Any = None,
+    column: str | None = None,
+    id_column: str | None = None,
+    features: str | None = None,
+    seed: int = 0,
+) -> MeasureExplanation | PairExplanation:
+    """Says whether two measures give the same order and why, or what kind of measure one is.
+
+    Args:
+        first, second: Specs such as "cosine" or "l2@unit", or functions.
+        data: Vectors, as an array, a data frame or a path. With them the answer says whether a condition
+            holds there, and gives real items as counterexamples. A function is tested on them.
+        queries: Query vectors. Without them, items stand in.
+        at: A score threshold under the first measure, to be given in the second's terms.
+        ids, query_ids: A file or a sequence of ids, to name real counterexamples by.
+        column, id_column: The columns of a table that hold the vectors and the ids.
+        features: For a folder of images: "color", "pixels" or "hog".
+        seed: For the sample of the data, and for `random`.
+    """
+    query, reading = (
+        QueryOptions(queries, ids=ids, query_ids=query_ids),
+        ReadingOptions(column, id_column, features),
+    )
+    return explain_measures(first, second, data, at, query, reading, seed)

@@ -1,0 +1,191 @@
+"""The commands on similarity measures. Each imports its analysis when it runs, which keeps --help quick."""
+
+from functools import partial
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import rankwise as rw
+from rankwise.cli.options import (
+    READING,
+    AgreementFlags,
+    CandidateFlags,
+    DegreeFlags,
+    ExecutionFlags,
+    FailIfWorse,
+    MetricFlags,
+    Out,
+    Output,
+    QueryFlags,
+    ReadingFlags,
+    Seed,
+    TextFlags,
+    TruthFlags,
+)
+from rankwise.cli.output import deliver, deliver_gated, stream, with_report_curves
+from rankwise.options import (
+    AgreementOptions,
+    CandidateOptions,
+    DegreeOptions,
+    ExecutionOptions,
+    MetricOptions,
+    QueryOptions,
+    ReadingOptions,
+    TextOptions,
+    TruthOptions,
+)
+
+
+def demo(*, output: Output | None = None, seed: Seed = 0) -> None:
+    """The whole job on scikit-learn's handwritten digits.
+
+    Example: `rankwise demo --html report.html`
+    """
+    deliver(output, lambda: rw.demo(seed=seed))
+
+
+def compare(
+    *data: str,
+    candidates: CandidateFlags = CandidateOptions(),
+    degree: DegreeFlags = DegreeOptions(),
+    agreement: AgreementFlags = AgreementOptions(),
+    fail_under: float | None = None,
+    queries: QueryFlags = QueryOptions(),
+    reading: ReadingFlags = ReadingOptions(),
+    truth: TruthFlags = TruthOptions(),
+    metrics: MetricFlags = MetricOptions(),
+    fail_if_worse: FailIfWorse = False,
+    output: Output | None = None,
+    texts: TextFlags = TextOptions(),
+    execution: ExecutionFlags = ExecutionOptions(),
+) -> int:
+    """Which measures give the same search results, why, and which to take.
+
+    Example: `rankwise compare docs.npy --queries queries.npy -m cosine -m dot -m cosine@int8`
+
+    Args:
+        data: A file or a folder, of vectors or of images. Several are the same items under several models.
+        fail_under: Exit with 1 if a degree with the baseline, at the smallest depth, is under this.
+    """
+    from rankwise.analyses.comparison.compare import compare_candidates
+    from rankwise.analyses.comparison.gates import Gates
+    from rankwise.rankers.inputs import Inputs
+
+    inputs = Inputs(list(data) or None, candidates, queries, reading, truth, execution, texts)
+    metrics, gates = with_report_curves(metrics, output), Gates(fail_if_worse, fail_under)
+    return deliver_gated(
+        output, lambda: compare_candidates(inputs, agreement, degree, metrics), gates.tripped
+    )
+
+
+def evaluate(
+    *data: str,
+    candidates: CandidateFlags = CandidateOptions(),
+    agreement: AgreementFlags = AgreementOptions(),
+    truth: TruthFlags = TruthOptions(),
+    metrics: MetricFlags = MetricOptions(),
+    fail_if_worse: FailIfWorse = False,
+    queries: QueryFlags = QueryOptions(),
+    reading: ReadingFlags = ReadingOptions(),
+    output: Output | None = None,
+    execution: ExecutionFlags = ExecutionOptions(),
+) -> int:
+    """Grade measures or runs against ground truth, and say which to take.
+
+    Example: `rankwise evaluate items.npy --labels labels.txt -m cosine -m l2`
+
+    Or: `rankwise evaluate docs.npy --queries queries.npy --truth cosine --run index.run`
+
+    Args:
+        data: Vectors, or a folder of images. Several files are the same items under several models.
+    """
+    from rankwise.analyses.comparison.evaluate import evaluate_candidates
+    from rankwise.analyses.comparison.gates import Gates
+    from rankwise.rankers.inputs import Inputs
+
+    inputs = Inputs(list(data) or None, candidates, queries, reading, truth, execution)
+    metrics, gates = with_report_curves(metrics, output), Gates(fail_if_worse)
+    return deliver_gated(output, lambda: evaluate_candidates(inputs, agreement, metrics), gates.tripped)
+
+
+def search(
+    data: str,
+    /,
+    *,
+    measure: str = "cosine",
+    k: str = "10",
+    cut_ties: bool = False,
+    out: Out = None,
+    queries: QueryFlags = QueryOptions(),
+    reading: ReadingFlags = ReadingOptions(),
+    output: Output | None = None,
+    execution: ExecutionFlags = ExecutionOptions(),
+) -> None:
+    """Write each query's exact nearest items as a TREC run.
+
+    Larger scores come first, so a distance is negated. Notes go to standard error.
+
+    Example: `rankwise search items.npy --queries queries.npy -m cosine -k 100 > cosine.run`
+
+    Args:
+        data: Vectors, or a folder of images.
+        measure: A measure, such as cosine or 'l2@pca(32)'. See `rankwise measures`.
+        k: How many results for each query, or 'all'. A tie across rank k is kept whole.
+        cut_ties: Keep exactly k, earlier rows first.
+        out: Write the run to this file, not to standard output.
+    """
+    from rankwise.analyses.search.searching import search_all, stream_search
+    from rankwise.rankers.inputs import Inputs
+    from rankwise.storage import check_writable
+
+    inputs = Inputs(data, CandidateOptions(measure), queries, reading, execution=execution)
+    if out:
+        check_writable(out, [data, *vars(queries).values()])
+    if output in (None, Output()):
+        stream(out, lambda write: stream_search(inputs, k, cut_ties, write))
+    elif (result := deliver(output, lambda: search_all(inputs, k, cut_ties), out)) and out:
+        result.to_trec(out)
+
+
+File = Annotated[str | None, Parameter(group=READING)]
+
+
+def explain(
+    first: str,
+    second: str | None = None,
+    /,
+    *,
+    data: str | None = None,
+    at: float | None = None,
+    queries: File = None,
+    ids: File = None,
+    query_ids: File = None,
+    reading: ReadingFlags = ReadingOptions(),
+    seed: Seed = 0,
+    output: Output | None = None,
+) -> None:
+    """Say why two measures give the same order or not, or what kind of measure one is.
+
+    Example: `rankwise explain cosine l2 --at 0.8 --data vectors.npy`
+
+    Args:
+        first: A measure, such as cosine or 'l2@unit'. See `rankwise measures`.
+        second: Another, to hold against the first.
+        data: Vectors on which to check a condition and look for real counterexamples.
+        at: A score threshold under the first measure, to be given in the second's terms.
+        queries: A file of query vectors. Without it, items stand in.
+        ids: A file with the items' ids, one a line.
+        query_ids: A file with the queries' ids, one a line.
+    """
+    explaining = partial(rw.explain, first, second, data=data, queries=queries, ids=ids, query_ids=query_ids)
+    deliver(output, lambda: explaining(at=at, seed=seed, **vars(reading)))
+
+
+def measures(*, output: Output | None = None, seed: Seed = 0) -> None:
+    """List the measures, steps and presets.
+
+    Example: `rankwise measures --format markdown`
+    """
+    from rankwise.analyses.theory.listing import Listing
+
+    deliver(output, lambda: Listing(settings={"seed": seed}))
