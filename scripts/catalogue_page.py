@@ -43,7 +43,7 @@ Row(
 )
 ```
 
-Its proofs, thresholds and engine names follow from the base, and the tests in `tests/theory/` hold them and
+Its proofs, thresholds and engine names follow from the base, and the theory tests hold them and
 the declared axioms against computed scores. Then run `python -m scripts.catalogue_page` to update this page.
 """
 

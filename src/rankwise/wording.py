@@ -11,10 +11,10 @@ SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run"}
 
 _KEYWORDS = {"m": "measures", **{flag: keyword for keyword, flag in SINGULAR_FLAGS.items()}}
 _SWITCHES = ("cut_ties", "curves", "per_query", "skip_unmatched", "ignore_labels")
-# Quoted text, which stays as it is; or a flag, with a value if a number or a placeholder follows.
+# Quoted text, which stays as it is; or a flag, with its value if that is a number, a placeholder or quoted.
 _FLAG = re.compile(
     r"""(?<!\w)(['`"]).*?\1|(?<![^\s(])(?:--(?!json|fail-|format|figures)([a-z][a-z-]*)|-([km])\b)"""
-    r"""(?: (\d[\w.]*(?<!\.)|[A-Z]{3,}\b))?"""
+    r"""(?: (\d[\w.]*(?<!\.)|[A-Z]{3,}\b|'[^']*'))?"""
 )
 
 

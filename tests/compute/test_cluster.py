@@ -9,6 +9,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.compute.placement import open_executor
+from rankwise.options import ExecutionOptions
 from rankwise.rankers.exact import scan
 
 distributed = pytest.importorskip("distributed")
@@ -76,7 +77,7 @@ def test_a_workers_input_error_reaches_the_user(client):
 
 def test_a_path_that_workers_cannot_see(client, tmp_path):
     with (
-        open_executor(client=client) as executor,
+        open_executor(ExecutionOptions(), client) as executor,
         pytest.raises(rw.InputError, match=r"cannot see .*gone\.npy"),
     ):
         executor.check_paths([tmp_path / "gone.npy"])
@@ -110,7 +111,7 @@ def test_a_connection_that_closes_mid_run(client):
     with (
         distributed.Client(client.scheduler.address, set_as_default=False) as own,
         pytest.raises(rw.InputError, match="The cluster lost this job"),
-        open_executor(client=own) as executor,
+        open_executor(ExecutionOptions(), own) as executor,
     ):
         for _ in executor.map(max, 0, range(100)):
             own.close()

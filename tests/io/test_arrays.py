@@ -83,7 +83,7 @@ def test_bad_files(tmp_path, name, content, message):
         (VECTORS, {"labels": "absent.txt"}, "absent.txt: no such file"),
         (VECTORS, {"labels": "kind"}, "no such file of labels"),
         (VECTORS, {"column": "v"}, "no named columns"),
-        (VECTORS, {"features": "hog"}, "--features is for a folder of images"),
+        (VECTORS, {"features": "hog"}, "features is for a folder of images"),
     ],
 )
 def test_bad_arguments(source, options, message):

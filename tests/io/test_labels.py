@@ -96,7 +96,7 @@ def test_accents_match_however_they_are_composed():
 
 
 def test_labels_with_ids_never_fall_back_on_position(file):
-    with pytest.raises(InputError, match="give --ids"):
+    with pytest.raises(InputError, match="give ids="):
         read_labels(file("id,label\n1,a\n2,b\n3,b\n"), Ids(3))
 
 

@@ -33,7 +33,7 @@ def file(tmp_path):
 @pytest.mark.parametrize("cell", ["(28, 28)", "555 123 4567", [1, 2]])
 def test_short_lists_do_not_displace_the_dimensions(cell):
     frame = pd.DataFrame(VECTORS, columns=list("abcd")).assign(extra=[cell] * 6)
-    with pytest.raises(InputError, match="--column extra or --column a:d"):
+    with pytest.raises(InputError, match="column='extra' or column='a:d'"):
         read_collection(frame)
     assert (read_collection(frame, column="a:d").rows.floats() == VECTORS).all()
     assert read_collection(frame.rename(columns={"extra": "embedding"})).rows.dim in (2, 3)

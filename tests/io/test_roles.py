@@ -98,7 +98,7 @@ def test_every_column_of_a_score_matrix_is_an_item():
 
 def test_two_vector_columns_are_ambiguous():
     table = {"title": VECTORS, "body": VECTORS[:, :2], "tags": [["a"]] * 24}
-    with pytest.raises(InputError, match=r"title and body\. Choose one with --column"):
+    with pytest.raises(InputError, match=r"title and body\. Choose one with column="):
         read_collection(table)
     assert read_collection(table, column="body").rows.dim == 2
 

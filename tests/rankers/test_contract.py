@@ -124,9 +124,7 @@ def test_what_it_declares_is_true(world, case):
 
 
 @pytest.mark.parametrize("depth", [3, None])
-@pytest.mark.parametrize(
-    ("threads", "memory", "work"), [(1, "1GB", 5e10), (3, "1GB", 1e5), (64, "1MB", 5e10)]
-)
+@pytest.mark.parametrize(("threads", "memory", "work"), [(1, "1GB", 5e10), (3, "1GB", 1e5), (8, "1MB", 5e10)])
 def test_all_side_by_side_give_what_each_gives_alone(world, depth, threads, memory, work, monkeypatch):
     monkeypatch.setattr(scan, "_WORK_A_TASK", work)
     given, expected = {}, []

@@ -143,7 +143,7 @@ def test_a_depth_beyond_the_collection_gives_all_of_it():
 
 def test_ties_that_cannot_fit_name_the_option_that_helps():
     items, options = np.ones((700_000, 1), np.int8), {"k": 10, "n_queries": 3, "memory": "10MB"}
-    with pytest.raises(rw.InputError, match="--cut-ties"):
+    with pytest.raises(rw.InputError, match="cut_ties=True"):
         rw.compare(items, ["l2", "dot"], **options)
     assert (
         rw.compare(items, ["l2", "dot"], cut_ties=True, **options).to_dict()["depths"][0]["degree"][0][1] == 1
@@ -156,5 +156,5 @@ def test_whole_lists_run_on_as_many_threads_as_fit():
 
 
 def test_whole_lists_that_cannot_fit_name_the_options_that_help():
-    with pytest.raises(rw.InputError, match=r"--memory .* --sample-items"):
+    with pytest.raises(rw.InputError, match=r"memory='.*GB'.* sample_items="):
         rw.compare(np.ones((700_000, 1), np.int8), memory="10MB")

@@ -36,7 +36,7 @@ def _thumbnail(pixels: Array) -> Array:
 
 
 def _gradient_histogram(pixels: Array) -> Array:
-    with needs_extra("images", "--features hog"):
+    with needs_extra("images", "The feature hog"):
         from skimage.feature import hog
 
     small = as_rgb(resized(pixels, _HOG_SIDE, _HOG_SIDE)).astype(np.float32)

@@ -104,7 +104,7 @@ def _joined_ids(rows: "ShardedRows", parts: Sequence[Contents]) -> Array | None:
         one, other = (rows.shards[rows.shard_of(row)].source for row in repeat)
         raise InputError(
             f"The id {cells.shown(texts[repeat[0]])} is in both {one} and {other}. "
-            "Make the ids distinct, or give --id-column none."
+            "Make the ids distinct, or give --id-column 'none'."
         )
     return texts
 

@@ -71,7 +71,7 @@ def _points(values: ArrayLike, name: str) -> Floats:
         raise InputError(f"{name} has shape {points.shape}. Give one point a row.")
     if not np.isfinite(points).all():
         row = np.argwhere(~np.isfinite(points))[0, 0]
-        raise InputError(f"{name}: point {row} (counted from 0) is NaN or infinite. Mend or drop it.")
+        raise InputError(f"{name}: point {row} (counted from 0) is NaN or infinite. Fix or drop it.")
     return np.asarray(points, dtype=np.float64).reshape(len(points), -1)
 
 

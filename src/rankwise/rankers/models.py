@@ -100,7 +100,7 @@ def _check_columns(items: Collection, queries: Collection) -> None:
         if one != other and (one in queries.dimensions or other in items.dimensions):
             raise InputError(
                 f"Dimension {at} is the column {one!r} in {items.rows.source} but {other!r} in "
-                f"{queries.rows.source}. Put the columns in one order, or list them with --column a,b,c."
+                f"{queries.rows.source}. Put the columns in one order, or list them with --column 'a,b,c'."
             )
         if one != other:
             return

@@ -90,7 +90,7 @@ def test_the_settings_repeat_a_run_with_named_measures():
 
 
 def test_explain_refuses_ids_of_queries_that_it_lacks():
-    with pytest.raises(rw.InputError, match="--query-ids needs --queries"):
+    with pytest.raises(rw.InputError, match="query_ids needs queries="):
         rw.explain("cosine", "l2", data=ITEMS, query_ids=["a"])
 
 

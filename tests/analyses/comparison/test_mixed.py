@@ -121,11 +121,11 @@ def test_without_queries_the_items_that_the_run_answers_stand_in(index):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"runs": {"q1": ["1"]}}, "not ids of items. Give the queries' vectors with --queries"),
+        ({"runs": {"q1": ["1"]}}, "not ids of items. Give the queries' vectors with queries="),
         ({"runs": np.zeros((3, 1), int)}, "3 rows of results, not one for each of the 6 items"),
         ({"scores": np.ones((2, 6))}, "make 6 × 6. Give the queries' vectors"),
         ({"runs": {"q1": ["1"]}, "queries": np.eye(6)}, "no query id in common"),
-        ({"runs": {"0": ["d1"]}, "queries": np.eye(6)}, "no item id in common.*--ids"),
+        ({"runs": {"0": ["d1"]}, "queries": np.eye(6)}, "no item id in common.*ids="),
         ({"runs": np.zeros((3, 1), int), "queries": np.eye(6)}, "3 rows of results for 6 queries"),
         ({"runs": {"0": ["1"]}, "baseline": "run1", "k": "all"}, "no degree beyond depth 1"),
     ],

@@ -108,7 +108,7 @@ def test_a_model_of_another_width_or_a_newer_format_is_refused():
         ("data.npz --dims 11", "only 10 columns"),
         ("data.npz --held-out 1", "between 0 and 1"),
         ("data.npz --metric precission@5", "Unknown metric"),
-        ("data.npz --n-queries none", "n_queries"),
+        ("data.npz --n-queries none", "--n-queries"),
         ("data.npz --html absent/report.html", "does not exist"),
         ("data.npz --html model.npz", "model.npz"),
         ("data.npz --figures labels.txt", "labels.txt"),

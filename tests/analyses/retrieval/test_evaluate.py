@@ -108,7 +108,7 @@ def test_cut_ties_cuts_at_each_metrics_own_cutoff():
         ({"qrels": {"q": ["other"]}}, "no document id in common"),
         ({"qrels": None}, "needs ground truth"),
         ({"qrels": None, "truth": "cosine"}, "needs vectors"),
-        ({"qrels": None, "labels": {"a": 1}}, "Give --query-labels"),
+        ({"qrels": None, "labels": {"a": 1}}, "Give query_labels="),
         ({"truth": "cosine"}, "Give one of them"),
         ({"ties": "random"}, "tie rule"),
         ({"qrels": {"q": {"a": 1e308}}}, "past the limit"),

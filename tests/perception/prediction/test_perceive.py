@@ -56,7 +56,7 @@ def test_a_useless_second_score_is_no_gain(seed):
 
 def test_without_groups_the_risk_is_named():
     result = perceive(study())
-    assert "Give --group reference." in by_code(result)["ungrouped"]
+    assert "Give group='reference'." in by_code(result)["ungrouped"]
     assert "--group" in result["summary"]
     assert perceive(study()) == result
     assert perceive(study(), seed=1)["predictors"] != result["predictors"]

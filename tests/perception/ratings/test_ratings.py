@@ -68,7 +68,7 @@ def test_tables_in_memory():
         assert scores_of(data) == SCORES
     assert scores_of(wide.to_numpy(), rows="stimuli") == {"0": 4, "1": 1.5}
     assert scores_of([[5, 2], [4, 1], [3, np.nan]], rows="observers") == {"0": 4, "1": 1.5}
-    with refused("--rows"):
+    with refused("rows="):
         rw.ratings(wide.to_numpy())
 
 
@@ -93,7 +93,7 @@ def test_one_name_in_two_files_is_one_observer_with_a_note(write):
 
 def test_a_wide_table_whose_names_say_nothing_needs_rows(write):
     path = write(",x,y\np,5,4\nq,2,1\n")
-    with refused("--rows stimuli or --rows observers"):
+    with refused("rows='stimuli' or rows='observers'"):
         rw.ratings(path)
     assert scores_of(path, rows="stimuli") == {"p": 4.5, "q": 1.5}
     assert scores_of(path, rows="observers") == {"x": 3.5, "y": 2.5}

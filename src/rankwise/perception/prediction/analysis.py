@@ -129,7 +129,7 @@ def _notes_on_validation(table: ScoreTable, validation: CrossValidation | None) 
             "ungrouped",
             "Without --group, rows were held out at random. Versions of one source then fall on both sides, "
             "so the fitted measure can learn the sources themselves, and look better than it will on new "
-            f"content. Give --group {table.likely_group or 'the column that names the source of each row'}.",
+            f"content. Give --group {repr(table.likely_group) if table.likely_group else 'COLUMN'}.",
         )
     elif validation and validation.n_groups < _FEW_GROUPS:
         yield Note(

@@ -171,7 +171,7 @@ def _notes_on_method(
         yield Note(
             "not_settled",
             "The scores were still moving when the iteration stopped, as happens when observers have few "
-            "stimuli in common. Compare them with --method p913.",
+            "stimuli in common. Compare them with --method 'p913'.",
         )
     if (parts := _count_components(votes)) > 1:
         yield Note(

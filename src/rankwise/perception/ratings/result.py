@@ -121,7 +121,7 @@ class RatingsResult(Result):
         else:
             who = f"{counted(len(failed), 'observer fails', 'observers fail')} the screening of ITU-R BT.500"
             outcome = (
-                "are left out" if self.method == "bt500" else "count here; --method bt500 leaves them out"
+                "are left out" if self.method == "bt500" else "count here; --method 'bt500' leaves them out"
             )
             yield f"{who}: {listed(failed)}. Their ratings {outcome}."
         # The screening misses observers who err to one side, and cannot fail anyone in a small panel.
@@ -132,7 +132,7 @@ class RatingsResult(Result):
             if one.inconsistency > 2 * usual > 0 and not one.fails_screening
         ]
         if missed:
-            where = "here" if self.method == "p910" else "under --method p910"
+            where = "here" if self.method == "p910" else "under --method 'p910'"
             yield (
                 f"{listed(missed)} {'is' if len(missed) == 1 else 'are'} over twice as inconsistent as the "
                 f"median observer. Such ratings weigh less {where}."

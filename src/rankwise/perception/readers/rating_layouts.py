@@ -212,7 +212,7 @@ def _unclear(table: InputTable) -> InputError:
     columns = f"The columns are {listed(table.header)}" if table.has_header else "It has no header"
     return InputError(
         f"{table.source}: cannot tell who rated what. {columns}. For a wide table, say what its rows are "
-        f"with --rows stimuli or --rows observers. For one rating a row, give {_NAME_THE_COLUMNS}."
+        f"with --rows 'stimuli' or --rows 'observers'. For one rating a row, give {_NAME_THE_COLUMNS}."
     )
 
 

@@ -134,7 +134,7 @@ def _checked_scale(sheets: list[Sheet], score: Floats, observer: Ints, given: Sc
         advice = ""
         if given is None and HUNDRED.holds(score).all():
             advice = (
-                f" If the ratings run from 0 to 100, give --scale {HUNDRED.name}. Convert any other scale, "
+                f" If the ratings run from 0 to 100, give --scale {HUNDRED.name!r}. Convert any other scale, "
                 "such as 1-10, to one of the two."
             )
         raise InputError(
@@ -147,7 +147,7 @@ def _checked_scale(sheets: list[Sheet], score: Floats, observer: Ints, given: Sc
         sheet, rating = _locate(sheets, int(apart[observer].argmax()))
         raise InputError(
             f"{sheet.place(rating)}: all the ratings of {sheet.observers[rating]} lie from 1 to 5, while the "
-            f"others use the 0-100 scale. Put them on one scale or, if they are, give --scale {HUNDRED.name}."
+            f"others use the 0-100 scale. Use one scale or, if they are on one, give --scale {HUNDRED.name!r}."
         )
     return scale
 

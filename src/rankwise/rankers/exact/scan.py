@@ -118,8 +118,8 @@ class Scan:
         if least > max(memory, _LEAST_MEMORY):
             needed = math.ceil(least * resources.memory / memory / 1e8) / 10
             raise InputError(
-                f"Whole lists of {n:,} items under these measures need --memory {needed:g}GB. Or ask for a "
-                "top k alone (-k 10, or metrics such as ndcg@10), or estimate whole-list degrees with "
+                f"Whole lists of {n:,} items under these measures need --memory '{needed:g}GB'. Or ask for "
+                "a top k alone (-k 10, or metrics such as ndcg@10), or estimate whole-list degrees with "
                 "--sample-items 20000."
             )
         fitting = 1 + max(0, memory - least) // (8 * n * sum(self._n_bases.values()))

@@ -117,7 +117,7 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
         ids = table.column(options.id_column) if options.id_column else _id_column(table, others)
         if ids is None and 0 in others and _looks_like_ids(table, vectors_known=bool(taken)):
             ids = 0
-            notes = (_guess(table, 0, "the ids", f"If it is a dimension, give --id-column {NO_IDS}."),)
+            notes = (_guess(table, 0, "the ids", f"If it is a dimension, give --id-column {NO_IDS!r}."),)
     if in_cells:
         column = _vector_column(table, asked or in_cells)
         if not asked:
@@ -142,7 +142,7 @@ def _asked_columns(table: InputTable, column: str) -> list[int]:
             asked.append(table.column(name))
     if not asked:
         raise InputError(
-            f"{table.source}: --column {column} names no columns. Put the first before the last."
+            f"{table.source}: --column {column!r} names no columns. Put the first before the last."
         )
     return asked
 
@@ -222,7 +222,7 @@ def _refuse_short_lists(table: InputTable, column: int, others: list[int]) -> No
     if len(numeric) > table.vector_length(column) and names.plain(name) not in names.VECTOR_NAMES:
         raise InputError(
             f"{table.source} has short lists in column {name}, and numbers in {listed(numeric, 3)}. "
-            f"Say which are the vectors: --column {name} or --column {numeric[0]}:{numeric[-1]}."
+            f"Say which are the vectors: --column {name!r} or --column '{numeric[0]}:{numeric[-1]}'."
         )
 
 
@@ -250,7 +250,7 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
         # A column of the series that is all gaps or words is a fault to report, not one to leave out.
         numbered = [j for j in free if _name_pattern(header[j]) in series]
         outside = [j for j in numeric if _name_pattern(header[j]) not in series]
-        fix = "If it is one, name all dimensions with --column first:last."
+        fix = "If it is one, name all dimensions with --column 'first:last'."
         return numbered, tuple(_guess(table, j, "no dimension", fix) for j in outside[:5])
     if not table.has_header:
         numeric = [j for j in free if numeric[0] <= j <= numeric[-1]]
