@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.blocks import Bits, Compact
 from rankwise.errors import InputError
+from rankwise.limits import MAX_DIMENSIONS
 from rankwise.wording import counted
 
 _VALUES_A_BLOCK = 1 << 21
@@ -58,6 +60,11 @@ class Rows(ABC):
         if held:
             yield start, np.concatenate(held)
 
+    @property
+    def compact(self) -> Compact | None:
+        """All rows, if they are kept sparse or as packed bits. `read` and `take` make them dense."""
+        return None
+
     def place(self, row: int) -> str:
         """A row, for messages."""
         return f"{self.source}, row {row}"
@@ -106,6 +113,43 @@ class PointSets(ArrayRows):
         self._array = np.fromiter(sets, dtype=object, count=len(sets))
         self.n, self.dim = len(sets), sets[0].shape[1]
         self.source = source
+
+
+class CompactRows(Rows):
+    """Sparse rows or packed bits, in memory."""
+
+    def __init__(self, block: Compact, source: str) -> None:
+        self._block = block
+        self.n, self.dim, self.source = len(block), block.dim, source
+
+    @property
+    def compact(self) -> Compact:
+        return self._block
+
+    def read(self, start: int, stop: int) -> Array:
+        refuse_dense(self.dim, self.source, "this command")
+        return self.compact[start:stop].dense()
+
+    def take(self, rows: Ints) -> Array:
+        refuse_dense(self.dim, self.source, "this command")
+        return self.compact[rows].dense()
+
+
+class PackedBits(CompactRows):
+    """Rows of `n_bits` zeros and ones, from bytes as `np.packbits(ones, axis=1)` gives them."""
+
+    def __init__(self, packed: Array, n_bits: int, source: str) -> None:
+        super().__init__(Bits.first(n_bits, packed), source)
+
+
+def refuse_dense(dim: int, source: str, needed_by: str) -> None:
+    """Refuses to make dense vectors of sparse rows or bits that are too wide for it."""
+    if dim > MAX_DIMENSIONS:
+        raise InputError(
+            f"{source} has {dim:,} dimensions, but {needed_by} needs dense vectors, whose limit is "
+            f"{MAX_DIMENSIONS:,}. At any width, compare, evaluate and search take dot, cosine, l1, l2 and the "
+            "set measures. Or keep fewer dimensions."
+        )
 
 
 class Subset(ArrayRows):
