@@ -34,6 +34,10 @@ class Note:
         object.__setattr__(self, "message", for_the_caller(self.message))
 
 
+DOUBTFUL_IDS = "doubtful_ids"
+"""The code of a note which says that ids do not match. It voids any recommendation."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the known ones."""
     spellings = {option.lower(): option for option in known}

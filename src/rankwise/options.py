@@ -53,6 +53,8 @@ class QueryOptions:
     """A file with the items' ids, one a line. Default: the id column, or row numbers from 0."""
     query_ids: One = None
     """A file with the queries' ids, one a line."""
+    ignore_identical_ids: bool = False
+    """Drop a result whose id is its query's, as BEIR does."""
 
 
 @dataclass(frozen=True)
@@ -105,8 +107,8 @@ class TruthOptions:
 class MetricOptions:
     metrics: Several = None
     """ndcg, ap or rr, with or without @k; p@k, r@k, f1@k, success@k, judged@k, fpr@k, accuracy@k; rprec,
-    auc, eer, anr, anr_corrected; or trec_eval's name. Repeat it for several: the first decides the verdicts.
-    Default: ndcg@10, p@10, r@10, rr@10."""
+    map@r, bpref, auc, eer, anr, anr_corrected; or its name in trec_eval, MTEB or ir_measures. Repeat it for
+    several: the first decides the verdicts. Default: ndcg@10, p@10, r@10, rr@10."""
     ties: str | None = None
     """The order of tied items: mean, trec, best or worst. Default: trec for runs alone, else mean."""
     margin: float | None = None

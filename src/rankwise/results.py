@@ -44,10 +44,7 @@ class Result(ABC):
 
     @abstractmethod
     def _view(self, full: bool) -> View:
-        """Without notes and settings. `full` adds what is too long or too costly for a terminal.
-
-        The first table is the main one, which --format prints.
-        """
+        """Without notes and settings. `full` adds what is too long or too costly for a terminal."""
 
     def to_dict(self) -> dict[str, Any]:
         """What --json prints."""
@@ -62,8 +59,10 @@ class Result(ABC):
 
     @property
     def tables(self) -> dict[str, Table]:
-        blocks = (block for section in self._view(full=True).sections for block in section.blocks)
-        return {block.name: block for block in blocks if isinstance(block, Table)}
+        """By name, the main one first."""
+        view = self._view(full=True)
+        tables = (block for block in view.blocks if isinstance(block, Table))
+        return {table.name: table for table in sorted(tables, key=lambda each: each.name != view.main_table)}
 
     def to_html(self, path: PathLike) -> None:
         """Writes the report: one file that opens offline."""

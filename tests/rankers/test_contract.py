@@ -53,7 +53,7 @@ def exact(world, cut_ties):
 
 def rescored(world, cut_ties):
     stages = zip(world.scores("dot@dims(1)"), world.scores("l1"), strict=True)
-    lists = [{item: by[item] for item in reference.top(first, 7, cut_ties)} for first, by in stages]
+    lists = [{item: by[item] for item in reference.top(first, 7, cut_ties=True)} for first, by in stages]
     return {"measures": ["dot@dims(1)@rescore(7,by=l1)"]}, lists
 
 

@@ -122,13 +122,13 @@ def test_the_screen_spares_most_exact_scores(monkeypatch):
 @pytest.mark.parametrize("depth", [3, None])
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("n", [12, 500])
-def test_rescoring_orders_the_shortlist_with_its_ties(depth, threads, n):
+def test_rescoring_orders_exactly_n_items_with_earlier_rows_first_in_a_tie(depth, threads, n):
     items, queries = np.split(np.random.default_rng(0).normal(size=(310, 8)), [300])
     got, _ = lists_of(items, queries, [f"hamming@binary@rescore({n},by=l2)"], depth, threads=threads)
     for (found,), rough, exact in zip(
         got, closeness("hamming@binary", queries, items), closeness("l2", queries, items), strict=True
     ):
-        shortlist = sorted(top(rough, n, False), key=lambda item: -exact[item])
+        shortlist = sorted(top(rough, n, True), key=lambda item: -exact[item])
         assert found == {item: exact[item] for item in shortlist[:depth]}
 
 

@@ -15,7 +15,7 @@ import rankwise as rw
 from tests.release import commands, surface
 
 # The wording of these may change; that they are there may not.
-PROSE = ("summary", "message", "reason")
+PROSE = ("summary", "message", "reason", "meaning")
 
 
 def without_prose(value):

@@ -32,7 +32,7 @@ def inputs(tmp_path_factory):
 
 def changes(released, now, tolerance=1e-9, place=""):
     """Where `now` lacks or alters something in `released`. It may have more keys and more notes."""
-    if place.endswith(".notes") and released:
+    if place.endswith(".notes") and released is not None:
         released, now = ({note["code"]: sorted(note) for note in notes} for notes in (released, now))
     if isinstance(released, dict) and isinstance(now, dict):
         for key, value in released.items():

@@ -57,12 +57,12 @@ def test_lines_that_coincide_are_drawn_once_under_all_their_names():
     assert len(ax.lines) == 2
 
 
-def test_an_outlier_does_not_hide_the_margin():
+def test_a_far_loser_does_not_hide_the_margin_and_a_winner_is_always_drawn():
     values, guides = np.array([-0.005, -0.88, 0.5]), [Guide(0, "baseline"), Guide(-0.01, "margin")]
     bounds = {"values": values, "low": values - 0.01, "high": values + 0.01}
     ax = draw(Intervals(name="i", title="", labels=list("abc"), x_label="", guides=guides, **bounds))
-    assert ax.get_xlim() == pytest.approx((-0.015, 0.005), abs=0.001)
-    assert [(text.get_position()[1], text.get_text()) for text in ax.texts] == [(1, "← −0.88"), (2, "0.5 →")]
+    assert ax.get_xlim() == pytest.approx((-0.015, 0.51), abs=0.03)
+    assert [(text.get_position()[1], text.get_text()) for text in ax.texts] == [(1, "← −0.88")]
 
 
 def test_thirty_measures_differ_in_markers_and_in_lines():

@@ -1,9 +1,11 @@
 import math
 
+import numpy as np
 import pytest
 
-from rankwise.data.candidate import Candidate, Cost
-from rankwise.stats.verdicts import Verdict, agreement_verdict, recommend_by_agreement
+from rankwise.data.candidate import Candidate
+from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.verdicts import agreement_verdict, judge_agreement
 
 
 @pytest.mark.parametrize(
@@ -19,25 +21,29 @@ def test_agreement_survives_rounding(low, high, expected):
     assert agreement_verdict(low, high, 0.7) == expected
 
 
-def recommended(rows, baseline):
-    candidates = [Candidate(name, Cost(size), is_random=name == "random") for name, size, _ in rows]
-    verdicts = [Verdict(name, agreement, None, size) for name, size, agreement in rows]
-    return recommend_by_agreement(candidates, verdicts, baseline)
+def judged(degrees, certain=(), groups=None):
+    values = np.column_stack([np.ones(len(degrees[0])), *degrees])
+    candidates = [Candidate(str(at)) for at in range(values.shape[1])]
+    sample = QuerySample(np.arange(len(values)) if groups is None else groups)
+    return judge_agreement(
+        values, values, candidates, np.isin(range(len(candidates)), [0, *certain]), sample, 0.9, 0
+    )
 
 
-def test_the_cheapest_of_the_same_is_recommended():
-    choice = recommended([("full", 64, "same"), ("int8", 16, "same"), ("bits", 2, "undecided")], 0)
-    assert choice.measure == "int8"
-    assert "16 bytes a vector instead of 64" in choice.reason
+@pytest.mark.parametrize(("n", "verdict"), [(1, "undecided"), (27, "undecided"), (31, "same")])
+def test_equal_lists_need_about_30_queries_unless_they_are_proved_equal(n, verdict):
+    assert [each.verdict for each in judged([np.ones(n)])] == ["same", verdict]
+    assert judged([np.ones(n)], certain=[1])[1].verdict == "same"
 
 
-@pytest.mark.parametrize("size", [64, None])
-def test_the_baseline_wins_among_equals(size):
-    choice = recommended([("l2", size, "same"), ("cosine", size, "same")], 1)
-    assert choice.measure == "cosine"
-    assert "no evidence on quality" in choice.reason
+def test_more_candidates_need_more_queries_but_proved_ones_do_not_count():
+    assert judged([np.ones(35)] * 6)[1].verdict == "undecided"
+    assert judged([np.ones(35)] * 6, certain=range(2, 7))[1].verdict == "same"
 
 
-def test_random_is_never_recommended():
-    assert recommended([("l2", 64, "same"), ("random", 1, "same")], 0).measure == "l2"
-    assert recommended([("l2", 64, "different"), ("random", 1, "same")], 1).measure is None
+def test_copies_of_a_query_count_once():
+    assert judged([np.ones(60)], groups=np.arange(60) % 3)[1].verdict == "undecided"
+
+
+def test_different_takes_an_upper_bound():
+    assert [judged([np.full(n, 0.8)])[1].verdict for n in (2, 9)] == ["undecided", "different"]

@@ -51,6 +51,7 @@ def compare(
     rbo_p: float | None = None,
     ids: Any = None,
     query_ids: Any = None,
+    ignore_identical_ids: bool = False,
     column: str | None = None,
     id_column: str | None = None,
     features: str | None = None,
@@ -98,6 +99,7 @@ def compare(
         scores: Likewise, queries × items matrices, larger first, in a list or in a dict by name.
         rbo_p: Gives rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none.
         ids, query_ids: A file or a sequence. Default: the id column, or row numbers from 0.
+        ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
         column, id_column: Where a table holds its vectors and its ids, if that is not plain.
         features: For a folder of images: color, pixels or hog.
         texts, query_texts: What the report shows for each id: a file, a sequence or a dict.
@@ -111,7 +113,7 @@ def compare(
     inputs = Inputs(
         data,
         CandidateOptions(measures, preset, runs, scores, baseline),
-        QueryOptions(queries, n_queries, ids, query_ids),
+        QueryOptions(queries, n_queries, ids, query_ids, ignore_identical_ids),
         ReadingOptions(column, id_column, features),
         TruthOptions(qrels, truth, truth_k, labels, query_labels, min_grade),
         ExecutionOptions(seed, threads, memory, scheduler),
@@ -134,6 +136,7 @@ def evaluate(
     n_queries: int | str | None = None,
     ids: Any = None,
     query_ids: Any = None,
+    ignore_identical_ids: bool = False,
     qrels: Any = None,
     truth: Any = None,
     truth_k: int = 10,
@@ -176,6 +179,7 @@ def evaluate(
         queries: Query vectors, one set for each model. Without them, items are drawn as queries.
         n_queries: How many items to draw, or "all". Default: 200.
         ids, query_ids: A file or a sequence of ids. Default: the id column, or row numbers from 0.
+        ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
         qrels: Judgments: a TREC or BEIR file, {query: {item: grade}}, {query: [items]}, a data frame, or a
             matrix of exact neighbours.
         truth: A measure whose nearest items are the relevant ones.
@@ -203,7 +207,7 @@ def evaluate(
     inputs = Inputs(
         data,
         CandidateOptions(measures, preset, runs, scores, baseline),
-        QueryOptions(queries, n_queries, ids, query_ids),
+        QueryOptions(queries, n_queries, ids, query_ids, ignore_identical_ids),
         ReadingOptions(column, id_column, features),
         TruthOptions(qrels, truth, truth_k, labels, query_labels, min_grade),
         ExecutionOptions(seed, threads, memory, scheduler),
@@ -222,6 +226,7 @@ def search(
     n_queries: int | str | None = None,
     ids: Any = None,
     query_ids: Any = None,
+    ignore_identical_ids: bool = False,
     column: str | None = None,
     id_column: str | None = None,
     features: str | None = None,
@@ -241,6 +246,7 @@ def search(
         queries: Query vectors. Without them, items are drawn as queries and left out of their own lists.
         n_queries: How many items to draw, or "all". Default: 200.
         ids, query_ids: A file or a sequence of ids. Default: the id column, or row numbers from 0.
+        ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
         column, id_column: The columns that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
         seed: Makes every random draw repeatable.
@@ -250,7 +256,7 @@ def search(
     inputs = Inputs(
         data,
         CandidateOptions(measure),
-        QueryOptions(queries, n_queries, ids, query_ids),
+        QueryOptions(queries, n_queries, ids, query_ids, ignore_identical_ids),
         ReadingOptions(column, id_column, features),
         execution=ExecutionOptions(seed, threads, memory, scheduler),
     )

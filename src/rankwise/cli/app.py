@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -69,6 +70,11 @@ def run(arguments: Sequence[str]) -> int:
         # The reader has left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except Exception:
+        # Not 1, which a CI job would take for a tripped gate.
+        traceback.print_exc()
+        tell("Error: rankwise itself failed. The traceback above shows where.")
+        return 3
     finally:
         ON_COMMAND_LINE.clear()
     return int(code or 0)

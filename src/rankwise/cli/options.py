@@ -23,6 +23,14 @@ MetricFlags = Annotated[options.MetricOptions, Parameter(name="*", group=TRUTH)]
 TextFlags = Annotated[options.TextOptions, Parameter(name="*", group=OUTPUT)]
 ExecutionFlags = Annotated[options.ExecutionOptions, Parameter(name="*", group=RUNNING)]
 
+Require = Annotated[
+    list[str] | None,
+    Parameter(
+        group=TRUTH,
+        help="Exit with 1 unless every measure but random has such a mean, as in 'r@10>=0.95'. It takes a "
+        "metric, degree or overlap. Repeat it for several.",
+    ),
+]
 FailIfWorse = Annotated[
     bool, Parameter(group=TRUTH, help="Exit with 1 if any measure but random is worse than the baseline.")
 ]
@@ -46,6 +54,10 @@ class Output:
     """Print one JSON object and nothing else."""
     format: Literal["csv", "markdown", "latex"] | None = None
     """Print the main table and nothing else: csv, markdown or latex."""
+    table: str | None = None
+    """The table that --format prints, by its name. A wrong name lists them all."""
+    full: bool = False
+    """Print every table, and the notes in full."""
     html: Path | None = None
     """Write a report: one file that opens offline."""
     figures: Path | None = None

@@ -15,6 +15,7 @@ from rankwise.errors import InputError, Note
 from rankwise.options import MetricOptions
 
 if TYPE_CHECKING:
+    from rankwise.render.view import Table
     from rankwise.results import Result
 
 AnyResult = TypeVar("AnyResult", bound="Result")
@@ -24,12 +25,14 @@ ARGUMENTS: ContextVar[list[str]] = ContextVar("arguments")
 def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path | None = None) -> AnyResult:
     """Runs the analysis only once the output options are known to be usable. It may itself write `out`."""
     from rankwise.render.terminal import plain, show
+    from rankwise.render.view import Section, View
     from rankwise.results import view_of, write_report
 
     output = output or Output()
     _check(output, out)
-    with _undone_on_failure(out if output.html or output.figures else None):
+    with _undone_on_failure(out if output.html or output.figures or output.table else None):
         result = analyse()
+        table = _table_of(result, output.table) if output.format or output.table else None
         if output.html:
             write_report(result, output.html, shlex.join(["rankwise", *ARGUMENTS.get()]))
         if output.figures and not result.save_figures(output.figures):
@@ -37,15 +40,22 @@ def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path |
     if output.json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     elif output.format:
-        table = next(iter(result.tables.values()), None)
-        if table is None:
-            raise InputError("This result has no table for --format to print.")
         sys.stdout.write(getattr(table, f"to_{output.format}")())
+    elif table:
+        show(View(title="", verdict=(), sections=[Section("", [table])]))
     else:
-        show(view_of(result, full=False))
+        show(view_of(result, full=output.full))
         if output.html:
             print(f"\nReport: {plain(str(output.html))}")
     return result
+
+
+def _table_of(result: "Result", name: str | None) -> "Table":
+    if not (tables := result.tables):
+        raise InputError("This result has no table to print.")
+    if name is not None and name.lower() not in tables:
+        raise InputError(f"There is no table {name!r}. Choices: {', '.join(tables)}.")
+    return tables[name.lower()] if name else next(iter(tables.values()))
 
 
 @contextmanager
@@ -76,8 +86,9 @@ def _content(path: Path | None) -> bytes | None:
 def _check(output: Output, out: Path | None) -> None:
     from rankwise.storage import check_folder, check_writable
 
-    if output.json and output.format:
-        raise InputError("--json and --format both take standard output. Give one of them.")
+    if output.json and (output.format or output.table):
+        other = "--format" if output.format else "--table"
+        raise InputError(f"--json and {other} both take standard output. Give one of them.")
     if out and any(path and path.resolve() == out.resolve() for path in (output.html, output.figures)):
         raise InputError(f"{out} is named for two outputs. Give --out another name.")
     if output.html:

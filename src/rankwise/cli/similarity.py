@@ -18,6 +18,7 @@ from rankwise.cli.options import (
     Output,
     QueryFlags,
     ReadingFlags,
+    Require,
     Seed,
     TextFlags,
     TruthFlags,
@@ -55,6 +56,7 @@ def compare(
     truth: TruthFlags = TruthOptions(),
     metrics: MetricFlags = MetricOptions(),
     fail_if_worse: FailIfWorse = False,
+    require: Require = None,
     output: Output | None = None,
     texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
@@ -72,7 +74,8 @@ def compare(
     from rankwise.rankers.inputs import Inputs
 
     inputs = Inputs(list(data) or None, candidates, queries, reading, truth, execution, texts)
-    metrics, gates = with_report_curves(metrics, output), Gates(fail_if_worse, fail_under)
+    gates = Gates(fail_if_worse, require, fail_under)
+    metrics = gates.with_required(with_report_curves(metrics, output))
     return deliver_gated(
         output, lambda: compare_candidates(inputs, agreement, degree, metrics), gates.tripped
     )
@@ -85,6 +88,7 @@ def evaluate(
     truth: TruthFlags = TruthOptions(),
     metrics: MetricFlags = MetricOptions(),
     fail_if_worse: FailIfWorse = False,
+    require: Require = None,
     queries: QueryFlags = QueryOptions(),
     reading: ReadingFlags = ReadingOptions(),
     output: Output | None = None,
@@ -104,7 +108,8 @@ def evaluate(
     from rankwise.rankers.inputs import Inputs
 
     inputs = Inputs(list(data) or None, candidates, queries, reading, truth, execution)
-    metrics, gates = with_report_curves(metrics, output), Gates(fail_if_worse)
+    gates = Gates(fail_if_worse, require)
+    metrics = gates.with_required(with_report_curves(metrics, output))
     return deliver_gated(output, lambda: evaluate_candidates(inputs, agreement, metrics), gates.tripped)
 
 

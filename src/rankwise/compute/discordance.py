@@ -24,11 +24,16 @@ class Penalties:
 
 
 def degrees(
-    lists: Sequence[Lists], pairs: Sequence[Pair], n_items: int, whole: Sequence[bool], penalties: Penalties
+    lists: Sequence[Lists],
+    pairs: Sequence[Pair],
+    n_items: int,
+    whole: Sequence[bool],
+    penalties: Penalties,
+    fill_to: int | None = None,
 ) -> tuple[Floats, Floats]:
     """The degree and the overlap of pairs of `lists` for the same queries, as queries × pairs.
 
-    `whole` marks the lists that hold every item.
+    `whole` marks the lists that hold every item. With `fill_to`, see `filled_lengths`.
     """
     lengths = np.array([each.lengths for each in lists])
     ties = [_few_tied_pairs(each) if is_whole else None for each, is_whole in zip(lists, whole, strict=True)]
@@ -42,12 +47,24 @@ def degrees(
         if chosen.any():
             counts[chosen] = count(lists, list(compress(pairs, chosen)), n_items)
     (shared, opposite, tied), (length_a, length_b) = counts.T, lengths[np.array(pairs)].transpose(1, 2, 0)
+    if fill_to:
+        # A placeholder is out of order with no shared item, so only the lengths change.
+        length_a, length_b = filled_lengths(length_a, length_b, fill_to)
     only_a, only_b = length_a - shared, length_b - shared
     missing = _pairs(only_a) + _pairs(only_b)
     penalty = opposite + only_a * only_b + penalties.tied * tied + penalties.missing * missing
     total, longer = _pairs(shared + only_a + only_b), np.maximum(length_a, length_b)
     degree = np.where(total > 0, (total - penalty) / np.maximum(total, 1), 1.0)
     return degree, np.where(longer > 0, shared / np.maximum(longer, 1), 1.0)
+
+
+def filled_lengths(a: Ints, b: Ints, depth: int) -> tuple[Ints, Ints]:
+    """The lengths once a list that is shorter than the depth and the other list is filled with placeholders.
+
+    Without them, a list and its own first nine items have degree 1. An empty list stays empty.
+    """
+    least = np.minimum(np.maximum(a, b), depth)
+    return np.where(a > 0, np.maximum(a, least), 0), np.where(b > 0, np.maximum(b, least), 0)
 
 
 def _count_in_general(lists: Sequence[Lists], pairs: Sequence[Pair], n_items: int) -> Ints:

@@ -107,6 +107,15 @@ class Lists:
         lengths = np.minimum(lengths, k)
         return whole._gathered(order[spans(whole.offsets[:-1], lengths)], lengths)
 
+    def filled(self, lengths: Ints, first_code: int) -> "Lists":
+        """Lengthened by placeholders that rank last, with codes from `first_code` on. Scores are ranks."""
+        ranks = spans(np.zeros_like(lengths), lengths)
+        codes, scores = (first_code + ranks).astype(np.int32), -ranks.astype(np.float64)
+        offsets, edges = offsets_of(lengths), tie_edges(self)
+        real = spans(offsets[:-1], self.lengths)
+        codes[real], scores[real] = self.codes, np.repeat(scores[real][edges[:-1]], np.diff(edges))
+        return Lists(offsets, codes, scores)
+
     def first(self, width: int) -> tuple[Ints, Floats]:
         """The first entries' codes and scores as matrices, with -1 and -inf past a list's end."""
         codes, scores = np.full((len(self), width), -1, np.int32), np.full((len(self), width), -np.inf)

@@ -7,14 +7,20 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Cost:
     bytes: int | None = None
-    """What one vector takes in memory, if that is known."""
+    """What one vector takes in memory as it is stored, if that is known."""
+    disk_bytes: int | None = None
+    """What its original takes, where that is kept for rescoring."""
     rescored: int = 0
     """The items that are scored a second time for each query."""
 
     @property
-    def order(self) -> float:
-        """Sorts the cheapest first. An unknown cost is never the cheaper one."""
-        return self.bytes or math.inf
+    def order(self) -> tuple[float, int]:
+        """Sorts the cheapest first, and an unknown cost last."""
+        return self.bytes or math.inf, self.rescored
+
+    def is_below(self, other: "Cost") -> bool:
+        """Whether it is known to be strictly cheaper."""
+        return self.bytes is not None and other.bytes is not None and self.order < other.order
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,10 @@ class Collection:
     """Queries that the same file holds."""
     neighbours: Ints | None = None
     """Each of those queries' exact neighbours, as rows, nearest first; -1 is absent."""
+    neighbour_distances: Array | None = None
+    """Their distances, which show their ties."""
+    measure: str | None = None
+    """The measure that the file says it was made for."""
     dimensions: tuple[str, ...] = ()
     """The columns' names, for a table with one column a dimension."""
     notes: tuple[Note, ...] = ()

@@ -35,6 +35,10 @@ class Ids:
     def take(self, codes: Ints) -> "Ids":
         return Ids(self.texts(codes))
 
+    def first(self, count: int) -> "Ids":
+        """Without those that `extended` added after `count`."""
+        return Ids(count if self._n_numbered else self._texts[:count])
+
     def extended(self, more: Sequence[str] | Array) -> "Ids":
         """These ids, with the same codes, and then `more`."""
         longer = copy(self)

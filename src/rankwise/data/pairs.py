@@ -54,6 +54,9 @@ class IdColumn:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def has_id(self, text: str) -> bool:
+        return bool((self.texts == text).any())
+
     def as_ids(self) -> "IdColumn":
         return self
 
@@ -96,6 +99,9 @@ class RowNumbers:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def has_id(self, text: str) -> bool:
+        return False
 
     def as_ids(self) -> IdColumn:
         """For where there is no collection whose rows they could be."""

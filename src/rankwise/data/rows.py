@@ -39,6 +39,18 @@ class Rows(ABC):
     def take(self, rows: Ints) -> Array:
         """The given rows, in the given order."""
 
+    @property
+    def bits(self) -> int:
+        """What a coordinate takes as stored. No search system keeps more than float32."""
+        dtype = self.read(0, 1).dtype
+        return (
+            1
+            if dtype.kind == "b"
+            else 8 * dtype.itemsize
+            if dtype.kind in "iu"
+            else min(32, 8 * dtype.itemsize)
+        )
+
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Array]]:
         """One pass in order, as (first row, block). Where blocks end is the reader's choice."""
         stop = self.n if stop is None else stop
@@ -147,7 +159,8 @@ def refuse_dense(dim: int, source: str, needed_by: str) -> None:
     if dim > MAX_DIMENSIONS:
         raise InputError(
             f"{source} has {dim:,} dimensions, but {needed_by} needs dense vectors, whose limit is "
-            f"{MAX_DIMENSIONS:,}. At any width, compare, evaluate and search take dot, cosine, l1, l2 and the "
+            f"{MAX_DIMENSIONS:,}. At any width, compare, evaluate and search take dot, cosine, "
+            "l1, l2 and the "
             "set measures. Or keep fewer dimensions."
         )
 

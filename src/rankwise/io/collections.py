@@ -165,6 +165,8 @@ def _collection(name: str, contents: Contents, role: str) -> Collection:
         thumbnail=partial(thumbnail_of, rows, shape) if is_image(shape) else None,
         queries=_collection(name, contents.queries, "queries") if contents.queries else None,
         neighbours=contents.neighbours,
+        neighbour_distances=contents.neighbour_distances,
+        measure=contents.measure,
         dimensions=contents.dimensions,
         notes=contents.notes,
     )

@@ -55,3 +55,5 @@ class Contents:
     notes: tuple[Note, ...] = ()
     queries: "Contents | None" = None
     neighbours: Array | None = None
+    neighbour_distances: Array | None = None
+    measure: str | None = None

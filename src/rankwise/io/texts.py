@@ -34,14 +34,22 @@ def read_texts(source: Any, ids: Ids, wanted: Sequence[str]) -> dict[str, str]:
     by_position: dict[str, str] = {}
     count = filled = 0
     first_keys: list[str] = []
+    ends = dict.fromkeys(("0", str(len(ids)), str(len(ids) + 1)), False)
     for count, (key, text) in enumerate(_entries(source), 1):
         if key is not None and len(first_keys) < 1000:
             first_keys.append(key)
+        if key in ends:
+            ends[key] = True
         if key is not None and key in by_id:
             by_id[key] = text
         if count - 1 in by_row:
             by_position[by_row[count - 1]] = text
         filled = count if text or key else filled
+    if ids.are_row_numbers and list(ends.values()) == [False, True, False]:
+        raise InputError(
+            f"The ids in {name} count from 1, but the vectors have none, so their rows count from 0. "
+            "Give the vectors' ids with --ids or --query-ids."
+        )
     if first_keys:
         found = {key: text for key, text in by_id.items() if text is not None}
         if wanted and not found and (ids.codes(first_keys) < 0).all():

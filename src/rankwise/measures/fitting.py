@@ -45,7 +45,7 @@ def blocks_of(items: Rows, size: int, shard: range | None = None) -> Iterator[Ve
 class _Fitter:
     def __init__(self, items: Rows, seed: int) -> None:
         self._items, self._seed = items, seed
-        self._raw = Space(items.dim)
+        self._raw = Space(items.dim, items.bits)
         self._spaces: dict[tuple[Space, str], Space] = {}
         self._columns: dict[Space, Columns] = {}
 
@@ -89,7 +89,7 @@ class _Fitter:
     def _after(self, space: Space, bound: BoundStep) -> Space:
         if (space, bound.name) not in self._spaces:
             transform = bound.step.fit(self._columns_of(space), **bound.values)
-            bits = 32 if bound.step.bits == 32 else min(space.bits, bound.step.bits or 32)
+            bits = 32 if bound.step.bits == 32 else min(space.bits, bound.step.bits or space.bits)
             self._spaces[space, bound.name] = Space(transform.dim or space.dim, bits, space, bound, transform)
         return self._spaces[space, bound.name]
 

@@ -11,7 +11,7 @@ from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures import bases
 from rankwise.measures.catalogue import CATALOGUE
 from rankwise.measures.parameters import Values, bind
-from rankwise.measures.row import Row
+from rankwise.measures.row import BINARY, Row
 from rankwise.measures.steps import RESCORE, STEPS, Step
 
 MeasureLike = str | Callable[..., Any]
@@ -87,10 +87,16 @@ def _bound_step(call: specs.Call) -> BoundStep:
 
 
 def _rescored(measure: Measure, values: Values) -> Measure:
-    by = parse_measure(values["by"] or "cosine")
+    row = measure.row
+    assert row
+    # Bits and sets are a first stage's view of vectors, and mean nothing on the originals.
+    on_bits = row.base is bases.HAMMING or row.domain is BINARY
+    default = "cosine" if on_bits else specs.spell(row.name, measure.values)
+    by = parse_measure(values["by"] or default)
     if by.rescore:
         raise InputError("@rescore's by= cannot itself be rescored.")
-    spelled = {"n": values["n"], "by": None if by.name == "cosine" else by.name}
+    is_spelled = values["by"] is not None and not by.name == default == "cosine"
+    spelled = {"n": values["n"], "by": by.name if is_spelled else None}
     name = f"{measure.name}@{specs.spell(RESCORE.name, spelled, unnamed='n', bare='by')}"
     return replace(measure, name=name, rescore=Rescore(measure, values["n"], by))
 

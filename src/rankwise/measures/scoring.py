@@ -31,6 +31,10 @@ class Space:
     step: BoundStep | None = None
     transform: Transform | None = None
 
+    @property
+    def bytes(self) -> int:
+        return -(-self.dim * self.bits // 8)
+
     def chain(self) -> list["Space"]:
         """From the vectors as given up to this space."""
         return [*(self.parent.chain() if self.parent else []), self]
@@ -57,7 +61,7 @@ class Fitted:
     @property
     def bytes(self) -> int:
         stored = self.space if self.row.prepare and self.row.prepare.bits else self.given_space
-        return -(-stored.dim * stored.bits // 8)
+        return stored.bytes
 
     @cached_property
     def base_key(self) -> Hashable:

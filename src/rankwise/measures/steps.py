@@ -194,7 +194,7 @@ STEPS = {
 # It works on lists, not on vectors: see rankers/rescore.py.
 RESCORE = Suffix(
     name="rescore",
-    meaning="the best n ordered again on the original vectors, by cosine or by=SPEC; the last step",
+    meaning="the best n ordered again on the originals, by the same measure (bits: cosine) or by=SPEC; last",
     parameters=(_N, Parameter("by", text)),
 )
 

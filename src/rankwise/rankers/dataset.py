@@ -1,6 +1,7 @@
 """What all rankers of a comparison share: the items and the queries, with their ids, labels and vectors."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from rankwise.errors import Note
 from rankwise.measures.profile import Profile
 from rankwise.measures.scoring import Vectors
 from rankwise.options import TextOptions
+from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.splits import duplicate_groups
+
+_FEWEST_TO_TELL = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,8 @@ class Dataset:
     """None if the items and the queries are known only from runs, which do not tell what else there is."""
     own_items: Ints | None = None
     """For queries drawn from the collection: the item that each is, which its lists leave out."""
+    dropped_items: Ints | None = None
+    """For --ignore-identical-ids: the item that has each query's id, or -1. The planner drops it."""
     labels: Array | None = None
     query_labels: Array | None = None
     texts: TextOptions = field(default_factory=TextOptions)
@@ -52,6 +59,8 @@ class Dataset:
     """The same for its queries, unless they were drawn."""
     profile: Profile | None = None
     """Of `items`, or of a sample of them."""
+    default_measure: str = "cosine"
+    """The measure that the data was made for, as far as it says."""
     description: str = ""
     """What was read as what."""
     notes: tuple[Note, ...] = ()
@@ -72,6 +81,20 @@ class Dataset:
     def list_length(self) -> int:
         """The items in a whole list."""
         return self.n_items - (self.own_items is not None)
+
+    @cached_property
+    def query_sample(self) -> QuerySample:
+        vectors = [model.queries for model in self.models[:1] if not model.queries.are_point_sets]
+        groups = duplicate_groups(*vectors) if vectors else np.arange(self.n_queries)
+        are_drawn = self.own_items is not None and self.has_collection
+        return QuerySample(groups, self.n_queries if are_drawn else None, self.n_items)
+
+    def counts_from_one(self, keys: Keys, *, of_queries: bool = False) -> bool:
+        """Whether ids run up to n and lack 0, while the n rows have no ids but their numbers from 0."""
+        ids, n = (self.query_ids, self.n_queries) if of_queries else (self.item_ids, self.n_items)
+        if n < _FEWEST_TO_TELL or not (self.has_collection and ids.are_row_numbers):
+            return False
+        return keys.has_id(str(n)) and not (keys.has_id("0") or keys.has_id(str(n + 1)))
 
     def admit_items(self, keys: Keys) -> Ints:
         """The items' codes. An unknown item gets a new code, so that it keeps its rank in a list."""

@@ -53,7 +53,7 @@ class Lineup:
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.rankers, self.dataset.n_queries)
+        return Plan(self.rankers, self.dataset.n_queries, self.dataset.dropped_items)
 
     def sampled(self, size: int, seed: int) -> "Lineup":
         sample = self.dataset.sampled(size, seed)
@@ -64,8 +64,10 @@ def open_lineup(inputs: Inputs, executor: Executor) -> Lineup:
     dataset = open_dataset(inputs, executor)
     groups = {word: group for word, source in SOURCES.items() if (group := source(dataset, inputs)).rankers}
     rankers = _named_apart(groups)
+    if inputs.queries.ignore_identical_ids and dataset.own_items is None:
+        dataset.dropped_items = dataset.item_ids.codes(dataset.query_ids.texts())
     refuse_past(MAX_MEASURES, len(rankers), "candidates", "One analysis")
-    baseline, truth = _baseline(inputs, rankers), inputs.truth
+    baseline, truth = _baseline(inputs, rankers, dataset.default_measure), inputs.truth
     settings = settings_of(inputs.candidates, inputs.queries, inputs.reading, data=inputs.data)
     settings |= settings_of(labels=truth.labels, query_labels=truth.query_labels, seed=inputs.seed)
     for group in groups.values():
@@ -94,11 +96,12 @@ def _named_apart(groups: Mapping[str, RankerGroup]) -> list[Ranker]:
     return list(rankers.values())
 
 
-def _baseline(inputs: Inputs, rankers: Sequence[Ranker]) -> int:
+def _baseline(inputs: Inputs, rankers: Sequence[Ranker], default: str) -> int:
     options, names = inputs.candidates, [ranker.name for ranker in rankers]
     if options.baseline is None:
         is_preset = options.preset is not None or options.measures is None
-        return next((at for at, each in enumerate(rankers) if is_preset and "cosine" in each.aliases), 0)
+        specs = (default, "cosine") if is_preset else ()
+        return next((at for spec in specs for at, each in enumerate(rankers) if spec in each.aliases), 0)
     for spelling in _spellings(options.baseline):
         if spelling in names:
             return names.index(spelling)

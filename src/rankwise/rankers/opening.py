@@ -42,7 +42,11 @@ def _refuse_options_for_vectors(inputs: Inputs) -> None:
     candidates, queries = inputs.candidates, vars(inputs.queries)
     given = {"measures": candidates.measures, "preset": candidates.preset, **queries, **vars(inputs.reading)}
     for name, value in {**given, "sample_items": inputs.sample_items}.items():
-        if value is not None and not (inputs.matrix_sources and name in ("ids", "query_ids")):
+        if (
+            value is not None
+            and name != "ignore_identical_ids"
+            and not (inputs.matrix_sources and name in ("ids", "query_ids"))
+        ):
             raise InputError(
                 f"{flag_of(name)} is for vectors, and does not apply to results that are ranked already."
             )
@@ -92,6 +96,7 @@ def _from_vectors(inputs: Inputs, executor: Executor) -> Dataset:
             for at, (name, each) in enumerate(collections.items())
         ),
         items=first,
+        default_measure=first.measure or "cosine",
         queries=asked[0] if asked else None,
         profile=profiles[0],
         description=_description(read, own),

@@ -18,8 +18,9 @@ _ENTRIES_A_BLOCK = 1 << 20
 class Plan:
     """The source of blocks for `compute.fold`. A ranker that several others wrap is run once."""
 
-    def __init__(self, rankers: Sequence[Ranker], n_queries: int) -> None:
-        self._rankers, self.n_queries = rankers, n_queries
+    def __init__(self, rankers: Sequence[Ranker], n_queries: int, dropped: Ints | None = None) -> None:
+        """`dropped` holds an item for each query, or -1, that is taken out of all its lists."""
+        self._rankers, self.n_queries, self._dropped = rankers, n_queries, dropped
         self._all = list(dict.fromkeys(_inputs_first(rankers)))
         self.paths = tuple(dict.fromkeys(path for ranker in self._all for path in ranker.paths))
         searches = [ranker.exact for ranker in self._all if ranker.exact]
@@ -71,7 +72,15 @@ class Plan:
                 else:
                     asked = replace(request, queries=request.queries[rows], depth=depths[ranker])
                     lists[ranker] = ranker.rank(asked, *(lists[inner] for inner, _ in ranker.inputs))
-            yield Block(request.queries[rows], tuple(lists[ranker] for ranker in self._rankers))
+            queries = request.queries[rows]
+            yield Block(queries, tuple(self._without_dropped(lists[each], queries) for each in self._rankers))
+
+    def _without_dropped(self, lists: Lists, queries: Ints) -> Lists:
+        return (
+            lists
+            if self._dropped is None
+            else lists.where(lists.codes != self._dropped[queries][lists.owners])
+        )
 
     def _queries_a_block(self, depth: int | None, memory: int) -> int:
         """The scan sizes its own work, so only the other rankers count."""
@@ -82,6 +91,7 @@ class Plan:
 
     def _depths(self, depth: int | None) -> dict[Ranker, int | None]:
         """How deep each ranker's lists must go: as deep as asked, and as those that wrap it need."""
+        depth = depth and depth + (self._dropped is not None)
         uses = [
             *((each, depth) for each in self._rankers),
             *(use for each in self._all for use in each.inputs),

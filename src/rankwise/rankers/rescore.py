@@ -23,7 +23,9 @@ class RescoringRanker(Ranker):
         self.candidate = replace(
             first_stage.candidate,
             name=name,
-            cost=replace(first_stage.candidate.cost, rescored=depth),
+            cost=replace(
+                first_stage.candidate.cost, rescored=depth, disk_bytes=by.exact.fitted.space.chain()[0].bytes
+            ),
             larger_is_closer=by.candidate.larger_is_closer,
             whole_lists=is_whole,
             max_depth=None if is_whole else depth,
@@ -33,7 +35,7 @@ class RescoringRanker(Ranker):
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
         model, by = self._by.exact.model, self._by.exact.fitted
-        lists = inputs[0].top(self._depth, request.cut_ties)
+        lists = inputs[0].top(self._depth, cut_ties=True)  # Exactly so many, as engines take.
         scores, size = np.empty(len(lists.codes)), max(1, request.memory // (32 * model.items.dim))
         # Entries are visited in the order of the file, so that it is read once however it is stored.
         in_file_order = np.argsort(lists.codes)

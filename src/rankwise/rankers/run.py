@@ -9,7 +9,7 @@ from rankwise.compute.request import Request
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.data.pairs import IdColumn, RowNumbers, ScoredPairs, some_of
-from rankwise.errors import InputError, Note
+from rankwise.errors import DOUBTFUL_IDS, InputError, Note
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.inputs import Inputs, paths_of
 from rankwise.rankers.ranker import Ranker, RankerGroup
@@ -41,6 +41,7 @@ def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
         if inputs.queries.n_queries is not None and dataset.own_items is not None:
             unknown_queries = []  # They were not drawn.
         notes += [*run.notes, *_unknown_ids(dataset, name, lists, unknown_queries)]
+        notes += doubts_about_ids(dataset, run, name)
         if dataset.own_items is not None:
             others = lists.codes != dataset.own_items[lists.owners]
             notes += _own_items(name, int((~others).sum())) if dataset.has_collection else ()
@@ -49,6 +50,20 @@ def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
     if not dataset.has_collection:
         _refuse_disjoint(list(inputs.runs.values()), [ranker.answered for ranker in rankers])
     return RankerGroup(rankers, "runs", counted(len(rankers), "run"), notes)
+
+
+def doubts_about_ids(dataset: Dataset, pairs: ScoredPairs, name: str) -> Iterator[Note]:
+    """Of a run or of judgments that plainly count from 1."""
+    options = {
+        "--ids": dataset.counts_from_one(pairs.items),
+        "--query-ids": dataset.counts_from_one(pairs.query_keys, of_queries=True),
+    }
+    if wanted := [option for option, is_wanted in options.items() if is_wanted]:
+        yield Note(
+            DOUBTFUL_IDS,
+            f"The ids probably do not match: {name} counts from 1, and rows count from 0. "
+            f"Give the right ids with {listed(wanted)}.",
+        )
 
 
 def _item_codes(dataset: Dataset, inputs: Inputs) -> list[Ints]:
@@ -112,6 +127,9 @@ def _unknown_ids(dataset: Dataset, name: str, lists: Lists, queries: Sequence[st
             f"{name} names {counted(len(ids), 'item')} that the collection lacks ({listed(ids, 3)}), in "
             f"{len(unknown):,} of its {len(lists.codes):,} results. They keep their ranks.{hint}",
         )
+        if 2 * len(unknown) > len(lists.codes):
+            message = f"The ids probably do not match: most of {name}'s results are not in the collection."
+            yield Note(DOUBTFUL_IDS, message)
     if queries:
         yield Note(
             "unknown_ids",
@@ -124,6 +142,6 @@ def _own_items(name: str, count: int) -> Iterator[Note]:
     if count:
         yield Note(
             "own_items",
-            f"{name} finds the query itself for {counted(count, 'query', 'queries')}. Exact search leaves "
-            "that item out, so it is dropped here too: ask the system for one more result than you compare.",
+            f"{name} finds the query itself for {counted(count, 'query', 'queries')}. That result is "
+            "dropped, as in exact search, so ask for one more than you compare.",
         )

@@ -18,7 +18,7 @@ from rankwise.wording import listed
 
 def open_measures(dataset: Dataset, inputs: Inputs) -> RankerGroup:
     models = dataset.models
-    measures = _measures(inputs, models) if models else []
+    measures = _measures(inputs, dataset) if models else []
     refuse_past(MAX_MEASURES, len(measures) * len(models), "measures", "One analysis")
     rankers, notes = [], _repeated(inputs.measures)
     for model in models:
@@ -55,16 +55,17 @@ def _identity(measure: Measure) -> Hashable:
     return measure.name, id(measure.row or measure.function), repr(measure.values), steps
 
 
-def _measures(inputs: Inputs, models: Sequence[Model]) -> list[Measure]:
+def _measures(inputs: Inputs, dataset: Dataset) -> list[Measure]:
+    models, default = dataset.models, dataset.default_measure
     options, dim = inputs.candidates, min(model.items.dim for model in models)
     if options.measures is not None and not inputs.measures:
         raise InputError("measures is empty. Name at least one, or leave it out for the common ones.")
     specs = [] if options.preset is None else preset_specs(options.preset, dim, inputs.depth)
     if not (specs or inputs.measures):
         if inputs.has_ready_results:
-            specs = [inputs.truth.truth or "cosine"]
+            specs = [inputs.truth.truth or default]
         else:
-            specs = preset_specs("common", dim, inputs.depth) if len(models) == 1 else ["cosine"]
+            specs = [*preset_specs("common", dim, inputs.depth), default] if len(models) == 1 else [default]
     measures = [*map(parse_measure, specs), *inputs.measures]
     if len(models) == 1 and options.baseline is not None:
         measures += _baseline_to_add(inputs, measures)

@@ -13,6 +13,7 @@ from rankwise.render.view import Card, Gallery, Heatmap, Intervals, Plot, SideBy
 
 _PICTURE_BYTES = 1_400_000
 _SMALLEST_SIDE = 16
+_CHARACTERS, _LONGEST_TEXT = 400_000, 20_000
 _POINTS = 8_000
 _CELLS = 24_000
 _MOST_POINTS_A_SERIES = 1_000
@@ -24,6 +25,7 @@ _CELLS_A_CHART_ROW = 15
 @dataclass(frozen=True)
 class SizeBudget:
     bytes_a_pixel: float
+    characters_a_text: int
     points_a_series: int
     rows: int
     """The most rows that a table, a heat map or a chart of intervals shows."""
@@ -50,6 +52,7 @@ class SizeBudget:
         fewest_rows = int(np.clip(len(view.series), _FEWEST_ROWS, _MOST_ROWS))  # No measure is left out.
         return cls(
             _PICTURE_BYTES / max(pixels, 1),
+            _largest_cap([len(card.text) for card in cards], 1, _CHARACTERS, range(_LONGEST_TEXT, 100, -100)),
             _largest_cap(lengths, 1, _POINTS, range(_MOST_POINTS_A_SERIES, 10, -10)),
             _largest_cap(heights, widths, _CELLS, range(_MOST_ROWS, fewest_rows - 1, -1)),
         )

@@ -35,6 +35,19 @@ class Parts:
         charts = (chart for chart in section.blocks if isinstance(chart, Heatmap))
         return isinstance(block, Table) and any(heat.shows_table(chart, block) for chart in charts)
 
+    @staticmethod
+    def in_map_order(block: Block, section: Section) -> Block:
+        """A square table in the order of the heat map beside it, so that both number their rows alike."""
+        orders = [list(chart.row_labels) for chart in section.blocks if isinstance(chart, Heatmap)]
+        if not (isinstance(block, Table) and tables.is_matrix(block) and orders):
+            return block
+        names = list(block.columns[1:])
+        if sorted(names) != sorted(orders[0]):
+            return block
+        places = [names.index(name) for name in orders[0]]
+        rows = [(names[row], *(block.rows[row][1 + column] for column in places)) for row in places]
+        return replace(block, columns=(block.columns[0], *orders[0]), rows=rows)
+
     def column_groups(self, table: Table) -> list[list[int]]:
         """The columns after the first, in groups that fit across a page."""
         others = np.arange(1, len(table.columns))

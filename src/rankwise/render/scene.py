@@ -128,7 +128,9 @@ def _rows_on_axis(guides: Floats, values: Floats, low: Floats, high: Floats) -> 
     gap = np.ptp(guides) if guides.size else 0
     if not gap > 0:
         return np.ones(len(values), dtype=bool)
-    distance = np.maximum(np.fmin(low, values) - guides.max(), guides.min() - np.fmax(high, values))
+    # Only rows beyond the last guide are left out: those on the other side are the winners.
+    is_right = guides[-1] > guides[0]
+    distance = np.fmin(low, values) - guides.max() if is_right else guides.min() - np.fmax(high, values)
     return np.asarray(~(distance > _FARTHEST_IN_GAPS * gap))
 
 

@@ -38,8 +38,10 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     """The first cell names its row. Numbers stay numbers; None and NaN are undefined."""
     formats: Mapping[str, str] = field(default_factory=dict)
-    """Format specs by column. Without one, floats get four decimals."""
+    """Format specs by column. Without one, floats get four decimals. "words" shows as_good as "as good"."""
     caption: str = ""
+    marked: int | None = None
+    """The row that is recommended."""
 
     def to_csv(self) -> str:
         """Numbers at full precision. Text that a spreadsheet would run as a formula gets a leading quote."""
@@ -85,7 +87,7 @@ def cell_text(cell: Cell, spec: str | None = None) -> str:
     if value is None:
         return UNDEFINED
     if isinstance(value, str):
-        return one_line(value)
+        return one_line(value.replace("_", " ") if spec == "words" else value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):

@@ -1,5 +1,6 @@
 """A view as lines of text: the verdict, the subject, tables and dendrograms, then the notes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -18,10 +19,22 @@ __all__ = ["as_text", "plain", "show"]
 
 WIDTH = 80
 _NARROWEST, _WIDEST = 50, 110
+_LINES_A_NOTE = 2
 _STAND_INS = {
     **dict.fromkeys("─–—−", "-"),
     **dict.fromkeys("┘└┴┐┌┬┤├┼", "+"),
-    **{"│": "|", "┊": ":", "×": "x", "±": "+/-", "≥": ">=", "≤": "<=", "′": "'", "…": "...", "→": "->"},
+    **{
+        "│": "|",
+        "┊": ":",
+        "×": "x",
+        "±": "+/-",
+        "≥": ">=",
+        "≤": "<=",
+        "′": "'",
+        "…": "...",
+        "→": "->",
+        "←": "<-",
+    },
 }
 
 Line = tuple[str, str]
@@ -57,10 +70,25 @@ class _Page:
             *(self._paragraph(text, "" if place else "bold") for place, text in enumerate(view.verdict)),
             self._paragraph(view.subject, "dim"),
             *(group for section in view.sections for group in self._section(section)),
-            *(self._paragraph(f"Note ({note.code}): {note.message}", "yellow") for note in view.notes),
+            *self._notes(view),
         ]
         lines = [line for group in groups if group for line in (_BLANK, *group)]
         return [(self._encodable(text).rstrip(), style) for text, style in lines[1:]]
+
+    def _notes(self, view: View) -> list[list[Line]]:
+        if not view.is_brief:
+            return [self._paragraph(f"Note ({note.code}): {note.message}", "yellow") for note in view.notes]
+        # A doubt that opens the verdict is not said twice.
+        messages = (note.message for note in view.notes if not view.verdict[0].startswith(note.message))
+        lines = [line for message in messages for line in self._brief_note(message)]
+        return [[*lines, *self._paragraph("--full shows every table, and the notes in full.", "dim")]]
+
+    def _brief_note(self, message: str) -> list[Line]:
+        """As many sentences as fit in two lines, and always the first."""
+        sentences = re.split(r"(?<=\.) (?=[A-Z-])", message)
+        forms = (f"Note: {' '.join(sentences[:count])}" for count in range(len(sentences), 0, -1))
+        wrapped = [self._paragraph(form, "yellow") for form in forms]
+        return next((lines for lines in wrapped if len(lines) <= _LINES_A_NOTE), wrapped[-1])
 
     def _encodable(self, text: str) -> str:
         """The text with stand-ins for what the encoding lacks. They may be longer, so measure it after."""
@@ -77,7 +105,7 @@ class _Page:
 
     def _section(self, section: Section) -> list[list[Line]]:
         groups = [group for block in section.blocks if (group := self._block(block, section))]
-        if groups:
+        if groups and section.title:
             groups[0][:0] = self._paragraph(section.title, "bold underline")
         return groups
 
@@ -96,6 +124,8 @@ class _Page:
 
     def _table(self, table: Table) -> Iterator[Line]:
         rows = [[self._encodable(cell) for cell in row] for row in text_rows(table)]
+        if table.marked is not None:
+            rows[table.marked][0] += self._encodable(" ← take")
         columns = [
             Column(self._encodable(one_line(header)), [row[place] for row in rows], numeric)
             for place, (header, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True))

@@ -149,6 +149,12 @@ class View:
     title: str
     verdict: Sequence[str]
     """The conclusion, one short paragraph each."""
+    headline: str = ""
+    """The verdict's first sentence, where that is a decision. A report shows it in place of the title."""
+    main_table: str = ""
+    """The name of the table that --format prints, if that is not the first."""
+    is_brief: bool = False
+    """Whether --full would show more. Notes then get two lines each."""
     subject: str = ""
     """What was read as what."""
     sections: Sequence[Section] = ()

@@ -1,4 +1,4 @@
-"""What the bootstrap and the permutation test share: weighted sums that are cheap and exact."""
+"""What the bootstrap, the bounds and the permutation test share: weighted sums that are cheap and exact."""
 
 import numpy as np
 
@@ -18,7 +18,9 @@ def deal(n: int, rng: np.random.Generator) -> list[Ints]:
     return np.split(rows, range(MOST_UNITS, n, MOST_UNITS))
 
 
-def unit_sums(values: Floats, rounds: list[Ints], centre: Floats | float = 0.0) -> tuple[Floats, Floats]:
+def unit_sums(
+    values: Floats, rounds: list[Ints], centre: Floats | float = 0.0, grid: float = _GRID
+) -> tuple[Floats, Floats]:
     """Each unit's sum of `values - centre` as a whole number of steps, and each column's step.
 
     BLAS rounds a column by its place and the number of threads. On whole numbers it does not round.
@@ -26,5 +28,5 @@ def unit_sums(values: Floats, rounds: list[Ints], centre: Floats | float = 0.0) 
     sums = np.zeros((len(rounds[0]), values.shape[1]))
     for rows in rounds:
         sums[: len(rows)] += values[rows] - centre
-    steps = np.maximum(np.abs(sums).max(axis=0) / _GRID, np.finfo(np.float64).tiny)
+    steps = np.maximum(np.abs(sums).max(axis=0) / grid, np.finfo(np.float64).tiny)
     return np.rint(sums / steps), steps

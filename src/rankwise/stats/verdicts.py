@@ -1,14 +1,31 @@
-"""The two axes on which a candidate is held against the baseline, and which candidate to take."""
+"""The two axes on which a candidate is held against the baseline, and the verdict on agreement."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from rankwise.data.arrays import Array, Floats
 from rankwise.data.candidate import Candidate
-from rankwise.wording import counted
+from rankwise.stats.bounds import lower_bound, queries_needed, reaches_with
+from rankwise.stats.query_sample import QuerySample
 
 # A mean of exact fractions can miss a threshold that it equals on paper by a few last bits.
 ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class DegreeVerdict:
+    """A candidate against the baseline. Where there is no degree, the numbers are NaN."""
+
+    verdict: str | None = None
+    """same, different or undecided."""
+    degree: float = math.nan
+    overlap: float = math.nan
+    at_least: float = math.nan
+    at_most: float = math.nan
+    queries_needed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -19,55 +36,68 @@ class Verdict:
     quality: str | None
     """better, as_good, worse or undecided; None without ground truth."""
     bytes: int | None
+    disk_bytes: int | None
+    degree_bound: float
+    """What the degree with the baseline is shown to reach."""
+
+    @classmethod
+    def of(cls, candidate: Candidate, degree: DegreeVerdict, quality: str | None = None) -> "Verdict":
+        cost = candidate.cost
+        return cls(candidate.name, degree.verdict, quality, cost.bytes, cost.disk_bytes, degree.at_least)
 
 
 @dataclass(frozen=True)
 class Recommendation:
     measure: str | None
-    """None when nothing but a random order is left to take."""
+    """None when nothing can be recommended."""
     reason: str
     """Whole sentences, to follow "Take NAME."."""
+    contenders: tuple[str, ...] = ()
+    """The best mean first, and then all that are not significantly below it."""
+    promising: str | None = None
+    """The cheapest undecided candidate that would be taken if it passed."""
 
 
-NOTHING_TO_TAKE = Recommendation(None, "A random order is never recommended, and there is nothing else.")
+def count_tests(candidates: Sequence[Candidate], certain: Array) -> int:
+    """The claims that share the 5% of error. `certain` marks the reference and its proved equivalents."""
+    return max(1, sum(not (each.is_random or known) for each, known in zip(candidates, certain, strict=True)))
 
 
-def agreement_verdict(low: float, high: float, threshold: float) -> str | None:
-    """From the interval of the degree with the baseline."""
-    if math.isnan(low) or math.isnan(high):
+def agreement_verdict(at_least: float, at_most: float, threshold: float) -> str | None:
+    if math.isnan(at_least):
         return None
-    if low >= threshold - ROUNDING:
+    if at_least >= threshold - ROUNDING:
         return "same"
-    return "different" if high < threshold - ROUNDING else "undecided"
+    return "different" if at_most < threshold - ROUNDING else "undecided"
 
 
-def cheapest(candidates: Sequence[Candidate], among: Sequence[int]) -> int:
-    """The one of `among` with the fewest bytes a vector; of equals, the first in `among`."""
-    return min(among, key=lambda index: candidates[index].cost.order)
+def judge_agreement(
+    degrees: Floats,
+    overlaps: Floats,
+    candidates: Sequence[Candidate],
+    certain: Array,
+    sample: QuerySample,
+    threshold: float,
+    seed: int,
+    sampling_error: Floats | float = 0.0,
+) -> list[DegreeVerdict]:
+    """From each query's degree and overlap with the baseline, as queries × candidates.
 
-
-def saving(chosen: Candidate, other: Candidate) -> str:
-    """ "384 bytes a vector instead of 1,536"."""
-    instead = f" instead of {other.cost.bytes:,}" if other.cost.bytes else ""
-    originals = " (the original vectors are kept too, for rescoring)" if chosen.cost.rescored else ""
-    return f"{counted(chosen.cost.bytes or 0, 'byte')} a vector{instead}{originals}"
-
-
-def recommend_by_agreement(
-    candidates: Sequence[Candidate], verdicts: Sequence[Verdict], baseline: int
-) -> Recommendation:
-    """The cheapest candidate that is the same as the one at index `baseline`."""
-    same = [baseline, *(index for index, verdict in enumerate(verdicts) if verdict.agreement == "same")]
-    eligible = [index for index in same if not candidates[index].is_random]
-    if not eligible:
-        return Recommendation(
-            None, "The baseline is a random order, so agreeing with it means nothing. Name another baseline."
-        )
-    chosen, base = candidates[cheapest(candidates, eligible)], candidates[baseline]
-    if chosen is base:
-        reason = "It is the baseline" + (
-            ", and nothing cheaper gives the same results" if base.cost.bytes else ""
-        )
-    else:
-        reason = f"It gives the same results as {base.name} with {saving(chosen, base)}"
-    return Recommendation(chosen.name, f"{reason}. Without ground truth there is no evidence on quality.")
+    `certain` marks the baseline, and those that are proved equivalent to it and differ on no query.
+    `sampling_error` widens the bounds of degrees that come from a sample of the items.
+    """
+    values, n_tests = sample.distinct(degrees), count_tests(candidates, certain)
+    both = np.hstack([values, 1 - values])
+    centres, bounds = both.mean(axis=0).reshape(2, -1), lower_bound(both, 0, seed, n_tests).reshape(2, -1)
+    bounds = np.maximum(centres - np.hypot(centres - bounds, sampling_error), 0)
+    at_least, short_of_one = np.where(certain, [[1], [0]], bounds)
+    verdicts = []
+    for at, (low, high) in enumerate(zip(at_least.tolist(), (1 - short_of_one).tolist(), strict=True)):
+        verdict, needed = agreement_verdict(low, high, threshold), None
+        if verdict == "undecided":
+            same = reaches_with(values[:, at], 0, threshold, n_tests)
+            different = reaches_with(1 - values[:, at], 0, 1 - threshold, n_tests)
+            needed = sample.to_ask_for(queries_needed(len(values), same, different))
+        means = float(degrees[:, at].mean()), float(overlaps[:, at].mean())
+        verdicts.append(DegreeVerdict(verdict, *means, low, high, needed))
+    return verdicts

@@ -54,16 +54,16 @@ def test_an_unanswered_query_does_not_agree_with_an_answered_one(k):
 
 
 def test_results_are_counted_only_where_lists_hold_k():
-    runs = {"old": {"q": ["a", "b", "c", "d"]}, "new": {"q": ["a", "b", "e", "f"]}}
+    runs = {"old": dict.fromkeys(range(9), tuple("abcd")), "new": dict.fromkeys(range(9), tuple("abef"))}
     assert "shares 50% of the results with old" in rw.compare(runs=runs, k=10).summary
     assert "keeps 2 of old's 4 results" in rw.compare(runs=runs, k=4).summary
 
 
 def test_a_list_that_ends_early_is_not_counted_as_agreeing():
     alone = rw.compare(ITEMS, ["cosine", SHORT], k=10).summary
-    assert alone.startswith(f"In the top 10 there is nothing to compare: the lists of {SHORT} end earlier.")
+    assert f"In the top 10 there is nothing to compare: the lists of {SHORT} end earlier." in alone
     among = rw.compare(ITEMS, ["cosine", "angular", SHORT], k=[5, "all"]).summary
-    assert f"Over whole lists they make 1 choice (without {SHORT}, whose lists end earlier)." in among
+    assert f"give much the same results on these queries (without {SHORT}, whose lists end earlier)." in among
 
 
 def test_looking_past_a_rescored_list_gets_a_note():
@@ -74,7 +74,7 @@ def test_looking_past_a_rescored_list_gets_a_note():
 
 
 def test_the_note_on_ties_says_what_was_done_with_them():
-    for cut_ties, words in ((False, "keeps the whole tie"), (True, "keeps its earlier rows")):
+    for cut_ties, words in ((False, "keep the whole tie"), (True, "keeps its earlier rows")):
         notes = rw.compare(ITEMS > 0, ["hamming", "jaccard"], cut_ties=cut_ties).notes
         assert words in next(note.message for note in notes if note.code == "boundary_ties")
 

@@ -72,7 +72,14 @@ def test_the_json_has_its_fixed_keys():
     assert [depth["k"] for depth in result["depths"]] == [10, "all"]
     assert all(is_valid_linkage(np.array(depth["linkage"])) for depth in result["depths"])
     assert ["l2", "gaussian(sigma=1)", "gaussian(sigma=10)"] in result["depths"][0]["classes"]
-    assert result["verdicts"][3] == {"measure": "cosine", "agreement": "same", "quality": None, "bytes": 48}
+    assert result["verdicts"][3] == {
+        "measure": "cosine",
+        "agreement": "same",
+        "quality": None,
+        "bytes": 48,
+        "disk_bytes": 0,
+        "degree_bound": 1,
+    }
     assert result["recommendation"]["measure"] == result["baseline"] == "cosine"
     assert "sampled_queries" in reference.codes(result)
 
@@ -80,10 +87,11 @@ def test_the_json_has_its_fixed_keys():
 def test_the_conclusion_comes_first():
     result = rw.compare(ITEMS, ["cosine", "angular", "dot"], queries=QUERIES)
     kept = result.to_dict()["depths"][0]["overlap"][0][2] * 10
-    assert result.summary.startswith(
-        "In the top 10 these 3 measures make 2 choices. cosine and angular are interchangeable; "
+    assert result.summary.startswith("Take cosine. It is the baseline")
+    assert (
+        "In the top 10 the 3 measures give 2 different result lists. cosine and angular are interchangeable; "
         f"dot is not: it keeps {kept:.1f} of cosine's 10 results."
-    )
+    ) in result.summary
 
 
 def test_a_narrow_gaussian_underflows():
@@ -115,7 +123,12 @@ def test_compression_costs_bytes_and_a_rescored_list_ends():
     result = rw.compare(ITEMS, preset="compression", queries=QUERIES, k=[5, "all"]).to_dict()
     assert result["measures"][4:] == ["hamming@binary@rescore(20)", "cosine@dims(6)", "cosine@dims(3)"]
     assert [verdict["bytes"] for verdict in result["verdicts"]] == [48, 24, 12, 2, 2, 24, 12]
-    assert result["recommendation"]["measure"] == "cosine@int8"
+    assert [verdict["disk_bytes"] for verdict in result["verdicts"]] == [0, 0, 0, 0, 48, 0, 0]
+    assert (result["recommendation"]["measure"], result["recommendation"]["promising"]) == (
+        "cosine",
+        "cosine@int8",
+    )
+    assert rw.compare(ITEMS, preset="compression").recommendation.measure == "cosine@int8"
     assert result["depths"][1]["degree"][4] == [None] * 7
     assert all("hamming@binary@rescore(20)" not in members for members in result["depths"][1]["classes"])
 
@@ -196,7 +209,7 @@ def test_cranfield(reference_data):
         ids=folder / "doc_ids.txt", query_ids=folder / "query_ids.txt", qrels=folder / "qrels.txt",
         ties="trec",
     )  # fmt: skip
-    assert degrees(result)[0].round(4).tolist() == [1, 0.846, 0.7625, 0.335, 0.9946, 0.7093, 0.5484, 0.9542]
+    assert degrees(result)[0].round(4).tolist() == [1, 0.846, 0.7625, 0.335, 0.9946, 0.7093, 0.5484, 0.9477]
     assert degrees(result, 1)[0, :4].round(4).tolist() == [1, 0.8849, 0.8657, 0.9103]
     verdicts = {verdict.measure: (verdict.agreement, verdict.quality) for verdict in result.verdicts}
     assert verdicts["cosine@int8"] == ("same", "as_good")

@@ -35,7 +35,8 @@ def test_the_saved_model_is_the_measure_that_was_judged(cli):
     found = cli(
         "learn", "data.npz", "--out", "model.npz", "--dims", 2, "--html", "report.html", "--json"
     ).json
-    assert found["summary"].startswith("Learning helped: on 60 held-out items")
+    assert found["summary"].startswith("Take learned. ")
+    assert "Learning helped: on 60 held-out items" in found["summary"]
     assert (found["helped"], found["n_train"], found["dims"], found["width"]) == (True, 180, 2, 10)
     assert found["evaluation"]["measures"] == ["l2", "cosine", "mahalanobis", "learned"]
     assert (found["against_best"][0]["metric"], found["against_best"][0]["rival"]) == ("ap", "mahalanobis")
@@ -69,7 +70,8 @@ def test_it_says_so_when_learning_did_not_help():
     # Wide noise is easily fitted, and nothing of it holds on unseen items.
     result = rw.learn(np.random.default_rng(0).normal(size=(80, 100)), labels=np.arange(80) % 2)
     assert not result.helped
-    assert result.summary.startswith("Learning did not help")
+    assert result.summary.startswith("No result is clearly better than chance")
+    assert "Learning did not help" in result.summary
 
 
 def test_beating_l2_is_no_help_where_cosine_does_better():

@@ -30,7 +30,11 @@ def metrics(ranking, grades, k, min_grade=1):
     gains, ideal = [grades.get(item, 0) for item in ranking], sorted(grades.values(), reverse=True)
     p, r = len(top) / k, over(len(top), total)
     false = len(ranking[:k]) - len(top)
+    irrelevant = {item for item, grade in grades.items() if 0 <= grade < min_grade}
+    above = [len(irrelevant.intersection(ranking[:rank])) for rank in ranks]
     return {
+        "bpref": over(sum(1 - over(min(n, total), min(total, len(irrelevant))) for n in above), total),
+        "map@r": over(sum(found / rank for found, rank in enumerate(ranks, 1) if rank <= total), total),
         f"p@{k}": p,
         f"r@{k}": r,
         f"f1@{k}": over(2 * p * r, p + r),

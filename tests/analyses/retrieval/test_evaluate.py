@@ -260,6 +260,8 @@ def test_the_command_leads_with_the_choice(cli, systems):
         "agreement": "different",
         "quality": "worse",
         "bytes": None,
+        "disk_bytes": None,
+        "degree_bound": pytest.approx(0.3, abs=0.03),
     }
 
 

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from rankwise import InputError
 from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.judgments import Classes, Grades
-from rankwise.analyses.retrieval.metrics import parse_metric
+from rankwise.analyses.retrieval.metrics import parse_metric, parse_metrics
 from rankwise.compute.lists import Lists
 from rankwise.data.ids import Ids
 from tests.analyses.retrieval import reference
@@ -118,3 +118,54 @@ def test_aliases(typed, name):
 def test_bad_names(typed, message):
     with pytest.raises(InputError, match=message):
         parse_metric(typed)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name"),
+    [
+        *[
+            ("ndcg_at_10", "ndcg@10"),
+            ("map_at_100", "ap@100"),
+            ("precision_at_5", "p@5"),
+            ("mrr_at_3", "rr@3"),
+        ],
+        *[("P(rel=2)@10", "p(rel=2)@10"), ("AP(rel=2)", "ap(rel=2)"), ("Bpref", "bpref"), ("MAP@R", "map@r")],
+    ],
+)
+def test_the_spellings_of_mteb_and_ir_measures(spelling, name):
+    assert parse_metric(spelling).name == parse_metric(name).name == name
+
+
+@pytest.mark.parametrize("spelling", ["nDCG(dcg='exp-log2')@10", "P(rel=2,judged_only=True)@5", "P(rel=0)@5"])
+def test_a_parameter_that_would_change_the_value_is_never_passed_over(spelling):
+    with pytest.raises(InputError, match="has a parameter that rankwise lacks"):
+        parse_metrics(spelling)
+
+
+@given(
+    st.lists(scores, min_size=1, max_size=2), st.sets(st.sampled_from(NAMES), min_size=3), st.integers(1, 7)
+)
+def test_any_of_a_tie_in_the_truth_will_do_but_only_two_count(block, tied, k):
+    ids, hit = Ids(NAMES), sorted(tied)
+    queries, items = np.repeat(np.arange(len(block)), len(hit)), np.tile(ids.codes(hit), len(block))
+    judgments = Grades((len(block), 6), queries, items, np.ones(len(items)), exhaustive=True, most_relevant=2)
+    lists = lists_of([[scored[name] for name in NAMES] for scored in block])
+    hits = {
+        rule: HitFinder(judgments, ids, 6).hits(np.arange(len(block)), lists, rule)
+        for rule in ("trec", "mean")
+    }
+
+    def expected(order):
+        return reference.metrics(
+            order, dict.fromkeys(order, 0) | dict.fromkeys([x for x in order if x in tied][:2], 1), k
+        )
+
+    for row, scored in enumerate(block):
+        every = list(map(expected, reference.orders(scored)))
+        for name, value in expected(
+            sorted(scored, key=lambda item: (scored[item], item.encode()), reverse=True)
+        ).items():
+            metric = parse_metric(name)
+            assert metric(hits["trec"])[row] == pytest.approx(value), name
+            if metric.k and k <= 2:
+                assert metric(hits["mean"])[row] == pytest.approx(np.mean([one[name] for one in every])), name

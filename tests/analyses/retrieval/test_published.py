@@ -5,7 +5,7 @@ import pytest
 
 import rankwise as rw
 
-SHARED = re.compile(r"map|Rprec|recip_rank|ndcg|(P|recall|ndcg_cut|map_cut|success)_\d+")
+SHARED = re.compile(r"map|bpref|Rprec|recip_rank|ndcg|(P|recall|ndcg_cut|map_cut|success)_\d+")
 
 
 @pytest.mark.parametrize(
@@ -42,9 +42,8 @@ def cranfield(reference_data):
         "query_ids": "query_ids.txt",
         "qrels": "qrels.txt",
     }
-    return lambda **options: rw.evaluate(
-        folder / "docs.npy", **{k: folder / v for k, v in files.items()}, **options
-    )
+    given = {name: folder / file for name, file in files.items()}
+    return lambda **options: rw.evaluate(**{"data": folder / "docs.npy", **given, **options})
 
 
 def test_cranfield_recommends_cosine(cranfield):
@@ -60,3 +59,56 @@ def test_cranfield_compressed(cranfield):
     means = cranfield(measures=measures, ties="trec").metrics["ndcg@10"].mean
     np.testing.assert_allclose(means, [0.3741, 0.3639, 0.3059, 0.3714], atol=5e-5)
     assert cranfield(measures="hamming@binary").metrics["ndcg@10"].mean == pytest.approx([0.3035], abs=5e-5)
+
+
+def test_cranfield_shows_int8_safe_within_the_compression_preset(cranfield):
+    result = cranfield(preset="compression")
+    int8, rescored = (result.measures.index(name) for name in ("cosine@int8", "hamming@binary@rescore(40)"))
+    assert (result.recommendation.measure, result.recommendation.promising) == (
+        "cosine@int8",
+        result.measures[rescored],
+    )
+    assert [result.differences[at].bound for at in (int8, rescored)] == pytest.approx(
+        [-0.0075, -0.012], abs=0.001
+    )
+    assert [result.verdicts[at].degree_bound for at in (int8, rescored)] == pytest.approx(
+        [0.974, 0.921], abs=0.002
+    )
+
+
+def test_an_undecided_candidate_does_not_win(cranfield, reference_data):
+    queries = np.load(reference_data / "cranfield" / "queries.npy")[50:100]
+    names = (reference_data / "cranfield" / "query_ids.txt").read_text().split()[50:100]
+    result = cranfield(measures=["cosine", "cosine@dims(192)"], queries=queries, query_ids=names)
+    assert (result.recommendation.measure, result.recommendation.promising) == ("cosine", "cosine@dims(192)")
+
+
+def test_the_winner_is_held_against_all_and_not_only_the_first(cranfield, reference_data):
+    folder = reference_data / "cranfield"
+    names = {
+        "queries": folder / "queries.npy",
+        "ids": folder / "doc_ids.txt",
+        "query_ids": folder / "query_ids.txt",
+    }
+    runs = {
+        spec: rw.search(folder / "docs.npy", spec, **names).run
+        for spec in ("dot", "l1", "l2", "cosine", "cosine@int8")
+    }
+    choices = [
+        rw.evaluate(runs=each, qrels=folder / "qrels.txt").recommendation
+        for each in (runs, dict(reversed(runs.items())))
+    ]
+    assert choices[0].contenders == choices[1].contenders == ("cosine@int8", "cosine")
+    assert "but cosine cannot be told from it" in choices[0].reason
+
+
+@pytest.mark.parametrize("lacking", [["ids"], ["query_ids"], ["ids", "query_ids"]])
+def test_ids_that_are_off_by_one_void_the_advice(cranfield, lacking):
+    result = cranfield(preset="compression", **dict.fromkeys(lacking))
+    assert result.summary.startswith("The ids probably do not match")
+    assert result.recommendation.measure is None
+
+
+def test_rescoring_is_by_the_measure_itself(cranfield):
+    result = cranfield(measures="dot@int8@rescore(40)", qrels=None, truth="dot", metrics="r@10")
+    assert result.metrics["r@10"].mean == [1]

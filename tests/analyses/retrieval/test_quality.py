@@ -1,9 +1,14 @@
+import re
+
 import numpy as np
 import pytest
 
+from benchmarks import verdicts as simulation
 from rankwise.analyses.retrieval.metrics import parse_metric
-from rankwise.analyses.retrieval.quality import default_margin, hold_against, recommend
+from rankwise.analyses.retrieval.quality import PairedValues, default_margin
+from rankwise.analyses.retrieval.recommending import rank_candidates, recommend
 from rankwise.data.candidate import Candidate, Cost
+from rankwise.stats.query_sample import QuerySample
 
 NDCG = parse_metric("ndcg@10")
 
@@ -14,8 +19,19 @@ def around(n, *shifts, spread=0.1):
     return 0.5 + np.column_stack([np.zeros(n), noise - noise.mean(axis=0) + shifts])
 
 
+def paired(values, costs=None, metric=NDCG, seed=0):
+    costs = costs or dict.fromkeys(map(str, range(values.shape[1])))
+    candidates = [
+        Candidate(name, cost if isinstance(cost, Cost) else Cost(cost), is_random=name == "random")
+        for name, cost in costs.items()
+    ]
+    return PairedValues(
+        values, candidates, metric, 0.01, QuerySample(np.arange(len(values)), n_items=1000), seed
+    )
+
+
 def held(values, metric=NDCG, seed=0):
-    return hold_against(values, 0, list(map(str, range(values.shape[1]))), metric, 0.01, seed)
+    return paired(values, metric=metric, seed=seed).against(0)
 
 
 @pytest.mark.parametrize(
@@ -24,9 +40,10 @@ def held(values, metric=NDCG, seed=0):
         (100, 0.05, 0.1, "better"),
         (100, -0.05, 0.1, "worse"),
         (100, 0, 0.1, "undecided"),
-        (100, 0, 0.01, "as_good"),
-        (100, -0.005, 0.001, "as_good"),
-        (100, 0, 0, "as_good"),
+        (100, 0, 0, "undecided"),
+        (200, 0, 0.01, "as_good"),
+        (400, -0.005, 0.001, "as_good"),
+        (100, -0.005, 0.001, "undecided"),
         (4, 0.3, 0.01, "undecided"),
     ],
 )
@@ -36,11 +53,40 @@ def test_verdicts(n, shift, spread, quality):
     assert held(1 - values, parse_metric("eer"))[1].quality == quality
 
 
-@pytest.mark.parametrize("shift", [0, -0.015, 0.004])
-def test_about_the_queries_needed_do_decide(shift):
-    needed = held(around(60, shift))[1].queries_needed
-    assert held(around(int(1.5 * needed), shift))[1].quality != "undecided"
-    assert held(around(needed // 2, shift))[1].quality == "undecided"
+@pytest.mark.parametrize(
+    ("kind", "loss"), [("dense", 0), ("dense", 0.008), ("sparse", 0.003), ("rare but total", 0.004)]
+)
+def test_the_queries_needed_give_about_an_80_percent_chance(kind, loss):
+    rng = np.random.default_rng(2)
+    pilot = simulation.draw(kind, 100, 1, rng, loss)[0]
+    needed = held(pilot)[1].queries_needed
+    more = pilot[rng.integers(100, size=(needed, 400))]
+    quality, _ = simulation.verdicts(more, more)
+    assert 0.73 <= (quality != "undecided").mean() <= 0.95
+
+
+@pytest.mark.parametrize("kind", simulation.KINDS)
+@pytest.mark.parametrize(
+    ("n", "n_candidates", "trials"), [(10, 2, 500), (30, 20, 40), (100, 7, 200), (500, 2, 1000)]
+)
+def test_false_claims_of_safety_stay_at_5_percent(kind, n, n_candidates, trials):
+    assert max(simulation.error_rates(kind, n, n_candidates, trials).values()) <= 0.05
+
+
+def test_the_simulation_judges_as_the_product_does():
+    values, degrees = simulation.simulate("sparse", 200, 3, 12, loss=0.003)
+    simulated, _ = simulation.verdicts(values, degrees)
+    assert {"as_good", "undecided"} <= set(simulated.flat)
+    for trial, qualities in enumerate(simulated.tolist()):
+        standings = rank_candidates(paired(values[:, trial], {"0": 9, "1": 8, "2": 7}, seed=3), 0)
+        assert [each.quality for each in standings.differences[1:]] == qualities
+        assert (recommend(standings, "").measure != "0") == ("as_good" in qualities)
+
+
+def test_hurt_and_helped_count_halvings():
+    values = np.array([[0.8, 0.4], [0.8, 0.41], [0, 0], [0.1, 0], [0, 0.1]])
+    assert [(each.hurt, each.helped) for each in held(values)] == [(0, 0), (2, 1)]
+    assert (held(values, parse_metric("eer"))[1].hurt, held(values, parse_metric("eer"))[1].helped) == (1, 2)
 
 
 def test_the_margin_shrinks_with_a_low_baseline():
@@ -60,28 +106,46 @@ def test_equally_good_systems_are_seldom_told_apart_and_intervals_cover(n, syste
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
-def recommended(values, sizes, baseline=0):
-    candidates = [Candidate(name, Cost(size), is_random=name == "random") for name, size in sizes.items()]
-    qualities = [one.quality for one in hold_against(values, baseline, list(sizes), NDCG, 0.01, 0)]
-    return recommend(values, baseline, candidates, qualities, NDCG, 0.01, 0)
+def recommended(values, costs, baseline=0):
+    return recommend(rank_candidates(paired(values, costs), baseline), "meaning")
 
 
-def test_the_cheapest_that_is_as_good_as_the_best_is_recommended():
-    values = around(200, 0.05, 0.047, 0, spread=0.005)
-    choice = recommended(values, {"base": 64, "best": 64, "small": 16, "tiny": 2})
-    assert choice.measure == "small"
-    assert "as good as the best, best" in choice.reason
+def test_the_cheapest_that_is_as_good_as_the_leader_is_recommended():
+    values = around(600, 0.05, 0.047, 0, spread=0.005)
+    choice = recommended(values, {"base": 64, "best": 128, "small": 16, "tiny": 2})
+    assert (choice.measure, choice.contenders, choice.promising) == ("small", ("best",), None)
+    assert "16 bytes a vector instead of 64, and is as good as best" in choice.reason
 
 
-def test_an_undecided_candidate_is_not_recommended_for_being_cheap():
-    assert recommended(around(30, -0.001), {"base": 64, "small": 16}).measure == "base"
+def test_an_undecided_candidate_is_promising_and_not_recommended():
+    choice = recommended(around(30, -0.001, -0.001), {"base": 64, "small": 16, "smaller": 8})
+    assert (choice.measure, choice.promising) == ("base", "smaller")
+    assert re.search(
+        r"30 queries cannot show that it is as good as base: that would take about \d", choice.reason
+    )
 
 
-@pytest.mark.parametrize(("lead", "is_doubted"), [(0.001, True), (0.1, False)])
-def test_a_lead_that_is_not_significant_is_called_so(lead, is_doubted):
-    assert ("could be chance" in recommended(around(50, lead), {"a": 8, "b": 8}).reason) == is_doubted
+@pytest.mark.parametrize(("lead", "taken", "contenders"), [(0.001, "a", ("b", "a")), (0.1, "b", ("b",))])
+def test_nobody_leaves_the_baseline_for_a_chance_lead(lead, taken, contenders):
+    choice = recommended(around(50, lead), {"a": 8, "b": 8})
+    assert (choice.measure, choice.contenders) == (taken, contenders)
+    assert ("b has the best ndcg@10, but a cannot be told from it." in choice.reason) == (taken == "a")
 
 
-def test_among_equals_the_best_is_taken_then_the_baseline_and_never_random():
-    assert recommended(around(50, 0.001, 0.3), {"a": None, "b": None, "random": None}).measure == "b"
-    assert recommended(around(50, 0, spread=0), {"a": 8, "b": 8}, baseline=1).measure == "b"
+@pytest.mark.parametrize(
+    ("costs", "taken"),
+    [
+        ([None, 8], "a"),
+        ([8, None], "a"),
+        ([Cost(8, 32, rescored=40), Cost(8, 32, rescored=20)], "b"),
+        ([64, Cost(8, 32, rescored=100)], "b"),
+        ([64, Cost(8, 32, rescored=101)], "a"),
+    ],
+)
+def test_cheaper_means_known_to_take_fewer_bytes_or_to_rescore_less(costs, taken):
+    assert recommended(around(300, 0, spread=0), dict(zip("ab", costs, strict=True))).measure == taken
+
+
+def test_random_is_never_recommended():
+    assert recommended(around(50, 0.001, 0.3), {"a": 8, "b": 8, "random": 1}).measure == "a"
+    assert recommended(around(300, 0, spread=0), {"random": 8, "b": 1}).measure is None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.analyses.comparison import reasons
+from rankwise.analyses.comparison import judging
 from rankwise.wording import percent
 from tests.analyses.theory.samples import random_data
 
@@ -46,7 +46,7 @@ def test_nothing_is_proved_across_models_or_of_score_matrices():
 
 
 def test_a_look_at_some_rows_proves_nothing(monkeypatch):
-    monkeypatch.setattr(reasons, "_MOST_VALUES_READ", 800)
+    monkeypatch.setattr(judging, "_MOST_VALUES_READ", 800)
     assert list(marks_of(DATA["binary"], ["l1", "l2"]).values()) == ["observed"]
     assert list(marks_of(DATA["signed_one_length"], ["dot", "l2"]).values()) == ["proved for this data"]
     assert list(marks_of(DATA["signed_one_length"], ["dot", "l2"], sample_items=100).values()) == ["observed"]
@@ -84,7 +84,7 @@ def test_rounding_is_named_where_a_proved_pair_falls_short():
 
 def test_ties_across_the_depth():
     notes = notes_of([[1], [2], [2], [2], [5]], ["l1", "dot"], queries=[[0], [9]], k=1, threads=2)
-    assert "dot for 50% of the queries (up to 5 items)" in notes["boundary_ties"]
+    assert "dot for 50% of the queries. Lists keep the whole tie, up to 5 items" in notes["boundary_ties"]
     assert "l1" not in notes["boundary_ties"]
     assert notes["duplicates"].startswith("2 items (40%)")
 

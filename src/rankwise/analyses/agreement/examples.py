@@ -1,4 +1,4 @@
-"""The queries on which the baseline and each other class disagree most, with their lists side by side."""
+"""The queries on which one candidate and its rivals disagree most, with their lists side by side."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,21 +10,33 @@ from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
 from rankwise.io.texts import read_texts
 from rankwise.rankers.dataset import Dataset
-from rankwise.render.view import Card, SideBySide
+from rankwise.render.view import Block, Card, SideBySide, Text
+from rankwise.wording import counted
 
-_MOST_CLASSES = 8
+_MOST_RIVALS = 8
 _MOST_EXAMPLES = 12
+_RESULTS_SHOWN = 10
+_MOST_RANKS_KEPT = 100
+
+
+def example_depth(depth: int | None) -> int:
+    """How far down an example looks for an item in the other list."""
+    return min(depth or _MOST_RANKS_KEPT, _MOST_RANKS_KEPT)
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
     query: int
-    rival: int
+    candidates: tuple[int, int]
     degree: float
     codes: Sequence[Ints]
-    """The baseline's first results, then the rival's; `scores` and `relevant` go with them."""
-    scores: Sequence[Floats]
+    """Each candidate's list, as far as it was kept; `ranks` and `relevant` go with them."""
+    ranks: Sequence[Ints]
     relevant: Sequence[Array]
+
+    @property
+    def shown(self) -> Ints:
+        return np.concatenate([codes[:_RESULTS_SHOWN] for codes in self.codes])
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,7 @@ class Captions:
         """Only the texts of `codes` are kept, so that a corpus of any size will do."""
         if source is None:
             return self
-        rows = self.ids if len(self.ids) == self.n_rows else self.ids.take(np.arange(self.n_rows))
+        rows = self.ids.first(self.n_rows)
         return replace(
             self, texts=read_texts(source, rows, rows.texts(np.unique(codes[codes < self.n_rows])))
         )
@@ -61,9 +73,7 @@ class Captions:
 def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Captions, Captions]:
     """Of the queries, and of the items."""
     own, asked = dataset.own_items, np.array([example.query for example in examples], dtype=np.int64)
-    shown = np.concatenate(
-        [asked[:0] if own is None else own[asked], *(c for one in examples for c in one.codes)]
-    )
+    shown = np.concatenate([asked[:0] if own is None else own[asked], *(one.shown for one in examples)])
     pictures, query_pictures = (each.thumbnail if each else None for each in (dataset.items, dataset.queries))
     items = Captions(dataset.item_ids, dataset.n_items, dataset.labels, pictures)
     items = items.with_texts(dataset.texts.texts, shown)
@@ -73,47 +83,74 @@ def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Caption
     return queries.with_texts(dataset.texts.query_texts, asked), items
 
 
+def rivals_of(found: Agreement, reference: int, first: Sequence[int]) -> list[int]:
+    """Those in `first`, and then one of each class that has none yet. All differ from the reference."""
+    depth, shown = found.shallowest, {reference, *first}
+    classes = zip(depth.classes, found.representatives(depth), strict=True)
+    others = (chosen for members, chosen in classes if shown.isdisjoint(members))
+    rivals = (at for at in (*first, *others) if not found.candidates[at].is_random)
+    return [at for at in dict.fromkeys(rivals) if depth.degree[reference, at] < 1]
+
+
 def pick_examples(
-    found: Agreement,
+    reference: int,
+    rivals: Sequence[int],
     degrees: Floats,
-    first_results: tuple[Ints, Floats],
+    first_results: tuple[Ints, Ints],
     relevant: Callable[[int, Ints], Array] | None,
 ) -> list[Example]:
-    """`degrees` are with the baseline at the shallowest depth, as queries × candidates."""
-    rivals = [at for at in found.representatives(found.shallowest) if at != found.baseline]
-    rivals = [at for at in rivals if not found.candidates[at].is_random][:_MOST_CLASSES]
-    examples = []
+    """`degrees` are with the reference at the shallowest depth, as queries × candidates."""
+    rivals, examples = rivals[:_MOST_RIVALS], []
     for rival in rivals:
-        for query in np.argsort(degrees[:, rival], kind="stable")[
-            : min(3, _MOST_EXAMPLES // len(rivals))
-        ].tolist():
-            if degrees[query, rival] < 1:
-                filled = {at: first_results[0][query, at] >= 0 for at in (found.baseline, rival)}
-                codes = [first_results[0][query, at, kept] for at, kept in filled.items()]
-                scores = [first_results[1][query, at, kept] for at, kept in filled.items()]
-                marks = [relevant(query, each) if relevant else np.zeros(len(each), bool) for each in codes]
-                examples.append(Example(query, rival, float(degrees[query, rival]), codes, scores, marks))
+        worst = np.argsort(degrees[:, rival], kind="stable")[: min(3, _MOST_EXAMPLES // len(rivals))]
+        for query in worst[degrees[worst, rival] < 1].tolist():
+            filled = {at: first_results[0][query, at] >= 0 for at in (reference, rival)}
+            codes, ranks = ([part[query, at, kept] for at, kept in filled.items()] for part in first_results)
+            marks = [relevant(query, each) if relevant else np.zeros(len(each), bool) for each in codes]
+            examples.append(
+                Example(query, (reference, rival), float(degrees[query, rival]), codes, ranks, marks)
+            )
     return examples
 
 
-def side_by_side(found: Agreement, example: Example, queries: Captions, items: Captions) -> SideBySide:
-    # Tied items share a rank, so that none seems to move within its tie.
+def example_blocks(
+    found: Agreement, examples: Sequence[Example], n_rivals: int, captions: tuple[Captions, Captions]
+) -> list[Block]:
+    depth, left_out = example_depth(found.shallowest.k), n_rivals - len({one.candidates for one in examples})
+    remarks = (
+        [f"Each list shows its first {_RESULTS_SHOWN}, and the marks speak of the top {depth}."]
+        if depth > _RESULTS_SHOWN
+        else []
+    )
+    if left_out:
+        remarks.append(
+            f"For lack of room, {counted(left_out, 'more class has', 'more classes have')} no example."
+        )
+    lists = [_side_by_side(found.names, example, depth, *captions) for example in examples]
+    return [Text(" ".join(remarks)), *lists] if remarks else [*lists]
+
+
+def _side_by_side(
+    names: Sequence[str], example: Example, depth: int, queries: Captions, items: Captions
+) -> SideBySide:
     ranks = [
-        dict(zip(codes.tolist(), np.searchsorted(-scores, -scores).tolist(), strict=True))
-        for codes, scores in zip(example.codes, example.scores, strict=True)
+        dict(zip(*(part.tolist() for part in each), strict=True))
+        for each in zip(example.codes, example.ranks, strict=True)
     ]
-    names = found.names[found.baseline], found.names[example.rival]
     lists = {
-        name: [
+        names[candidate]: [
             items.card(
                 code,
                 moved=other.get(code, rank) - rank,
-                missing=code not in other,
+                # A list that fills its room goes on, with a tie that may hold the item.
+                missing=code not in other and len(other) < 2 * depth,
                 relevant=bool(is_relevant),
             )
-            for (code, rank), is_relevant in zip(own.items(), relevant, strict=True)
+            for (code, rank), is_relevant in zip(own.items(), relevant[:_RESULTS_SHOWN], strict=False)
         ]
-        for name, own, other, relevant in zip(names, ranks, ranks[::-1], example.relevant, strict=True)
+        for candidate, own, other, relevant in zip(
+            example.candidates, ranks, ranks[::-1], example.relevant, strict=True
+        )
     }
-    title = f"{names[0]} and {names[1]}: degree {example.degree:.2f}"
+    title = f"{' and '.join(lists)}: degree {example.degree:.2f}"
     return SideBySide(title=title, query=queries.card(example.query), lists=lists)

@@ -15,14 +15,10 @@ def bytes_differ(found: Agreement) -> bool:
     return len({candidate.cost.bytes for candidate in found.candidates}) > 1
 
 
-def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]], full: bool) -> Table:
-    """The main table. `quality` holds the columns that ground truth adds."""
+def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]]) -> Table:
+    """The table that --format prints. `quality` holds the columns that ground truth adds."""
     depth, base = found.shallowest, found.baseline
     measured = {"degree": depth.degree, "low": depth.low, "high": depth.high, "std": depth.std}
-    if quality and not full:
-        measured = {"degree": depth.degree}
-    elif not full and (bytes_differ(found) or depth.rbo is not None):
-        del measured["std"]
     measured |= {"overlap": depth.overlap} | ({} if depth.rbo is None else {"rbo": depth.rbo})
     columns: dict[str, Sequence[Cell]] = {
         "measure": found.names,
@@ -30,28 +26,31 @@ def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]], fu
         **quality,
         **({"bytes": [each.cost.bytes for each in found.candidates]} if bytes_differ(found) else {}),
         **{name: matrix[base].tolist() for name, matrix in measured.items()},
+        "at least": [each.at_least for each in found.against_baseline],
+        "at most": [each.at_most for each in found.against_baseline],
     }
-    interval = ", with its 95% interval from low to high" if "low" in columns else ""
     return Table(
         name="verdicts",
-        title=f"Against {found.names[base]}, {found.scope(depth)}",
+        title=f"Degrees with {found.names[base]}, {found.scope(depth)}",
         columns=list(columns),
         rows=list(zip(*columns.values(), strict=True)),
-        formats={"bytes": ",d", "overlap": ".2f", "std": ".2f"},
-        caption=f"The degree is 1 for equal lists and 0 for reversed or disjoint ones{interval}. "
-        "Overlap is the share of results in common.",
+        formats={"bytes": ",d", "overlap": ".2f", "std": ".2f", "quality": "words"},
+        caption="Low to high is the degree's 95% interval. The verdict rests on the last two columns: bounds "
+        "that allow for one query that was not seen. Overlap is the share of results in common.",
     )
 
 
-def depth_sections(found: Agreement, full: bool) -> list[Section]:
+def dendrograms(found: Agreement, depth: AtDepth) -> list[Block]:
+    """One, if two candidates have a degree at this depth."""
+    return [dendrogram(found, depth)] if sum(map(len, depth.classes)) > 1 else []
+
+
+def depth_sections(found: Agreement) -> list[Section]:
     sections = []
     for depth, marks in zip(found.depths, found.marks, strict=True):
         matrices = {"degree": depth.degree} | ({} if depth.rbo is None else {"rbo": depth.rbo})
         tables = [_matrix(found, depth, name, values) for name, values in matrices.items()]
-        classes = [_classes(found, depth, marks)] if full or any(marks) else []
-        pictures = [heatmap(found, depth)] if full else []
-        trees = [dendrogram(found, depth)] if sum(map(len, depth.classes)) > 1 else []
-        blocks: list[Block] = [*classes, *pictures, *trees, *tables]
+        blocks = [_classes(found, depth, marks), heatmap(found, depth), *dendrograms(found, depth), *tables]
         sections.append(Section(found.scope(depth).capitalize(), blocks))
     return sections
 
@@ -152,28 +151,32 @@ def degree_by_depth(found: Agreement) -> Plot:
 
 
 def against_bytes(
-    found: Agreement, label: str, mean: Floats, low: Floats, high: Floats, guide: Guide
+    found: Agreement, title: str, label: str, means: Sequence[float], bounds: Sequence[float], guide: Guide
 ) -> Plot:
+    """Each candidate's mean, with a bar to the bound that decides its verdict."""
+    sizes = {
+        at: each.cost.bytes
+        for at, each in enumerate(found.candidates)
+        if each.cost.bytes and not each.is_random
+    }
     return Plot(
         name="bytes",
-        title=f"What compression costs in {label}",
+        title=title,
+        caption=f"Each bar ends at the worst case. A safe form does not cross the {guide.label}.",
         series=[
             Series(
-                label=each.name,
-                x=[each.cost.bytes],
-                y=[mean[at]],
-                low=[low[at]],
-                high=[high[at]],
+                label=found.names[at],
+                x=[size],
+                y=[means[at]],
+                low=[bounds[at]],
+                high=[means[at]],
                 style="points",
             )
-            for at, each in enumerate(found.candidates)
-            if each.cost.bytes and not each.is_random
+            for at, size in sizes.items()
         ],
         x_label="bytes a vector",
         y_label=label,
         log_x=True,
-        x_ticks={
-            float(each.cost.bytes): f"{each.cost.bytes:,}" for each in found.candidates if each.cost.bytes
-        },
+        x_ticks={float(size): f"{size:,}" for size in sizes.values()},
         guides=[guide],
     )

@@ -6,9 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.analyses.agreement.examples import example_depth
 from rankwise.analyses.agreement.outcome import DepthCurve
-from rankwise.analyses.agreement.reducers import Degrees, DegreesByGroup, Depth, FirstResults, Lengths
-from rankwise.analyses.agreement.summary import SAMPLE_GROUPS, AtDepth, against_baseline, all_pairs, summarise
+from rankwise.analyses.agreement.reducers import (
+    Degrees,
+    DegreesByGroup,
+    Depth,
+    FirstResults,
+    ListCensus,
+    ListCounts,
+)
+from rankwise.analyses.agreement.summary import (
+    SAMPLE_GROUPS,
+    AtDepth,
+    against_baseline,
+    all_pairs,
+    sampling_error,
+    summarise,
+)
 from rankwise.compute.discordance import Penalties
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import Reducer, fold
@@ -19,7 +34,6 @@ from rankwise.stats.intervals import bootstrap_interval
 _CURVE_DEPTHS = (1, 3, 10, 30, 100, 300, 1000)
 # The curve is drawn from all queries up to the first number, and else from the second.
 _CURVE_QUERIES, _CURVE_SAMPLE = 250, 120
-_RESULTS_SHOWN = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +60,24 @@ class AgreementRules:
 class Measured:
     depths: list[AtDepth]
     curve: DepthCurve
-    with_baseline: Floats
-    """Each query's degree at the shallowest depth, as queries × candidates."""
-    first_results: tuple[Ints, Floats] | None
-    lengths: Floats | None
+    by_pair: Floats
+    """At the shallowest depth, as queries × (degree, overlap) × `all_pairs`."""
+    sampling_error: Floats
+    """Of each pair's degree there. It is 0 unless that comes from a sample of the items."""
+    first_results: tuple[Ints, Ints] | None
+    counts: ListCounts | None
+
+    def beside(self, reference: int) -> Floats:
+        """`by_pair` for one candidate with each, itself included."""
+        return self._row(self.by_pair, reference, 1.0)
+
+    def sampling_error_beside(self, reference: int) -> Floats:
+        return self._row(self.sampling_error, reference, 0.0)
+
+    def _row(self, by_pair: Floats, reference: int, with_itself: float) -> Floats:
+        pairs = all_pairs(len(self.depths[0].degree))
+        others = by_pair[..., [at for at, pair in enumerate(pairs) if reference in pair]]
+        return np.insert(others, reference, with_itself, axis=-1)
 
 
 def measure_agreement(
@@ -60,9 +88,9 @@ def measure_agreement(
     degrees = replace(against_baseline(lineup, exact, rules.cut_ties), penalties=rules.penalties)
     degrees = replace(degrees, pairs=all_pairs(len(lineup.rankers)), rbo_p=rules.rbo_p)
     along = _curve_reducer(lineup, rules)
-    shown = FirstResults(min(rules.least_finite or _RESULTS_SHOWN, _RESULTS_SHOWN))
-    lengths = Lengths(rules.least_finite, rules.cut_ties)
-    own: list[Reducer] = [degrees, along, shown, lengths] if exact else []
+    shown = FirstResults(example_depth(rules.least_finite), rules.cut_ties)
+    census = ListCensus(lineup.dataset, rules.least_finite, rules.cut_ties)
+    own: list[Reducer] = [degrees, along, shown, census] if exact else []
     results = fold(lineup.plan, [*own, *others], executor, cut_ties=rules.cut_ties) if own or others else []
 
     values = {depth: results[0][:, at] for at, depth in enumerate(exact)}
@@ -80,11 +108,12 @@ def measure_agreement(
         *bootstrap_interval(on_curve, rules.seed),
         len(on_curve) if exact else lineup.dataset.n_queries,
     )
-    with_baseline = _row_of(lineup.baseline, values[rules.least_finite][:, 0], degrees)
-    first_results, mean_lengths = (
-        (results[2], results[3] / lineup.dataset.n_queries) if exact else (None, None)
+    by_pair = values[rules.least_finite][:, :2]
+    error = (
+        np.zeros(by_pair.shape[-1]) if by_group is None or rules.least_finite else sampling_error(by_group)
     )
-    return Measured(depths, curve, with_baseline, first_results, mean_lengths), results[len(own) :]
+    first_results, counts = results[2:4] if exact else (None, None)
+    return Measured(depths, curve, by_pair, error, first_results, counts), results[len(own) :]
 
 
 def _curve_reducer(lineup: Lineup, rules: AgreementRules) -> Degrees:
@@ -114,11 +143,3 @@ def _on_sample(lineup: Lineup, degrees: Degrees, rules: AgreementRules, executor
     by_group = DegreesByGroup(replace(whole, candidates=ragged, rbo_p=None), groups)
     values, within_groups = fold(sample.plan, [whole, by_group], executor)
     return [values[:, 0], within_groups]
-
-
-def _row_of(baseline: int, by_pair: Floats, degrees: Degrees) -> Floats:
-    row = np.ones((len(by_pair), len(degrees.candidates)))
-    for at, (first, second) in enumerate(degrees.pairs):
-        if baseline in (first, second):
-            row[:, first + second - baseline] = by_pair[:, at]
-    return row

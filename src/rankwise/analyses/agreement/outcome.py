@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.analyses.agreement.reducers import Depth
-from rankwise.analyses.agreement.summary import AtDepth, representative, verdicts_of
+from rankwise.analyses.agreement.summary import AtDepth, representative
 from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
-from rankwise.stats.verdicts import ROUNDING
+from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.verdicts import ROUNDING, DegreeVerdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,9 @@ class Agreement:
     depths: Sequence[AtDepth]
     marks: Sequence[Sequence[str | None]]
     """For each depth and class: proved, proved for this data, observed, or None for a class of one."""
+    against_baseline: Sequence[DegreeVerdict]
+    """At the shallowest depth."""
+    sample: QuerySample
     curve: DepthCurve
     lengths: Floats | None
     """Each candidate's mean length of list at the shallowest depth. None if only a sample was ranked."""
@@ -49,8 +53,7 @@ class Agreement:
 
     @property
     def verdicts(self) -> list[str | None]:
-        at = self.shallowest
-        return verdicts_of(at.low[self.baseline], at.high[self.baseline], self.threshold)
+        return [each.verdict for each in self.against_baseline]
 
     def under(self, least: float) -> list[str]:
         """Those whose degree with the baseline falls short, each with that degree."""

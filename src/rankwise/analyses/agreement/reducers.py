@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rankwise.compute.discordance import Pair, Penalties, degrees
+from rankwise.compute.discordance import Pair, Penalties, degrees, filled_lengths
 from rankwise.compute.lists import Lists
 from rankwise.compute.rbo import rbo_of_lists
 from rankwise.compute.request import Block
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.candidate import Candidate
+from rankwise.rankers.dataset import Dataset
 
 Depth = int | None
 
@@ -63,17 +64,26 @@ class Degrees:
             return
         pairs = [self.pairs[at] for at in defined]
         tops = [each.top(depth, self.cut_ties) for each in lists]
-        whole = [(depth or self.n_items) >= self.n_items and each.whole_lists for each in self.candidates]
+        # Where an item is dropped from some lists, they are of two lengths, and are counted the general way.
+        whole = [
+            (depth or self.n_items) >= self.n_items and each.whole_lists and not np.ptp(top.lengths)
+            for each, top in zip(self.candidates, tops, strict=True)
+        ]
         values[:, 0, defined], values[:, 1, defined] = degrees(
-            tops, pairs, self.n_codes, whole, self.penalties
+            tops, pairs, self.n_codes, whole, self.penalties, depth
         )
         for at, (a, b) in zip(defined, pairs, strict=True):
             # An unanswered query shares nothing with an answered one, even with a list too short for a pair.
             values[(tops[a].lengths == 0) != (tops[b].lengths == 0), 0, at] = 1 - self.penalties.missing
         if self.rbo_p:
-            values[:, 2, defined] = np.transpose(
-                [rbo_of_lists(tops[a], tops[b], self.rbo_p) for a, b in pairs]
-            )
+            rbos = [rbo_of_lists(*self._filled(tops[a], tops[b], depth), self.rbo_p) for a, b in pairs]
+            values[:, 2, defined] = np.transpose(rbos)
+
+    def _filled(self, a: Lists, b: Lists, depth: Depth) -> tuple[Lists, Lists]:
+        if depth is None or min(a.lengths.min(), b.lengths.min()) >= depth:
+            return a, b
+        of_a, of_b = filled_lengths(a.lengths, b.lengths, depth)
+        return a.filled(of_a, self.n_codes), b.filled(of_b, self.n_codes)
 
     def combine(self, parts: Sequence[Floats]) -> Floats:
         return np.concatenate(parts)
@@ -109,28 +119,69 @@ class DegreesByGroup:
 
 
 @dataclass(frozen=True)
-class Lengths:
-    """Gives the entries in each candidate's lists, over all queries."""
+class ListCounts:
+    """Each array is over the candidates."""
 
     depth: Depth
-    cut_ties: bool
+    n_lists: int
+    entries: Ints
+    short: Ints
+    """Lists that hold something, but less than the depth and the collection allow."""
+    empty: Ints
+    identical: Ints
+    """Lists whose first results hold an item with the query's id."""
+
+
+class ListCensus:
+    """The reducer that gives `ListCounts`."""
+
+    def __init__(self, dataset: Dataset, depth: Depth, cut_ties: bool) -> None:
+        self.depth, self._cut_ties = depth, cut_ties
+        self._full_length = min(depth or 0, dataset.list_length - (dataset.dropped_items is not None))
+        ids = dataset.query_ids, dataset.item_ids
+        # Row numbers are no names, and drawn queries leave themselves out already.
+        self._ids = (
+            None if dataset.own_items is not None or any(each.are_row_numbers for each in ids) else ids
+        )
 
     def reduce(self, block: Block) -> Ints:
-        return np.array([lists.top(self.depth, self.cut_ties).lengths.sum() for lists in block.lists])
+        counts = []
+        for lists in block.lists:
+            lengths = lists.top(self.depth, self._cut_ties).lengths
+            short = (lengths > 0) & (lengths < self._full_length)
+            identical = self._count_identical(
+                block.queries, lists.top(min(self.depth or 10, 10), cut_ties=True)
+            )
+            counts.append([len(lengths), lengths.sum(), short.sum(), (lengths == 0).sum(), identical])
+        return np.array(counts)
 
-    def combine(self, parts: Sequence[Ints]) -> Ints:
-        return np.asarray(np.sum(parts, axis=0))
+    def _count_identical(self, queries: Ints, lists: Lists) -> int:
+        if self._ids is None:
+            return 0
+        asked, found = self._ids[0].texts(queries[lists.owners]), self._ids[1].texts(lists.codes)
+        return sum(map(str.__eq__, asked, found))
+
+    def combine(self, parts: Sequence[Ints]) -> ListCounts:
+        n_lists, *counts = np.sum(parts, axis=0).T
+        return ListCounts(self.depth, int(n_lists[0]), *counts)
 
 
 @dataclass(frozen=True)
 class FirstResults:
-    """Gives codes (-1 past a list's end) and scores, each as queries × candidates × depth."""
+    """Gives codes (-1 past a list's end) and ranks, each as queries × candidates × twice the depth.
+
+    The second half is room for a tie across the depth. Tied items share a rank.
+    """
 
     depth: int
+    cut_ties: bool
 
-    def reduce(self, block: Block) -> tuple[Ints, Floats]:
-        codes, scores = zip(*(lists.first(self.depth) for lists in block.lists), strict=True)
-        return np.stack(codes, axis=1), np.stack(scores, axis=1)
+    def reduce(self, block: Block) -> tuple[Ints, Ints]:
+        firsts = (lists.top(self.depth, self.cut_ties).first(2 * self.depth) for lists in block.lists)
+        codes, scores = (np.stack(each, axis=1) for each in zip(*firsts, strict=True))
+        ranks = np.zeros(codes.shape, np.uint8)
+        ranks[..., 1:] = (scores[..., 1:] != scores[..., :-1]) * np.arange(1, 2 * self.depth)
+        return codes, np.maximum.accumulate(ranks, axis=2)
 
-    def combine(self, parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
-        return np.concatenate([codes for codes, _ in parts]), np.concatenate([scores for _, scores in parts])
+    def combine(self, parts: Sequence[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
+        return np.concatenate([codes for codes, _ in parts]), np.concatenate([ranks for _, ranks in parts])

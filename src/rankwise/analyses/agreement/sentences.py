@@ -1,4 +1,4 @@
-"""A comparison's conclusion in plain words."""
+"""How far the candidates agree, in plain words."""
 
 import numpy as np
 
@@ -9,27 +9,32 @@ from rankwise.wording import counted, listed, percent
 _MOST_NAMED = 4
 
 
-def conclusion(found: Agreement, noun: str) -> list[str]:
-    """`noun` is what was compared: measures, models or runs."""
+def conclusion(found: Agreement, noun: str, *, spoken_of: str | None, full: bool) -> str:
+    """`noun` is what was compared. `spoken_of` is a candidate that the decision has called undecided."""
     first = found.shallowest
-    lead = [
-        f"{_choices(found, first, f'these {len(found.candidates)} {noun}')}.",
+    sentences = [
+        f"{_choices(found, first, f'the {len(found.candidates)} {noun}')}.",
         _against_baseline(found),
-        _undecided(found),
-        _other_classes(found),
+        _undecided(found, spoken_of),
+        _other_classes(found) if full else "",
+        *(_deeper(found, depth, full) for depth in [each for each in found.depths if each is not first][:3]),
     ]
-    deeper = [_deeper(found, depth) for depth in found.depths if depth is not first]
-    return [" ".join(filter(None, part)) for part in (lead, deeper[:3]) if part]
+    return " ".join(filter(None, sentences))
 
 
 def _choices(found: Agreement, depth: AtDepth, subject: str) -> str:
-    scope = found.scope(depth)
+    scope, count = found.scope(depth), len(depth.classes)
     where = "Over whole lists" if scope == "whole lists" else f"In the {scope}"
     short = [name for name, own in zip(found.names, np.diag(depth.degree), strict=True) if np.isnan(own)]
     if len(found.candidates) - len(short) < 2:
         return f"{where} there is nothing to compare: the lists of {listed(short, _MOST_NAMED)} end earlier"
     aside = f" (without {listed(short, _MOST_NAMED)}, whose lists end earlier)" if short else ""
-    return f"{where} {subject} make {counted(len(depth.classes), 'choice')}{aside}"
+    outcome = (
+        "give much the same results on these queries"
+        if count == 1
+        else f"give {count} different result lists"
+    )
+    return f"{where} {subject} {outcome}{aside}"
 
 
 def _with_verdict(found: Agreement, verdict: str) -> list[int]:
@@ -71,10 +76,10 @@ def _against_baseline(found: Agreement) -> str:
 
 def _keeps(found: Agreement, other: int) -> str:
     depth, base = found.shallowest, found.names[found.baseline]
-    overlap, degree = depth.overlap[found.baseline, other], depth.degree[found.baseline, other]
+    overlap = depth.overlap[found.baseline, other]
     if overlap >= found.threshold:
         same = "the same" if overlap == 1 else "nearly the same"
-        return f"finds {same} items in another order (degree {degree:.2f})"
+        return f"finds {same} items in another order"
     lengths = np.inf if found.lengths is None else found.lengths[[found.baseline, other]]
     # Overlap times k is a count of results only where lists hold about k.
     if depth.k is None or not 1 < depth.k <= 100 or not np.allclose(lengths, depth.k, rtol=0.1):
@@ -82,15 +87,17 @@ def _keeps(found: Agreement, other: int) -> str:
     return f"keeps {overlap * depth.k:.1f}".removesuffix(".0") + f" of {base}'s {depth.k} results"
 
 
-def _undecided(found: Agreement) -> str:
-    undecided = _with_verdict(found, "undecided")
+def _undecided(found: Agreement, spoken_of: str | None) -> str:
+    undecided = [at for at in _with_verdict(found, "undecided") if found.names[at] != spoken_of]
     if not undecided:
         return ""
     names = listed([found.names[at] for at in undecided], _MOST_NAMED)
+    needed = min(filter(None, (found.against_baseline[at].queries_needed for at in undecided)), default=None)
+    first = " or more" if needed and len(undecided) > 1 else ""
     return (
-        f"{counted(found.n_queries, 'query', 'queries')} cannot tell whether {names} "
-        f"{'reaches' if len(undecided) == 1 else 'reach'} a degree of {found.threshold:g} "
-        f"with {found.names[found.baseline]}."
+        f"{counted(found.sample.n_distinct, 'query', 'queries')} cannot tell whether {names} "
+        f"{'gives' if len(undecided) == 1 else 'give'} the same results as {found.names[found.baseline]}: "
+        f"{found.sample.how_many(needed)}{first}."
     )
 
 
@@ -106,15 +113,15 @@ def _other_classes(found: Agreement) -> str:
     return f"{groups[0]} agree with each other{more}."
 
 
-def _deeper(found: Agreement, depth: AtDepth) -> str:
+def _deeper(found: Agreement, depth: AtDepth, full: bool) -> str:
     sentence = _choices(found, depth, "they")
     deep, top = depth.degree[found.baseline], found.shallowest.degree[found.baseline]
     flattered = [at for at in _with_verdict(found, "different") if deep[at] >= found.threshold]
     if not flattered:
-        return f"{sentence}."
+        return f"{sentence}." if full or np.isnan(deep).any() else ""
     worst = flattered[int(np.argmin(top[flattered]))]
+    where = "Whole lists" if depth.k is None else f"The top {depth.k:,} would"
     return (
-        f"{sentence}, which hides what happens at the top: {found.names[worst]} has degree "
-        f"{deep[worst]:.2f} with {found.names[found.baseline]} there, but {top[worst]:.2f} in the "
-        f"{found.scope(found.shallowest)}."
+        f"{where} hide this: there, {found.names[worst]} reaches a degree of {deep[worst]:.2f} "
+        f"with {found.names[found.baseline]}."
     )

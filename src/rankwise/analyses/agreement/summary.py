@@ -13,7 +13,6 @@ from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
 from rankwise.rankers.lineup import Lineup
 from rankwise.stats.intervals import bootstrap_interval
-from rankwise.stats.verdicts import agreement_verdict
 
 SAMPLE_GROUPS = 10
 _STUDENT_T_FOR_GROUPS = 2.262
@@ -35,8 +34,10 @@ def against_baseline(lineup: Lineup, depths: Sequence[Depth], cut_ties: bool = F
     )
 
 
-def verdicts_of(low: Floats, high: Floats, threshold: float) -> list[str | None]:
-    return [agreement_verdict(*ends, threshold) for ends in zip(low, high, strict=True)]
+def sampling_error(by_group: Floats) -> Floats:
+    """From what `DegreesByGroup` gave: the 95% margin of a degree that comes from a sample of the items."""
+    error: Floats = _STUDENT_T_FOR_GROUPS * by_group.mean(axis=0).std(axis=0, ddof=1) / SAMPLE_GROUPS**0.5
+    return error
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -74,7 +75,7 @@ def summarise(
     means = values.mean(axis=0)
     low, high = bootstrap_interval(values[:, 0], seed)
     if by_group is not None:
-        sampling = _STUDENT_T_FOR_GROUPS * by_group.mean(axis=0).std(axis=0, ddof=1) / SAMPLE_GROUPS**0.5
+        sampling = sampling_error(by_group)
         low = np.maximum(0, means[0] - np.hypot(means[0] - low, sampling))
         high = np.minimum(1, means[0] + np.hypot(high - means[0], sampling))
     degree = square(means[0])
@@ -94,6 +95,4 @@ def summarise(
 
 def representative(members: Sequence[int], candidates: Sequence[Candidate], baseline: int) -> int:
     """The baseline if it is among them, else the cheapest, and of equals the one given first."""
-    return min(
-        members, key=lambda at: (candidates[at].is_random, at != baseline, candidates[at].cost.bytes or 0)
-    )
+    return min(members, key=lambda at: (candidates[at].is_random, at != baseline, candidates[at].cost.order))

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.analyses.agreement.examples import captions_for, pick_examples
+from rankwise.analyses.advice import doubts_among, recommend_by_agreement, withheld
+from rankwise.analyses.agreement.examples import captions_for, pick_examples, rivals_of
 from rankwise.analyses.agreement.measuring import AgreementRules, measure_agreement
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.analyses.agreement.reducers import have_degree
+from rankwise.analyses.comparison.judging import Proofs, judge_degrees, list_notes
 from rankwise.analyses.comparison.reasons import Reasons, advice_for
 from rankwise.analyses.comparison.result import Comparison
 from rankwise.analyses.retrieval.cautions import few_queries, unanswered
@@ -31,9 +33,10 @@ from rankwise.options import (
 )
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import Lineup, open_lineup
-from rankwise.stats.verdicts import Verdict, recommend_by_agreement
+from rankwise.stats.verdicts import Verdict
 
 _LEAST_SAMPLE = 50
+_LEADERS_SHOWN = 3
 
 
 def compare_candidates(
@@ -114,46 +117,65 @@ def _check_candidates(lineup: Lineup, rules: AgreementRules) -> None:
 def _compared(
     lineup: Lineup, rules: AgreementRules, grading: Grading | None, executor: Executor
 ) -> Comparison:
-    dataset, reasons = lineup.dataset, Reasons(lineup, rules.least_finite, rules.cut_ties)
+    dataset, proofs, baseline = lineup.dataset, Proofs(lineup), lineup.baseline
+    reasons = Reasons(lineup, proofs, rules.least_finite, rules.cut_ties)
     # With a sample and no top k, nothing may make a pass over the whole collection for a note's sake.
     explaining = reasons.reducers if rules.exact_depths else []
     others = [*explaining, *(grading.reducers if grading else [])]
     measured, results = measure_agreement(lineup, rules, others, executor)
     findings = reasons.finish(results[: len(explaining)], measured.depths)
+    beside, error = measured.beside(baseline), measured.sampling_error_beside(baseline)
+    degrees = judge_degrees(lineup, beside, dataset.query_sample, proofs, rules.threshold, rules.seed, error)
     found = Agreement(
         candidates=lineup.candidates,
-        baseline=lineup.baseline,
+        baseline=baseline,
         n_items=dataset.n_items,
         n_queries=dataset.n_queries,
         threshold=rules.threshold,
         depths=measured.depths,
         marks=findings.bases,
+        against_baseline=degrees,
+        sample=dataset.query_sample,
         curve=measured.curve,
-        lengths=measured.lengths,
+        lengths=measured.counts.entries / dataset.n_queries if measured.counts else None,
     )
-    evaluation = grading.finish(results[len(explaining) :], found.verdicts) if grading else None
+    notes = [*list_notes(lineup, measured.counts, degrees), *_sampling(rules, found), *lineup.notes]
+    evaluation = (
+        grading.finish(results[len(explaining) :], degrees, proofs.are_equivalent, notes) if grading else None
+    )
     if evaluation:
-        verdicts, recommendation = evaluation.verdicts, evaluation.recommendation
+        notes[:0], verdicts, recommendation = evaluation.notes, evaluation.verdicts, evaluation.recommendation
     else:
-        paired = zip(lineup.candidates, found.verdicts, strict=True)
-        verdicts = tuple(Verdict(each.name, agreement, None, each.cost.bytes) for each, agreement in paired)
-        recommendation = recommend_by_agreement(lineup.candidates, verdicts, lineup.baseline)
+        notes[:0] = *few_queries(found.sample.n_distinct), *unanswered(lineup)
+        verdicts, doubts = tuple(map(Verdict.of, lineup.candidates, degrees)), doubts_among(notes)
+        recommendation = (
+            withheld(doubts)
+            if doubts
+            else recommend_by_agreement(lineup.candidates, degrees, baseline, found.sample)
+        )
+    # Examples show what the best candidates do, and not only how they differ from a poor baseline.
+    leader = evaluation.standings.leader if evaluation else baseline
+    best = evaluation.standings.best_first[:_LEADERS_SHOWN] if evaluation else []
+    taken = [at for at, name in enumerate(lineup.names) if name == recommendation.measure]
+    rivals = rivals_of(found, leader, [*taken, *best, baseline])
     examples = []
     if measured.first_results:
         relevant = grading.relevant if grading else None
-        examples = pick_examples(found, measured.with_baseline, measured.first_results, relevant)
-    notes = evaluation.notes if evaluation else [*few_queries(found.n_queries), *unanswered(lineup)]
+        examples = pick_examples(
+            leader, rivals, measured.beside(leader)[:, 0], measured.first_results, relevant
+        )
     return Comparison(
         verdicts=verdicts,
         recommendation=recommendation,
         evaluation=evaluation,
-        notes=tuple(dict.fromkeys([*findings.notes, *notes, *_sampling(rules, found), *lineup.notes])),
+        notes=tuple(dict.fromkeys([*findings.notes, *notes])),
         settings={**lineup.settings, **(evaluation.settings if evaluation else {})},
         agreement=found,
         advice=advice_for(lineup, recommendation),
         subject=evaluation.subject if evaluation else lineup.description,
         noun=lineup.noun,
         examples=examples,
+        n_rivals=len(rivals),
         captions=captions_for(dataset, examples),
     )
 

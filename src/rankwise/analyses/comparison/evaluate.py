@@ -3,19 +3,21 @@
 from dataclasses import replace
 from typing import Any
 
-from rankwise.analyses.agreement.summary import against_baseline, verdicts_of
+from rankwise.analyses.agreement.reducers import ListCensus
+from rankwise.analyses.agreement.summary import against_baseline
+from rankwise.analyses.comparison.judging import Proofs, judge_degrees, list_notes
 from rankwise.analyses.comparison.reasons import advice_for
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.grading import NO_GROUND_TRUTH, Grading, prepare_grading
 from rankwise.checks import fraction
 from rankwise.compute.executor import Executor
-from rankwise.compute.fold import fold
+from rankwise.compute.fold import Reducer, fold
 from rankwise.compute.placement import open_executor
 from rankwise.errors import InputError
 from rankwise.options import AgreementOptions, MetricOptions, settings_of
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import open_lineup
-from rankwise.stats.intervals import bootstrap_interval
+from rankwise.stats.verdicts import DegreeVerdict
 
 _AGREEMENT_DEPTH = 10
 
@@ -32,18 +34,24 @@ def evaluate_candidates(
         result = _graded(grading, agreement, executor)
     return replace(
         result,
-        notes=(*result.notes, *lineup.notes),
         settings={**lineup.settings, **result.settings, **settings_of(agreement)},
         advice=advice_for(lineup, result.recommendation),
     )
 
 
 def _graded(grading: Grading, options: AgreementOptions, executor: Executor) -> Evaluation:
-    lineup, cut_ties = grading.lineup, options.cut_ties
-    if len(lineup.rankers) == 1:
-        results = fold(lineup.plan, grading.reducers, executor, queries=grading.queries, cut_ties=cut_ties)
-        return grading.finish(results, [None])
-    reducers = [against_baseline(lineup, [_AGREEMENT_DEPTH], cut_ties), *grading.reducers]
-    degrees, *results = fold(lineup.plan, reducers, executor, queries=grading.queries, cut_ties=cut_ties)
-    interval = bootstrap_interval(degrees[:, 0, 0], grading.seed)
-    return grading.finish(results, verdicts_of(*interval, options.threshold))
+    lineup, cut_ties, proofs = grading.lineup, options.cut_ties, Proofs(grading.lineup)
+    agreeing = [against_baseline(lineup, [_AGREEMENT_DEPTH], cut_ties)] if len(lineup.rankers) > 1 else []
+    reducers: list[Reducer] = [
+        ListCensus(lineup.dataset, _AGREEMENT_DEPTH, cut_ties),
+        *agreeing,
+        *grading.reducers,
+    ]
+    counts, *results = fold(lineup.plan, reducers, executor, queries=grading.queries, cut_ties=cut_ties)
+    degrees = [DegreeVerdict()]
+    if agreeing:
+        sample = lineup.dataset.query_sample.take(grading.queries)
+        degrees = judge_degrees(lineup, results.pop(0)[:, 0], sample, proofs, options.threshold, grading.seed)
+    notes = [*list_notes(lineup, counts, degrees), *lineup.notes]
+    result = grading.finish(results, degrees, proofs.are_equivalent, notes)
+    return replace(result, notes=(*result.notes, *notes))

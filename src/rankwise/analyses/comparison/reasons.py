@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from rankwise.analyses.agreement.summary import AtDepth
+from rankwise.analyses.comparison.judging import Proofs
 from rankwise.analyses.theory.causes import Causes, boundary_ties, favours_long_vectors, underflows
-from rankwise.analyses.theory.evidence import Evidence
 from rankwise.analyses.theory.list_statistics import ListCounter, ListStatistics
 from rankwise.analyses.theory.offers import EngineAdvice, advise
 from rankwise.compute.fold import Reducer
@@ -18,9 +18,6 @@ from rankwise.rankers.lineup import Lineup
 from rankwise.stats.verdicts import Recommendation
 
 Basis = Literal["proved", "proved for this data", "observed"]
-
-# A condition that would need a longer look than this is left unproved.
-_MOST_VALUES_READ = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -31,11 +28,9 @@ class Findings:
 
 
 class Reasons:
-    """Theory speaks only of exact searches, and only within one model."""
-
-    def __init__(self, lineup: Lineup, depth: int | None, cut_ties: bool) -> None:
+    def __init__(self, lineup: Lineup, proofs: Proofs, depth: int | None, cut_ties: bool) -> None:
         """`depth` is the smallest finite one."""
-        self._lineup, self._cut_ties = lineup, cut_ties
+        self._lineup, self._proofs, self._cut_ties = lineup, proofs, cut_ties
         self._searches = {at: ranker.exact for at, ranker in enumerate(lineup.rankers) if ranker.exact}
         self._counter = ListCounter(
             depth,
@@ -67,13 +62,12 @@ class Reasons:
         for model in dataset.models:
             own = [at for at, search in self._searches.items() if search.model is model]
             profile = dataset.profile if model is dataset.models[0] else None
-            norms = profile.norms if profile and len(profile.norms) == model.items.n else None
             causes = Causes(
                 names=[self._lineup.names[at] for at in own],
                 measures=[self._searches[at].fitted for at in own],
                 statistics=[statistics[at] for at in own],
                 degrees={depth.k: depth.degree[np.ix_(own, own)] for depth in depths},
-                evidence=Evidence(model.items, model.queries, most_values=_MOST_VALUES_READ, norms=norms),
+                evidence=self._proofs.evidence[model],
                 profile=profile,
                 hub_depth=self._counter.hub_depth,
             )

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
+from rankwise.analyses.advice import at_a_glance, decision, opening
 from rankwise.analyses.agreement import figures, sentences
-from rankwise.analyses.agreement.examples import Captions, Example, side_by_side
+from rankwise.analyses.agreement.examples import Captions, Example, example_blocks
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.analyses.agreement.summary import AtDepth
 from rankwise.analyses.retrieval.evaluation import Evaluation
-from rankwise.analyses.retrieval.sentences import quality as quality_sentences
 from rankwise.analyses.theory.offers import EngineAdvice
 from rankwise.checks import count_or_all
 from rankwise.data.arrays import Floats
+from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
 from rankwise.render.view import Axes, Cell, Guide, Plot, Section, View
 from rankwise.results import Result
-from rankwise.stats.verdicts import Recommendation, Verdict
+from rankwise.stats.verdicts import DegreeVerdict, Recommendation, Verdict
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -31,12 +32,22 @@ class Comparison(Result):
     subject: str
     noun: str
     examples: Sequence[Example]
+    n_rivals: int
+    """That could have had examples."""
     captions: tuple[Captions, Captions]
     """Of the queries, and of the items."""
 
     @property
     def measures(self) -> list[str]:
         return self.agreement.names
+
+    @property
+    def candidates(self) -> Sequence[Candidate]:
+        return self.agreement.candidates
+
+    @property
+    def against_baseline(self) -> Sequence[DegreeVerdict]:
+        return self.agreement.against_baseline
 
     def degrees(self, k: int | str | None = None) -> Floats:
         """The square matrix over `measures`, at depth k or the smallest."""
@@ -68,15 +79,23 @@ class Comparison(Result):
         return self.agreement.shallowest if k is None else self.agreement.at(count_or_all(k, "k"))
 
     def _against_bytes(self) -> Plot:
-        found, base = self.agreement, self.agreement.baseline
-        if self.evaluation is None:
-            at = found.shallowest
-            guide = Guide(found.threshold, "threshold")
-            return figures.against_bytes(found, "degree", at.degree[base], at.low[base], at.high[base], guide)
-        metric = self.evaluation.decisive
-        summary = self.evaluation.metrics[metric.name]
-        guide = Guide(summary.mean[base] - metric.sign * self.evaluation.margin, "margin")
-        return figures.against_bytes(found, metric.name, summary.mean, summary.low, summary.high, guide)
+        found, graded = self.agreement, self.evaluation
+        if graded is None:
+            means, bounds = zip(
+                *((each.degree, each.at_least) for each in found.against_baseline), strict=True
+            )
+            title, label, guide = (
+                "Agreement against size",
+                f"degree with {found.names[found.baseline]}",
+                Guide(found.threshold, "threshold"),
+            )
+        else:
+            means, bounds = zip(
+                *((each.mean, each.bound) for each in graded.standings.against_leader), strict=True
+            )
+            title, label = "Quality against size", f"{graded.decisive.name}, less {graded.leader}'s"
+            guide = Guide(-graded.decisive.sign * graded.margin, "margin")
+        return figures.against_bytes(found, title, label, means, bounds, guide)
 
     def _quality_columns(self) -> dict[str, Sequence[Cell]]:
         if self.evaluation is None:
@@ -85,39 +104,49 @@ class Comparison(Result):
         verdicts = [each.quality for each in self.verdicts]
         return {"quality": verdicts, name: self.evaluation.metrics[name].mean.tolist()}
 
-    def _verdict(self) -> list[str]:
-        measure, reason = self.recommendation.measure, self.recommendation.reason
-        paragraphs = [
-            *sentences.conclusion(self.agreement, self.noun),
-            " ".join(quality_sentences(self.evaluation)) if self.evaluation else "",
-            reason if measure is None else f"Take {measure}. {reason}",
-            self.advice.sentence,
+    def _verdict(self, full: bool) -> list[str]:
+        graded, chosen = self.evaluation, self.recommendation
+        paragraphs = graded.paragraphs() if graded else [decision(chosen)]
+        spoken_of = None if graded else chosen.promising
+        paragraphs.append(sentences.conclusion(self.agreement, self.noun, spoken_of=spoken_of, full=full))
+        is_news = chosen.measure != self.measures[self.agreement.baseline]
+        return [*paragraphs, self.advice.sentence] if self.advice and (full or is_news) else paragraphs
+
+    def _sections(self, full: bool) -> list[Section]:
+        found = self.agreement
+        title = f"Against {found.names[found.baseline]}, {found.scope(found.shallowest)}"
+        if self.evaluation:
+            glance, *quality = self.evaluation.sections(full, title)
+        else:
+            table = at_a_glance(self.candidates, self.against_baseline, self.recommendation, title, {})
+            glance, quality = Section("At a glance" if full else "", [table]), []
+        if not full:
+            return [glance, Section("", figures.dendrograms(found, found.shallowest))]
+        examples = example_blocks(found, self.examples, self.n_rivals, self.captions) if self.examples else []
+        return [
+            glance,
+            Section("Compression", [self._against_bytes()] if figures.bytes_differ(found) else []),
+            *quality,
+            Section(
+                "Agreement",
+                [figures.against_baseline(found, self._quality_columns()), figures.degree_by_depth(found)],
+            ),
+            *figures.depth_sections(found),
+            Section("Where they disagree most", examples),
+            Section("In your engine", [self.advice.table] if self.advice.table else []),
         ]
-        return list(filter(None, paragraphs))
 
     def _view(self, full: bool) -> View:
-        found = self.agreement
-        sections = [
-            Section("At a glance", [figures.against_baseline(found, self._quality_columns(), full)]),
-            *figures.depth_sections(found, full),
-        ]
-        if full:
-            sections.append(Section("Agreement by depth", [figures.degree_by_depth(found)]))
-        if self.evaluation:
-            sections += self.evaluation.sections(full)
-        if full and figures.bytes_differ(found):
-            sections.append(Section("Compression", [self._against_bytes()]))
-        if full and self.examples:
-            lists = [side_by_side(found, example, *self.captions) for example in self.examples]
-            sections.append(Section("Where they disagree most", lists))
-        if full and self.advice.table:
-            sections.append(Section("In your engine", [self.advice.table]))
+        verdict = self._verdict(full)
         return View(
             title=f"Comparison of {len(self.measures)} {self.noun}",
-            verdict=self._verdict(),
+            headline=opening(verdict[0], self.recommendation),
+            verdict=verdict,
             subject=self.subject,
-            sections=sections,
+            sections=self._sections(full),
             series=self.measures,
+            main_table="verdicts",
+            is_brief=not full,
         )
 
     def _fields(self) -> dict[str, Any]:

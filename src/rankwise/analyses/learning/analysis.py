@@ -14,7 +14,7 @@ from rankwise.analyses.learning.result import LEARNED, LearnedAgainstBest, Learn
 from rankwise.analyses.learning.training import checked_dims, class_codes, fit_weights
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.metrics import parse_metric, parse_metrics
-from rankwise.analyses.retrieval.quality import hold_against
+from rankwise.analyses.retrieval.quality import PairedValues
 from rankwise.checks import count_or_all, fraction, whole_number
 from rankwise.compute.executor import local_executor
 from rankwise.data.arrays import Floats, Ints
@@ -132,11 +132,13 @@ def _evaluate(inputs: Inputs, weights: Floats, metrics: MetricOptions) -> Evalua
 def _against_best(evaluation: Evaluation, seed: int) -> Iterator[LearnedAgainstBest]:
     """For each metric, the learned measure against the standard one that does best on it."""
     for name, per_query in evaluation.per_query.items():
-        metric, values = parse_metric(name), per_query[~np.isnan(per_query[:, 0])]
-        if len(values):
+        metric, defined = parse_metric(name), np.flatnonzero(~np.isnan(per_query[:, 0]))
+        if len(defined):
+            values, sample = per_query[defined], evaluation.query_sample.take(defined)
             means = values.mean(axis=0)
             rival = int(np.argmax(metric.sign * means[:-1]))
-            learned = hold_against(values, rival, evaluation.measures, metric, evaluation.margin, seed)[-1]
+            paired = PairedValues(values, evaluation.candidates, metric, evaluation.margin, sample, seed)
+            learned = paired.against(rival)[-1]
             yield LearnedAgainstBest(
                 metric=name,
                 rival=evaluation.measures[rival],

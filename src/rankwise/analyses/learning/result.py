@@ -4,12 +4,13 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 from rankwise import specs
+from rankwise.analyses.advice import opening
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.data.arrays import Floats
 from rankwise.render.view import Axes, View
 from rankwise.results import Result
 from rankwise.storage import PathLike, save_model
-from rankwise.wording import counted
+from rankwise.wording import counted, listed
 
 LEARNED = "learned"
 
@@ -32,9 +33,6 @@ class LearnedAgainstBest:
     learned_mean: float
     quality: str
     """better, as_good, worse or undecided."""
-
-    def __str__(self) -> str:
-        return f"{self.metric} {self.learned_mean:.4f} against {self.rival}'s {self.rival_mean:.4f}"
 
 
 _FINDINGS = {
@@ -88,9 +86,13 @@ class LearnResult(Result):
         }
 
     def _view(self, full: bool) -> View:
+        verdict = self._verdict()
         return View(
             title="Can a learned measure beat the standard ones?",
-            verdict=self._verdict(),
+            headline=opening(verdict[0], self.evaluation.recommendation),
+            verdict=verdict,
+            main_table="metrics",
+            is_brief=not full,
             subject=self._subject,
             sections=self.evaluation.sections(full),
             series=self.evaluation.measures,
@@ -99,12 +101,12 @@ class LearnResult(Result):
     def _verdict(self) -> list[str]:
         first, *others = self._against_best
         finding, relation = _FINDINGS[first.quality]
-        verdict = [
+        outcome = (
             f"{finding}: on {len(self.held_out):,} held-out items, the learned measure {relation} the best "
-            f"standard one, with {first}."
-        ]
-        if losses := [str(against) for against in others if against.quality == "worse"]:
-            verdict.append(f"It is worse on other metrics: {'; '.join(losses)}.")
+            f"standard one, {first.rival}."
+        )
+        if losses := [f"{each.rival} on {each.metric}" for each in others if each.quality == "worse"]:
+            outcome += f" It is worse than {listed(losses)}."
         size = f"W takes {counted(self.W.shape[1], 'dimension')} to {self.W.shape[0]:,}"
         use = f"is saved. As a measure it is {spec_of(self._out)}" if self._out else "was not saved"
-        return [*verdict, f"{size}, and {use}."]
+        return [*self.evaluation.paragraphs(), outcome, f"{size}, and {use}."]

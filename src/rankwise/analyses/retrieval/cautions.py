@@ -6,13 +6,13 @@ import numpy as np
 
 from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.metrics import Metric
-from rankwise.analyses.retrieval.quality import FEW_QUERIES
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.data.ids import Ids
 from rankwise.errors import Note
 from rankwise.rankers.lineup import Lineup
-from rankwise.wording import counted, listed
+from rankwise.stats.bounds import FEW_QUERIES
+from rankwise.wording import counted, listed, percent
 
 # As shares of the way from a random order to a perfect one.
 _NEAR_PERFECT = 0.98
@@ -29,8 +29,8 @@ def few_queries(n: int, which: str = "") -> Iterator[Note]:
     if n < FEW_QUERIES:
         yield Note(
             "few_queries",
-            f"With {counted(n, f'{which}query', f'{which}queries')}, intervals and verdicts are rough, and "
-            f"only large differences can show. Use {FEW_QUERIES} or more.",
+            f"With {counted(n, f'{which}query', f'{which}queries')}, only large differences can show. "
+            "To show that two are alike takes a hundred queries or more.",
         )
 
 
@@ -79,8 +79,21 @@ def tie_sensitive(names: Sequence[str], room: Floats, metric: Metric, margin: fl
     if moved := [f"{size:.2g} for {name}" for name, size in zip(names, room, strict=True) if size > margin]:
         yield Note(
             "tie_sensitive",
-            f"The order of tied items matters: between the tie rules best and worst, {metric.name} moves by "
-            f"{listed(moved)}, which is more than the margin of {margin:.2g}.",
+            f"The order of tied items can move {metric.name} by more than the margin: by {listed(moved, 3)}.",
+        )
+
+
+def uneven_judgments(names: Sequence[str], shares: Floats, metric: Metric) -> Iterator[Note]:
+    """`shares` are the means of `metric`, which is judged@k."""
+    most, least = int(shares.argmax()), int(shares.argmin())
+    # Where even the most judged list is mostly unjudged, the judgments were not pooled from it.
+    if shares[most] >= 0.8 and shares[most] - shares[least] >= 0.2:
+        yield Note(
+            "uneven_judgments",
+            f"The judgments may favour {names[most]}: they cover {percent(shares[most])} of "
+            f"its first {metric.k} "
+            f"results, but {percent(shares[least])} of {names[least]}'s. Judge the rest, or "
+            "use --metric 'bpref'.",
         )
 
 
@@ -98,20 +111,21 @@ def out_of_range(
     if np.isclose(perfect, chance):
         yield Note(
             "near_chance",
-            f"Any order gets the same {metric.name} here ({chance:.4f}), so this test set cannot tell "
-            "measures apart. It needs both relevant and irrelevant items, and a cutoff that leaves some out.",
+            f"Any order gets the same {metric.name} here. The test set needs both relevant and irrelevant "
+            "items, and a cutoff that leaves some out.",
         )
         return
     skill, sure_skill = ((values - chance) / (perfect - chance) for values in (means, surely))
     if len(means) > 1 and skill.min() >= _NEAR_PERFECT:
         yield Note(
             "near_perfect",
-            f"Every measure is near the best possible {metric.name} ({perfect:.4f}), so this test set cannot "
-            "tell them apart. Harder queries or a deeper metric might.",
+            f"All are near the best possible {metric.name} ({perfect:.4f}). Harder queries or "
+            "a deeper metric "
+            "might show larger differences.",
         )
     elif skill.max() < _NEAR_CHANCE and sure_skill.max() < _CLEAR_OF_CHANCE:
         yield Note(
             "near_chance",
-            f"No measure is clearly better than chance ({metric.name} {chance:.4f}), so this test set cannot "
-            "tell them apart. Check that the ground truth matches the ids and the order of the rows.",
+            f"No result is clearly better than chance on {metric.name}, so the ids or the order of the rows "
+            "may not match the ground truth. Check both.",
         )

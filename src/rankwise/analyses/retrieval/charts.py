@@ -1,6 +1,7 @@
 """An evaluation's charts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,8 @@ def quality(result: Quality) -> Iterator[Intervals]:
     if len(result.measures) > 1:
         yield metric(result, result.decisive.name)
         yield differences(result)
+        if result.leader != result.baseline:
+            yield replace(differences(result, from_leader=True), name="differences_from_leader")
 
 
 def curves(result: Quality) -> Iterator[Plot]:
@@ -36,17 +39,21 @@ def metric(result: Quality, name: str) -> Intervals:
     )
 
 
-def differences(result: Quality) -> Intervals:
+def differences(result: Quality, *, from_leader: bool = False) -> Intervals:
+    reference = result.leader if from_leader else result.baseline
+    each, sign = result.standings.against_leader if from_leader else result.differences, result.decisive.sign
+    bounds = [one.bound for one in each]
     return Intervals(
         name="differences",
-        title=f"Difference from {result.baseline}",
-        caption="A measure is as good when its whole interval is on the better side of the margin.",
+        title=f"Difference from {reference}{', the leader' if from_leader else ''}",
+        caption="Each bar runs from the worst case, which decides, to the better end of the 95% interval. "
+        "A measure is as good when its bar does not cross the margin.",
         labels=result.measures,
-        values=[difference.mean for difference in result.differences],
-        low=[difference.low for difference in result.differences],
-        high=[difference.high for difference in result.differences],
+        values=[one.mean for one in each],
+        low=bounds if sign > 0 else [one.low for one in each],
+        high=[one.high for one in each] if sign > 0 else bounds,
         x_label=f"difference in {result.decisive.name}",
-        guides=[Guide(0, result.baseline), Guide(-result.decisive.sign * result.margin, "margin")],
+        guides=[Guide(0, reference), Guide(-sign * result.margin, "margin")],
     )
 
 

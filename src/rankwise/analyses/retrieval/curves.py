@@ -101,7 +101,7 @@ class CurveTracer:
         return [_joined(pieces) for pieces in zip(*filter(None, parts), strict=True)]
 
     def _trace(self, candidate: Candidate, queries: Ints, lists: Lists) -> Curves:
-        hits = self.finder.hits(queries, lists, self.ties)
+        hits = self.finder.hits(queries, lists, self.ties).capped
         return Curves(
             candidate=candidate,
             queries=queries,

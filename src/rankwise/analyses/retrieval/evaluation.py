@@ -1,8 +1,10 @@
 """The result of `evaluate`, which `compare` includes when it has ground truth."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Protocol
 
+from rankwise.analyses.advice import decision, doubts_among, opening
 from rankwise.analyses.retrieval import charts, sentences, tables
 from rankwise.analyses.retrieval.curves import LEVELS
 from rankwise.analyses.retrieval.outcome import Quality
@@ -29,17 +31,39 @@ class Evaluation(Quality, Result):
     kind: ClassVar[str] = "evaluate"
 
     subject: str
+    has_named_metrics: bool
     advice: Advice | None = None
 
-    def sections(self, full: bool) -> list[Section]:
-        quality: list[Block] = list(tables.quality(self))
-        curves: list[Block] = list(tables.operating_points(self))
-        if full:
-            quality += [*charts.quality(self), tables.intervals(self)]
-            curves += charts.curves(self)
-        return [
-            Section(title, blocks) for title, blocks in (("Quality", quality), ("Curves", curves)) if blocks
-        ]
+    def paragraphs(self) -> list[str]:
+        """The decision with its reasons, and then what else matters."""
+        if self.recommendation.measure is None and (len(self.measures) > 1 or doubts_among(self.notes)):
+            return [decision(self.recommendation)]
+        if len(self.measures) == 1:
+            return [sentences.alone(self)]
+        return list(filter(None, [decision(self.recommendation), sentences.the_others(self)]))
+
+    def glance(self, title: str = "") -> list[Table]:
+        """The one table that decides, and any that an option asked for."""
+        asked = [*([tables.per_query(self)] if self.shows_per_query else []), *tables.operating_points(self)]
+        if len(self.measures) == 1:
+            return [tables.means(self), *asked]
+        # Several metrics that were named are all wanted, though only the first decides.
+        means = [tables.means(self)] if self.has_named_metrics and len(self.metrics) > 1 else []
+        return [tables.at_a_glance(self, title or f"Against {self.baseline}"), *means, *asked]
+
+    def sections(self, full: bool, title: str = "") -> list[Section]:
+        if not full:
+            return [Section("", self.glance(title))]
+        quality: list[Block] = [*tables.quality(self), *charts.quality(self), tables.intervals(self)]
+        curves: list[Block] = [*tables.operating_points(self), *charts.curves(self)]
+        glance = self.glance(title)[:1] if len(self.measures) > 1 else []
+        parts: dict[str, Sequence[Block]] = {"At a glance": glance, "Quality": quality, "Curves": curves}
+        return [Section(name, blocks) for name, blocks in parts.items() if blocks]
+
+    @property
+    def main_table(self) -> str:
+        """Whoever asks for per-query values wants them from --format."""
+        return "per_query" if self.shows_per_query else "metrics"
 
     def plot_metric(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:
         """Each measure's mean and interval, of the named metric or the first."""
@@ -63,16 +87,19 @@ class Evaluation(Quality, Result):
         return self._draw(chart, ax)
 
     def _view(self, full: bool) -> View:
-        verdict, sections = [*sentences.choice(self), *sentences.quality(self)], self.sections(full)
+        verdict, sections = self.paragraphs(), self.sections(full)
         if self.advice and self.advice.table:
-            verdict.append(self.advice.sentence)
+            verdict += [self.advice.sentence] if full or self.recommendation.measure != self.baseline else []
             sections += [Section("In your engine", [self.advice.table])] if full else []
         return View(
             title="Evaluation",
+            headline=opening(verdict[0], self.recommendation),
             verdict=verdict,
             subject=self.subject,
             sections=sections,
             series=self.measures,
+            main_table=self.main_table,
+            is_brief=not full,
         )
 
     def _fields(self) -> dict[str, Any]:

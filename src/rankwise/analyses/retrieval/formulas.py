@@ -65,7 +65,7 @@ def _over_ranks(weight: Callable[[Array], Floats], above: Ints, count: Ints) -> 
     return sums
 
 
-def average_precision(hits: Hits, k: int | None = None) -> Floats:
+def average_precision(hits: Hits, k: int | Ints | None = None) -> Floats:
     # Rank t+j is relevant with chance r/m, and then c+1+(j−1)·slope relevant items stand at or above it.
     count = hits.within(k)
     slope = ratio(hits.relevant - 1, hits.sizes - 1)
@@ -76,6 +76,30 @@ def average_precision(hits: Hits, k: int | None = None) -> Floats:
         rest * count / (hits.above + 1),
     )
     return ratio(hits.total(precisions * hits.relevant / hits.sizes), hits.n_relevant)
+
+
+def map_at_r(hits: Hits) -> Floats:
+    return average_precision(hits, hits.n_relevant[hits.owners])
+
+
+def bpref(hits: Hits) -> Floats:
+    """As trec_eval's: only judged irrelevant items count against a relevant one, R of them at most."""
+    above: Ints
+    if hits.judgments.exhaustive:
+        above, tied, n_irrelevant = (
+            hits.above - hits.relevant_above,
+            hits.sizes - hits.relevant,
+            hits.n_irrelevant,
+        )
+    else:
+        tied, n_irrelevant = hits.graded - hits.relevant, hits.judgments.n_judged_irrelevant[hits.queries]
+        above = hits.before(tied)
+    most = hits.n_relevant[hits.owners]
+    # Of the g irrelevant items in its tie, any number from 0 to g is as likely to come first.
+    uncapped = np.clip(most - above, 0, tied + 1)
+    against = (uncapped * (above + (uncapped - 1) / 2) + (tied + 1 - uncapped) * most) / (tied + 1)
+    shares = 1 - ratio(against, np.minimum(most, n_irrelevant[hits.owners]))
+    return ratio(hits.total(hits.relevant * shares), hits.n_relevant)
 
 
 def ndcg(hits: Hits, k: int | None = None) -> Floats:

@@ -1,22 +1,26 @@
 """Grades a lineup against its ground truth, for `evaluate`, `compare` and `learn`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice, permutations
 from typing import Any
 
 import numpy as np
 
+from rankwise.analyses.advice import doubts_among
 from rankwise.analyses.retrieval import cautions
 from rankwise.analyses.retrieval.curves import Curves, CurveSet, CurveTracer
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.grading_rules import GradingRules, grading_rules
 from rankwise.analyses.retrieval.ground_truth import GroundTruth, find_ground_truth
 from rankwise.analyses.retrieval.hits import HitFinder
+from rankwise.analyses.retrieval.id_shift import ShiftProbe
+from rankwise.analyses.retrieval.metrics import Metric, parse_metric
 from rankwise.analyses.retrieval.outcome import Summary
 from rankwise.analyses.retrieval.per_query import MetricScorer, MetricValues
 from rankwise.analyses.retrieval.pooled import kept_ranks
-from rankwise.analyses.retrieval.quality import default_margin, hold_against, recommend
+from rankwise.analyses.retrieval.quality import PairedValues, default_margin
+from rankwise.analyses.retrieval.recommending import rank_candidates, recommend
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import Reducer
 from rankwise.compute.lists import Lists
@@ -27,7 +31,8 @@ from rankwise.options import MetricOptions
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import Lineup
 from rankwise.stats.intervals import bootstrap_interval
-from rankwise.stats.verdicts import Verdict
+from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.verdicts import DegreeVerdict, Verdict
 
 NO_GROUND_TRUTH = "Grading results needs ground truth. Give --qrels FILE, --labels FILE or --truth MEASURE."
 
@@ -50,17 +55,23 @@ def prepare_grading(
     dataset, seed, rules = (
         lineup.dataset,
         inputs.seed,
-        grading_rules(inputs.truth, options, lineup.candidates),
+        grading_rules(inputs, options, lineup.candidates),
     )
-    truth = find_ground_truth(dataset, inputs.truth, executor, seed=seed, cut_ties=cut_ties)
+    truth = find_ground_truth(dataset, inputs.truth, executor, seed)
     if truth is None:
         asked = (options.metrics, options.ties, options.per_query, options.curves is True, rules.wanted)
         if any(asked) or options.margin is not None:
             raise InputError(NO_GROUND_TRUTH)
         return None
     finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
-    scoring = MetricScorer(finder, rules.metrics, rules.ties, cut_ties)
-    return Grading(lineup, rules, truth, scoring, _tracer(lineup, rules, scoring, seed, whole_lists), seed)
+    deepest = MetricScorer(finder, rules.metrics, rules.ties, cut_ties).depth
+    # The share of the first results that are judged comes last, for a note.
+    coverage = parse_metric(f"judged@{min(deepest or 10, 10)}")
+    scoring = MetricScorer(finder, [*rules.metrics, coverage], rules.ties, cut_ties)
+    probe = ShiftProbe(truth.judgments, truth.shifted, lineup.baseline, coverage.k or 1)
+    return Grading(
+        lineup, rules, truth, scoring, _tracer(lineup, rules, scoring, seed, whole_lists), probe, seed
+    )
 
 
 def _tracer(
@@ -92,11 +103,12 @@ class Grading:
     truth: GroundTruth
     scoring: MetricScorer
     tracer: CurveTracer
+    probe: ShiftProbe
     seed: int
 
     @property
     def reducers(self) -> list[Reducer]:
-        return [self.scoring, self.tracer]
+        return [self.scoring, self.tracer, self.probe]
 
     @property
     def queries(self) -> Ints:
@@ -106,8 +118,14 @@ class Grading:
     def relevant(self, query: int, items: Ints) -> Array:
         return self.truth.judgments.relevant(query, items)
 
-    def finish(self, results: Sequence[Any], agreement: Sequence[str | None]) -> Evaluation:
-        """From what `fold` gave for `reducers`, and each candidate's verdict on agreement."""
+    def finish(
+        self,
+        results: Sequence[Any],
+        degrees: Sequence[DegreeVerdict],
+        are_equivalent: Callable[[int, int], bool],
+        other_notes: Sequence[Note],
+    ) -> Evaluation:
+        """From what `fold` gave for `reducers`. Doubts among `other_notes` void the recommendation."""
         scores, curves = self._with_unanswered(results)
         lineup, baseline, metric = self.lineup, self.lineup.baseline, self.rules.metrics[0]
         per_query = {one.name: scores.values[:, :, index] for index, one in enumerate(self.rules.metrics)}
@@ -115,19 +133,20 @@ class Grading:
         defined = ~np.isnan(per_query[metric.name][:, 0])
         if not defined.any():
             raise InputError(f"{metric.name} is undefined: no query has both relevant and irrelevant items.")
-        values = per_query[metric.name][defined]
-        margin = self.rules.margin
-        margin = default_margin(float(values[:, baseline].mean())) if margin is None else margin
-        differences = hold_against(values, baseline, lineup.names, metric, margin, self.seed)
-        candidates, qualities = lineup.candidates, [difference.quality for difference in differences]
+        paired = self._paired(per_query[metric.name][defined], scores.queries[defined], are_equivalent)
+        standings, meaning = rank_candidates(paired, baseline), metric.meaning(self.truth.n_exact)
         notes = [
             *self.truth.notes,
+            *([] if doubts_among(self.truth.notes) else self.probe.doubts(results[2])),
             *cautions.unanswered(lineup, self.truth.query_ids, self.truth.judgments.judged),
             *cautions.nothing_relevant(self.truth.query_ids, scores.queries, self.truth.judgments.n_relevant),
             *cautions.undefined(per_query),
-            *cautions.few_queries(len(values), "judged "),
+            *cautions.few_queries(paired.sample.n_distinct, "judged "),
             *self._short_lists(),
-            *cautions.tie_sensitive(lineup.names, scores.tie_room[defined].mean(axis=0), metric, margin),
+            *cautions.tie_sensitive(
+                lineup.names, scores.tie_room[defined].mean(axis=0), metric, paired.margin
+            ),
+            *self._uneven_judgments(scores.values[:, :, -1].mean(axis=0), self.scoring.metrics[-1]),
             *self._out_of_range(scores.queries[defined], summaries[metric.name]),
             *self._sampled_curves(len(curves[0].queries), len(scores.queries)),
         ]
@@ -138,16 +157,17 @@ class Grading:
             metrics=summaries,
             per_query=per_query,
             empty_list_accuracy=self._empty_list_accuracy(scores.queries),
-            decisive=metric,
+            meaning=meaning,
+            has_named_metrics=self.rules.are_named,
             ties=self.rules.ties,
             shows_per_query=self.rules.per_query,
-            margin=margin,
-            differences=tuple(differences),
+            standings=standings,
+            query_sample=self._sample(scores.queries),
+            against_baseline=degrees,
             verdicts=tuple(
-                Verdict(candidate.name, *axes, candidate.cost.bytes)
-                for candidate, axes in zip(candidates, zip(agreement, qualities, strict=True), strict=True)
+                map(Verdict.of, lineup.candidates, degrees, (each.quality for each in standings.differences))
             ),
-            recommendation=recommend(values, baseline, candidates, qualities, metric, margin, self.seed),
+            recommendation=recommend(standings, meaning, doubts_among([*notes, *other_notes])),
             curves=CurveSet(
                 each=curves,
                 query_ids=self.truth.query_ids.texts(curves[0].queries),
@@ -156,10 +176,34 @@ class Grading:
                 wanted=self.rules.wanted,
             ),
             subject=f"{self.lineup.description}; ground truth: {self.truth.description}",
-            random_measures=frozenset(each.name for each in candidates if each.is_random),
             notes=tuple(notes),
             settings=self.rules.settings,
         )
+
+    def _paired(
+        self, values: Floats, queries: Ints, are_equivalent: Callable[[int, int], bool]
+    ) -> PairedValues:
+        margin, candidates = self.rules.margin, self.lineup.candidates
+        margin = default_margin(float(values[:, self.lineup.baseline].mean())) if margin is None else margin
+        alike = (
+            pair for pair in permutations(range(len(candidates)), 2) if np.array_equal(*values.T[list(pair)])
+        )
+        equivalent = frozenset(pair for pair in alike if are_equivalent(*sorted(pair)))
+        return PairedValues(
+            values, candidates, self.rules.metrics[0], margin, self._sample(queries), self.seed, equivalent
+        )
+
+    def _sample(self, queries: Ints) -> QuerySample:
+        """Of queries that may go on past the dataset's, with those that no run answers."""
+        sample = self.lineup.dataset.query_sample
+        groups = np.append(sample.groups, np.arange(len(sample.groups), len(self.truth.query_ids)))
+        return replace(sample, groups=groups[queries])
+
+    def _uneven_judgments(self, shares: Floats, metric: Metric) -> Iterator[Note]:
+        real = [at for at, candidate in enumerate(self.lineup.candidates) if not candidate.is_random]
+        # Exact neighbours leave nothing unjudged, though they name only what is relevant.
+        if real and self.truth.n_exact is None:
+            yield from cautions.uneven_judgments([self.lineup.names[at] for at in real], shares[real], metric)
 
     def _with_unanswered(self, results: Sequence[Any]) -> tuple[MetricValues, list[Curves]]:
         """Adds the judged queries that no run answers, as empty lists."""
@@ -168,7 +212,7 @@ class Grading:
         block = Block(queries, (empty,) * len(self.lineup.candidates))
         scores, curves = (
             reducer.combine([result, reducer.reduce(block)])
-            for reducer, result in zip(self.reducers, results, strict=True)
+            for reducer, result in zip(self.reducers[:2], results, strict=False)
         )
         return scores, curves
 
@@ -191,7 +235,7 @@ class Grading:
         knows_chance = self.lineup.dataset.has_collection
         if any(real):
             yield from cautions.out_of_range(
-                self.scoring.finder,
+                self.scoring.finders[metric.min_grade],
                 queries,
                 metric,
                 summary.mean[real],

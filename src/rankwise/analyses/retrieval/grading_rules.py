@@ -10,12 +10,15 @@ from rankwise.checks import choice, fraction, number, whole_number
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
 from rankwise.options import MetricOptions, TruthOptions, settings_of
+from rankwise.rankers.inputs import Inputs
 from rankwise.wording import listed
 
 
 @dataclass(frozen=True, kw_only=True)
 class GradingRules:
     metrics: Sequence[Metric]
+    are_named: bool
+    """Whether the metrics are the user's own choice."""
     ties: str
     margin: float | None
     per_query: bool
@@ -35,22 +38,23 @@ def check_truth(truth: TruthOptions) -> None:
         raise InputError("--min-grade applies to the grades in --qrels. Labels and neighbours have none.")
 
 
-def grading_rules(
-    truth: TruthOptions, options: MetricOptions, candidates: Sequence[Candidate]
-) -> GradingRules:
-    check_truth(truth)
+def grading_rules(inputs: Inputs, options: MetricOptions, candidates: Sequence[Candidate]) -> GradingRules:
+    check_truth(truth := inputs.truth)
     if options.curves not in (True, False, "auto"):
         raise InputError(f"curves must be True, False or 'auto', not {options.curves!r}.")
     rates = {"precision": options.at_precision, "recall": options.at_recall, "fpr": options.at_fpr}
     wanted = {name: fraction(rate, f"at_{name}") for name, rate in rates.items() if rate is not None}
     metrics = parse_metrics(options.metrics)
-    _refuse_truncated(candidates, metrics, wanted)
+    _refuse_truncated(candidates, metrics, wanted, inputs.queries.ignore_identical_ids)
+    if truth.qrels is None and (graded := [metric.name for metric in metrics if metric.min_grade]):
+        raise InputError(f"{graded[0]} needs the grades in --qrels. Labels and neighbours have none.")
     # One rule holds for all, so that the same lists get the same grade whatever they came from.
     own_rules = {candidate.tie_rule for candidate in candidates}
     ties = own_rules.pop() if len(own_rules) == 1 else "mean"
     ties = ties if options.ties is None else choice(options.ties, "tie rule", TIE_RULES)
     return GradingRules(
         metrics=metrics,
+        are_named=options.metrics is not None,
         ties=ties,
         margin=None if options.margin is None else fraction(options.margin, "margin"),
         per_query=options.per_query,
@@ -65,10 +69,12 @@ def grading_rules(
 
 
 def _refuse_truncated(
-    candidates: Sequence[Candidate], metrics: Sequence[Metric], wanted: Mapping[str, float]
+    candidates: Sequence[Candidate], metrics: Sequence[Metric], wanted: Mapping[str, float], drops_items: bool
 ) -> None:
     needy = [metric.name for metric in metrics if metric.family.needs_collection]
     needy += ["--at-fpr"] if "fpr" in wanted else []
+    if needy and drops_items:
+        raise InputError(f"For {listed(needy)} every item must be ranked. Leave out --ignore-identical-ids.")
     truncated = [candidate.name for candidate in candidates if not candidate.whole_lists]
     if needy and truncated:
         raise InputError(

@@ -1,7 +1,9 @@
 """Turns qrels, class labels or exact neighbours into judgments on a dataset's queries and items."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import compress, product
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +12,20 @@ from rankwise.analyses.retrieval.cautions import some_queries
 from rankwise.analyses.retrieval.judgments import Classes, Grades, Judgments
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import ListKeeper, fold
+from rankwise.compute.lists import spans
 from rankwise.data.arrays import Array, Ints
+from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
-from rankwise.data.pairs import Keys, ScoredPairs, some_of
+from rankwise.data.pairs import Keys, RowNumbers, ScoredPairs, some_of
 from rankwise.errors import InputError, Note
 from rankwise.io.runs.trec import read_qrels
 from rankwise.measures.measure import parse_measure
 from rankwise.options import TruthOptions
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.planner import Plan
+from rankwise.rankers.run import doubts_about_ids
 from rankwise.rankers.specs import rankers_of
+from rankwise.stats.splits import duplicate_groups
 from rankwise.wording import counted, listed
 
 
@@ -30,21 +36,25 @@ class GroundTruth:
     """The dataset's queries, and then the judged ones that no run answers."""
     description: str
     notes: tuple[Note, ...] = ()
+    n_exact: int | None = None
+    """For exact neighbours: how many."""
+    shifted: Mapping[str, Judgments] = field(default_factory=dict)
+    """As `ShiftProbe` takes them."""
 
 
 def find_ground_truth(
-    dataset: Dataset, options: TruthOptions, executor: Executor, *, seed: int, cut_ties: bool
+    dataset: Dataset, options: TruthOptions, executor: Executor, seed: int
 ) -> GroundTruth | None:
     """What was asked for by name goes before what merely came with the data."""
     k, file = int(options.truth_k), dataset.items
     if options.qrels is not None:
-        return _from_qrels(dataset, read_qrels(options.qrels, k), float(options.min_grade))
+        return _from_qrels(dataset, read_qrels(options.qrels, k), float(options.min_grade), k)
     if options.truth is not None:
-        return _from_measure(dataset, options, executor, seed, cut_ties)
+        return _from_measure(dataset, options, executor, seed)
     were_asked_for = options.labels is not None or options.query_labels is not None
     # A file's neighbours hold for its own queries only.
     if file and file.neighbours is not None and file.queries is dataset.queries and not were_asked_for:
-        return _from_file(dataset, file.neighbours, k, file.rows.source)
+        return _from_file(dataset, file, k)
     if dataset.labels is not None and dataset.query_labels is not None:
         return _from_labels(dataset, dataset.labels, dataset.query_labels)
     if were_asked_for:
@@ -53,28 +63,47 @@ def find_ground_truth(
     return None
 
 
-def _from_measure(
-    dataset: Dataset, options: TruthOptions, executor: Executor, seed: int, cut_ties: bool
-) -> GroundTruth:
+def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, seed: int) -> GroundTruth:
     """Of several models, the first gives the truth."""
     if not dataset.models:
         raise InputError("--truth needs vectors to search. Give them as DATA, or give --qrels.")
     measure, model, k = parse_measure(options.truth), dataset.models[0], int(options.truth_k)
     rankers, _ = rankers_of(model, {measure.name: measure}, seed)
-    (lists,) = fold(Plan(rankers, dataset.n_queries), [ListKeeper(k, cut_ties)], executor, cut_ties=cut_ties)
+    (lists,) = fold(Plan(rankers, dataset.n_queries, dataset.dropped_items), [ListKeeper(k, False)], executor)
     of_model = f" in {model.items.source}" if len(dataset.models) > 1 else ""
     return _from_neighbours(
-        dataset, lists.owners, lists.codes, f"the {k:,} nearest under {measure.name}{of_model}"
+        dataset, lists.owners, lists.codes, k, f"the {k:,} nearest under {measure.name}{of_model}"
     )
 
 
-def _from_file(dataset: Dataset, neighbours: Ints, k: int, source: str) -> GroundTruth:
+def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
+    neighbours, distances = file.neighbours, file.neighbour_distances
+    assert neighbours is not None
     if k > neighbours.shape[1]:
         raise InputError(
-            f"{source} holds {neighbours.shape[1]:,} neighbours a query. Lower --truth-k from {k:,}."
+            f"{file.rows.source} holds {neighbours.shape[1]:,} neighbours a query. Lower "
+            f"--truth-k from {k:,}."
         )
-    queries, ranks = np.nonzero(neighbours[:, :k] >= 0)
-    return _from_neighbours(dataset, queries, neighbours[queries, ranks], f"the file's {k:,} nearest")
+    is_hit = np.broadcast_to(np.arange(neighbours.shape[1]) < k, neighbours.shape)
+    if distances is not None:
+        is_hit = is_hit | (distances == distances[:, [k - 1]])
+    queries, ranks = np.nonzero(is_hit & (neighbours >= 0))
+    return _from_neighbours(
+        dataset, *_with_copies(dataset, queries, neighbours[queries, ranks]), k, f"the file's {k:,} nearest"
+    )
+
+
+def _with_copies(dataset: Dataset, queries: Ints, items: Ints) -> tuple[Ints, Ints]:
+    """Stored neighbours, and the copies of their rows, which tie with them under any measure."""
+    if not (dataset.profile and dataset.profile.n_duplicates):
+        return queries, items
+    groups, inside = duplicate_groups(dataset.models[0].items), (items >= 0) & (items < dataset.n_items)
+    by_group, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    owners, wanted = np.unique([queries[inside], groups[items[inside]]], axis=1)
+    copies = by_group[spans(np.cumsum(sizes)[wanted] - sizes[wanted], sizes[wanted])]
+    owners = np.repeat(owners, sizes[wanted])
+    others = slice(None) if dataset.own_items is None else copies != dataset.own_items[owners]
+    return np.append(owners[others], queries[~inside]), np.append(copies[others], items[~inside])
 
 
 def _from_labels(dataset: Dataset, labels: Array, query_labels: Array) -> GroundTruth:
@@ -89,13 +118,15 @@ def _from_labels(dataset: Dataset, labels: Array, query_labels: Array) -> Ground
     return GroundTruth(classes, dataset.query_ids, description)
 
 
-def _from_neighbours(dataset: Dataset, queries: Ints, items: Ints, description: str) -> GroundTruth:
+def _from_neighbours(dataset: Dataset, queries: Ints, items: Ints, k: int, description: str) -> GroundTruth:
     shape, n_unknown = (dataset.n_queries, dataset.n_items), len(dataset.item_ids) - dataset.n_items
-    grades = Grades(shape, queries, items, np.ones(len(items)), exhaustive=True, n_unknown=n_unknown)
-    return GroundTruth(grades, dataset.query_ids, description)
+    grades = Grades(
+        shape, queries, items, np.ones(len(items)), exhaustive=True, n_unknown=n_unknown, most_relevant=k
+    )
+    return GroundTruth(grades, dataset.query_ids, description, n_exact=k)
 
 
-def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float) -> GroundTruth:
+def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) -> GroundTruth:
     (query_codes, strangers), items = dataset.find_queries(qrels.query_keys), dataset.find_items(qrels.items)
     _refuse_unmatched(qrels.source, "query", qrels.query_keys, query_codes, dataset.query_ids)
     _refuse_unmatched(qrels.source, "document", qrels.items, items, dataset.item_ids)
@@ -109,14 +140,37 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float) -> Groun
     if dataset.own_items is not None:
         keep &= items != np.pad(dataset.own_items, (0, len(strangers)), constant_values=-2)[queries]
     shape, n_unknown = (len(query_ids), dataset.n_items), len(dataset.item_ids) - dataset.n_items
-    grades = Grades(
-        shape, queries[keep], items[keep], qrels.values[keep], min_grade=min_grade, n_unknown=n_unknown
-    )
+    queries, items, values, most = queries[keep], items[keep], qrels.values[keep], None
+    description = f"{counted(len(values), 'judgment')} from {Path(qrels.source).name}"
+    if are_neighbours := isinstance(qrels.items, RowNumbers):
+        most = np.bincount(queries, minlength=len(query_ids))
+        queries, items = _with_copies(dataset, queries, items)
+        values = np.ones(len(items))
+    graded = partial(Grades, shape, min_grade=min_grade, n_unknown=n_unknown, most_relevant=most)
+    grades = graded(queries, items, values)
     if not grades.judged[: dataset.n_queries].any():
         raise InputError(f"{qrels.source} judges nothing that the queries could find, other than themselves.")
-    notes = _not_in_the_data(dataset, grades, strangers) if dataset.has_collection else ()
-    description = f"{counted(int(keep.sum()), 'judgment')} from {Path(qrels.source).name}"
-    return GroundTruth(grades, query_ids, description, (*qrels.notes, *notes, *_unjudged(grades, query_ids)))
+    notes = [*qrels.notes, *doubts_about_ids(dataset, qrels, Path(qrels.source).name)]
+    notes += _not_in_the_data(dataset, grades, strangers) if dataset.has_collection else ()
+    shifted = {
+        fix: graded(np.maximum(queries - by_query, 0), np.maximum(items - by_item, -1), values)
+        for fix, (by_item, by_query) in ({} if are_neighbours else _shifts(dataset, qrels)).items()
+    }
+    n_exact = min(k, int(grades.n_relevant.max())) if are_neighbours else None
+    return GroundTruth(
+        grades, query_ids, description, (*notes, *_unjudged(grades, query_ids)), n_exact, shifted
+    )
+
+
+def _shifts(dataset: Dataset, qrels: ScoredPairs) -> dict[str, tuple[int, int]]:
+    """By how much the items' and the queries' ids may be off, under the options that would fix that."""
+    sides = {"--ids": (dataset.item_ids, qrels.items), "--query-ids": (dataset.query_ids, qrels.query_keys)}
+    may_be_off = [
+        dataset.has_collection and ids.are_row_numbers and not keys.has_id("0")
+        for ids, keys in sides.values()
+    ]
+    shifts = product(*(range(1 + is_possible) for is_possible in may_be_off))
+    return {listed(list(compress(sides, shift))): (shift[0], shift[1]) for shift in shifts if any(shift)}
 
 
 def _refuse_unmatched(source: str, what: str, judged: Keys, codes: Ints, ranked: Ids) -> None:

@@ -1,6 +1,6 @@
 """Where a block's judged items stand, under a rule for ties. Every metric is a formula on this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -58,9 +58,38 @@ class Hits:
 
     @cached_property
     def relevant_above(self) -> Ints:
-        running = offsets_of(self.relevant)
-        above: Ints = running[:-1] - np.repeat(running[self.offsets[:-1]], np.diff(self.offsets))
-        return above
+        return self.before(self.relevant)
+
+    @cached_property
+    def capped(self) -> "Hits":
+        """With no more hits than are relevant, where any member of a tie in the truth will do.
+
+        The tie in which the last one falls is cut to the share that holds those which count.
+        """
+        if not self.judgments.has_stand_ins:
+            return self
+        room = np.maximum((self.n_relevant - self.n_outside)[self.owners] - self.relevant_above, 0)
+        kept = np.flatnonzero(np.minimum(self.relevant, room))
+        sizes, relevant, counting = (
+            self.sizes[kept],
+            self.relevant[kept],
+            np.minimum(self.relevant, room)[kept],
+        )
+        return replace(
+            self,
+            owners=self.owners[kept],
+            above=self.above[kept],
+            sizes=np.rint(sizes * counting / relevant).astype(np.int64),
+            graded=counting,
+            relevant=counting,
+            gain=counting.astype(np.float64),
+        )
+
+    def before(self, per_tie: Ints) -> Ints:
+        """For each tie: the sum over the earlier ties of its query."""
+        running = offsets_of(per_tie)
+        earlier: Ints = running[:-1] - np.repeat(running[self.offsets[:-1]], np.diff(self.offsets))
+        return earlier
 
     def total(self, per_tie: Array) -> Floats:
         """Sums by query."""

@@ -1,6 +1,7 @@
 """One sparse interface over qrels, class labels and exact neighbours."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 
 import numpy as np
 
@@ -21,6 +22,10 @@ class Judgments(ABC):
     n_relevant: Ints
     n_outside: Ints
     """Relevant items that the collection lacks, which only a run can hold."""
+    n_judged_irrelevant: Ints
+    """Unless the judgments are exhaustive."""
+    has_stand_ins = False
+    """Whether more items count as hits than are relevant, because they tie with the last relevant one."""
     gain: Floats
     """The sum of the grades within the collection."""
     min_grade: float
@@ -34,6 +39,10 @@ class Judgments(ABC):
     @abstractmethod
     def ideal_gain(self, queries: Ints, k: int | None) -> Floats:
         """The discounted gain of the best list that there could be."""
+
+    def from_grade(self, min_grade: float) -> "Judgments":
+        """The same judgments, with another lowest relevant grade."""
+        return self
 
     def relevant(self, query: int, items: Ints) -> Array:
         lists = Lists(np.array([0, len(items)]), np.asarray(items, dtype=np.int32), np.zeros(len(items)))
@@ -54,26 +63,49 @@ class Grades(Judgments):
         min_grade: float = 1,
         exhaustive: bool = False,
         n_unknown: int = 0,
+        most_relevant: Ints | int | None = None,
     ) -> None:
-        """`n_unknown` codes after the collection's are those of items that only runs name."""
+        """`n_unknown` codes after the collection's are those of items that only runs name.
+
+        `most_relevant` is for neighbours with their ties: so many count, and any of a tie will do.
+        """
         n_queries, n_items = shape
-        outside = (items < 0) | (items >= n_items)
-        self.min_grade, self.exhaustive = min_grade, exhaustive
-        self.judged = np.bincount(queries, minlength=n_queries) > 0
-        self.n_relevant = np.bincount(queries[grades >= min_grade], minlength=n_queries)
-        self.n_outside = np.bincount(queries[(grades >= min_grade) & outside], minlength=n_queries)
+        self.exhaustive, self._outside = exhaustive, (items < 0) | (items >= n_items)
+        self.judged, self._entries = np.bincount(queries, minlength=n_queries) > 0, (queries, grades)
+        self._count_from(min_grade)
         self._ideal = Lists.from_entries(
             n_queries, queries[grades > 0], items[grades > 0], grades[grades > 0]
         )
         # As in trec_eval, a negative grade means that the item was not judged.
         inside = np.flatnonzero((items >= 0) & (grades >= 0))
-        self.gain = np.bincount(queries[inside], (grades * ~outside)[inside], n_queries).astype(np.float64)
+        self.gain = np.bincount(queries[inside], (grades * ~self._outside)[inside], n_queries).astype(
+            np.float64
+        )
         keys = _keys(queries[inside], items[inside])
         order = np.argsort(keys)
         self._keys = np.append(keys[order], np.iinfo(np.int64).max)
         self._grades = grades[inside[order]]
         self._has_a_grade = np.zeros(n_items + n_unknown, dtype=bool)
         self._has_a_grade[items[inside]] = True
+        if most_relevant is not None and (self.n_relevant > most_relevant).any():
+            self.has_stand_ins, self.n_relevant = True, np.minimum(self.n_relevant, most_relevant)
+            self.gain = (self.n_relevant - self.n_outside).astype(np.float64)
+
+    def from_grade(self, min_grade: float) -> "Grades":
+        other = copy(self)
+        other._count_from(min_grade)
+        return other
+
+    def _count_from(self, min_grade: float) -> None:
+        (queries, grades), self.min_grade = self._entries, min_grade
+        self.n_relevant, self.n_outside, self.n_judged_irrelevant = (
+            np.bincount(queries[which], minlength=len(self.judged))
+            for which in (
+                grades >= min_grade,
+                (grades >= min_grade) & self._outside,
+                (grades >= 0) & (grades < min_grade),
+            )
+        )
 
     def find(self, queries: Ints, lists: Lists) -> tuple[Ints, Floats]:
         entries = np.flatnonzero(self._has_a_grade[lists.codes])
@@ -84,7 +116,7 @@ class Grades(Judgments):
         return entries[found], self._grades[places[found]]
 
     def ideal_gain(self, queries: Ints, k: int | None) -> Floats:
-        lengths = self._ideal.lengths[queries]
+        lengths = (self.n_relevant if self.has_stand_ins else self._ideal.lengths)[queries]
         lengths = lengths if k is None else np.minimum(lengths, k)
         grades = self._ideal.scores[spans(self._ideal.offsets[queries], lengths)]
         gains = grades * discounts(spans(np.ones_like(lengths), lengths))

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from rankwise.analyses.retrieval.curves import CurveSet
 from rankwise.analyses.retrieval.metrics import Metric
 from rankwise.analyses.retrieval.quality import Difference
+from rankwise.analyses.retrieval.recommending import Standings
 from rankwise.data.arrays import Floats
-from rankwise.stats.verdicts import Recommendation, Verdict
+from rankwise.data.candidate import Candidate
+from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.verdicts import DegreeVerdict, Recommendation, Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +32,40 @@ class Quality:
     per_query: Mapping[str, Floats]
     """For each metric, queries × measures; NaN where it is undefined."""
     ties: str
-    margin: float
-    differences: Sequence[Difference]
+    standings: Standings
+    query_sample: QuerySample
+    """Of `query_ids`."""
+    against_baseline: Sequence[DegreeVerdict]
     verdicts: Sequence[Verdict]
     recommendation: Recommendation
+    meaning: str
+    """Of the first metric, in plain words."""
     empty_list_accuracy: float
-    decisive: Metric
-    """The first metric, on which the verdicts rest."""
-    random_measures: frozenset[str]
-    """The measures that are only a floor to read the others against."""
     curves: CurveSet
     shows_per_query: bool
 
     @property
     def n_queries(self) -> int:
         return len(self.query_ids)
+
+    @property
+    def candidates(self) -> Sequence[Candidate]:
+        return self.standings.paired.candidates
+
+    @property
+    def decisive(self) -> Metric:
+        """The first metric, on which the verdicts rest."""
+        return self.standings.paired.metric
+
+    @property
+    def margin(self) -> float:
+        return self.standings.paired.margin
+
+    @property
+    def differences(self) -> Sequence[Difference]:
+        """From the baseline."""
+        return tuple(self.standings.differences)
+
+    @property
+    def leader(self) -> str:
+        return self.measures[self.standings.leader]

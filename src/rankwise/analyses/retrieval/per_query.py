@@ -1,7 +1,8 @@
 """The reducer that keeps every metric for every judged query."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,13 @@ class MetricScorer:
     metrics: Sequence[Metric]
     ties: str
     cut_ties: bool
+
+    @cached_property
+    def finders(self) -> dict[float | None, HitFinder]:
+        """By a metric's own lowest relevant grade."""
+        grades, judgments = filter(None, {metric.min_grade for metric in self.metrics}), self.finder.judgments
+        own = {grade: replace(self.finder, judgments=judgments.from_grade(grade)) for grade in grades}
+        return {None: self.finder} | own
 
     @property
     def depth(self) -> int | None:
@@ -55,13 +63,19 @@ class MetricScorer:
     def _values(self, queries: Ints, lists: Lists) -> Floats:
         # Lists are cut at each metric's own cutoff. Where ties stay whole, the deepest serves them all.
         depths = [metric.k if self.cut_ties else self.depth for metric in self.metrics]
-        hits = {k: self.finder.hits(queries, lists.top(k, self.cut_ties), self.ties) for k in set(depths)}
-        return np.array([metric(hits[k]) for metric, k in zip(self.metrics, depths, strict=True)])
+        wanted = [(k, metric.min_grade) for metric, k in zip(self.metrics, depths, strict=True)]
+        hits = {
+            (k, grade): self.finders[grade].hits(queries, lists.top(k, self.cut_ties), self.ties)
+            for k, grade in set(wanted)
+        }
+        return np.array([metric(hits[key]) for metric, key in zip(self.metrics, wanted, strict=True)])
 
     def _tie_room(self, queries: Ints, lists: Lists) -> Floats | float:
         metric = self.metrics[0]
         lists = lists.top(metric.k, self.cut_ties)
         if not (lists.scores[1:] == lists.scores[:-1]).any():
             return 0.0
-        best, worst = (metric(self.finder.hits(queries, lists, rule)) for rule in ("best", "worst"))
+        best, worst = (
+            metric(self.finders[metric.min_grade].hits(queries, lists, rule)) for rule in ("best", "worst")
+        )
         return np.abs(best - worst)

@@ -1,8 +1,7 @@
-"""Whether a candidate is better than the baseline, as good, or worse; and which one to take."""
+"""Whether a candidate is better than a reference, as good, or worse."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 import numpy as np
@@ -10,121 +9,137 @@ import numpy as np
 from rankwise.analyses.retrieval.metrics import Metric
 from rankwise.data.arrays import Array, Floats
 from rankwise.data.candidate import Candidate
-from rankwise.stats.intervals import Z, bootstrap_interval
+from rankwise.stats.bounds import POWER, deviation, lower_bound, queries_needed, reaches_with
+from rankwise.stats.intervals import bootstrap_interval
 from rankwise.stats.paired import ALPHA, holm, permutation_test
-from rankwise.stats.verdicts import NOTHING_TO_TAKE, ROUNDING, Recommendation, cheapest, saving
-
-# Even if all favour one side, fewer differences than this have p above 0.05, and no 95% interval.
-FEWEST_QUERIES = 6
-FEW_QUERIES = 30
+from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.verdicts import ROUNDING, count_tests
 
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
-    """A candidate's mean of the first metric, less the baseline's."""
+    """A candidate's mean of a metric, less the reference's."""
 
     measure: str
     mean: float
     low: float
     high: float
     p: float
-    """Holm-corrected; NaN for the baseline itself."""
+    """Holm-corrected; NaN for the reference itself."""
     quality: str
     queries_needed: int | None
-    """About how many queries would settle an undecided verdict, were the difference to stay as it is."""
+    """About how many queries give an undecided verdict an 80% chance of a decision."""
+    bound: float
+    """The worst that the difference may be: a lower bound, or an upper one where lower is better."""
+    hurt: int
+    """The queries on which it does at most half as well as the reference."""
+    helped: int
 
 
 def default_margin(baseline_mean: float) -> float:
     return min(0.01, 0.03 * baseline_mean)
 
 
-def hold_against(
-    values: Floats, baseline: int, names: Sequence[str], metric: Metric, margin: float, seed: int
-) -> list[Difference]:
-    """From the per-query values of one metric, as queries × candidates."""
-    differences = values - values[:, [baseline]]
-    means = differences.mean(axis=0)
-    low, high = bootstrap_interval(differences, seed)
-    others = np.arange(len(names)) != baseline
-    p = np.full(len(names), np.nan)
-    if others.any():
-        p[others] = holm(permutation_test(differences[:, others], seed))
-    gains = metric.sign * means
-    qualities = np.select(
-        [
-            (p <= ALPHA) & (gains > ROUNDING),
-            ~others | _as_good(metric.sign * differences, margin, seed),
-            (p <= ALPHA) & (gains < -ROUNDING),
-        ],
-        ["better", "as_good", "worse"],
-        "undecided",
-    ).tolist()
-    needed = [
-        _queries_needed(len(values), gain, width, margin, len(names) - 1) if quality == "undecided" else None
-        for gain, width, quality in zip(gains, high - low, qualities, strict=True)
-    ]
-    return [
-        Difference(
-            measure=name,
-            mean=float(means[index]),
-            low=float(low[index]),
-            high=float(high[index]),
-            p=float(p[index]),
-            quality=quality,
-            queries_needed=needed[index],
+def unseen_loss(gains: Floats, level: Floats | float) -> Floats:
+    """The imagined query loses all that the reference has on an average one, or the most that any did."""
+    losses: Floats = np.minimum(-level, gains.min(axis=0))
+    return losses
+
+
+def qualities_of(p: Floats, gains: Floats, bounds: Floats, margin: float) -> Array:
+    """From corrected p-values, mean gains and their lower bounds. The first verdict that fits is given."""
+    fits = {
+        "better": (p <= ALPHA) & (gains > ROUNDING),
+        "as_good": bounds >= -margin - ROUNDING,
+        "worse": (p <= ALPHA) & (gains < -margin - ROUNDING),
+    }
+    return np.select(list(fits.values()), list(fits), "undecided")
+
+
+@dataclass(frozen=True, eq=False)
+class PairedValues:
+    """One metric's value for every query and candidate, which any two can be compared on."""
+
+    values: Floats
+    """Queries × candidates."""
+    candidates: Sequence[Candidate]
+    metric: Metric
+    margin: float
+    sample: QuerySample
+    seed: int = 0
+    equivalent: Set[tuple[int, int]] = frozenset()
+    """The pairs, in both orders, that are proved equivalent and differ on no query."""
+    _tested: dict[int, Floats] = field(default_factory=dict, init=False)
+
+    @property
+    def merits(self) -> Floats:
+        """The means, signed so that larger is better. Equivalent measures differ in the last bits at most."""
+        return np.asarray(np.round(self.metric.sign * self.values.mean(axis=0), 12))
+
+    def against(self, reference: int) -> list[Difference]:
+        sign, places = self.metric.sign, range(len(self.candidates))
+        differences = self.values - self.values[:, [reference]]
+        means, (low, high) = differences.mean(axis=0), bootstrap_interval(differences, self.seed)
+        gains, p = self._gains(reference), self._p_values(reference)
+        certain = np.array([at == reference or (at, reference) in self.equivalent for at in places])
+        n_tests, level = count_tests(self.candidates, certain), float(self.values[:, reference].mean())
+        worst = unseen_loss(gains, level if sign > 0 else 1 - level)
+        bounds = np.where(certain, 0.0, lower_bound(gains, worst, self.seed, n_tests))
+        # Copies of queries can pull the two means apart. The one nearer to 0 counts.
+        both = np.stack([sign * means, gains.mean(axis=0)])
+        qualities = qualities_of(
+            p, np.median([*both, np.zeros(len(p))], axis=0), bounds, self.margin
+        ).tolist()
+        hurt, helped = (
+            _halved(self.values, self.values[:, [reference]]),
+            _halved(self.values[:, [reference]], self.values),
         )
-        for index, (name, quality) in enumerate(zip(names, qualities, strict=True))
-    ]
+        return [
+            Difference(
+                measure=self.candidates[at].name,
+                mean=float(means[at]),
+                low=float(low[at]),
+                high=float(high[at]),
+                p=float(p[at]),
+                quality=qualities[at],
+                queries_needed=self._needed(gains[:, at], worst[at], n_tests)
+                if qualities[at] == "undecided"
+                else None,
+                bound=float(sign * bounds[at] + 0.0),
+                hurt=int((hurt if sign > 0 else helped)[at]),
+                helped=int((helped if sign > 0 else hurt)[at]),
+            )
+            for at in places
+        ]
+
+    def significantly_below(self, reference: int) -> Array:
+        below: Array = (self._p_values(reference) <= ALPHA) & (self._gains(reference).mean(axis=0) < 0)
+        return below
+
+    def _gains(self, reference: int) -> Floats:
+        return self.sample.distinct(self.metric.sign * (self.values - self.values[:, [reference]]))
+
+    def _p_values(self, reference: int) -> Floats:
+        others, p = np.arange(len(self.candidates)) != reference, np.full(len(self.candidates), np.nan)
+        if others.any() and reference not in self._tested:
+            p[others] = holm(permutation_test(self._gains(reference)[:, others], self.seed))
+        return self._tested.setdefault(reference, p)
+
+    def _needed(self, gains: Floats, worst: float, n_tests: int) -> int | None:
+        mean, spread = float(gains.mean()), deviation(gains)
+        z = NormalDist().inv_cdf(1 - ALPHA / 2 / (len(self.candidates) - 1))
+
+        def is_significant(n: int) -> bool:
+            error = spread / n**0.5
+            return abs(mean) > (z + POWER) * error + ROUNDING and (
+                mean > 0 or mean + POWER * error < -self.margin
+            )
+
+        is_as_good = reaches_with(gains, worst, -self.margin, n_tests)
+        return self.sample.to_ask_for(queries_needed(len(gains), is_as_good, is_significant))
 
 
-def _as_good(gains: Floats, margin: float, seed: int) -> Array:
-    """Whether each column's interval excludes a loss beyond the margin."""
-    if len(gains) < FEWEST_QUERIES:
-        return np.asarray((np.abs(gains) <= ROUNDING).all(axis=0))
-    return bootstrap_interval(gains, seed)[0] >= -margin - ROUNDING
-
-
-def _queries_needed(n: int, gain: float, width: float, margin: float, n_tests: int) -> int | None:
-    """An interval narrows as 1/√n, until it clears either the margin or, corrected, zero."""
-    room = max(gain + margin, abs(gain) * Z / NormalDist().inv_cdf(1 - ALPHA / 2 / n_tests))
-    if room <= ROUNDING:
-        return None
-    # The width of few queries' interval is too rough to promise that few more will do.
-    needed = math.ceil(max(n * (width / 2 / room) ** 2, 1.1 * n, FEW_QUERIES))
-    step = 10 ** max(0, len(str(needed)) - 2)
-    return int(-(-needed // step) * step)
-
-
-def recommend(
-    values: Floats,
-    baseline: int,
-    candidates: Sequence[Candidate],
-    qualities: Sequence[str],
-    metric: Metric,
-    margin: float,
-    seed: int,
-) -> Recommendation:
-    """The cheapest candidate that is as good as the best one."""
-    means = values.mean(axis=0)
-    eligible = [index for index, candidate in enumerate(candidates) if not candidate.is_random]
-    if not eligible:
-        return NOTHING_TO_TAKE
-    # Equivalent measures differ in the last bits at most, which is no reason to leave the baseline.
-    ranked = sorted(eligible, key=lambda index: (-round(metric.sign * means[index], 12), index != baseline))
-    best = ranked[0]
-    as_good = _as_good(metric.sign * (values - values[:, [best]]), margin, seed)
-    chosen = cheapest(candidates, [index for index in ranked if as_good[index]])
-    if len(eligible) == 1:
-        reason = f"It is the only candidate, with {metric.name} {means[best]:.4f}."
-    elif chosen == best:
-        reason = f"None has a better {metric.name} ({means[best]:.4f})"
-        has_cheaper = cheapest(candidates, ranked) != best
-        reason += ", and nothing cheaper is shown to be as good." if has_cheaper else "."
-        if best != baseline and qualities[best] != "better":
-            reason += f" Its lead over {candidates[baseline].name} could be chance."
-    else:
-        reason = (
-            f"It is as good as the best, {candidates[best].name} ({metric.name} {means[chosen]:.4f} against "
-            f"{means[best]:.4f}), with {saving(candidates[chosen], candidates[best])}."
-        )
-    return Recommendation(candidates[chosen].name, reason)
+def _halved(values: Floats, reference: Floats) -> Array:
+    """For each column: the queries on which it is at most half of a reference that is above 0."""
+    counts: Array = ((reference > 0) & (values <= reference / 2 + ROUNDING)).sum(axis=0)
+    return counts

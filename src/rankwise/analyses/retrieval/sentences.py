@@ -1,55 +1,58 @@
-"""An evaluation's conclusion in plain words."""
+"""What follows the decision in an evaluation's verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rankwise.analyses.retrieval.outcome import Quality
 from rankwise.analyses.retrieval.quality import Difference
 from rankwise.wording import counted, listed
 
-_MOST_NAMED = 4
-_CLAIMS = {"better": "better than", "as_good": "as good as", "worse": "worse than"}
 
-
-def choice(result: Quality) -> list[str]:
-    """Nothing where there is nothing to choose from."""
-    measure, reason = result.recommendation.measure, result.recommendation.reason
-    if len(result.measures) == 1:
-        return []
-    return [reason if measure is None else f"Take {measure}. {reason}"]
-
-
-def quality(result: Quality) -> list[str]:
-    metric = result.decisive.name
-    others = [difference for difference in result.differences if difference.measure != result.baseline]
-    if not others:
-        summary = result.metrics[metric]
-        interval = (
-            f" (95% interval {summary.low[0]:.4f} to {summary.high[0]:.4f})" if result.n_queries > 1 else ""
-        )
-        queries = counted(result.n_queries, "query", "queries")
-        return [f"{result.baseline} has {metric} {summary.mean[0]:.4f}{interval} over {queries}."]
-    claims = [
-        f"{_names(group)} {claim} {result.baseline}"
-        for verdict, claim in _CLAIMS.items()
-        if (group := [difference for difference in others if difference.quality == verdict])
-    ]
-    undecided = [difference for difference in others if difference.quality == "undecided"]
-    found = [f"On {metric}, {'; '.join(claims)}."] if claims else []
-    return [*found, *([_undecided(undecided, result)] if undecided else [])]
-
-
-def _names(group: Sequence[Difference]) -> str:
-    names = [f"{difference.measure} ({difference.mean:+.4f})" for difference in group]
-    return f"{listed(names, _MOST_NAMED)} {'is' if len(group) == 1 else 'are'}"
-
-
-def _undecided(group: Sequence[Difference], result: Quality) -> str:
-    opening = (
-        f"{counted(result.n_queries, 'query', 'queries')} cannot tell whether {_names(group)} as good as "
-        f"{result.baseline} on {result.decisive.name}"
+def alone(result: Quality) -> str:
+    """For one candidate, where there is nothing to decide."""
+    summary, queries = result.metrics[result.decisive.name], counted(result.n_queries, "query", "queries")
+    opening = f"{result.baseline} has {result.decisive.name} {summary.mean[0]:.4f} over {queries}."
+    interval = (
+        f" Its 95% interval is {summary.low[0]:.4f} to {summary.high[0]:.4f}." if result.n_queries > 1 else ""
     )
-    needed = sorted({difference.queries_needed for difference in group if difference.queries_needed})
-    if not needed:
-        return f"{opening}. With a margin above 0, more queries could."
-    amount = f"{needed[0]:,}" if len(needed) == 1 else f"{needed[0]:,} to {needed[-1]:,}"
-    return f"{opening}: it would take about {amount}."
+    return f"{opening} That is {result.meaning}.{interval}"
+
+
+def the_others(result: Quality) -> str:
+    """Who is worse, who is undecided, and whom a good mean hides."""
+    paired = zip(result.differences, result.standings.paired.candidates, strict=True)
+    others = [difference for difference, candidate in paired if not candidate.is_random]
+    return " ".join([*_hurt(result, others), *_worse(result, others), *_undecided(result, others)])
+
+
+def _hurt(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
+    taken = result.recommendation.measure
+    praised = (each for each in others if each.hurt and (each.measure == taken or each.quality == "better"))
+    if hurt := sorted(praised, key=lambda each: each.measure != taken):
+        first = hurt[0]
+        more = (
+            f"; so does {listed([f'{each.measure} on {each.hurt:,}' for each in hurt[1:]], 4)}"
+            if hurt[1:]
+            else ""
+        )
+        queries = counted(first.hurt, "query", "queries")
+        yield f"On {queries}, {first.measure} does at most half as well as {result.baseline}{more}."
+
+
+def _worse(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
+    if names := [each.measure for each in others if each.quality == "worse"]:
+        yield f"{listed(names)} {'is' if len(names) == 1 else 'are'} worse than {result.baseline}."
+
+
+def _undecided(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
+    """Only where the baseline is still the one to match, and the decision has not spoken of them."""
+    group = [each for each in others if each.quality == "undecided"]
+    if group and result.standings.leader == result.standings.baseline and not result.recommendation.promising:
+        sample = result.standings.paired.sample
+        needed = min((each.queries_needed for each in group if each.queries_needed), default=None)
+        names = listed([each.measure for each in group]) if len(group) < 4 else f"{len(group)} others"
+        whether = f"{names} {'is' if len(group) == 1 else 'are'}"
+        first = "" if len(group) == 1 or needed is None else " or more"
+        yield (
+            f"{counted(sample.n_distinct, 'query', 'queries')} cannot tell whether {whether} as good as "
+            f"{result.baseline}: {sample.how_many(needed)}{first}."
+        )

@@ -4,22 +4,38 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rankwise.analyses import advice
 from rankwise.analyses.retrieval.hits import TIE_RULES
 from rankwise.analyses.retrieval.metrics import parse_metric
 from rankwise.analyses.retrieval.outcome import Quality
+from rankwise.analyses.retrieval.quality import Difference
 from rankwise.render.view import Cell, Table
 from rankwise.wording import listed
 
 _AUC_READINGS = {"excellent": 0.9, "good": 0.8, "fair": 0.7, "poor": 0.6, "bad": 0.0}
 
 
+def at_a_glance(result: Quality, title: str) -> Table:
+    name, differences = result.decisive.name, result.differences
+    columns: dict[str, Sequence[Cell]] = {
+        "quality": [each.quality if each.measure != result.baseline else "baseline" for each in differences],
+        name: result.metrics[name].mean.tolist(),
+        "bound": [each.bound for each in differences],
+    }
+    caption = f"Bound: the worst case of the difference in {name}. The margin is {result.margin:.2g}."
+    return advice.at_a_glance(
+        result.candidates, result.against_baseline, result.recommendation, title, columns, caption
+    )
+
+
 def quality(result: Quality) -> Iterator[Table]:
-    # Whoever asks for per-query values wants them from --format, which prints the first table.
     if result.shows_per_query:
-        yield _per_query(result)
-    yield _means(result)
+        yield per_query(result)
+    yield means(result)
     if len(result.measures) > 1:
-        yield _verdicts(result)
+        yield _verdicts(result, "differences", result.baseline, result.differences)
+    if result.leader != result.baseline:
+        yield _verdicts(result, "differences_from_leader", result.leader, result.standings.against_leader)
 
 
 def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], caption: str = "") -> Table:
@@ -35,10 +51,14 @@ def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], capti
     )
 
 
-_FORMATS = {"difference": "+.4f", "low": "+.4f", "high": "+.4f", "p": ".4f", "threshold": ".7g"}
+_FORMATS = dict.fromkeys(("difference", "low", "high", "bound"), "+.4f") | {
+    "quality": "words",
+    "p": ".4f",
+    "threshold": ".7g",
+}
 
 
-def _means(result: Quality) -> Table:
+def means(result: Quality) -> Table:
     columns: dict[str, Sequence[Cell]] = {"measure": result.measures}
     for name, summary in result.metrics.items():
         columns[name] = summary.mean.tolist()
@@ -58,23 +78,28 @@ def _auc_reading(auc: float) -> str | None:
     return next((reading for reading, least in _AUC_READINGS.items() if round(auc, 9) >= least), None)
 
 
-def _verdicts(result: Quality) -> Table:
-    others = [index for index, name in enumerate(result.measures) if name != result.baseline]
-    differences = [result.differences[index] for index in others]
+def _verdicts(result: Quality, name: str, reference: str, each: Sequence[Difference]) -> Table:
+    others = [index for index, measure in enumerate(result.measures) if measure != reference]
+    differences = [each[index] for index in others]
     columns: dict[str, Sequence[Cell]] = {
         "measure": [difference.measure for difference in differences],
-        "agreement": [result.verdicts[index].agreement for index in others],
+        "agreement": [
+            result.verdicts[at].agreement if reference == result.baseline else None for at in others
+        ],
         "quality": [difference.quality for difference in differences],
         "difference": [difference.mean for difference in differences],
-        "low": [difference.low for difference in differences],
-        "high": [difference.high for difference in differences],
-        "p": [difference.p for difference in differences],
+        **{
+            key: [getattr(one, key) for one in differences]
+            for key in ("low", "high", "p", "bound", "hurt", "helped")
+        },
     }
     caption = (
         f"The difference in {result.decisive.name}, its 95% interval from low to high, and p after Holm's "
-        f"correction. as_good: the interval excludes a loss beyond {result.margin:.2g}."
+        f"correction. As good: the bound excludes a loss beyond {result.margin:.2g}. Hurt "
+        "counts the queries on "
+        f"which a measure does at most half as well as {reference}, and helped the reverse."
     )
-    return _by_columns("differences", f"Against {result.baseline}", columns, caption)
+    return _by_columns(name, f"Quality against {reference}", columns, caption)
 
 
 def intervals(result: Quality) -> Table:
@@ -90,7 +115,7 @@ def intervals(result: Quality) -> Table:
     )
 
 
-def _per_query(result: Quality) -> Table:
+def per_query(result: Quality) -> Table:
     columns: dict[str, Sequence[Cell]] = {
         "query": [query for query in result.query_ids for _ in result.measures],
         "measure": list(result.measures) * result.n_queries,

@@ -45,19 +45,21 @@ def _is_on(fitted: Fitted, quantity: Quantity) -> bool:
 def boundary_ties(
     names: Sequence[str], statistics: Sequence[ListStatistics], depth: int | None, cut_ties: bool
 ) -> Iterator[Note]:
-    tied = [
-        f"{name} for {percent(one.n_tied / one.n_lists)} of the queries (up to {one.longest:,} items)"
-        for name, one in zip(names, statistics, strict=True)
-        if one.n_tied
-    ]
+    tied = {name: one for name, one in zip(names, statistics, strict=True) if one.n_tied}
     if tied:
+        most = max(tied, key=lambda name: tied[name].n_tied)
+        others = f", and under {counted(len(tied) - 1, 'other')}" if len(tied) > 1 else ""
         effect = (
-            "--cut-ties keeps its earlier rows, so the results depend on the order of the rows"
+            "--cut-ties keeps its earlier rows, so the order of the rows matters"
             if cut_ties
-            else "Such a list keeps the whole tie, so that nothing depends on the order of the rows; "
+            else f"Lists keep the whole tie, up to {max(one.longest for one in tied.values()):,} items. "
             f"--cut-ties keeps exactly {depth}"
         )
-        yield Note("boundary_ties", f"A tie runs across rank {depth} under {listed(tied, 4)}. {effect}.")
+        share = percent(tied[most].n_tied / tied[most].n_lists)
+        yield Note(
+            "boundary_ties",
+            f"A tie runs across rank {depth} under {most} for {share} of the queries{others}. {effect}.",
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

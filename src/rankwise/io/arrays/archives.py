@@ -19,7 +19,7 @@ from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 
 class Archive:
     def __init__(self, path: Path, kind: str) -> None:
-        self.path = path
+        self.path, self._kind = path, kind
         self.arrays = _npz_arrays(path) if kind == "npz" else _hdf5_arrays(path)
 
     def find(self, *wanted: str) -> str | None:
@@ -27,6 +27,14 @@ class Archive:
         keys = {names.plain(key): key for key in self.arrays}
         found = (name if name in self.arrays else keys.get(names.plain(name)) for name in wanted)
         return next((key for key in found if key is not None), None)
+
+    def attribute(self, name: str) -> str:
+        """An attribute of an HDF5 file as text; empty if there is none."""
+        if self._kind == "npz":
+            return ""
+        with reading(self.path, "HDF5"), _open_hdf5(self.path) as file:
+            value = file.attrs.get(name, "")
+        return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
     def key(self, name: str) -> str:
         found = self.find(name)

@@ -143,6 +143,12 @@ def _with_ids_and_labels(
     return replace(contents, remarks=tuple(remarks))
 
 
+_BENCHMARK_MEASURES = {
+    **{name: name for name in ("cosine", "dot", "l2", "hamming", "jaccard")},
+    **{"euclidean": "l2", "angular": "cosine", "ip": "dot"},
+}
+
+
 def _benchmark_contents(archive: Archive, options: ReadOptions) -> Contents:
     """Items, queries and ground truth, from the arrays that ann-benchmarks writes."""
     train, test, neighbours = (archive.find(key) for key in ("train", "test", "neighbors"))
@@ -151,7 +157,9 @@ def _benchmark_contents(archive: Archive, options: ReadOptions) -> Contents:
     if options.role == "queries":
         return queries
     items = _with_ids_and_labels(_array_of(archive, train, options), archive, options, by_name=False)
-    items = replace(items, queries=queries, remarks=(*items.remarks, f"queries from `{test}`"))
+    measure = _BENCHMARK_MEASURES.get(archive.attribute("distance").lower())
+    remarks = (*items.remarks, *([f"made for {measure}"] if measure else []), f"queries from `{test}`")
+    items = replace(items, queries=queries, measure=measure, remarks=remarks)
     if neighbours is None:
         return items
     truth = archive.arrays[neighbours].values()
@@ -162,4 +170,6 @@ def _benchmark_contents(archive: Archive, options: ReadOptions) -> Contents:
             f"To read the items alone, give {archive.path}:{train}."
         )
     remarks = (*items.remarks, f"ground truth from `{neighbours}`")
-    return replace(items, neighbours=truth.astype(np.int64), remarks=remarks)
+    key = archive.find("distances")
+    distances = archive.arrays[key].values() if key and archive.arrays[key].shape == truth.shape else None
+    return replace(items, neighbours=truth.astype(np.int64), neighbour_distances=distances, remarks=remarks)

@@ -168,7 +168,9 @@ def _query_codes(ids: Array, known: dict[str, int]) -> Ints:
 
 def from_table(table: InputTable, layout: PairFormat) -> Entries:
     rank = table.find("rank") if layout.is_ranked else None
-    query, item, value = _columns(table, layout, rank)
+    # A distance, and else a rank, stands in for a score, with smaller values first.
+    distance = table.find("distance", "_distance", "dist") if layout.is_ranked else None
+    query, item, value = _columns(table, layout, rank if distance is None else distance)
     for column in (query, item):
         if (empty := np.flatnonzero(table.text(column) == "")).size:
             raise InputError(f"{table.place(int(empty[0]), column)}: the id is empty. Fix or drop the row.")
@@ -178,7 +180,7 @@ def from_table(table: InputTable, layout: PairFormat) -> Entries:
         query_ids=known,
         queries=_query_codes(table.text(query), known),
         items=_id_column(table.text(item).tolist(), table.source),
-        values=-table.numbers(value) if value == rank else table.numbers(value),
+        values=-table.numbers(value) if value in (rank, distance) else table.numbers(value),
         origins=np.arange(table.n_rows),
         describe=table.place,
         notes=table.notes,
@@ -186,9 +188,9 @@ def from_table(table: InputTable, layout: PairFormat) -> Entries:
     )
 
 
-def _columns(table: InputTable, layout: PairFormat, rank: int | None) -> tuple[int, int, int]:
+def _columns(table: InputTable, layout: PairFormat, stand_in: int | None) -> tuple[int, int, int]:
     query, item, value = (table.find(*names) for names in (_QUERY, _ITEM, layout.value_names))
-    value = rank if value is None else value
+    value = stand_in if value is None else value
     if query is not None and item is not None and value is not None:
         return query, item, value
     places = layout.places.get(len(table.header))
@@ -197,7 +199,7 @@ def _columns(table: InputTable, layout: PairFormat, rank: int | None) -> tuple[i
     ):
         return places
     has = f"the columns {listed(table.header)}" if table.has_header else counted(len(table.header), "column")
-    order = ", where larger is better (negate a distance)" if layout.is_ranked else ""
+    order = ", where larger is better; or distance in its place" if layout.is_ranked else ""
     raise InputError(f"{table.source} has {has}. It needs query_id, doc_id and {layout.value}{order}.")
 
 

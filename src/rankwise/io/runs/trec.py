@@ -160,13 +160,18 @@ def _refuse_repeats(entries: Entries) -> None:
 
 
 def _inverted_scores(entries: Entries, name: str) -> Iterator[Note]:
-    if entries.first_ranks is not None and _rise_with_rank(
-        entries.first_ranks, entries.queries, entries.values
-    ):
+    if entries.first_ranks is not None:
+        is_inverted = _rise_with_rank(entries.first_ranks, entries.queries, entries.values)
+    else:
+        # Without ranks the order means less, so it must rise throughout.
+        steps = np.diff(entries.values)[entries.queries[1:] == entries.queries[:-1]]
+        is_inverted = bool((steps >= 0).all() and (steps > 0).sum() > 1)
+    if is_inverted:
         yield Note(
             "inverted_scores",
-            f"In {name} the scores rise with the rank column, as distances do. Larger scores count as better "
-            "and the rank column is ignored, so its lists are probably upside down: negate the scores.",
+            f"The lists of {name} are probably upside down: its scores rise, as distances do. "
+            "Negate them, or "
+            "name their column distance.",
         )
 
 

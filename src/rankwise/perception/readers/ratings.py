@@ -147,7 +147,7 @@ def _checked_scale(sheets: list[Sheet], score: Floats, observer: Ints, given: Sc
         sheet, rating = _locate(sheets, int(apart[observer].argmax()))
         raise InputError(
             f"{sheet.place(rating)}: all the ratings of {sheet.observers[rating]} lie from 1 to 5, while the "
-            f"others use the 0-100 scale. Use one scale or, if they are on one, give --scale {HUNDRED.name!r}."
+            f"others use the 0-100 scale. Use one scale or, if they do, give --scale {HUNDRED.name!r}."
         )
     return scale
 

@@ -1,0 +1,91 @@
+"""Bounds on a mean that survive one bad query which was not seen, and the queries that a bound needs.
+
+A bootstrap of 50 queries knows nothing of a failure that hits 3% of them. So one imagined value, the worst
+plausible, joins those that were seen, and all get flat Dirichlet weights (Gaffke's bound).
+"""
+
+import math
+from collections.abc import Callable
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rankwise.data.arrays import Floats
+from rankwise.stats.paired import ALPHA
+from rankwise.stats.resampling import deal, unit_sums
+
+POWER = NormalDist().inv_cdf(0.8)
+"""In standard errors: the lead that gives a verdict an 80% chance."""
+FEW_QUERIES = 30
+
+_DRAWS_IN_THE_TAIL = 20, 200
+_MOST_WEIGHTS = 1 << 22
+_WEIGHTS_AT_ONCE = 1 << 19
+# Weights and values are whole numbers whose products add up to less than 2**53, so BLAS cannot round them.
+_WEIGHT_STEPS, _VALUE_STEPS = 2.0**10, 2.0**30
+_MOST_QUERIES = 10**8
+
+
+def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1) -> Floats:
+    """What each column's true mean reaches, with 95% confidence in `n_tests` such claims together.
+
+    Args:
+        values: queries × columns. A column that holds a NaN gets NaN.
+        worst: The imagined value, for all columns or for each.
+    """
+    columns, alpha, rng = np.asarray(values, np.float64), ALPHA / max(1, n_tests), np.random.default_rng(seed)
+    rounds, means = deal(len(columns), rng), columns.mean(axis=0)
+    sums, steps = unit_sums(columns, rounds, means, _VALUE_STEPS)
+    sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in rounds])).astype(np.float64)
+    # Where weights are many, fewer draws still resolve the tail.
+    in_tail = int(np.clip(alpha * _MOST_WEIGHTS / len(sums), *_DRAWS_IN_THE_TAIL))
+    n_draws, at_once = math.ceil((in_tail + 1) / alpha), _WEIGHTS_AT_ONCE // (len(sums) + 1)
+    lowest = np.full((columns.shape[1], in_tail), np.inf)
+    for first in range(0, n_draws, at_once):
+        weights = np.ceil(
+            rng.standard_exponential((len(sums) + 1, min(at_once, n_draws - first))) * _WEIGHT_STEPS
+        )
+        seen, imagined = weights[1:], weights[0]
+        shifts = (sums.T @ seen * steps[:, None] + np.outer(worst - means, imagined)) / (
+            sizes @ seen + imagined
+        )
+        lowest = np.partition(np.hstack([lowest, shifts]), in_tail - 1)[:, :in_tail]
+    bounds: Floats = means + lowest[:, -1]
+    return bounds
+
+
+def reaches_with(values: Floats, worst: float, floor: float, n_tests: int = 1) -> Callable[[int], bool]:
+    """Whether n queries like these have an 80% chance of a `lower_bound` at or above `floor`."""
+    alpha, mean, spread = ALPHA / max(1, n_tests), float(values.mean()), deviation(values)
+    z, tail = NormalDist().inv_cdf(1 - alpha), -math.log(alpha) - 1
+    # Rare large losses lengthen the lower tail of the weighted means, and make the spread itself uncertain.
+    skew = max(0.0, -float(np.mean((values - mean) ** 3)) / spread**2) if spread else 0.0
+
+    def reaches(n: int) -> bool:
+        error, unseen = spread / n**0.5, (mean - worst) / n
+        gap = unseen + math.hypot(z * error, tail * unseen) + skew * (z * z - 1) / 3 / n
+        return bool(mean - gap - POWER * (error + z * skew / 2 / n) >= floor)
+
+    return reaches
+
+
+def deviation(values: Floats) -> float:
+    return float(values.std(ddof=min(1, len(values) - 1)))
+
+
+def queries_needed(n_now: int, *ways: Callable[[int], bool]) -> int | None:
+    """The fewest queries, to two digits, with which one of the `ways` decides. None if no number would."""
+    # So few queries as these are too rough a guide to promise that a few more will do.
+    n = max(FEW_QUERIES, math.ceil(1.1 * n_now))
+    while (n := rounded_up(n)) <= _MOST_QUERIES:
+        if any(decides(n) for decides in ways):
+            return n
+        n += 1
+    return None
+
+
+def rounded_up(count: float) -> int:
+    """To two significant digits."""
+    step: int = 10 ** max(0, len(str(math.ceil(count))) - 2)
+    return math.ceil(count / step) * step
