@@ -49,7 +49,8 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """What --json prints."""
         notes = [asdict(note) for note in self.notes]
-        head = {"schema": SCHEMA, "kind": self.kind, "summary": self.summary}
+        view = self._view(full=False)
+        head = {"schema": SCHEMA, "kind": self.kind, "summary": self.summary, "read": view.subject}
         return dict(strict_json({**head, **self._fields(), "notes": notes, "settings": self.settings}))
 
     @property

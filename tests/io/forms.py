@@ -1,17 +1,22 @@
 """One small data set, and every form in which users keep such data."""
 
+import bz2
 import gzip
 import json
+import lzma
 import re
 import struct
 
 import h5py
+import ml_dtypes
 import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import safetensors.numpy
+import scipy.io
 import scipy.sparse
 
 _random = np.random.default_rng(0)
@@ -83,6 +88,19 @@ def write_shards(folder, suffix, write):
         write(folder / f"part{number}{suffix}", rows)
 
 
+def write_zstandard(path, content):
+    with pa.output_stream(str(path), compression="zstd") as file:
+        file.write(content)
+
+
+def big_ann(array, dtype):
+    return struct.pack("<II", *array.shape) + array.astype(dtype).tobytes()
+
+
+def _tensors(dtype):
+    return lambda path: safetensors.numpy.save_file({"embeddings": VECTORS.astype(dtype)}, path)
+
+
 def _bytes(content):
     return lambda path: path.write_bytes(content.encode() if isinstance(content, str) else content)
 
@@ -97,6 +115,22 @@ WITH_IDS_AND_LABELS = {
     "pipes.txt": _bytes(text(separator=" | ")),
     "spaces.txt": lambda path: wide().to_csv(path, sep=" ", index=False, quoting=2),
     "packed.csv.gz": _bytes(gzip.compress(text().encode(), mtime=0)),
+    "packed.csv.bz2": _bytes(bz2.compress(text().encode())),
+    "packed.csv.xz": _bytes(lzma.compress(text().encode())),
+    "lists.jsonl.zst": lambda path: write_zstandard(path, json_lines().encode()),
+    "numpy_scalars.csv": lambda path: pd.DataFrame(
+        {**listed(), "embedding": list(map(list, VECTORS.astype("f4")))}
+    ).to_csv(path),
+    "array_repr.csv": lambda path: pd.DataFrame(
+        {**listed(), "embedding": list(map(repr, VECTORS.astype("f4")))}
+    ).to_csv(path),
+    "trailing_minus.csv": _bytes(re.sub(r"-([\d.]+)", r"\1-", text())),
+    "wide.feather": lambda path: wide().to_feather(path, chunksize=7),
+    "lists.arrow": lambda path: pl.DataFrame(listed()).write_ipc(path),
+    "arrays.arrows": lambda path: pl.DataFrame({**listed(), "embedding": VECTORS}).write_ipc_stream(path),
+    "named.mat": lambda path: scipy.io.savemat(
+        path, {"X": VECTORS, "ids": np.array(IDS, object), "labels": LABELS}
+    ),
     "bom.csv": _bytes(text().encode("utf-8-sig")),
     "utf16.txt": _bytes(text(separator="\t", end="\r\n").encode("utf-16")),
     "windows.csv": _bytes(text(end="\r\n").encode("cp1252")),
@@ -143,6 +177,13 @@ BARE = {
     "plain.npz": lambda path: np.savez(path, VECTORS),
     "base.fvecs": _bytes(vecs(VECTORS, "<f4")),
     "base.fvecs.gz": _bytes(gzip.compress(vecs(VECTORS, "<f4"), mtime=0)),
+    "base.fbin": _bytes(big_ann(VECTORS, "<f4")),
+    "base.fbin.zst": lambda path: write_zstandard(path, big_ann(VECTORS, "<f4")),
+    "float32.safetensors": _tensors(np.float32),
+    "bfloat16.safetensors": _tensors(ml_dtypes.bfloat16),
+    "sparse.mat": lambda path: scipy.io.savemat(
+        path, {"X": scipy.sparse.csc_array(VECTORS)}, do_compression=True
+    ),
     "vectors-idx2": _bytes(idx(VECTORS)),
     "vectors-idx2.gz": _bytes(gzip.compress(idx(VECTORS), mtime=0)),
     "chunked.hdf5": lambda path: write_hdf5(path, {"compression": "gzip", "chunks": (5, 5)}, data=VECTORS),

@@ -63,7 +63,7 @@ def test_any_numeric_type_and_order(tmp_path, dtype, order):
         ("x.fvecs", forms.vecs(VECTORS, "<f4")[:-1], "ends within row 23"),
         ("x.fvecs", forms.vecs([np.ones(1), np.ones(3)], "<f4"), "row 1 .* says it has 3 numbers"),
         ("x.fvecs", b"\xff\xff\xff\x7f", "dimensions are past the limit"),
-        ("x.bin", bytes(range(256)), "neither a known format nor text"),
+        ("x.bin", bytes(range(256)), "binary, in a format that"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

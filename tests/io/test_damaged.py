@@ -27,6 +27,7 @@ NAMES = [
     ),
     *("lists.jsonl", "records.json", "bare_lists.jsonl", "sheet.xlsx", "lists.parquet", "wide.parquet"),
     *("plain.npy", "plain.npz", "named.npz", "csr.npz", "base.fvecs", "vectors-idx2", "chunked.hdf5"),
+    *("wide.feather", "lists.arrow", "bfloat16.safetensors", "base.fbin", "lists.jsonl.zst"),
 ]
 PIECES = [
     *',,,;\t|  \n\n\n\n"[]{}#:',
@@ -89,7 +90,22 @@ def test_damaged_files(tmp_path, name):
         read_in_every_way(path, 24)
 
 
-@pytest.mark.parametrize("name", ["plain.npy", "plain.npz", "lists.parquet", "vectors-idx2", "packed.csv.gz"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "plain.npy",
+        "plain.npz",
+        "lists.parquet",
+        "vectors-idx2",
+        "packed.csv.gz",
+        "packed.csv.bz2",
+        "packed.csv.xz",
+        "lists.jsonl.zst",
+        "base.fbin",
+        "float32.safetensors",
+        "lists.arrow",
+    ],
+)
 def test_a_file_that_records_its_size_is_refused_when_cut_short(tmp_path, name):
     path = forms.saved(tmp_path, name)
     content = path.read_bytes()

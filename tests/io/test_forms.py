@@ -72,8 +72,18 @@ def test_every_file_gives_the_same_comparison(saved):
     assert [name for name, path in saved.items() if depths(path) != expected] == []
 
 
-STREAMED = [name for name in forms.BARE if "csv" not in name and not name.endswith(("txt", "xlsx", "jsonl"))]
-STREAMED += ["lists.parquet", "fixed.parquet", "wide.parquet", "parquet_shards"]
+STREAMED = [
+    name for name in forms.BARE if "csv" not in name and not name.endswith(("txt", "xlsx", "jsonl", "mat"))
+]
+STREAMED += [
+    "lists.parquet",
+    "fixed.parquet",
+    "wide.parquet",
+    "parquet_shards",
+    "wide.feather",
+    "lists.arrow",
+    "arrays.arrows",
+]
 
 
 @pytest.mark.parametrize("name", STREAMED)

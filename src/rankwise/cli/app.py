@@ -24,6 +24,7 @@ COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Labelled data": (learn, clusters, bias),
     "Image quality": (quality, survey, ratings, perceive),
 }
+_OUTPUT_FLAGS = ("--out", "--html", "--figures")
 _SHORT_FLAGS = {"measure": "-m", "measures": "-m", "k": "-k"}
 
 
@@ -55,7 +56,7 @@ def run(arguments: Sequence[str]) -> int:
     ARGUMENTS.set(list(arguments))
     ON_COMMAND_LINE.set()
     try:
-        code = build_app()(list(arguments), exit_on_error=False, print_error=False)
+        code = build_app()(_with_standard_input(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except InputError as error:
         return _refuse(str(error))
@@ -78,6 +79,14 @@ def run(arguments: Sequence[str]) -> int:
     finally:
         ON_COMMAND_LINE.clear()
     return int(code or 0)
+
+
+def _with_standard_input(arguments: Sequence[str]) -> list[str]:
+    """The arguments with the file - spelled out, since cyclopts would take it for an option."""
+    return [
+        f"/dev/stdin{token[1:]}" if token.partition(":")[0] == "-" and before not in _OUTPUT_FLAGS else token
+        for before, token in zip(["", *arguments], arguments, strict=False)
+    ]
 
 
 def _misuse(error: CycloptsError) -> str:

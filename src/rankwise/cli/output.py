@@ -41,6 +41,7 @@ def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path |
         print(json.dumps(result.to_dict(), allow_nan=False))
     elif output.format:
         sys.stdout.write(getattr(table, f"to_{output.format}")())
+        _tell_beside_data(view_of(result, full=False).subject, result.notes)
     elif table:
         show(View(title="", verdict=(), sections=[Section("", [table])]))
     else:
@@ -114,15 +115,24 @@ def deliver_gated(
     return 1 if reasons else 0
 
 
-def stream(out: Path | None, produce: Callable[[Callable[[str], object]], Iterable[Note]]) -> None:
-    """Hands `produce` a writer to `out` or standard output, and then tells the notes that it gives."""
+def stream(
+    out: Path | None, produce: Callable[[Callable[[str], object]], tuple[str, Iterable[Note]]]
+) -> None:
+    """Hands `produce` a writer to `out` or standard output, and then tells what it read, and its notes."""
     from rankwise.storage import replacing
 
     if out is None:
-        notes = produce(sys.stdout.write)
+        read, notes = produce(sys.stdout.write)
     else:
         with replacing(out) as file:
-            notes = produce(lambda lines: file.write(lines.encode()))
+            read, notes = produce(lambda lines: file.write(lines.encode()))
+    _tell_beside_data(read, notes)
+
+
+def _tell_beside_data(read: str, notes: Iterable[Note]) -> None:
+    """What was read, and the notes, where standard output holds only data."""
+    if read:
+        tell(f"Read: {read}")
     for note in notes:
         tell(f"Note: {note.message}")
 

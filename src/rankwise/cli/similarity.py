@@ -128,7 +128,7 @@ def search(
 ) -> None:
     """Write each query's exact nearest items as a TREC run.
 
-    Larger scores come first, so a distance is negated. Notes go to standard error.
+    Larger scores come first, so a distance is negated. What was read, and notes, go to standard error.
 
     Example: `rankwise search items.npy --queries queries.npy -m cosine -k 100 > cosine.run`
 

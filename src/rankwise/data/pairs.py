@@ -135,6 +135,8 @@ class ScoredPairs:
     items: Keys
     values: Floats
     notes: tuple[Note, ...] = ()
+    read_as: str = ""
+    """What was read as what, where the form leaves a choice: "scores from `sim`"."""
 
 
 def some_of(keys: Keys) -> str:

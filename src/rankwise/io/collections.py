@@ -14,14 +14,26 @@ from rankwise.io import shards
 from rankwise.io.arrays.archives import Archive
 from rankwise.io.arrays.binary import BinaryFile
 from rankwise.io.arrays.contents import archive_contents, array_contents, stored_contents
+from rankwise.io.arrays.libsvm import is_libsvm, libsvm_contents
 from rankwise.io.arrays.sparse import SparseRows, is_sparse
+from rankwise.io.arrays.word2vec import word2vec_contents
 from rankwise.io.images.thumbnails import is_image, thumbnail_of
-from rankwise.io.labels import label_notes, read_ids, read_labels
-from rankwise.io.opening import format_of, has_known_suffix, is_path, split_key, without_gz
+from rankwise.io.labels import in_order_of, label_notes, read_ids, read_labels
+from rankwise.io.opening import (
+    ARCHIVES,
+    ARRAY_FILES,
+    COLUMNAR_FILES,
+    format_of,
+    has_known_suffix,
+    is_path,
+    split_key,
+    without_compression,
+)
 from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
+from rankwise.io.table_contents import columnar_contents, table_contents
 from rankwise.io.tables.frames import is_table
-from rankwise.io.tables.layout.roles import table_contents
-from rankwise.io.tables.table import read_table
+from rankwise.io.tables.table import parse_table, read_table
+from rankwise.io.text import text_and_notes
 from rankwise.storage import PathLike
 from rankwise.wording import counted
 
@@ -42,6 +54,10 @@ def read_collection(
 
     `ids` is a file or a sequence. `labels` is a file, a column's name, a sequence or a dict by id.
     """
+    if type(source).__module__.startswith("h5py") and hasattr(source, "filename"):
+        source.flush()
+        source = source.filename
+    ids, labels = in_order_of(source, ids), in_order_of(source, labels)
     label_column = labels if is_column_name(labels) else None
     labels = None if label_column else labels
     options = ReadOptions(
@@ -119,7 +135,7 @@ def _memory_contents(source: Any, options: ReadOptions) -> Contents:
 
 def _name(source: PathLike) -> str:
     path, key = split_key(source)
-    name = path.resolve().name if path.is_dir() else without_gz(path).stem
+    name = path.resolve().name if path.is_dir() else without_compression(path).stem
     return f"{name}:{key}" if key else name
 
 
@@ -134,17 +150,28 @@ def _path_contents(source: PathLike, options: ReadOptions) -> Contents:
 def _file_contents(source: PathLike, options: ReadOptions) -> Contents:
     path, key = split_key(source)
     kind = format_of(path)
-    if kind in ("npz", "hdf5"):
+    if kind in ARCHIVES:
         return archive_contents(Archive(path, kind), key, options)
-    if kind in ("npy", "idx", "vecs"):
+    if kind in ARRAY_FILES:
         _refuse_columns(str(path), options)
         return stored_contents(BinaryFile(path, kind), options)
     _refuse_point_sets(str(path), options)
-    if kind == "parquet":
-        from rankwise.io.tables.parquet_rows import parquet_contents
+    if kind in COLUMNAR_FILES:
+        return columnar_contents(path, kind, options)
+    if kind == "word2vec":
+        _refuse_columns(str(path), options)
+        return word2vec_contents(path, options)
+    return _text_contents(path, options) if kind == "text" else table_contents(read_table(source), options)
 
-        return parquet_contents(path, options)
-    return table_contents(read_table(source), options)
+
+def _text_contents(path: Path, options: ReadOptions) -> Contents:
+    text, notes = text_and_notes(path)
+    if is_libsvm(text):
+        _refuse_columns(str(path), options)
+        return replace(libsvm_contents(str(path), text), notes=notes)
+    table = parse_table(str(path), text).with_notes(notes)
+    del text  # The vectors need its room.
+    return table_contents(table, options)
 
 
 def _collection(name: str, contents: Contents, role: str) -> Collection:
@@ -178,13 +205,14 @@ def _with_given(collection: Collection, ids: Any, labels: Any) -> Collection:
     def described(what: str, source: Any) -> str:
         return collection.description + (f", {what} from {Path(source).name}" if is_path(source) else "")
 
+    notes = list(collection.notes)
     if ids is not None:
         collection = replace(
-            collection, ids=read_ids(ids, collection.rows.n), description=described("ids", ids)
+            collection, ids=read_ids(ids, collection.rows.n, notes), description=described("ids", ids)
         )
     if labels is not None:
-        given = read_labels(labels, collection.ids)
+        given = read_labels(labels, collection.ids, notes=notes)
         collection = replace(collection, labels=given, description=described("labels", labels))
-    if collection.labels is None:
-        return collection
-    return replace(collection, notes=(*collection.notes, *label_notes(collection.labels)))
+    if collection.labels is not None:
+        notes += label_notes(collection.labels)
+    return replace(collection, notes=tuple(notes))

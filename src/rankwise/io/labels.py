@@ -14,25 +14,26 @@ from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note
 from rankwise.io.arrays.archives import Archive
 from rankwise.io.arrays.binary import BinaryFile
-from rankwise.io.opening import format_of, is_path, split_key
+from rankwise.io.opening import ARCHIVES, ARRAY_FILES, format_of, is_path, split_key
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.delimited import SEPARATORS
 from rankwise.io.tables.frames import INDEX, has_default_index, is_table
 from rankwise.io.tables.layout import labels as layout
 from rankwise.io.tables.table import InputTable, parse_table, read_table
 from rankwise.io.tables.values import labels_of_column, own_ids, table_of_values
-from rankwise.io.text import read_text
+from rankwise.io.text import text_and_notes
 from rankwise.wording import counted, listed
 
 
-def read_ids(source: object, count: int) -> Ids:
-    """The ids of `count` rows, in their order."""
+def read_ids(source: object, count: int, notes: list[Note] | None = None) -> Ids:
+    """The ids of `count` rows, in their order. A note on the file's encoding is added to `notes`."""
     table = _read(
         source,
         "ids",
         names.ID_NAMES,
         lambda path, text: layout.id_list(path, text, count) or _parse(path, text),
     )
+    _add_notes(table, notes)
     named = names.id_candidates(table.header)
     others = [j for j, name in enumerate(table.header) if not names.is_index(name)]
     column = (named or others or [0])[0]
@@ -40,9 +41,12 @@ def read_ids(source: object, count: int) -> Ids:
     return Ids(own_ids(table, column))
 
 
-def read_labels(source: object, ids: Ids | None = None, what: str = "labels") -> Array:
+def read_labels(
+    source: object, ids: Ids | None = None, what: str = "labels", notes: list[Note] | None = None
+) -> Array:
     """One text label for each of `ids`: joined by id where the source has ids, or else by position."""
     table, id_column, column = read_label_table(source, what)
+    _add_notes(table, notes)
     if ids is None:
         return labels_of_column(table, column)
     if id_column is None or layout.goes_by_position(table, id_column, ids):
@@ -50,6 +54,22 @@ def read_labels(source: object, ids: Ids | None = None, what: str = "labels") ->
             layout.with_row_count(table, column, len(ids), what.removesuffix("s")), column
         )
     return _joined(table, id_column, column, ids)
+
+
+def _add_notes(table: InputTable, notes: list[Note] | None) -> None:
+    if notes is not None:
+        notes += [note for note in table.notes if note.code == "encoding" and note not in notes]
+
+
+def in_order_of(frame: Any, values: Any) -> Any:
+    """A pandas Series in the order of a reordered or filtered data frame, by index. All else as it is."""
+    if not (hasattr(frame, "iloc") and hasattr(values, "iloc")) or has_default_index(frame):
+        return values
+    own, other = frame.index, values.index
+    is_one_column = values.shape[1:] in ((), (1,))
+    if not (is_one_column and other.is_unique and own.names == other.names and own.isin(other).all()):
+        return values
+    return values.reindex(own).reset_index(drop=True)
 
 
 def labelled_ids(source: object) -> Ids:
@@ -96,10 +116,11 @@ def _read(
     path, key = split_key(source)
     match kind := format_of(path):
         case "text":
-            return parse(path, read_text(path))
-        case "npy" | "idx" | "vecs":
+            text, notes = text_and_notes(path)
+            return parse(path, text).with_notes(notes)
+        case _ if kind in ARRAY_FILES:
             return table_of_values(str(path), BinaryFile(path, kind).values())
-        case "npz" | "hdf5":
+        case _ if kind in ARCHIVES:
             archive = Archive(path, kind)
             key = archive.key(key) if key else archive.find(*keys)
             if key is None and len(archive.arrays) != 1:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rankwise.data.collection import Collection
-from rankwise.io.opening import is_path, split_key, without_gz
+from rankwise.io.opening import is_path, split_key, without_compression
 
 
 def distinct_names(sources: Sequence[object], noun: str) -> list[str]:
@@ -28,7 +28,7 @@ def distinct_names(sources: Sequence[object], noun: str) -> list[str]:
 
 def _spellings(source: str | os.PathLike[str]) -> list[str]:
     path, key = split_key(source)
-    stem = path.resolve().name if path.is_dir() else without_gz(path).stem
+    stem = path.resolve().name if path.is_dir() else without_compression(path).stem
     tails = (Path(*path.parts[-count:]).as_posix() for count in range(1, len(path.parts) + 1))
     return [f"{name}:{key}" if key else name for name in (stem, *tails)]
 

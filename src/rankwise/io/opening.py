@@ -1,31 +1,74 @@
 """Finds a file, tells its format, and turns whatever goes wrong while reading it into one message."""
 
+import bz2
 import gzip
+import lzma
 import os
 import re
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import BufferedIOBase
 from pathlib import Path
-from typing import TypeGuard
+from tempfile import TemporaryDirectory
+from typing import TextIO, TypeGuard
 
 from rankwise.errors import InputError, MissingFile
 from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 from rankwise.storage import PathLike
 
+ARCHIVES = ("npz", "hdf5", "mat", "safetensors")
+"""The formats that hold several named arrays."""
+ARRAY_FILES = ("npy", "idx", "vecs", "bin")
+"""Those that hold one."""
+COLUMNAR_FILES = ("parquet", "arrow")
+MTEB_KEY = "mteb_model_meta"
+"""The first key of MTEB's prediction files."""
+
 _SIGNATURES = {
     "npy": rb"\x93NUMPY",
     "npz": rb"PK(\x03\x04|\x05\x06)",
     "parquet": rb"PAR1\x15",
-    "hdf5": rb"\x89HDF\r\n",
+    "arrow": rb"ARROW1\0\0|\xff\xff\xff\xff...\0",
+    "hdf5": rb"\x89HDF\r\n|MATLAB 7\.3 MAT-file",
+    "mat": rb"MATLAB 5\.0 MAT-file",
+    "safetensors": rb'....\0\0\0\0\{\s*["}]',
     "idx": rb"\x00\x00[\x08\x09\x0b-\x0e][\x01-\x04]",
+    "word2vec": rb"\d+ \d+ ?\r?\n[^ ]* .*?[\0-\x08\x0e-\x19]",
 }
+_PICKLE = "a pickle, which could run code. Save the array with numpy.save or as safetensors"
+_NOT_READ = {
+    rb"\x80[\x02\x03][\]}(c)X\x8a]|\x80[\x04\x05]\x95|PK\x03\x04.{26}[^/]+/data\.pkl": _PICKLE,
+    rb"SQLite format 3\0": "an SQLite database, which rankwise does not read. Export the table as CSV",
+    rb".{8}DUCK.\0": "a DuckDB database, which rankwise does not read. Export the table as Parquet",
+    rb"PGDMP\x01|PGCOPY\n\xff": "PostgreSQL's binary output, which rankwise does not read. Export it as CSV",
+    rb"I[xwHB][A-Za-z2]{2}..\0\0": "a FAISS index, which rankwise does not read. Save its vectors as .npy",
+    rb"Obj\x01|ORC[\0-\x08\x0a\x11]": "Avro or ORC, which rankwise does not read. Save it as Parquet",
+    rb"FEA1\0": "Feather version 1, which rankwise does not read. Save it as version 2",
+    rb"(RD[AX]\d\n)?X\n\0\0\0": "R's own format, which rankwise does not read. Save it as CSV or Parquet",
+    rb"\x89PNG|\xff\xd8\xff": "one image. Give a folder of images",
+    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|.{257}ustar[\0 ]": "an archive, which is not read. Unpack it",
+}
+_COMPRESSIONS = {
+    ".gz": rb"\x1f\x8b",
+    ".bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
+    ".xz": rb"\xfd7zXZ\0",
+    ".zst": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
+}
+_STANDARD_INPUT = ("-", "/dev/stdin")
+_START_BYTES = 4096
 _SUFFIXES = {
     **dict.fromkeys([".fvecs", ".bvecs", ".ivecs"], "vecs"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "workbook"),
     **dict.fromkeys([".h5", ".hdf5"], "hdf5"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".csv", ".tsv", ".txt", ".jsonl", ".ndjson"], "text"),
+    **dict.fromkeys([".fbin", ".f16bin", ".u8bin", ".i8bin", ".ibin"], "bin"),
+    **dict.fromkeys([".arrow", ".arrows", ".feather", ".ipc"], "arrow"),
+    ".mat": "text",  # Octave's default is text. MATLAB's own files are known by their signature.
+    ".safetensors": "safetensors",
     ".npy": "npy",
     ".npz": "npz",
 }
@@ -64,9 +107,49 @@ def reading(source: object, what: str = "a file") -> Iterator[None]:
 
 @contextmanager
 def unpacked(path: PathLike) -> Iterator[BufferedIOBase]:
-    """The file's bytes, gunzipped if need be."""
+    """The file's bytes, decompressed if need be."""
     with reading(path), Path(path).open("rb") as file:
-        yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        match _compression(file.peek(10)):
+            case ".gz":
+                yield gzip.GzipFile(fileobj=file)
+            case ".bz2":
+                yield bz2.BZ2File(file)
+            case ".xz":
+                with lzma.open(file) as stream:
+                    yield stream
+            case ".zst":
+                import pyarrow as pa
+
+                yield pa.CompressedInputStream(file, "zstd")
+            case _:
+                yield file
+
+
+def _compression(start: bytes) -> str | None:
+    return next((suffix for suffix, pattern in _COMPRESSIONS.items() if re.match(pattern, start)), None)
+
+
+def is_compressed(path: Path) -> bool:
+    with reading(path), path.open("rb") as file:
+        return _compression(file.read(10)) is not None
+
+
+def start_of(path: Path) -> bytes:
+    """Enough of a file's unpacked bytes to tell its format."""
+    with unpacked(path) as file:
+        return file.read(_START_BYTES)
+
+
+@lru_cache(maxsize=1)
+def _copy_of(stream: TextIO) -> tuple[Path, TemporaryDirectory[str]]:
+    """Standard input as a file, so that every reader can seek in it. It lasts as long as its folder."""
+    if stream is None or stream.isatty():
+        raise InputError("The file - is standard input, but nothing is piped to it.")
+    folder = TemporaryDirectory(prefix="rankwise-")
+    path = Path(folder.name, "stdin")
+    with reading("standard input"), path.open("wb") as file:
+        shutil.copyfileobj(stream.buffer, file)
+    return path, folder
 
 
 def pieces_of(path: PathLike) -> Iterator[bytes]:
@@ -85,25 +168,32 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def split_key(source: PathLike) -> tuple[Path, str | None]:
-    """ "file.npz:key" as the file and the key, unless a file has that very name."""
+    """ "file.npz:key" as the file and the key, unless a file has that very name. "-" is standard input."""
     text = os.fspath(source)
     if not text:
         raise InputError("A file name is empty.")
+    if text in _STANDARD_INPUT:
+        return _copy_of(sys.stdin)[0], None
     file, _, key = text.rpartition(":")
     with reading(text):
-        if not Path(text).exists() and file and Path(file).is_file():
-            if format_of(Path(file)) not in ("npz", "hdf5", "workbook"):
-                raise InputError(f"{text}: only .npz, HDF5 and .xlsx files take a name after a colon.")
-            return Path(file), key
+        path = _copy_of(sys.stdin)[0] if file in _STANDARD_INPUT else Path(file)
+        if not Path(text).exists() and file and path.is_file():
+            if format_of(path) not in (*ARCHIVES, "workbook") and MTEB_KEY.encode() not in start_of(path):
+                raise InputError(
+                    f"{text}: only .npz, HDF5, .mat, safetensors, .xlsx and MTEB's prediction files take a "
+                    "name after a colon."
+                )
+            return path, key
     return Path(text), None
 
 
-def without_gz(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+def without_compression(path: Path) -> Path:
+    """The path without a suffix such as .gz."""
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path
 
 
 def suffix_of(path: Path) -> str:
-    return without_gz(path).suffix.lower()
+    return without_compression(path).suffix.lower()
 
 
 def has_known_suffix(path: Path) -> bool:
@@ -111,13 +201,18 @@ def has_known_suffix(path: Path) -> bool:
 
 
 def format_of(path: Path) -> str:
-    """npy, npz, parquet, hdf5, idx, vecs, workbook or text."""
+    """One of ARCHIVES, ARRAY_FILES or COLUMNAR_FILES, or "word2vec", "workbook" or "text"."""
     if suffix_of(path) in _PICKLES:
-        raise InputError(f"{path} is a pickle, which could run code. Save the array with numpy.save.")
+        raise InputError(f"{path} is {_PICKLE}.")
     named = _SUFFIXES.get(suffix_of(path), "text")
     with reading(path):
-        if named in ("vecs", "workbook") or path.is_fifo():  # A pipe can be read only once.
+        if named in ("vecs", "bin", "workbook") or path.is_fifo():  # A pipe can be read only once.
             return named
-    with unpacked(path) as file:
-        start = file.read(8)
-    return next((name for name, pattern in _SIGNATURES.items() if re.match(pattern, start)), named)
+    start = start_of(path)
+    for pattern, what in _NOT_READ.items():
+        if re.match(pattern, start, re.DOTALL):
+            raise InputError(f"{path} is {what}.")
+    kind = next((name for name, pattern in _SIGNATURES.items() if re.match(pattern, start, re.DOTALL)), named)
+    if kind in (*ARCHIVES, *COLUMNAR_FILES) and is_compressed(path):
+        raise InputError(f"{path} is compressed, and its format is read in place. Unpack it first.")
+    return kind

@@ -1,5 +1,6 @@
 """A folder of files as one collection."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from rankwise.io.tables import cells
 from rankwise.wording import counted, listed
 
 _NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e", re.IGNORECASE)
+_SPLIT = re.compile(r"^(.+)-\d{5}-of-\d{5}")
 _OTHER_ROLE = re.compile(r"quer(y|ies)|label|truth|neighbo|(?<![a-z])(ids|test|gt)(?![a-z])", re.IGNORECASE)
 
 
@@ -24,6 +26,8 @@ def list_shards(folder: Path) -> list[Path]:
     """Its data files, part2 before part10, with those in partitions such as `year=2024/`."""
     shards = []
     with reading(folder):
+        if saved := _hugging_face_shards(folder):
+            return saved
         for path in sorted(folder.iterdir(), key=_natural_order):
             if _NOT_DATA.match(path.name):
                 continue
@@ -31,7 +35,25 @@ def list_shards(folder: Path) -> list[Path]:
                 shards += list_shards(path) if "=" in path.name else []
             elif has_known_suffix(path):
                 shards.append(path)
+        # A data set from the Hugging Face Hub keeps its files in `data`.
+        if not shards and any((folder / "data").glob("*-of-*.parquet")):
+            return list_shards(folder / "data")
     return shards
+
+
+def _hugging_face_shards(folder: Path) -> list[Path]:
+    """The files of a data set that `save_to_disk` wrote, without the caches beside them; or none."""
+    if (splits_file := folder / "dataset_dict.json").is_file():
+        splits = json.loads(splits_file.read_bytes())["splits"]
+        if len(splits) > 1:
+            raise InputError(
+                f"{folder} has the splits {listed(splits)}. Name one, as in {folder / splits[0]}."
+            )
+        folder /= Path(splits[0]).name
+    if not ((folder / "state.json").is_file() and (folder / "dataset_info.json").is_file()):
+        return []
+    files = json.loads((folder / "state.json").read_bytes())["_data_files"]
+    return [folder / Path(file["filename"]).name for file in files]
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:
@@ -53,8 +75,11 @@ def folder_contents(folder: Path, read: Callable[[Path], Contents]) -> Contents:
 
 
 def _check_one_series(folder: Path, shards: Sequence[Path]) -> None:
-    """Refuses a folder that mixes formats, or has queries or labels beside the vectors."""
-    kinds = {(suffix_of(path), bool(_OTHER_ROLE.search(path.name))): path.name for path in shards}
+    """Refuses a folder that mixes formats or splits, or has queries or labels beside the vectors."""
+    kinds = {
+        (suffix_of(path), bool(_OTHER_ROLE.search(path.name)), *_SPLIT.findall(path.name)): path.name
+        for path in shards
+    }
     if len(kinds) > 1:
         raise InputError(
             f"{folder} holds {listed(list(kinds.values()))}, which do not look like shards of one "

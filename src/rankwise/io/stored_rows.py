@@ -91,3 +91,14 @@ class StoredArray(ABC):
 
     def _load(self) -> Rows:
         return ArrayRows(flattened(self.values()), self.source)
+
+
+class SlicedRows(StoredRows):
+    """The rows of a stored array, of which `part` reads any range."""
+
+    def __init__(self, array: StoredArray, part: Callable[[slice], Array]) -> None:
+        super().__init__(array.path, array.shape, array.source)
+        self._part = part
+
+    def read(self, start: int, stop: int) -> Array:
+        return flattened(self._part(slice(start, stop)))

@@ -7,32 +7,43 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from rankwise.errors import InputError
+from rankwise.errors import InputError, Note
 from rankwise.io.opening import read_bytes, reading, unpacked
 from rankwise.limits import MAX_LINE_BYTES
 from rankwise.storage import PathLike
 
 _ANY_BYTES = "latin-1"
-"""Decodes whatever the others refuse, so it marks a file that is not text."""
+"""Decodes whatever the others refuse, so it marks a file in none of them."""
 _ENCODINGS = ["utf-8", "windows-1252", _ANY_BYTES]
+_CONTROL_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19]")
 _LARGE_BYTES = 50_000_000
 
 
 def read_text(path: PathLike) -> str:
-    """A text file, gzipped or not, without byte-order marks and with every line end as "\\n"."""
+    """As `text_and_notes`, for text that is only shown."""
+    return text_and_notes(path)[0]
+
+
+def text_and_notes(path: PathLike) -> tuple[str, tuple[Note, ...]]:
+    """A file's text, without byte-order marks and with every line end as "\\n", and a note unless UTF-8."""
     from bs4 import UnicodeDammit
 
     data = read_bytes(path)
     if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return ""
+        return "", ()
     # It goes by the byte-order mark, and then by this order. Detectors that judge how natural a text looks
     # misread or refuse short lists of ids, even in valid UTF-8.
     decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
-    text = decoded.unicode_markup
-    if text is None or "\0" in text or decoded.original_encoding == _ANY_BYTES:
+    text, encoding = decoded.unicode_markup, str(decoded.original_encoding)
+    if text is None or "\0" in text or (encoding != "utf-8" and _CONTROL_CHARACTER.search(text)):
         raise InputError(
-            f"{path} is neither a known format nor text in UTF-8, Windows-1252 or UTF-16 with a "
-            "byte-order mark. If it is text, save it as UTF-8."
+            f"{path} is binary, in a format that rankwise does not read (or UTF-16 text without a "
+            "byte-order mark). Save vectors as .npy, and tables as Parquet or CSV."
+        )
+    if encoding == _ANY_BYTES:
+        raise InputError(
+            f"{path} is text, but not in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
+            "Save it as UTF-8."
         )
     # Files joined by `cat` have a mark at each seam.
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
@@ -42,7 +53,13 @@ def read_text(path: PathLike) -> str:
         if end < 0:
             raise _long_line(path, text.count("\n", 0, start) + 1)
         start = end + 1
-    return text
+    if encoding == "utf-8":
+        return text, ()
+    message = (
+        f"{path} is not UTF-8, and was read as {encoding}. If its accented ids or labels match no others, "
+        "save it as UTF-8."
+    )
+    return text, (Note("encoding", message),)
 
 
 def lines_of(text: str) -> Iterator[str]:

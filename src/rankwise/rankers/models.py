@@ -6,6 +6,7 @@ from typing import Any
 from rankwise.data.collection import Collection
 from rankwise.data.rows import check_two_items, check_widths
 from rankwise.errors import InputError, LooksLikeRun, MissingFile
+from rankwise.io.arrays.open_width import in_one_space
 from rankwise.io.collections import is_column_name, read_collection
 from rankwise.io.naming import named, tell_apart
 from rankwise.io.opening import is_path
@@ -19,7 +20,8 @@ def read_models(inputs: Inputs) -> tuple[dict[str, Collection], list[Collection]
     collections = _read_items(inputs)
     asked = _read_queries(inputs, collections)
     tell_apart(asked, list(collections))
-    for items, queries in zip(collections.values(), asked, strict=False):
+    for at, name in enumerate(list(collections)[: len(asked)]):
+        items, queries = collections[name], asked[at] = in_one_space([collections[name], asked[at]])
         check_widths(items.rows, queries.rows)
         _check_columns(items, queries)
     _check_same_rows(asked)

@@ -30,11 +30,13 @@ def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
     _refuse_options_for_vectors(inputs)
     dataset = _from_matrices(inputs) if inputs.matrix_sources else _from_runs(inputs)
     dataset.texts, truth = inputs.texts, inputs.truth
+    notes = list(dataset.notes)
     if truth.labels is not None:
-        dataset.labels = read_labels(truth.labels, dataset.item_ids)
+        dataset.labels = read_labels(truth.labels, dataset.item_ids, notes=notes)
         dataset.query_labels = None if dataset.own_items is None else dataset.labels[dataset.own_items]
     if truth.query_labels is not None:
-        dataset.query_labels = read_labels(truth.query_labels, dataset.query_ids, "query labels")
+        dataset.query_labels = read_labels(truth.query_labels, dataset.query_ids, "query labels", notes)
+    dataset.notes = tuple(notes)
     return dataset
 
 

@@ -49,7 +49,10 @@ def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
         rankers.append(RunRanker(name, lists, inputs.run_sources[name]))
     if not dataset.has_collection:
         _refuse_disjoint(list(inputs.runs.values()), [ranker.answered for ranker in rankers])
-    return RankerGroup(rankers, "runs", counted(len(rankers), "run"), notes)
+    forms = "; ".join(dict.fromkeys(run.read_as for run in inputs.runs.values() if run.read_as))
+    return RankerGroup(
+        rankers, "runs", counted(len(rankers), "run") + (f" ({forms})" if forms else ""), notes
+    )
 
 
 def doubts_about_ids(dataset: Dataset, pairs: ScoredPairs, name: str) -> Iterator[Note]:

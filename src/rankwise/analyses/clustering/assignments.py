@@ -35,10 +35,13 @@ def judge_assignments(
         raise InputError("--assignments needs --labels to be judged against.")
     sources = _several(assignments)
     ids = common_ids(sources, labels, given_ids)
-    classes = labelled.classes_of(read_labels(labels, ids), str(labels) if is_path(labels) else "labels")
-    results, notes = [], []
+    notes: list[Note] = []
+    classes = labelled.classes_of(
+        read_labels(labels, ids, notes=notes), str(labels) if is_path(labels) else "labels"
+    )
+    results = []
     for name, source in zip(distinct_names(sources, "clustering "), sources, strict=True):
-        codes, noise = _cluster_codes(read_labels(source, ids, "assignments"))
+        codes, noise = _cluster_codes(read_labels(source, ids, "assignments", notes))
         results.append(score_clustering(name, codes, classes))
         if noise:
             marked = counted(noise, "item")

@@ -142,6 +142,7 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
     shape, n_unknown = (len(query_ids), dataset.n_items), len(dataset.item_ids) - dataset.n_items
     queries, items, values, most = queries[keep], items[keep], qrels.values[keep], None
     description = f"{counted(len(values), 'judgment')} from {Path(qrels.source).name}"
+    description += f", {qrels.read_as}" if qrels.read_as else ""
     if are_neighbours := isinstance(qrels.items, RowNumbers):
         most = np.bincount(queries, minlength=len(query_ids))
         queries, items = _with_copies(dataset, queries, items)

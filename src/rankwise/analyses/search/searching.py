@@ -34,8 +34,8 @@ def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None)
 
 def stream_search(
     inputs: Inputs, k: int | str, cut_ties: bool, write: Callable[[str], object]
-) -> tuple[Note, ...]:
-    """Writes the run as it is found, in bounded memory, and gives the notes."""
+) -> tuple[str, tuple[Note, ...]]:
+    """Writes the run as it is found, in bounded memory, and gives what was read and the notes."""
     with open_executor(inputs.execution) as executor:
         job = _Search(inputs, ListKeeper(count_or_all(k, "k"), cut_ties), executor)
         refuse_unfit_ids(job.dataset.query_ids, job.dataset.item_ids)
@@ -44,7 +44,7 @@ def stream_search(
             cautions += found.cautions(job.keeper.depth)
             for lines in found.trec_lines():
                 write(lines)
-    return job.notes(cautions)
+    return job.lineup.description, job.notes(cautions)
 
 
 class _Search:

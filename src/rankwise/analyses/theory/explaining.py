@@ -10,6 +10,7 @@ from rankwise.checks import number, whole_number
 from rankwise.compute.executor import local_executor
 from rankwise.data.rows import check_two_items, check_widths
 from rankwise.errors import InputError
+from rankwise.io.arrays.open_width import in_one_space
 from rankwise.io.collections import read_collection
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, MeasureLike, parse_measure
@@ -64,6 +65,7 @@ def _read(
     queries = items.queries
     if query.queries is not None:
         queries = read_collection(query.queries, role="queries", ids=query.query_ids, **options)
+        items, queries = in_one_space([items, queries])
         check_widths(items.rows, queries.rows)
     # The pass refuses a NaN wherever it lies, which a sample could miss.
     profile(items.rows, local_executor())

@@ -1,4 +1,4 @@
-"""Files that hold several named arrays: .npz and HDF5."""
+"""Files that hold several named arrays: .npz, HDF5, .mat and safetensors."""
 
 import math
 import zipfile
@@ -11,8 +11,10 @@ from rankwise.data.arrays import Array
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.io.arrays.binary import npy_header, refuse_pickled
+from rankwise.io.arrays.matlab import matlab_arrays, matlab_shape
+from rankwise.io.arrays.tensors import tensor_arrays
 from rankwise.io.opening import reading
-from rankwise.io.stored_rows import StoredArray, StoredRows, flattened
+from rankwise.io.stored_rows import SlicedRows, StoredArray
 from rankwise.io.tables import names
 from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 
@@ -20,7 +22,7 @@ from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 class Archive:
     def __init__(self, path: Path, kind: str) -> None:
         self.path, self._kind = path, kind
-        self.arrays = _npz_arrays(path) if kind == "npz" else _hdf5_arrays(path)
+        self.arrays = _LISTERS[kind](path)
 
     def find(self, *wanted: str) -> str | None:
         """The first of these keys that the archive has, in any letter case."""
@@ -30,7 +32,7 @@ class Archive:
 
     def attribute(self, name: str) -> str:
         """An attribute of an HDF5 file as text; empty if there is none."""
-        if self._kind == "npz":
+        if self._kind != "hdf5":
             return ""
         with reading(self.path, "HDF5"), _open_hdf5(self.path) as file:
             value = file.attrs.get(name, "")
@@ -70,7 +72,10 @@ def _open_hdf5(path: Path) -> Any:
     with needs_extra("formats", f"Reading {path}"):
         import h5py
 
-    return h5py.File(path, "r", locking=False)
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError:  # HDF5 refuses a file that this process already has open with other locking.
+        return h5py.File(path, "r")
 
 
 def _hdf5_arrays(path: Path) -> dict[str, StoredArray]:
@@ -85,6 +90,10 @@ class _Hdf5Array(StoredArray):
     def __init__(self, path: Path, key: str, node: Any) -> None:
         self.path, self.source, self._key = path.absolute(), f"{path}:{key}", key
         self.shape, self.dtype, self._size = node.shape, node.dtype, node.nbytes
+        # MATLAB stores its arrays by column, so HDF5 sees their axes reversed.
+        self._is_matlab = "MATLAB_class" in node.attrs
+        if self._is_matlab:
+            self.shape = matlab_shape(node.shape[::-1])
         if node.chunks:
             chunks = math.prod(-(-size // chunk) for size, chunk in zip(node.shape, node.chunks, strict=True))
             self._is_written = node.id.get_num_chunks() >= chunks
@@ -105,17 +114,16 @@ class _Hdf5Array(StoredArray):
 
     def part(self, rows: slice | tuple[()]) -> Array:
         with reading(self.source, "HDF5"), _open_hdf5(self.path) as file:
+            if self._is_matlab:
+                part = (
+                    file[self._key][()] if len(self.shape) == 1 or rows == () else file[self._key][..., rows]
+                )
+                return np.asarray(part).T.reshape(-1, *self.shape[1:])
             return np.asarray(file[self._key][rows])
 
     def rows(self) -> Rows:
         self._check_written()
-        return _Hdf5Rows(self)
+        return SlicedRows(self, self.part)
 
 
-class _Hdf5Rows(StoredRows):
-    def __init__(self, array: _Hdf5Array) -> None:
-        super().__init__(array.path, array.shape, array.source)
-        self._array = array
-
-    def read(self, start: int, stop: int) -> Array:
-        return flattened(self._array.part(slice(start, stop)))
+_LISTERS = {"npz": _npz_arrays, "hdf5": _hdf5_arrays, "mat": matlab_arrays, "safetensors": tensor_arrays}

@@ -1,10 +1,9 @@
-"""Formats that are a header and then plain numbers: .npy, IDX, .fvecs, .bvecs and .ivecs."""
+"""Formats that are a header and then plain numbers: .npy, IDX, .fvecs, .fbin and their kin."""
 
-import gzip
 import math
 import warnings
 from dataclasses import dataclass
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from types import EllipsisType
 from typing import IO, Any
@@ -14,12 +13,14 @@ import numpy as np
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
-from rankwise.io.opening import pieces_of, read_bytes, reading, suffix_of, unpacked
+from rankwise.io.opening import is_compressed, pieces_of, read_bytes, reading, suffix_of, unpacked
 from rankwise.io.stored_rows import StoredArray, StoredRows, flattened
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _VECS_TYPES = {".fvecs": "<f4", ".bvecs": "u1", ".ivecs": "<i4"}
+_BIN_TYPES = {".fbin": "<f4", ".f16bin": "<f2", ".u8bin": "u1", ".i8bin": "i1", ".ibin": "<i4"}
+_HEADER_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -81,16 +82,26 @@ def _vecs_header(start: bytes, size: int, path: Path) -> ArrayHeader:
     return ArrayHeader((size // record.itemsize,), record, 0)
 
 
+def _bin_header(start: bytes, path: Path) -> ArrayHeader:
+    """The header of big-ann-benchmarks and DiskANN: the numbers of rows and of dimensions."""
+    shape = np.frombuffer(start, "<u4", count=2)
+    return ArrayHeader(tuple(shape.tolist()), np.dtype(_BIN_TYPES[suffix_of(path)]), shape.nbytes)
+
+
 class BinaryFile(StoredArray):
-    """A file with one array, which is memory-mapped unless it is gzipped."""
+    """A file with one array, which is memory-mapped unless it is compressed."""
 
     def __init__(self, path: Path, kind: str) -> None:
         self.path, self.source, self._kind = path.absolute(), str(path), kind
-        with unpacked(path) as file:
-            self._gzipped = isinstance(file, gzip.GzipFile)
-            size = sum(map(len, pieces_of(path))) if self._gzipped else path.stat().st_size
+        with unpacked(path) as stream:
+            file, self._is_compressed = BytesIO(stream.read(_HEADER_BYTES)), is_compressed(path)
+            size = sum(map(len, pieces_of(path))) if self._is_compressed else path.stat().st_size
             if kind == "vecs":
                 self._header = _vecs_header(file.read(4), size, path)
+            elif kind == "bin":
+                self._header = _bin_header(file.read(8), path)
+                if suffix_of(path) == ".ibin" and size == 8 + 8 * math.prod(self._header.shape):
+                    size = 8 + (size - 8) // 2  # In a ground truth, the distances follow the neighbours.
             else:
                 self._header = npy_header(file, self.source) if kind == "npy" else _idx_header(file)
         refuse_pickled(self._header, self.source)
@@ -101,7 +112,7 @@ class BinaryFile(StoredArray):
     def values(self, rows: slice | Ints | EllipsisType = ...) -> Array:
         with reading(self.source):
             stored = self._header.view(
-                read_bytes(self.path) if self._gzipped else np.memmap(self.path, mode="r")
+                read_bytes(self.path) if self._is_compressed else np.memmap(self.path, mode="r")
             )
         if self._kind != "vecs":
             return stored[rows]
@@ -115,7 +126,7 @@ class BinaryFile(StoredArray):
         return records["vector"]
 
     def rows(self) -> Rows:
-        return super().rows() if self._gzipped else _MappedRows(self)
+        return super().rows() if self._is_compressed else _MappedRows(self)
 
 
 class _MappedRows(StoredRows):

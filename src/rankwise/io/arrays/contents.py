@@ -10,7 +10,8 @@ from rankwise.data.arrays import Array, numeric
 from rankwise.data.rows import ArrayRows, PointSets
 from rankwise.errors import InputError
 from rankwise.io.arrays.archives import Archive
-from rankwise.io.arrays.sparse import holds_sparse, stored_sparse_rows
+from rankwise.io.arrays.matlab import MatlabArray
+from rankwise.io.arrays.sparse import SparseRows, holds_sparse, stored_sparse_rows
 from rankwise.io.read_options import Contents, ReadOptions
 from rankwise.io.stored_rows import StoredArray, check_shape, flattened
 from rankwise.io.tables import names
@@ -36,6 +37,8 @@ def array_contents(values: Any, source: str, options: ReadOptions) -> Contents:
 
 
 def stored_contents(array: StoredArray, options: ReadOptions) -> Contents:
+    if isinstance(array, MatlabArray) and array.is_sparse and not options.point_sets:
+        return Contents(SparseRows(array.load(), array.source), remarks=("sparse",))
     if len(array.shape) > 1 and array.dtype.kind in "biuf" and not options.point_sets:
         return Contents(array.rows(), item_shape=array.shape[1:])
     return array_contents(array.values(), array.source, options)

@@ -70,6 +70,13 @@ QRELS = PairFormat(
     is_ranked=False,
     expected="Qrels have lines of `query 0 document grade` or of `query document grade`.",
 )
+_RANKS_ONLY = replace(
+    RUN,
+    value="rank",
+    places={3: (0, 1, 2)},
+    is_ranked=False,
+    expected="A run with three fields has lines of `query document rank`, as for MS MARCO.",
+)
 _RANK_FIELD = 3
 
 
@@ -89,6 +96,8 @@ class Entries:
     rows: Ints | None = None
     """For a matrix: `items` as the row numbers that they are."""
     notes: tuple[Note, ...] = ()
+    read_as: str = ""
+    """What was read as what, where the form leaves a choice."""
 
     @classmethod
     def joined(cls, parts: Sequence["Entries"]) -> "Entries":
@@ -138,6 +147,21 @@ def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Iterat
         )
 
 
+def from_ranks(text: str, source: str) -> Entries:
+    """From lines of `query document rank`. The ranks must count up, or they could be scores or grades."""
+    entries = Entries.joined(list(from_lines(text, _RANKS_ONLY, 3, source)))
+    order = np.argsort(entries.queries, kind="stable")
+    ranks, is_first = entries.values[order], np.diff(entries.queries[order], prepend=-1) != 0
+    is_rank = np.where(is_first, (ranks == 0) | (ranks == 1), ranks > np.roll(ranks, 1))
+    if not is_rank.all() or is_first.all():
+        raise InputError(
+            f"{entries.place(min(order[~is_rank], default=0))}: 3 fields, and the third does not count up "
+            "within its query, so it may be a rank or a score. Put a header above the lines, with the "
+            "columns query_id, doc_id and rank or score."
+        )
+    return replace(entries, values=-entries.values, read_as="ranks from column 3")
+
+
 def _refuse_split_ids(lines: Lines, width: int) -> None:
     """A space in an id shifts the rank into the score's place, and the score into the tag's."""
     longer = np.flatnonzero(lines.counts > width)
@@ -184,6 +208,9 @@ def from_table(table: InputTable, layout: PairFormat) -> Entries:
         origins=np.arange(table.n_rows),
         describe=table.place,
         notes=table.notes,
+        read_as=f"{'rank' if value == rank else layout.value}s from `{table.header[value]}`"
+        if table.has_header
+        else "",
         first_ranks=table.numbers(rank) if rank is not None and table.is_numeric(rank) else None,
     )
 

@@ -12,14 +12,17 @@ from rankwise.data.arrays import Array, Ints
 from rankwise.data.pairs import IdColumn, RowNumbers, ScoredPairs
 from rankwise.errors import InputError, Note
 from rankwise.io.collections import read_collection
-from rankwise.io.opening import format_of, is_path, split_key, suffix_of
+from rankwise.io.opening import COLUMNAR_FILES, MTEB_KEY, format_of, is_path, split_key, suffix_of
 from rankwise.io.runs import forms
 from rankwise.io.runs.forms import QRELS, RUN, Entries, PairFormat
 from rankwise.io.runs.lines import is_number
+from rankwise.io.runs.mteb import run_in_predictions
 from rankwise.io.tables.frames import is_table
+from rankwise.io.tables.json_lines import is_json_document
 from rankwise.io.tables.table import parse_table, read_table
-from rankwise.io.text import read_text
+from rankwise.io.text import text_and_notes
 from rankwise.storage import PathLike
+from rankwise.wording import counted
 
 _LINES_TO_LOOK_AT = 5
 _ABSENT = "-1"
@@ -45,7 +48,7 @@ def read_qrels(source: object, neighbours: int) -> ScoredPairs:
     entries = _read(source, QRELS, "qrels", neighbours)
     qrels = _checked(entries, QRELS)
     if qrels.values.max() > _HIGHEST_GRADE:
-        place = entries.place(int(qrels.values.argmax()))
+        place = entries.place(int(entries.values.argmax()))
         raise InputError(f"{place}: the grade is past the limit of {_HIGHEST_GRADE:g}.")
     return qrels
 
@@ -65,25 +68,39 @@ def _read(source: object, layout: PairFormat, called: str, neighbours: int | Non
 
 
 def _read_file(source: PathLike, layout: PairFormat, neighbours: int | None) -> Entries:
-    path, _ = split_key(source)
+    path, key = split_key(source)
     kind = format_of(path)
-    if kind in ("workbook", "parquet"):
+    if kind in ("workbook", *COLUMNAR_FILES):
         return forms.from_table(read_table(source), layout)
     if kind != "text":
         rows = read_collection(source).rows
         return forms.from_matrix(rows.read(0, rows.n), layout, str(source), neighbours)
-    text = read_text(path)
-    if suffix_of(path) == ".json":
-        return _read_json(text, layout, str(path))
-    width = _trec_width(text, layout, str(path))
-    if width is None:
-        return forms.from_table(parse_table(str(path), text), layout)
-    pieces = list(forms.from_lines(text, layout, width, str(path)))
-    del text  # Joining doubles the pieces, for which the text makes room.
-    return Entries.joined(pieces)
+    text, notes = text_and_notes(path)
+    if suffix_of(path) == ".json" or is_json_document(str(path), text):
+        entries = _read_json(text, layout, str(path), key)
+    elif layout.is_ranked and _has_only_ranks(text):
+        entries = forms.from_ranks(text, str(path))
+    elif (width := _trec_width(text, layout, str(path))) is None:
+        entries = forms.from_table(parse_table(str(path), text), layout)
+    else:
+        pieces = list(forms.from_lines(text, layout, width, str(path)))
+        del text  # Joining doubles the pieces, for which the text makes room.
+        entries = Entries.joined(pieces)
+    return replace(entries, notes=(*notes, *entries.notes))
 
 
-def _read_json(text: str, layout: PairFormat, source: str) -> Entries:
+def _first_lines(text: str) -> list[str]:
+    matches = re.finditer(r"^[ \t]*([^#\s].*)", text, re.MULTILINE)
+    return [match[1] for match in islice(matches, _LINES_TO_LOOK_AT)]
+
+
+def _has_only_ranks(text: str) -> bool:
+    """Whether its lines are `query document rank`, as in MS MARCO's runs."""
+    lines = _first_lines(text)
+    return bool(lines) and all(re.fullmatch(r'[^\s,;|"]+\s+\S+\s+\d+\s*', line) for line in lines)
+
+
+def _read_json(text: str, layout: PairFormat, source: str, part: str | None) -> Entries:
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
         found: dict[str, object] = {}
         for key, value in pairs:
@@ -100,13 +117,15 @@ def _read_json(text: str, layout: PairFormat, source: str) -> Entries:
         raise InputError(f"{source} is not valid JSON: {error}.") from None
     if not isinstance(content, dict):
         raise InputError(f"{source} must hold {layout.nested}.")
+    if MTEB_KEY in content:
+        name, run = run_in_predictions(content, part, source)
+        return replace(forms.from_dict(run, layout, source), read_as=f"MTEB's predictions for `{name}`")
     return forms.from_dict(content, layout, source)
 
 
 def _trec_width(text: str, layout: PairFormat, source: str) -> int | None:
     """The number of fields that count in TREC's lines; None for a table with separators or a header."""
-    matches = islice(re.finditer(r"^[ \t]*([^#\s].*)", text, re.MULTILINE), _LINES_TO_LOOK_AT)
-    lines = [match[1] for match in matches]
+    lines = _first_lines(text)
     if not lines:
         raise InputError(f"{source} holds no {layout.entries}. {layout.expected}")
     widths = [_width_of(line, layout) for line in lines]
@@ -133,7 +152,7 @@ def _checked(entries: Entries, layout: PairFormat) -> ScoredPairs:
     if (faults := np.flatnonzero(~np.isfinite(entries.values))).size:
         fault = "NaN" if np.isnan(entries.values[faults[0]]) else "infinite"
         raise InputError(f"{entries.place(faults[0])}: the {layout.value} is {fault}. Fix or drop it.")
-    _refuse_repeats(entries)
+    entries = _without_repeats(entries, layout)
     query_ids, rows = list(entries.query_ids), entries.rows
     return ScoredPairs(
         source=entries.source,
@@ -142,21 +161,39 @@ def _checked(entries: Entries, layout: PairFormat) -> ScoredPairs:
         items=entries.items if rows is None else RowNumbers(rows),
         values=entries.values,
         notes=entries.notes,
+        read_as=entries.read_as,
     )
 
 
-def _refuse_repeats(entries: Entries) -> None:
+def _without_repeats(entries: Entries, layout: PairFormat) -> Entries:
+    """A judgment that comes again with the same grade counts once. Any other repeat is refused."""
+    repeats = []
     keys = entries.items.hashes[0] + entries.queries.astype(np.uint64) * _SPREAD
     ordered = np.sort(keys)
     seen: dict[tuple[int, str], int] = {}
     for entry in np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
         query, item = entries.queries[entry], entries.items.texts[entry]
         if (first := seen.setdefault((query, item), entry)) != entry:
+            if (
+                not layout.is_ranked
+                and entries.rows is None
+                and entries.values[first] == entries.values[entry]
+            ):
+                repeats.append(entry)
+                continue
             earlier = entries.place(first).removeprefix(f"{entries.source}, ")
             raise InputError(
                 f"{entries.place(entry)}: query {list(entries.query_ids)[query]} has the document {item} "
                 f"again; it first came at {earlier}. Keep one."
             )
+    if not repeats:
+        return entries
+    message = (
+        f"{entries.place(repeats[0])} repeats a judgment with the same grade, so it counts once. "
+        f"The qrels have {counted(len(repeats), 'such repeat')}."
+    )
+    kept = entries.where(~np.isin(np.arange(len(keys)), repeats))
+    return replace(kept, notes=(*kept.notes, Note("repeated_judgments", message)))
 
 
 def _inverted_scores(entries: Entries, name: str) -> Iterator[Note]:

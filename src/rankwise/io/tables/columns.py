@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from rankwise.io.tables import cells, names
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 
 _SAMPLE = 200
+_BITS = re.compile(r"[01]{2,}")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 
@@ -37,6 +39,9 @@ class InputTable:
     @property
     def n_rows(self) -> int:
         return len(self.columns[0])
+
+    def with_notes(self, notes: Sequence[Note]) -> "InputTable":
+        return replace(self, notes=(*notes, *self.notes))
 
     def find(self, *wanted: str) -> int | None:
         """The column with the first of these names that the header has, in any letter case."""
@@ -72,13 +77,17 @@ class InputTable:
 
     def text(self, column: int) -> Array:
         if not self.is_scalar(column):
-            raise InputError(f"{self.source}: column {self.header[column]} holds lists, not single values.")
+            raise InputError(
+                f"{self.source}: column {self.header[column]} holds lists or structs, not single values."
+            )
         return cells.as_text(self.columns[column])
 
     def is_numeric(self, column: int) -> bool:
         """Whether it is meant as numbers: one word among them is a fault that `numbers` reports."""
         if self.columns[column].dtype.kind != "T":
             return self.is_scalar(column)
+        if self._is_t_or_f(column):
+            return True
         filled = [cell.strip("()") for cell in self._sample(column)]
         return bool(filled) and 2 * sum(map(cells.is_number, filled)) >= len(filled)
 
@@ -86,28 +95,67 @@ class InputTable:
         """Whether a sample of it holds whole numbers only."""
         values = self.columns[column]
         if values.dtype.kind == "T":
-            return all(
+            return self._is_t_or_f(column) or all(
                 cells.is_number(cell) and cells.number(cell).is_integer() for cell in self._sample(column)
             )
         sample = values[:: 1 + len(values) // _SAMPLE]
         return values.dtype.kind != "f" or not (sample > np.floor(sample)).any()
 
-    def holds_vectors(self, column: int) -> bool:
+    def mostly(self, column: int, test: Callable[[Any], object]) -> bool:
+        """Whether at least half of a sample of its filled cells pass. Never for a column of typed numbers."""
         values = self.columns[column]
-        if values.dtype.kind == "T":
-            filled = self._sample(column)
-            return bool(filled) and 2 * sum(map(cells.is_vector, filled)) >= len(filled)
         if values.dtype.kind == "O":
-            firsts = [cell[0] for cell in values[:_SAMPLE] if _is_list(cell) and len(cell)]
-            return any(isinstance(first, int | np.bool) or cells.is_number(str(first)) for first in firsts)
-        return values.ndim == 2
+            filled = [
+                cell
+                for cell in values[:_SAMPLE]
+                if cells.is_list(cell) or isinstance(cell, dict | cells.UnreadCell)
+            ]
+        else:
+            filled = self._sample(column) if values.dtype.kind == "T" else []
+        return bool(filled) and 2 * sum(bool(test(cell)) for cell in filled) >= len(filled)
+
+    def mostly_text(self, column: int, test: Callable[[str], object]) -> bool:
+        """As `mostly`, and False unless it is a column of text."""
+        return self.columns[column].dtype.kind == "T" and self.mostly(column, test)
+
+    def holds_vectors(self, column: int) -> bool:
+        """Whether each cell is a whole vector: dense, sparse or bits."""
+        values = self.columns[column]
+        if values.dtype.kind == "O":
+            return any(map(cells.is_list_of_numbers, values[:_SAMPLE])) or self.holds_sparse(column)
+        return (
+            values.ndim == 2
+            or self.mostly_text(column, lambda cell: cells.is_vector(cell) or cells.is_sparse_vector(cell))
+            or self.holds_bits(column)
+        )
+
+    def holds_sparse(self, column: int) -> bool:
+        return self.mostly(column, cells.is_sparse_vector)
+
+    def holds_bits(self, column: int) -> bool:
+        """Whether its cells are strings of 0 and 1 that would hardly be meant as decimal numbers."""
+        name, values = self.header[column], self.columns[column]
+        if values.dtype.kind != "T" or not any(map(_BITS.fullmatch, values[:5].tolist())):
+            return False
+        if names.is_id(name) or self.is_index(column) or names.plain(name) in names.LABEL_KEYS:
+            return False
+        if not self.mostly(column, _BITS.fullmatch):
+            return False
+        sample = self._sample(column)
+        if names.is_vector(name) or len(sample[0]) >= 16:
+            return True
+        return all(cell.strip("01") == "" and len(cell) > 3 for cell in sample) and min(sample)[0] == "0"
 
     def vector_length(self, column: int) -> int:
         """The length of the longest vector in the first cells of the column."""
+        if self.holds_bits(column):
+            return len(self._sample(column)[0])
+        if self.holds_sparse(column):
+            return MAX_DIMENSIONS
         top = (
             cells.vector_parts(cell) if isinstance(cell, str) else cell for cell in self.columns[column][:20]
         )
-        return max(map(len, filter(_is_list, top)), default=0)
+        return max(map(len, filter(cells.is_list, top)), default=0)
 
     def numbers(self, column: int, allow_empty: bool = False) -> Floats:
         """The column as finite numbers. With `allow_empty`, an empty cell or "NA" is NaN."""
@@ -143,6 +191,8 @@ class InputTable:
 
     def _vector(self, row: int, column: int) -> Array:
         cell, place = self.columns[column][row], self.place(row, column)
+        if isinstance(cell, dict) and cell.get("type") == 1:  # Spark's dense vector.
+            cell = cell.get("values")
         if isinstance(cell, list) and any(isinstance(part, str) for part in cell):
             cell = ",".join(str(part).replace(",", ".") for part in cell)
         if isinstance(cell, str):
@@ -150,6 +200,8 @@ class InputTable:
                 raise InputError(f"{place} has a bracket without its partner. Is the file cut short?")
             parts = cells.vector_parts(cells.spelled(cell))
             vector = _floats(np.array(parts, dtype=cells.TEXT))
+            if vector is None and all(map(cells.is_number, parts)):
+                vector = np.array([cells.number(part) for part in parts])
             if vector is None:
                 word = next((part for part in parts if not cells.is_number(part)), cell)
                 fix = "It was shortened for display: save it as a list." if word == "..." else "Fix the row."
@@ -162,6 +214,15 @@ class InputTable:
             raise InputError(f"{place} has a missing, NaN or infinite value. Fix or drop the row.")
         return vector
 
+    def _is_t_or_f(self, column: int) -> bool:
+        """Whether it holds PostgreSQL's true and false. A column of f alone could be anything."""
+        values = self.columns[column]
+        return (
+            values.dtype.kind == "T"
+            and values[0] in ("t", "f")
+            and {"t"} <= set(self._sample(column)) <= {"t", "f"}
+        )
+
     def _sample(self, column: int) -> list[str]:
         """Filled cells from all over a text column."""
         values = self.columns[column]
@@ -173,6 +234,8 @@ class InputTable:
     def _written_numbers(self, column: int) -> Floats:
         """The column as numbers, parsed cell by cell for decimal commas, gaps and faults."""
         texts: list[str] = self.text(column).tolist()
+        if self._is_t_or_f(column):
+            texts = [{"t": "1", "f": "0"}.get(cell, cell) for cell in texts]
         for row, cell in enumerate(texts):
             if not cells.is_number(cell) and not cells.is_missing(cell):
                 error = LooksLikeRun if cell == "Q0" else InputError
@@ -201,10 +264,6 @@ class InputTable:
                 f"{self.place(rows[0], column)}: the {mark!r} in {cells.shown(values[rows[0]])} may mark "
                 "decimals or thousands. Write numbers with a decimal point and no thousands separator."
             )
-
-
-def _is_list(cell: object) -> bool:
-    return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
 
 
 def _floats(values: Array) -> Floats | None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.errors import InputError
+from rankwise.io.tables import nesting
 from rankwise.io.tables.cells import as_column, spelled
 from rankwise.io.tables.columns import InputTable
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
@@ -25,7 +26,9 @@ def table_of_frame(source: str, frame: Any) -> InputTable:
     if isinstance(frame, list | tuple):
         return table_of_records(source, frame)
     if isinstance(frame, Mapping):
-        return _table(source, list(frame.items()))
+        if records := nesting.wrapped_records(frame):
+            return table_of_records(source, records)
+        return _table(source, list(nesting.row_columns(frame).items()))
     if hasattr(frame, "iloc"):
         index = _index_columns(frame)
         table = _table(source, index + list(frame.items()))
@@ -65,6 +68,8 @@ def column_of(values: Any, source: str) -> np.ndarray:
     """A list, an array or a data frame's column, as `cells.as_column` gives it."""
     if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
         raise InputError(f"{source} must be a list or an array, not {type(values).__name__}.")
+    if hasattr(values, "to_list") and hasattr(getattr(values, "dtype", None), "to_schema"):
+        return as_column(values.to_list())  # NumPy would make a matrix of a polars struct's fields.
     if isinstance(values, np.ndarray) or hasattr(values, "__array__"):
         array = np.asanyarray(values)
         if array.ndim == 0:
@@ -80,4 +85,6 @@ def _table(source: str, named: list[tuple[Any, Any]]) -> InputTable:
         raise InputError(f"The columns of {source} differ in length.")
     if not columns or not len(columns[0]):
         raise InputError(f"{source} is empty.")
-    return InputTable(source, tuple(spelled(name) for name, _ in named), columns)
+    header = (spelled(name) for name, _ in named)
+    flat = [field for pair in zip(header, columns, strict=True) for field in nesting.unnested(*pair)]
+    return InputTable(source, tuple(name for name, _ in flat), [column for _, column in flat])

@@ -11,7 +11,7 @@ import numpy as np
 
 from rankwise.errors import InputError
 from rankwise.io.opening import NoRowsError, reading, suffix_of
-from rankwise.io.tables import names
+from rankwise.io.tables import names, nesting
 from rankwise.io.tables.cells import as_column
 from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.frames import table_of_frame, table_of_records
@@ -30,6 +30,13 @@ def is_json_lines(source: str, start: str) -> bool:
     return suffix_of(Path(source)) in (".json", ".jsonl", ".ndjson") or bool(_OPENING.match(start))
 
 
+def is_json_document(source: str, text: str) -> bool:
+    """Whether it is one JSON value, and not JSON Lines, which some programs write under the name .json."""
+    suffix = suffix_of(Path(source))
+    may_be = suffix == ".json" or (not suffix and re.match(r'\s*\{\s*"', text))
+    return bool(may_be) and not _SECOND_LINE.search(text)
+
+
 def json_values(source: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
     """(line, value) for each line that is neither blank nor a comment."""
     for number, line in enumerate(lines, 1):
@@ -45,9 +52,7 @@ def json_values(source: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
 
 
 def table_of_json_lines(source: str, text: str) -> InputTable:
-    # Some programs write JSON Lines under the name .json.
-    is_document = suffix_of(Path(source)) == ".json" and not _SECOND_LINE.search(text)
-    if is_document or re.match(r"\s*\[\s*[\[{]", text):
+    if is_json_document(source, text) or re.match(r"\s*\[\s*[\[{]", text):
         with reading(source, "JSON"):
             document = json.loads(text)
         return _table_of_document(source, document)
@@ -59,9 +64,7 @@ def table_of_json_lines(source: str, text: str) -> InputTable:
         ):
             raise InputError(f"{source}, line {line} is not a JSON object. Write one object a line.")
         lines.append(line)
-        records.append(
-            {key: _packed(cell) for key, cell in value.items()} if isinstance(value, dict) else value
-        )
+        records.append(_packed(value, 2) if isinstance(value, dict) else value)
     if not records:
         raise NoRowsError(f"{source} is empty.")
     if isinstance(records[0], list):
@@ -77,6 +80,10 @@ def _table_of_document(source: str, document: Any) -> InputTable:
         if isinstance(document[0], dict):
             return table_of_records(source, document)
         return InputTable(source, ("1",), [as_column(document)], has_header=False)
+    if records := nesting.wrapped_records(document):
+        return table_of_records(source, records)
+    if len(document) <= _MOST_FIELDS:
+        document = nesting.row_columns(document)
     values = list(document.values())
     if all(isinstance(value, dict) for value in values):
         raise InputError(
@@ -90,6 +97,8 @@ def _table_of_document(source: str, document: Any) -> InputTable:
     return table_of_records(source, [document])
 
 
-def _packed(cell: object) -> object:
-    """A list of floats as an array, which takes a quarter of the room. Any other cell as it is."""
+def _packed(cell: object, depth: int) -> object:
+    """A list of floats as an array, which takes a quarter of the room, also `depth` objects down."""
+    if isinstance(cell, dict) and depth:
+        return {key: _packed(field, depth - 1) for key, field in cell.items()}
     return np.array(cell) if isinstance(cell, list) and set(map(type, cell)) == {float} else cell

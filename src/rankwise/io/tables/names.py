@@ -9,6 +9,7 @@ LABEL_NAMES = (*_CLASS_NAMES, "class_id", "label_id", "category_id")
 LABEL_KEYS = (*LABEL_NAMES, "y")
 VECTOR_NAMES = ("embedding", "embeddings", "vector", "vectors", "features")
 TEXT_NAMES = ("text", "contents", "content", "body", "passage", "query", "question", "sentence", "caption")
+_VECTOR_WORDS = {*VECTOR_NAMES, "emb", "embs", "embed", "embeds", "vec", "vecs", "feats"}
 _KEY_NAMES = ("key", "name", "file", "filename", "file_name", "path", "image", "item", "sku", "stimulus")
 _INDEX = re.compile(r"|unnamed_\d+|index_level_\d+|level_0|index|idx|row_number")
 _KNOWN = {*ID_NAMES, *LABEL_NAMES, *VECTOR_NAMES, *TEXT_NAMES, *_KEY_NAMES, "cluster"}
@@ -27,6 +28,16 @@ def is_index(name: str) -> bool:
 def is_id(name: str) -> bool:
     word = plain(name)
     return word not in LABEL_NAMES and (word in ID_NAMES or word in _KEY_NAMES or word.endswith("_id"))
+
+
+def is_vector(name: str) -> bool:
+    """Whether it ends in a word for vectors, as `title_emb` and `_source.embedding` do."""
+    return plain(name).rpartition("_")[2] in _VECTOR_WORDS and not plain(name).startswith(("n_", "num_"))
+
+
+def mentions_vectors(name: str) -> bool:
+    """Whether it has such a word anywhere, as `embedding_ada` and `embedding_model` do."""
+    return not _VECTOR_WORDS.isdisjoint(plain(name).split("_"))
 
 
 def is_known(name: str) -> bool:

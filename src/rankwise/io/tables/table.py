@@ -1,5 +1,8 @@
 """One table reader for vectors, labels, ratings and scores."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from rankwise.errors import InputError
 from rankwise.io.opening import format_of, is_path, split_key
 from rankwise.io.tables.columns import InputTable
@@ -7,9 +10,12 @@ from rankwise.io.tables.delimited import SEPARATORS, table_of_text
 from rankwise.io.tables.frames import is_table, table_of_frame
 from rankwise.io.tables.json_lines import is_json_lines, table_of_json_lines
 from rankwise.io.tables.workbook import table_of_workbook
-from rankwise.io.text import read_text
+from rankwise.io.text import text_and_notes
 
-__all__ = ["InputTable", "parse_table", "read_table"]
+if TYPE_CHECKING:
+    from rankwise.io.tables.columnar import ColumnarFile
+
+__all__ = ["InputTable", "open_columnar", "parse_table", "read_table"]
 
 
 def read_table(source: object, what: str = "the table") -> InputTable:
@@ -21,14 +27,20 @@ def read_table(source: object, what: str = "the table") -> InputTable:
     path, key = split_key(source)
     match format_of(path):
         case "text":
-            return parse_table(str(path), read_text(path))
+            text, notes = text_and_notes(path)
+            return parse_table(str(path), text).with_notes(notes)
         case "workbook":
             return table_of_workbook(path, key)
-        case "parquet":
-            from rankwise.io.tables.parquet import ParquetFile
+        case "parquet" | "arrow" as kind:
+            return open_columnar(path, kind).table()
+    raise InputError(f"{path} holds arrays, not a table. Give CSV, TSV, JSON Lines, Parquet, Arrow or .xlsx.")
 
-            return ParquetFile(path).table()
-    raise InputError(f"{path} holds arrays, not a table. Give CSV, TSV, JSON Lines, Parquet or .xlsx.")
+
+def open_columnar(path: Path, kind: str) -> "ColumnarFile":
+    from rankwise.io.tables.arrow import ArrowFile
+    from rankwise.io.tables.parquet import ParquetFile
+
+    return ParquetFile(path) if kind == "parquet" else ArrowFile(path)
 
 
 def parse_table(source: str, text: str, separators: str = SEPARATORS) -> InputTable:

@@ -82,7 +82,14 @@ def _with_numbers_as_header(table: InputTable) -> InputTable:
     if table.n_rows < 2 or headers.without_suffix(first[0]) not in (*headers.OBSERVER, *headers.STIMULUS):
         return table
     below = [column[1:] for column in table.columns]
-    return replace(table, header=first, columns=below, lines=table.lines[1:], has_header=True, notes=())
+    return replace(
+        table,
+        header=first,
+        columns=below,
+        lines=table.lines[1:],
+        has_header=True,
+        notes=tuple(note for note in table.notes if note.code == "encoding"),
+    )
 
 
 def _spare_name(table: InputTable, observer: int | None) -> int | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rankwise.data.arrays import Floats, Ints, numeric
 from rankwise.errors import InputError, Note
-from rankwise.io.opening import is_path, without_gz
+from rankwise.io.opening import is_path, without_compression
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.table import InputTable
 from rankwise.perception.options import RatingLayout
@@ -83,7 +83,7 @@ def _read_sheets(data: object, layout: RatingLayout) -> list[Sheet]:
         raise InputError(f"{listed(twice)} is given twice. Give each file once.")
     titles = [f"table {number}" for number in range(1, len(sources) + 1)] if several else ["the ratings"]
     stems = [
-        without_gz(Path(one)).stem if is_path(one) else title
+        without_compression(Path(one)).stem if is_path(one) else title
         for one, title in zip(sources, titles, strict=True)
     ]
     distinct = len(set(stems)) == len(stems)

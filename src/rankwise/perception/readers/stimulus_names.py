@@ -14,7 +14,7 @@ from rankwise.io.images.files import SUFFIXES
 from rankwise.io.opening import format_of, is_path, split_key
 from rankwise.io.tables.table import InputTable, parse_table, read_table
 from rankwise.io.tables.values import own_ids
-from rankwise.io.text import read_text
+from rankwise.io.text import text_and_notes
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.results import SCHEMA, Result
 
@@ -26,11 +26,11 @@ _ROWS_OF = {"quality": "images", "ratings": "stimuli"}
 def read_rows(source: object, what: str) -> InputTable:
     """Any table; or the rows that `quality` or `ratings` gave, as a result, its dict or its JSON file."""
     if is_path(source) and format_of(split_key(source)[0]) == "text":
-        what, text = str(source), read_text(source)
+        what, (text, notes) = str(source), text_and_notes(split_key(source)[0])
         with suppress(ValueError, RecursionError):
             source = json.loads(text)
         if not isinstance(source, dict | list):
-            return parse_table(what, text)
+            return parse_table(what, text).with_notes(notes)
     if isinstance(source, Result):
         source = source.to_dict()
     if isinstance(source, Mapping) and isinstance(source.get("kind"), str) and "schema" in source:

@@ -120,4 +120,5 @@ class SurveyResult(Result):
                 f"Send the page ({max(megabytes, 0.1):.1f} MB) to 15 observers or more. Each saves a CSV "
                 "file at the end: give them all to `rankwise ratings`.",
             ],
+            subject=f"{counted(count, 'image')}: {listed([one.name for one in self._stimuli], 3)}",
         )

@@ -22,10 +22,16 @@ _CELLS_A_PIECE = 1 << 18
 
 
 def guess_separator(sample: str, separators: str) -> str:
-    """The first of `separators` that most lines hold outside quotes, or a tab if there is one column."""
+    """The header's separator, or the first that most lines hold outside quotes, or a tab for one column."""
     lines = [line.strip(" ") for line in _QUOTED.sub("_", sample).rstrip("\n").split("\n")]
-    lines = lines[len(lines) // 3 :]  # Titles are at the top.
-    return next((mark for mark in separators if 2 * sum(mark in line for line in lines) > len(lines)), "\t")
+    body = lines[len(lines) // 3 :]  # Titles are at the top.
+    usual = [mark for mark in separators if 2 * sum(mark in line for line in body) > len(body)]
+    # Under the header `id,vector`, the cell 0.5;0.2 is one value.
+    in_header = next((mark for mark in usual if mark in lines[0]), " ")
+    is_even = in_header != " " and len({line.count(in_header) for line in lines}) == 1
+    if is_even and any(names.is_known(cell) for cell in lines[0].split(in_header)):
+        return in_header
+    return next(iter(usual), "\t")
 
 
 def table_of_rows(
@@ -36,6 +42,9 @@ def table_of_rows(
     head = list(islice(rows, _HEAD_ROWS))
     if not head:
         raise InputError(f"{source} is empty.")
+    if separator == " " and (dim := _word_vector_length([row for _, row in head])):
+        head = [(line, _with_whole_word(row, dim)) for line, row in head]
+        rows = ((line, _with_whole_word(row, dim)) for line, row in rows)
     top = _without_comment_marks([row for _, row in head], separator)
     width = _width(top)
     refuse_past(MAX_DIMENSIONS, width, "columns", source)
@@ -62,6 +71,23 @@ def table_of_rows(
         separator,
         notes=notes,
     )
+
+
+def _word_vector_length(rows: list[Row]) -> int | None:
+    """The numbers a row, if most rows are one word and then numbers, as in GloVe's files."""
+    lengths = Counter(
+        len(row) - 1
+        for row in rows
+        if len(row) > 2 and not cells.is_number(row[0]) and all(map(cells.is_number, row[1:5] + row[-1:]))
+    )
+    return next((length for length, count in lengths.most_common(1) if 3 * count >= len(rows)), None)
+
+
+def _with_whole_word(row: Row, dim: int) -> Row:
+    """The row with a word such as "new town" in one cell. A number too many stays, to be refused."""
+    if len(row) <= dim + 1 or cells.is_number(row[-dim - 1]) or not all(map(cells.is_number, row[-dim:])):
+        return row
+    return [" ".join(row[:-dim]), *row[-dim:]]
 
 
 def _refusing_header(source: str, rows: Iterable[tuple[int, Row]], header: Row) -> Iterator[tuple[int, Row]]:
@@ -167,7 +193,7 @@ def _has_names(first: Row, below: list[Row]) -> bool:
             if names.is_known(cell) and not (j == 0 and _is_data(first[1:]) and _has_fractions([first])):
                 return True
             words += bool(column) and 2 * sum(map(cells.is_word, column)) < len(column)
-        numbers += cells.is_number(cell) or cells.is_vector(cell)
+        numbers += cells.is_number(cell) or cells.is_vector(cell) or cells.is_sparse_vector(cell)
     return words > numbers or (not below and not numbers and len(first) > 1)
 
 

@@ -7,17 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.data.arrays import Array
-from rankwise.data.rows import ArrayRows, Rows
+from rankwise.data.rows import Rows
 from rankwise.errors import InputError, Note
 from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.columns import InputTable
-from rankwise.io.tables.layout.labels import could_be_labels
+from rankwise.io.tables.layout import doubts
+from rankwise.io.tables.layout.labels import could_be_labels, only_counts_rows
 from rankwise.io.tables.values import labels_of_column, own_ids
 from rankwise.wording import listed
-
-_TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,29 +26,6 @@ class Roles:
     ids: int | None
     labels: int | None
     notes: tuple[Note, ...]
-
-
-def table_contents(table: InputTable, options: ReadOptions) -> Contents:
-    roles = assign_roles(table, options)
-    if roles.in_cells:
-        matrix = table.vectors(roles.vectors[0])
-    else:
-        matrix = np.empty((table.n_rows, len(roles.vectors)))
-        for dimension, column in enumerate(roles.vectors):
-            matrix[:, dimension] = table.numbers(column)
-        _refuse_totals(table, matrix)
-    return contents_by_roles(ArrayRows(matrix, table.source), table, roles, options, lambda j: (table, j))
-
-
-def _refuse_totals(table: InputTable, matrix: Array) -> None:
-    """Refuses a last row of sums or means. The values must fit too: "total" may be a word vector."""
-    last = (column[-1] for column in table.columns if column.dtype.kind == "T")
-    if table.n_rows < 3 or not any(map(_TOTALS.fullmatch, last)):
-        return
-    with np.errstate(all="ignore"):
-        summaries = matrix[:-1].sum(axis=0), matrix[:-1].mean(axis=0)
-        if any(np.isclose(matrix[-1], summary, rtol=0.01, atol=0.005).all() for summary in summaries):
-            raise InputError(f"{table.place(table.n_rows - 1)} sums up the rows above it. Delete it.")
 
 
 def contents_by_roles(
@@ -108,7 +83,10 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
         asked = [j for j in range(len(table.header)) if j or (table.is_numeric(0) and not _is_key(table, 0))]
     labels = table.column(options.label_column) if options.label_column else _label_column(table, asked)
     free = [j for j in range(len(table.header)) if j != labels]
-    in_cells = [j for j in asked or free if table.holds_vectors(j)]
+    id_column = table.find(options.id_column) if options.id_column else None
+    in_cells = [j for j in asked or free if j != id_column and table.holds_vectors(j)]
+    if len(asked) > 1:  # Among several columns that were named, 0010 is a number.
+        in_cells = [j for j in in_cells if not table.holds_bits(j)]
     taken = set(asked or in_cells)
     others = [j for j in free if j not in taken]
     ids = None
@@ -119,14 +97,45 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
             ids = 0
             notes = (_guess(table, 0, "the ids", f"If it is a dimension, give --id-column {NO_IDS!r}."),)
     if in_cells:
-        column = _vector_column(table, asked or in_cells)
+        column = _vector_column(table, asked or _without_extras(table, in_cells))
         if not asked:
-            _refuse_short_lists(table, column, [j for j in others if j != ids])
+            rest = [j for j in others if j != ids and not _is_key(table, j)]
+            doubts.refuse_short_lists(table, column, [j for j in rest if table.is_numeric(j)])
+            if not names.mentions_vectors(table.header[column]):
+                doubts.refuse_named_vectors(table, [j for j in rest if not table.is_numeric(j)], [column])
         return Roles([column], True, ids, labels, notes)
     if asked:
         return Roles([j for j in asked if j not in (ids, labels)] or asked, False, ids, labels, notes)
     dimensions, guesses = _dimensions(table, [j for j in others if j != ids])
+    if not options.label_column and labels is not None and not could_be_labels(table, labels):
+        others.append(labels)
+    guesses += _left_out_by_name(table, [j for j in others if j != ids], dimensions)
+    if len(dimensions) == 1 and len(table.header) > 1:
+        name = table.header[dimensions[0]]
+        message = (
+            f"{table.source}: each vector is the one number in column {name}. If that is meant, "
+            f"give --column {name!r}."
+        )
+        guesses += (Note("guessed_layout", message),)
     return Roles(dimensions, False, ids, labels, notes + guesses)
+
+
+def _left_out_by_name(table: InputTable, free: list[int], dimensions: list[int]) -> tuple[Note, ...]:
+    """A note on the columns of numbers that are no dimensions only because of their names."""
+    left = [
+        table.header[j]
+        for j in sorted(set(free) - set(dimensions))
+        if _has_other_role(table, j) and table.is_numeric(j) and not only_counts_rows(table, j)
+    ]
+    message = (
+        f"{table.source}: the numbers in {listed(left, 3) if left else ''} were left out for being named "
+        "like ids or labels. To keep them, name all dimensions with --column."
+    )
+    return (Note("guessed_layout", message),) if left else ()
+
+
+def _has_other_role(table: InputTable, column: int) -> bool:
+    return _is_key(table, column) or names.plain(table.header[column]) in names.LABEL_NAMES
 
 
 def _asked_columns(table: InputTable, column: str) -> list[int]:
@@ -177,9 +186,23 @@ def _id_column(table: InputTable, free: list[int]) -> int | None:
     own_indexes = [j for j in indexes if not cells.counts_rows(table.text(j), 0)]
     leading = [j for j in single if j not in indexes][:1]
     words = [
-        j for j in leading if not table.is_numeric(j) and names.plain(table.header[j]) not in names.TEXT_NAMES
+        j
+        for j in leading
+        if not table.is_numeric(j)
+        and not _looks_like_data(table, j)
+        and names.plain(table.header[j]) not in names.TEXT_NAMES
     ]
     return next(iter(own_indexes or list(filter(is_distinct, named + words)) or indexes), None)
+
+
+def _looks_like_data(table: InputTable, column: int) -> bool:
+    """Whether a column of text, however distinct its cells, seems to hold vectors or measurements."""
+
+    def is_data(cell: str) -> bool:
+        has_fraction = re.search(r"\d[.,]\d", cell)
+        return cells.is_many_numbers(cell) or bool(has_fraction and cells.is_decorated_number(cell))
+
+    return names.is_vector(table.header[column]) or table.mostly_text(column, is_data)
 
 
 def _mostly_fractions(table: InputTable, columns: list[int]) -> bool:
@@ -215,15 +238,13 @@ def _vector_column(table: InputTable, candidates: list[int]) -> int:
     return candidates[0]
 
 
-def _refuse_short_lists(table: InputTable, column: int, others: list[int]) -> None:
-    """Refuses a column of lists, such as a size "(28, 28)", that is shorter than the numbers beside it."""
-    name = table.header[column]
-    numeric = [table.header[j] for j in others if table.is_numeric(j) and not _is_key(table, j)]
-    if len(numeric) > table.vector_length(column) and names.plain(name) not in names.VECTOR_NAMES:
-        raise InputError(
-            f"{table.source} has short lists in column {name}, and numbers in {listed(numeric, 3)}. "
-            f"Say which are the vectors: --column {name!r} or --column '{numeric[0]}:{numeric[-1]}'."
-        )
+def _without_extras(table: InputTable, candidates: list[int]) -> list[int]:
+    """Just `embedding` or the like, if the other candidates are only bits, sparse or within a struct."""
+    dense = [
+        j for j in candidates if not ("." in table.header[j] or table.holds_bits(j) or table.holds_sparse(j))
+    ]
+    is_clear = len(dense) == 1 and names.plain(table.header[dense[0]]) in names.VECTOR_NAMES
+    return dense if is_clear else candidates
 
 
 def _name_pattern(name: str) -> str:
@@ -234,12 +255,12 @@ def _name_pattern(name: str) -> str:
 def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[Note, ...]]:
     """The numeric columns, less those that stand out as something else, and a note for each doubt."""
     header = table.header
-    numeric = [
-        j
-        for j in free
-        if table.is_numeric(j) and not _is_key(table, j) and names.plain(header[j]) not in names.LABEL_NAMES
-    ]
+    unnamed = [j for j in free if not _has_other_role(table, j)]
+    numeric = [j for j in unnamed if table.is_numeric(j)]
+    unread = sorted(set(unnamed) - set(numeric))
+    doubts.refuse_named_vectors(table, [j for j in unread if "#" not in _name_pattern(header[j])], numeric)
     if not numeric:
+        doubts.refuse_passed_over(table, unread, numeric)
         raise InputError(
             f"{table.source} has no column of numbers or of vectors among {listed(header)}. "
             "Name the vectors with --column, and write numbers without units."
@@ -254,6 +275,9 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
         return numbered, tuple(_guess(table, j, "no dimension", fix) for j in outside[:5])
     if not table.has_header:
         numeric = [j for j in free if numeric[0] <= j <= numeric[-1]]
+    unread = sorted(set(unread) - set(numeric))
+    doubts.refuse_named_vectors(table, unread, numeric)
+    doubts.refuse_passed_over(table, unread, numeric)
     edges = [j for j in dict.fromkeys([numeric[0], numeric[-1]]) if len(numeric) > 2 and table.is_whole(j)]
     if not edges or not _mostly_fractions(table, [j for j in numeric if j not in edges]):
         return numeric, ()

@@ -1,9 +1,8 @@
-"""Vectors that stream from a Parquet file."""
+"""Vectors that stream from a Parquet or Arrow file."""
 
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,24 +11,10 @@ import pyarrow as pa
 from rankwise.data.arrays import Array, Ints
 from rankwise.errors import InputError
 from rankwise.io.opening import reading
-from rankwise.io.read_options import Contents, ReadOptions
 from rankwise.io.stored_rows import StoredRows
-from rankwise.io.tables.layout.roles import assign_roles, contents_by_roles, table_contents
-from rankwise.io.tables.parquet import ParquetFile, as_numbers
+from rankwise.io.tables.columnar import ColumnarFile, as_numbers
 
-_ROWS_FOR_ROLES = 200
 _VALUES_A_BATCH = 1 << 18
-
-
-def parquet_contents(path: Path, options: ReadOptions) -> Contents:
-    file = ParquetFile(path)
-    top = file.table(most_rows=_ROWS_FOR_ROLES)
-    roles = assign_roles(top, options)
-    if not all(map(file.holds_lists if roles.in_cells else file.holds_numbers, roles.vectors)):
-        return table_contents(file.table(), options)  # Numbers written as text.
-    dim = top.vectors(roles.vectors[0]).shape[1] if roles.in_cells else len(roles.vectors)
-    rows = ParquetRows(file, roles.vectors, dim)
-    return contents_by_roles(rows, top, roles, options, lambda column: (file.table([column]), 0))
 
 
 @dataclass
@@ -41,31 +26,33 @@ class _Cursor:
     batch: Any = ()
 
 
-class ParquetRows(StoredRows):
+class ColumnarRows(StoredRows):
     """A row within a row group can be reached only by decoding the rows before it.
 
     So each thread keeps its cursor, and carries on from there unless a later row group is a closer start.
     """
 
-    def __init__(self, file: ParquetFile, columns: list[int], dim: int) -> None:
+    def __init__(self, file: ColumnarFile, columns: list[int], dim: int) -> None:
         super().__init__(file.path, (file.n_rows, dim), file.source)
         self._file, self._columns = file, columns
         self._thread = threading.local()
         self._in_lists = file.holds_lists(columns[0])
         types = {file.types[j].value_type if self._in_lists else file.types[j] for j in columns}
         self._dtype = np.dtype(np.float32 if types <= {pa.float16(), pa.float32()} else np.float64)
+        if self._in_lists and types <= {pa.int8(), pa.uint8()}:  # Quantised values, or packed bits.
+            self._dtype = np.dtype(str(*types))
         self._are_plain_floats = types <= {pa.float32(), pa.float64()}
         # Each column of each batch has a fixed cost, so batches of many columns must not be too short.
         self._batch_rows = max(_VALUES_A_BATCH // dim, 1 if self._in_lists else 1024)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ParquetRows, (self._file, self._columns, self.dim)
+        return ColumnarRows, (self._file, self._columns, self.dim)
 
     def read(self, start: int, stop: int) -> Array:
         stop = min(stop, self.n)
         block = np.empty((max(stop - start, 0), self.dim), self._dtype)
         cursor, row = self._cursor_before(start), start
-        with reading(self.source, "Parquet"):
+        with reading(self.source, self._file.format_name):
             while row < stop:
                 while row >= cursor.start + len(cursor.batch):
                     cursor.start += len(cursor.batch)
@@ -103,4 +90,7 @@ class ParquetRows(StoredRows):
                 f"{self.source}, row {first_row + ragged[0]} (counted from 0) has {lengths[ragged[0]]:,} "
                 f"numbers, but the first row has {self.dim:,}. Every vector must have the same length."
             )
-        return as_numbers(lists.flatten()).reshape(-1, self.dim)
+        matrix = as_numbers(lists.flatten()).reshape(-1, self.dim)
+        if matrix.dtype.kind == "f" and self._dtype.kind != "f":  # A null, which a byte cannot hold as NaN.
+            self.checked(matrix, range(first_row, first_row + len(matrix)))
+        return matrix
