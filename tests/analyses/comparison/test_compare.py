@@ -89,8 +89,9 @@ def test_the_conclusion_comes_first():
     kept = result.to_dict()["depths"][0]["overlap"][0][2] * 10
     assert result.summary.startswith("Take cosine. It is the baseline")
     assert (
-        "In the top 10 the 3 measures give 2 different result lists. cosine and angular are interchangeable; "
-        f"dot is not: it keeps {kept:.1f} of cosine's 10 results."
+        "In the top 10 the 3 measures give 2 different result lists. "
+        "angular gives nearly the same results as cosine; "
+        f"dot does not: it keeps {kept:.1f} of cosine's 10 results."
     ) in result.summary
 
 

@@ -53,23 +53,19 @@ def _against_baseline(found: Agreement) -> str:
     if same:
         alike = [names[at] for at in same]
         opening = (
-            f"{base} and {alike[0]} are interchangeable"
-            if len(alike) == 1
-            else f"{base} is interchangeable with {listed(alike, _MOST_NAMED)}"
+            f"{listed(alike, _MOST_NAMED)} {'gives' if len(alike) == 1 else 'give'} nearly the "
+            f"same results as {base}"
         )
         if not different:
             return f"{opening}."
-        return f"{opening}; {names[different[-1]]} is not: it {_keeps(found, different[-1])}."
+        return f"{opening}; {names[different[-1]]} does not: it {_keeps(found, different[-1])}."
     if not different:
         return ""
-    furthest = (
-        f"{names[different[-1]]} is not interchangeable with {base}: it {_keeps(found, different[-1])}."
-    )
-    if len(different) == 1 or _with_verdict(found, "undecided"):
-        return furthest
     closest, last = different[0], different[-1]
+    if len(different) == 1 or _with_verdict(found, "undecided"):
+        return f"{names[last]} differs from {base}: it {_keeps(found, last)}."
     return (
-        f"None is interchangeable with {base}: the closest, {names[closest]}, {_keeps(found, closest)}; "
+        f"All differ from {base}: the closest, {names[closest]}, {_keeps(found, closest)}; "
         f"{names[last]} {_keeps(found, last)}."
     )
 

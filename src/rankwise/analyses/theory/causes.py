@@ -164,7 +164,7 @@ class Causes:
             yield Note(
                 "rounding",
                 f"{self.names[worst[0]]} and {self.names[worst[1]]} are equivalent{scope}, yet their "
-                f"degree is {_short_of_one(degree)} {where}: rounding makes or splits ties between "
+                f"degree is {_short_of_one(degree)} {where}. Rounding makes or splits ties between "
                 f"scores that are equal or nearly so.{others}",
             )
 
