@@ -18,9 +18,8 @@ def screenshot(report: Path) -> bytes:
     """The verdict, the table that decides, and the first heat map and dendrogram."""
     with chromium() as browser:
         page = visit(browser, report, width=WIDTH).page
-        page.add_style_tag(
-            content="section:not(:first-of-type):not(:has(.rw-dendrogram)), section:not(:first-of-type) .rw-table { display: none }"
-        )
+        later = "section:not(:first-of-type)"
+        page.add_style_tag(content=f"{later}:not(:has(.rw-dendrogram)), {later} .rw-table {{display: none}}")
         box = page.locator(".rw-dendrogram").first.bounding_box()
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 12}
         return page.screenshot(full_page=True, clip=clip)

@@ -47,9 +47,8 @@ class Evaluation(Quality, Result):
         asked = [*([tables.per_query(self)] if self.shows_per_query else []), *tables.operating_points(self)]
         if len(self.measures) == 1:
             return [tables.means(self), *asked]
-        # Several metrics that were named are all wanted, though only the first decides.
-        means = [tables.means(self)] if self.has_named_metrics and len(self.metrics) > 1 else []
-        return [tables.at_a_glance(self, title or f"Against {self.baseline}"), *means, *asked]
+        title = title or f"Against {self.baseline}"
+        return [tables.at_a_glance(self, title, all_metrics=self.has_named_metrics), *asked]
 
     def sections(self, full: bool, title: str = "") -> list[Section]:
         if not full:

@@ -15,12 +15,13 @@ from rankwise.wording import listed
 _AUC_READINGS = {"excellent": 0.9, "good": 0.8, "fair": 0.7, "poor": 0.6, "bad": 0.0}
 
 
-def at_a_glance(result: Quality, title: str) -> Table:
+def at_a_glance(result: Quality, title: str, *, all_metrics: bool) -> Table:
     name, differences = result.decisive.name, result.differences
     columns: dict[str, Sequence[Cell]] = {
         "quality": [each.quality if each.measure != result.baseline else "baseline" for each in differences],
-        name: result.metrics[name].mean.tolist(),
+        **_metric_columns(result, [name]),
         "bound": [each.bound for each in differences],
+        **_metric_columns(result, list(result.metrics)[1:] if all_metrics else []),
     }
     caption = f"Bound: the worst case of the difference in {name}. The margin is {result.margin:.2g}."
     return advice.at_a_glance(
@@ -58,14 +59,20 @@ _FORMATS = dict.fromkeys(("difference", "low", "high", "bound"), "+.4f") | {
 }
 
 
-def means(result: Quality) -> Table:
-    columns: dict[str, Sequence[Cell]] = {"measure": result.measures}
-    for name, summary in result.metrics.items():
+def _metric_columns(result: Quality, names: Sequence[str]) -> dict[str, Sequence[Cell]]:
+    columns: dict[str, Sequence[Cell]] = {}
+    for name in names:
+        summary = result.metrics[name]
         columns[name] = summary.mean.tolist()
         if name.startswith("accuracy"):
             columns["returning nothing"] = [result.empty_list_accuracy] * len(result.measures)
         if name == "auc":
             columns["auc reads"] = [_auc_reading(auc) for auc in summary.mean]
+    return columns
+
+
+def means(result: Quality) -> Table:
+    columns = {"measure": result.measures, **_metric_columns(result, list(result.metrics))}
     if len({verdict.bytes for verdict in result.verdicts}) > 1:
         columns["bytes"] = [verdict.bytes for verdict in result.verdicts]
     caption = f"Tie rule {result.ties}: {TIE_RULES[result.ties]}."
