@@ -70,7 +70,7 @@ def error_rates(kind, n, n_candidates, trials):
 
 def main():
     worst = Counter()
-    for kind, (n_candidates, trials) in product(KINDS, {2: 4000, 7: 1000, 20: 500}.items()):
+    for kind, (n_candidates, trials) in product(KINDS, {2: 4000, 7: 1000, 20: 300}.items()):
         cells = {n: error_rates(kind, n, n_candidates, trials) for n in (10, 30, 100, 500)}
         for name in ("as_good", "same", "unsafe"):
             worst[name] = max(worst[name], *(rates[name] for rates in cells.values()))

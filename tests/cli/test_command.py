@@ -32,7 +32,7 @@ def python(code, *arguments, **options):
 def test_text_leads_with_the_conclusion_and_fits_80_columns(cli, folder):
     outcome = cli("compare", "items.npy", "--preset", "classic")
     assert (outcome.code, outcome.err) == (0, "")
-    assert outcome.out.startswith("In the top 10 these 9 measures make")
+    assert outcome.out.startswith("Take cosine. It is the baseline")
     assert max(map(len, outcome.out.splitlines())) <= 80
 
 
@@ -97,7 +97,17 @@ def test_a_report_replaces_no_input_however_it_was_given(cli, folder):
 
 def test_a_rescored_list_is_not_drawn_beyond_its_depth(cli, folder):
     out = cli(
-        "compare", "items.npy", "-m", "l2", "-m", "sqeuclidean", "-m", "l1@rescore(20)", "--threshold", "1"
+        "compare",
+        "items.npy",
+        "-m",
+        "l2",
+        "-m",
+        "sqeuclidean",
+        "-m",
+        "l1@rescore(20)",
+        "--threshold",
+        "1",
+        "--full",
     ).out
     assert "1 class" in out.partition("Dendrogram, whole lists")[2]
 

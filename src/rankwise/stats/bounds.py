@@ -21,7 +21,7 @@ FEW_QUERIES = 30
 
 _DRAWS_IN_THE_TAIL = 20, 200
 _MOST_WEIGHTS = 1 << 22
-_WEIGHTS_AT_ONCE = 1 << 19
+_VALUES_AT_ONCE = 1 << 19
 # Weights and values are whole numbers whose products add up to less than 2**53, so BLAS cannot round them.
 _WEIGHT_STEPS, _VALUE_STEPS = 2.0**10, 2.0**30
 _MOST_QUERIES = 10**8
@@ -40,16 +40,14 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
     sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in rounds])).astype(np.float64)
     # Where weights are many, fewer draws still resolve the tail.
     in_tail = int(np.clip(alpha * _MOST_WEIGHTS / len(sums), *_DRAWS_IN_THE_TAIL))
-    n_draws, at_once = math.ceil((in_tail + 1) / alpha), _WEIGHTS_AT_ONCE // (len(sums) + 1)
+    n_draws = math.ceil((in_tail + 1) / alpha)
+    at_once = max(in_tail, _VALUES_AT_ONCE // max(len(sums), columns.shape[1]))
     lowest = np.full((columns.shape[1], in_tail), np.inf)
     for first in range(0, n_draws, at_once):
-        weights = np.ceil(
-            rng.standard_exponential((len(sums) + 1, min(at_once, n_draws - first))) * _WEIGHT_STEPS
-        )
-        seen, imagined = weights[1:], weights[0]
-        shifts = (sums.T @ seen * steps[:, None] + np.outer(worst - means, imagined)) / (
-            sizes @ seen + imagined
-        )
+        draws = rng.standard_exponential((min(at_once, n_draws - first), len(sums) + 1)).T
+        imagined, seen = np.split(np.ceil(draws * _WEIGHT_STEPS), [1])
+        shifts = sums.T @ seen * steps[:, None] + np.outer(worst - means, imagined)
+        shifts /= sizes @ seen + imagined
         lowest = np.partition(np.hstack([lowest, shifts]), in_tail - 1)[:, :in_tail]
     bounds: Floats = means + lowest[:, -1]
     return bounds

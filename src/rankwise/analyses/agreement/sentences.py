@@ -118,6 +118,6 @@ def _deeper(found: Agreement, depth: AtDepth, full: bool) -> str:
     worst = flattered[int(np.argmin(top[flattered]))]
     where = "Whole lists" if depth.k is None else f"The top {depth.k:,} would"
     return (
-        f"{where} hide this: there, {found.names[worst]} reaches a degree of {deep[worst]:.2f} "
+        f"{where} hide such differences: there, {found.names[worst]} reaches a degree of {deep[worst]:.2f} "
         f"with {found.names[found.baseline]}."
     )
