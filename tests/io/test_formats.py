@@ -41,6 +41,12 @@ def test_libsvm_queries_that_use_fewer_indices_than_the_items(tmp_path, zero_bas
     assert found.run == rw.search(VECTORS, queries=queries, measure="dot").run
 
 
+def test_libsvm_shards_that_use_different_indices(saved_as, tmp_path):
+    saved_as("part1.svm", "0 0:1 1:2\n")
+    saved_as("part2.svm", "1 1:3 2:4\n")
+    assert read_collection(tmp_path).rows.floats().tolist() == [[1, 2, 0], [0, 3, 4]]
+
+
 @pytest.mark.parametrize("name", ["words.bin", "words.bin.gz", "words"])
 def test_binary_word2vec(tmp_path, name):
     from gensim.models import KeyedVectors

@@ -64,7 +64,7 @@ _SUFFIXES = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "workbook"),
     **dict.fromkeys([".h5", ".hdf5"], "hdf5"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
-    **dict.fromkeys([".csv", ".tsv", ".txt", ".jsonl", ".ndjson"], "text"),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".svm", ".libsvm"], "text"),
     **dict.fromkeys([".fbin", ".f16bin", ".u8bin", ".i8bin", ".ibin"], "bin"),
     **dict.fromkeys([".arrow", ".arrows", ".feather", ".ipc"], "arrow"),
     ".mat": "text",  # Octave's default is text. MATLAB's own files are known by their signature.

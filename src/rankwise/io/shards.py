@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
+from rankwise.io.arrays.open_width import OpenWidthRows, stacked_open
 from rankwise.io.opening import NoRowsError, has_known_suffix, reading, suffix_of
 from rankwise.io.read_options import Contents
 from rankwise.io.stored_rows import check_shape
@@ -70,8 +72,13 @@ def folder_contents(folder: Path, read: Callable[[Path], Contents]) -> Contents:
             parts[path] = read(path)
     if not parts:
         raise InputError(f"{folder} holds no images and no files with vectors.")
+    names = [str(path.relative_to(folder)) for path in parts]
+    open_widths = [part.rows for part in parts.values() if isinstance(part.rows, OpenWidthRows)]
+    if len(open_widths) == len(parts):
+        joined = _joined(folder, list(parts.values()), names)
+        return replace(joined, rows=stacked_open(open_widths, str(folder)))
     _check_same_columns(parts)
-    return _joined(folder, list(parts.values()), [str(path.relative_to(folder)) for path in parts])
+    return _joined(folder, list(parts.values()), names)
 
 
 def _check_one_series(folder: Path, shards: Sequence[Path]) -> None:

@@ -37,8 +37,8 @@ def text_and_notes(path: PathLike) -> tuple[str, tuple[Note, ...]]:
     text, encoding = decoded.unicode_markup, str(decoded.original_encoding)
     if text is None or "\0" in text or (encoding != "utf-8" and _CONTROL_CHARACTER.search(text)):
         raise InputError(
-            f"{path} is binary, in a format that rankwise does not read (or UTF-16 text without a "
-            "byte-order mark). Save vectors as .npy, and tables as Parquet or CSV."
+            f"{path} is binary, in a format that rankwise does not read (or text with zero bytes, as "
+            "UTF-16 without a byte-order mark is). Save vectors as .npy, and tables as Parquet or CSV."
         )
     if encoding == _ANY_BYTES:
         raise InputError(

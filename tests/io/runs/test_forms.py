@@ -18,8 +18,9 @@ def reciprocal_rank(run, qrels=QRELS):
     return rw.evaluate(runs=run, qrels=qrels, metrics="rr").per_query["rr"].item()
 
 
-def test_an_ms_marco_run_has_ranks(saved_as):
-    path = saved_as("run.tsv", "11\t501\t1\n11\t502\t2\n")
+@pytest.mark.parametrize("line", ["11\t{}\t{}\n", "11 {} {}.0\n", "11,{},{}\n", '"11";"{}";"{}"\n'])
+def test_an_ms_marco_run_has_ranks(saved_as, line):
+    path = saved_as("run.tsv", line.format(501, 1) + line.format(502, 2))
     assert reciprocal_rank(path) == 0.5
     assert "ranks from column 3" in rw.evaluate(runs=path, qrels=QRELS).to_dict()["read"]
 

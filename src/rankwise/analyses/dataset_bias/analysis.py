@@ -16,6 +16,7 @@ from rankwise.compute.executor import local_executor
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.collection import Collection
 from rankwise.errors import InputError, Note
+from rankwise.io.arrays.open_width import in_one_space
 from rankwise.limits import MAX_ITEM_CLASS_PAIRS, refuse_past
 from rankwise.measures.measure import MeasureLike, parse_measure, refuse_rescoring
 from rankwise.options import BiasOptions, ExecutionOptions, ReadingOptions, settings_of
@@ -39,7 +40,8 @@ def measure_bias(
     model = _classifier(kind, options.measure, seed, execution.threads)
     measure = model.measure
     point_sets = bool(measure and measure.takes_point_sets)
-    sets = list(read_sets(sources, labels, point_sets=point_sets, threads=execution.threads, **vars(reading)))
+    read = read_sets(sources, labels, point_sets=point_sets, threads=execution.threads, **vars(reading))
+    sets = in_one_space(list(read))
     if ignore_labels:
         sets = [replace(one, labels=None) for one in sets]
 

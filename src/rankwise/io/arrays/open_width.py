@@ -18,12 +18,25 @@ class OpenWidthRows(SparseRows):
         super().__init__(type(as_indexed)(parts, (as_indexed.shape[0], len(self.span)), copy=True), source)
 
 
+def stacked_open(parts: Sequence[OpenWidthRows], source: str) -> OpenWidthRows:
+    """The rows of several files, one below the other."""
+    from scipy.sparse import csr_array, vstack
+
+    span, matrices = _common_span(parts), (part.as_indexed for part in parts)
+    widened = [csr_array((one.data, one.indices, one.indptr), (one.shape[0], span.stop)) for one in matrices]
+    return OpenWidthRows(vstack(widened, format="csr"), source, span)
+
+
+def _common_span(rows: Sequence[OpenWidthRows]) -> range:
+    return range(min(one.span.start for one in rows), max(one.span.stop for one in rows))
+
+
 def in_one_space(collections: Sequence[Collection]) -> list[Collection]:
     """The collections, made to span the same indices if all have an open width."""
     rows = [each.rows for each in collections if isinstance(each.rows, OpenWidthRows)]
     if len(rows) < len(collections) or len({one.span for one in rows}) < 2:
         return list(collections)
-    span = range(min(one.span.start for one in rows), max(one.span.stop for one in rows))
+    span = _common_span(rows)
     return [
         replace(
             each,

@@ -148,11 +148,16 @@ def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Iterat
 
 
 def from_ranks(text: str, source: str) -> Entries:
-    """From lines of `query document rank`. The ranks must count up, or they could be scores or grades."""
-    entries = Entries.joined(list(from_lines(text, _RANKS_ONLY, 3, source)))
+    """From lines of `query document rank`."""
+    return _by_rank(Entries.joined(list(from_lines(text, _RANKS_ONLY, 3, source))))
+
+
+def _by_rank(entries: Entries) -> Entries:
+    """The entries with their values taken as ranks. Those must count up, or they could be scores."""
     order = np.argsort(entries.queries, kind="stable")
     ranks, is_first = entries.values[order], np.diff(entries.queries[order], prepend=-1) != 0
     is_rank = np.where(is_first, (ranks == 0) | (ranks == 1), ranks > np.roll(ranks, 1))
+    is_rank &= ranks == np.floor(ranks)
     if not is_rank.all() or is_first.all():
         raise InputError(
             f"{entries.place(min(order[~is_rank], default=0))}: 3 fields, and the third does not count up "
@@ -191,6 +196,8 @@ def _query_codes(ids: Array, known: dict[str, int]) -> Ints:
 
 
 def from_table(table: InputTable, layout: PairFormat) -> Entries:
+    if layout.is_ranked and not table.has_header and len(table.header) == 3:
+        return _by_rank(from_table(table, _RANKS_ONLY))
     rank = table.find("rank") if layout.is_ranked else None
     # A distance, and else a rank, stands in for a score, with smaller values first.
     distance = table.find("distance", "_distance", "dist") if layout.is_ranked else None

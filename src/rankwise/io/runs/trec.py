@@ -97,7 +97,7 @@ def _first_lines(text: str) -> list[str]:
 def _has_only_ranks(text: str) -> bool:
     """Whether its lines are `query document rank`, as in MS MARCO's runs."""
     lines = _first_lines(text)
-    return bool(lines) and all(re.fullmatch(r'[^\s,;|"]+\s+\S+\s+\d+\s*', line) for line in lines)
+    return bool(lines) and all(re.fullmatch(r'[^\s,;|"]+\s+\S+\s+\d+(\.0*)?\s*', line) for line in lines)
 
 
 def _read_json(text: str, layout: PairFormat, source: str, part: str | None) -> Entries:
