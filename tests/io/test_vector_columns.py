@@ -77,6 +77,7 @@ def test_vectors_as_python_prints_them(read, spell):
         ("v", [[0.5, 1.5], [2.5, 3.5]]),
         ("v", {"the": 0.5, "cat": 1.5}),
         ("v", ["red", "green"]),
+        ("v", None),
     ],
 )
 def test_what_may_be_the_vectors_is_not_passed_over(read, name, cell):

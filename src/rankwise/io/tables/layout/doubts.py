@@ -23,7 +23,8 @@ def refuse_passed_over(table: InputTable, unread: list[int], dimensions: list[in
     for j in unread:
         if table.mostly(j, lambda cell: cells.is_many_numbers(str(cell)[:400]) or _nests_numbers(cell)):
             raise _unread(table, j, "holds many numbers in a cell", dimensions)
-        if len(dimensions) < 2 and (not table.is_scalar(j) or table.mostly_text(j, _is_no_prose)):
+        is_text = table.mostly_text(j, bool)  # Lists, structs and empty columns are not.
+        if len(dimensions) == 1 and (not is_text or table.mostly_text(j, _is_no_prose)):
             raise _unread(table, j, "may hold the vectors", dimensions)
         if table.mostly_text(j, cells.is_decorated_number):
             row = next(
