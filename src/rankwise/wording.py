@@ -10,7 +10,15 @@ SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run"}
 """A flag that repeats is in the singular, where its keyword argument is in the plural."""
 
 _KEYWORDS = {"m": "measures", **{flag: keyword for keyword, flag in SINGULAR_FLAGS.items()}}
-_SWITCHES = ("cut_ties", "curves", "per_query", "skip_unmatched", "ignore_labels", "ignore_identical_ids")
+_SWITCHES = (
+    "cut_ties",
+    "curves",
+    "per_query",
+    "skip_unmatched",
+    "ignore_labels",
+    "ignore_identical_ids",
+    "screen",
+)
 # Quoted text, which stays as it is; or a flag, with its value if that is a number, a placeholder or quoted.
 _FLAG = re.compile(
     r"""(?<!\w)(['`"]).*?\1|(?<![^\s(])(?:--(?!json|fail-|format|figures|full|table|require)([a-z][a-z-]*)|-([km])\b)"""

@@ -46,6 +46,8 @@ def survey(
     folder: PathLike,
     *,
     html: PathLike | None = None,
+    reference: PathLike | None = None,
+    scale: str | int = "1-5",
     exposure: float = 5.0,
     gap: float = 1.0,
     practice: int = 3,
@@ -57,19 +59,24 @@ def survey(
     Args:
         folder: The images, sub-folders included. They are named as `quality` names them.
         html: Where to write the page. The result's `to_html` writes it too.
+        reference: The originals: a folder, matched as `quality` matches it, or one image. Each image is then
+            shown after its original, and graded for impairment (the double-stimulus form).
+        scale: "1-5" for five grades, or "0-100" for a continuous scale.
         exposure: Seconds for which each image is shown.
         gap: Seconds of grey screen before each image.
         practice: How many of the images are first shown for practice, and not recorded.
         seed: Chooses the practice images and, with an observer's name, that observer's order.
         threads: How many images to read at once. By default, one for each core.
     """
-    return build_survey(folder, html, Procedure.checked(exposure, gap, practice, seed), threads)
+    procedure = Procedure.checked(exposure, gap, practice, seed, scale, double=reference is not None)
+    return build_survey(folder, reference, html, procedure, threads)
 
 
 def ratings(
     data: object,
     *,
     method: str = "mos",
+    screen: bool = False,
     scale: str | int | None = None,
     references: object = None,
     rows: str | None = None,
@@ -86,6 +93,7 @@ def ratings(
             list of tables. A long table has a row for each rating; a wide one, for each stimulus or observer.
         method: "mos" is the mean; "bt500" leaves erratic observers out; "p913" removes each observer's bias;
             "p910" also gives consistent observers more weight.
+        screen: With "p913", also leave out those who fail the screening once their bias is removed.
         scale: "1-5" or "0-100". By default, the one that the ratings plainly lie on.
         references: For DMOS: a table with each stimulus's name and its `reference`, or the result of
             `quality`. By default, the `reference` column of the ratings.
@@ -97,7 +105,7 @@ def ratings(
         seed: Taken as by the other analyses. Nothing here is drawn at random.
     """
     layout = RatingLayout(scale, rows, observer_column, stimulus_column, score_column, ignore)
-    return analyse_ratings(data, method, references, layout, seed)
+    return analyse_ratings(data, method, screen, references, layout, seed)
 
 
 def perceive(
@@ -106,6 +114,7 @@ def perceive(
     *,
     opinion: str | None = None,
     group: str | None = None,
+    by: str | None = None,
     columns: str | Sequence[str] | None = None,
     out: PathLike | None = None,
     seed: int = 0,
@@ -120,9 +129,10 @@ def perceive(
         opinion: The column of opinion scores. By default mos, opinion, score or dmos, in that order.
         group: The column that names each row's source content. The fitted measure is judged on groups that it
             was not fitted on. Without it rows are held out at random, which can flatter the measure.
+        by: A column that names each row's type, such as its distortion. The figures are also given for each.
         columns: The objective scores. By default, the columns of numbers in `table` but for ids and those
             made from the opinions.
         out: Where to save the fitted measure, for `quality`'s `model`.
         seed: Deals the groups into ten parts, where there are more than ten.
     """
-    return analyse_scores(table, ratings, opinion, group, columns, out, seed)
+    return analyse_scores(table, ratings, opinion, group, by, columns, out, seed)

@@ -56,6 +56,8 @@ def survey(
     folder: Path,
     /,
     *,
+    reference: Path | None = None,
+    scale: str = "1-5",
     exposure: float = 5,
     gap: float = 1,
     practice: int = 3,
@@ -74,6 +76,8 @@ def survey(
     Args:
         folder: The images to rate, sub-folders included.
         html: Write the survey: one file that opens offline.
+        reference: The originals. Each image is shown after its own, and graded for impairment.
+        scale: 1-5 for five grades, or 0-100 for a continuous scale.
         exposure: Seconds for which each image is shown.
         gap: Seconds of grey screen before each image.
         practice: How many images are first shown for practice, and not recorded.
@@ -82,7 +86,15 @@ def survey(
     deliver(
         Output(json=json),
         lambda: rw.survey(
-            folder, html=html, exposure=exposure, gap=gap, practice=practice, seed=seed, threads=threads
+            folder,
+            html=html,
+            reference=reference,
+            scale=scale,
+            exposure=exposure,
+            gap=gap,
+            practice=practice,
+            seed=seed,
+            threads=threads,
         ),
     )
 
@@ -95,6 +107,7 @@ def ratings(
     /,
     *,
     method: str = "mos",
+    screen: bool = False,
     references: str | None = None,
     layout: LayoutFlags = RatingLayout(),
     output: Output | None = None,
@@ -109,11 +122,15 @@ def ratings(
             row for each stimulus or observer. A file with only stimulus and score is one observer's.
         method: mos (the mean), bt500 (without erratic observers), p913 (without each observer's bias) or
             p910 (also weighted by consistency).
+        screen: With p913, also leave out those who fail the screening once their bias is removed.
         references: For DMOS: a table with each stimulus's name and reference. Default: the ratings' own
             reference column.
     """
     deliver(
-        output, lambda: rw.ratings(files, method=method, references=references, seed=seed, **vars(layout))
+        output,
+        lambda: rw.ratings(
+            files, method=method, screen=screen, references=references, seed=seed, **vars(layout)
+        ),
     )
 
 
@@ -124,6 +141,7 @@ def perceive(
     *,
     opinion: str | None = None,
     group: str | None = None,
+    by: str | None = None,
     columns: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     out: Out = None,
     seed: Seed = 0,
@@ -140,14 +158,23 @@ def perceive(
         opinion: The column of opinion scores. Default: mos, opinion, score or dmos.
         group: The column that names each row's source content. The fitted measure is judged on sources that
             it was not fitted on.
+        by: A column that names each row's type, such as its distortion. Adds the figures for each type.
         columns: The objective scores, one or several. Default: the numeric columns but ids and those made
             from opinions.
         out: Save the fitted measure, for `rankwise quality --model`.
     """
-    deliver(
-        output,
-        lambda: rw.perceive(
-            table, ratings, opinion=opinion, group=group, columns=columns, out=out, seed=seed
-        ),
-        out,
-    )
+    from rankwise.perception.prediction.analysis import NothingToSave
+
+    try:
+        deliver(
+            output,
+            lambda: rw.perceive(
+                table, ratings, opinion=opinion, group=group, by=by, columns=columns, out=out, seed=seed
+            ),
+            out,
+        )
+    except NothingToSave as error:
+        result = error.result
+        if output and (output.html or output.figures):
+            deliver(output, lambda: result)
+        raise

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike
 from rankwise.compute.discordance import degree_of_scores
 from rankwise.data.arrays import Floats, Ints
 
+_PERMUTATIONS = 50_000
+_MOST_PERMUTED = 100
 ROUNDING = 1e-9
 """Scores that differ by less count as equal: the difference is rounding error."""
 
@@ -54,6 +57,25 @@ def ranks(values: Floats) -> Floats:
 
 def spearman(a: Floats, b: Floats) -> float:
     return pearson(ranks(a), ranks(b))
+
+
+def spearman_p_value(a: Floats, b: Floats, seed: int) -> float:
+    """The two-sided chance of so strong a correlation between unrelated values, ties included.
+
+    It counts all orders of up to 8 values and a sample of the orders of more. Past 100 values, the
+    normal limit serves.
+    """
+    n = len(a)
+    if n > _MOST_PERMUTED:
+        return math.erfc(abs(spearman(a, b)) * math.sqrt((n - 1) / 2))
+    first, second = (ranks(values) - (n + 1) / 2 for values in (a, b))
+    if math.factorial(n) <= _PERMUTATIONS:
+        orders = np.array(list(permutations(second)))
+    else:
+        orders = np.tile(second, (_PERMUTATIONS, 1))
+        # The first stays as observed, which keeps a sampled p-value valid.
+        orders[1:] = np.random.default_rng(seed).permuted(orders[1:], axis=1)
+    return float(np.mean(np.abs(orders @ first) >= abs(second @ first) - ROUNDING))
 
 
 def pearson(a: Floats, b: Floats) -> float:

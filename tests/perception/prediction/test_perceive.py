@@ -10,6 +10,7 @@ import rankwise as rw
 from rankwise.perception.model import load_opinion_model
 from rankwise.perception.prediction.cross_validation import cross_validate
 from rankwise.perception.readers.stimulus_names import match_names
+from rankwise.perception.statistics import spearman_p_value
 from tests.perception.ratings import reference
 from tests.perception.ratings.reference import by_name, codes
 
@@ -261,3 +262,49 @@ def test_a_failed_report_leaves_no_model(tmp_path, cli):
     study().to_csv(table, index=False)
     assert cli("perceive", table, "--out", out, "--html", table).code == 2
     assert not out.exists()
+
+
+def test_a_perfect_order_of_seven_is_beyond_chance():
+    random = np.random.default_rng(0)
+    result = perceive({"mos": range(7), "good": range(7), **{name: random.random(7) for name in "abcd"}})
+    assert result["summary"].startswith("good predicts opinion best")
+    assert result["p_value"] == pytest.approx(5 * 2 / 5040)
+
+
+@pytest.mark.parametrize(("n", "tolerance"), [(6, 1e-12), (12, 0.02), (120, 0.02)])
+def test_the_p_value_is_that_of_a_permutation_test(n, tolerance):
+    a, b = np.random.default_rng(n).integers(1, 5, (2, n)).astype(float)
+    first, second = (stats.rankdata(values) - (n + 1) / 2 for values in (a, b))
+    expected = stats.permutation_test(
+        (first,),
+        lambda x, axis: np.abs(x @ second),
+        permutation_type="pairings",
+        alternative="greater",
+        random_state=0,
+    )
+    assert spearman_p_value(a, b, 0) == pytest.approx(expected.pvalue, abs=tolerance)
+
+
+def test_without_a_measure_to_save_the_report_is_written_and_the_cause_named(cli, tmp_path):
+    table, out, report = (tmp_path / name for name in ("study.csv", "model.npz", "report.html"))
+    study(n=8).assign(reference=list("aaaabcde")).to_csv(table, index=False)
+    outcome = cli("perceive", table, "--group", "reference", "--out", out, "--html", report)
+    cause = "the largest of the 5 groups leaves 4 rows"
+    assert (outcome.code, out.exists()) == (2, False)
+    assert cause in " ".join(outcome.err.split())
+    assert cause in report.read_text(encoding="utf-8")
+
+
+def test_each_type_gets_the_figures_of_its_own_rows(cli, tmp_path):
+    table = study().assign(codec=[1, 2] * 23 + [3, 3])
+    table.to_csv(tmp_path / "study.csv", index=False)
+    result = cli("perceive", tmp_path / "study.csv", "--by", "Codec", "--group", "reference", "--json").json
+    assert names(result) == ["sharp", "clean", "learned"]
+    found = {(row["type"], row["name"]): row for row in result["by_type"]}
+    for alone in perceive(table[table["codec"] == 2])["predictors"][:2]:
+        for key in ("spearman", "pearson", "rmse", "degree", "n"):
+            assert found["2", alone["name"]][key] == pytest.approx(alone[key], abs=1e-6)
+    assert found["1", "learned"]["spearman"] > 0.9
+    assert (found["3", "sharp"]["spearman"], found["3", "sharp"]["n"]) == (None, 2)
+    printed = cli("perceive", tmp_path / "study.csv", "--by", "codec", "--format", "csv").out
+    assert printed.startswith("type,name,spearman")

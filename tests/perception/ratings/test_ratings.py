@@ -87,8 +87,6 @@ def test_one_name_in_two_files_is_one_observer_with_a_note(write):
     ).to_dict()
     assert by_name(result["observers"], "n") == {"ann": 2, "bob": 2, "cy": 2, "Ann": 1}
     assert {"merged_observers", "similar_names"} <= set(codes(result))
-    with refused("given twice"):
-        rw.ratings([write(LONG)] * 2)
 
 
 def test_a_wide_table_whose_names_say_nothing_needs_rows(write):
@@ -140,7 +138,7 @@ def test_stimuli_may_have_the_names_of_columns(write):
         ("name,score,low,high\na,4,3,5\n", "already averaged"),
         ("stimulus,mos,ci\na,4,1\n", "no ratings"),
         ("observer,stimulus,score\nann,a,\n", "holds no ratings"),
-        ("observer,stimulus,score,format_version\nann,a,3,2\n", "Upgrade"),
+        ("observer,stimulus,score,format_version\nann,a,3,3\n", "Upgrade"),
         ("observer,stimulus,score,reference\nann,a,3,x\nbob,a,3,y\n", "line 3: the reference of a is y"),
     ],
 )

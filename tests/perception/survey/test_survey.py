@@ -95,6 +95,7 @@ def test_observers_and_surveys_keep_their_own_orders_and_answers(folder, take, t
     page = take(folder, settings).page
     start(page, "A")
     first = answer(page, 10)
+    saved(page, tmp_path / "a.csv")
     page.click("#done .leave")
     start(page, "B")
     assert answer(page, 9) != first[:9]

@@ -10,22 +10,41 @@ import numpy as np
 
 from rankwise.checks import as_list, whole_number
 from rankwise.compute.discordance import degree_of_scores
-from rankwise.data.arrays import Floats
+from rankwise.data.arrays import Array, Floats
 from rankwise.errors import InputError, Note
 from rankwise.options import settings_of
 from rankwise.perception.logistic import FEWEST_POINTS, fit_curve
-from rankwise.perception.prediction.cross_validation import CrossValidation, cross_validate
-from rankwise.perception.prediction.result import TOO_FEW_TO_FIT, PerceiveResult, Predictor
+from rankwise.perception.prediction.cross_validation import (
+    CrossValidation,
+    cross_validate,
+    obstacle_to_fitting,
+)
+from rankwise.perception.prediction.result import PerceiveResult, Predictor
 from rankwise.perception.quality.pair_scores import SCORES
-from rankwise.perception.readers.score_tables import ScoreTable, read_scores
-from rankwise.perception.statistics import PredictionAccuracy, pearson, ranks, rmse, spearman
+from rankwise.perception.readers.score_tables import LEARNED, ScoreTable, read_scores
+from rankwise.perception.statistics import (
+    PredictionAccuracy,
+    accuracy_of,
+    pearson,
+    ranks,
+    rmse,
+    spearman,
+    spearman_p_value,
+)
 from rankwise.storage import PathLike, check_writable
 from rankwise.wording import counted, listed
 
+_UNKNOWN = PredictionAccuracy(spearman=math.nan, pearson=math.nan, rmse=math.nan, degree=math.nan)
 _FEW_STIMULI = 30
 _FEW_GROUPS = 10
 _MOST_GAPS = 0.2
 """A score with a larger share of gaps would cost the fitted measure too many rows."""
+
+
+class NothingToSave(InputError):
+    """No measure could be fitted for `out`. The single scores' figures still stand."""
+
+    result: PerceiveResult
 
 
 def analyse_scores(
@@ -33,6 +52,7 @@ def analyse_scores(
     ratings: object,
     opinion: str | None,
     group: str | None,
+    by: str | None,
     columns: object,
     out: PathLike | None,
     seed: int,
@@ -40,17 +60,24 @@ def analyse_scores(
     seed = whole_number(seed, "seed", least=0)
     sources = [table] if ratings is None else [table, ratings]
     # A data frame's columns may be numbers.
-    opinion, group = (None if name is None else str(name) for name in (opinion, group))
+    opinion, group, by = (None if name is None else str(name) for name in (opinion, group, by))
     asked = [str(name) for name in as_list(columns)]
     if out is not None:
         check_writable(out, sources)
-    scores = read_scores(sources, opinion, group, asked)
-    found = {"opinion": scores.opinion, "group": scores.group, "columns": list(scores.scores)}
+    scores = read_scores(sources, opinion, group, by, asked)
+    found = {
+        "opinion": scores.opinion,
+        "group": scores.group,
+        "by": scores.by,
+        "columns": list(scores.scores),
+    }
     settings = settings_of(table=table, ratings=ratings) | found | settings_of(out=out, seed=seed)
     result = _analyse(scores, seed, settings)
     if out is not None:
         if result._validation is None:
-            raise InputError(f"There is no measure to save in {out}: {TOO_FEW_TO_FIT}.")
+            error = NothingToSave(f"There is no measure to save in {out}: {result._obstacle}.")
+            error.result = result
+            raise error
         model = result._validation.model
         replace(model, columns=_as_quality_spells(model.columns)).save(out)
     return result
@@ -70,15 +97,42 @@ def _analyse(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> Perce
     whole = ~np.any([gaps[name] for name in inputs], axis=0)
     scores, opinions = {name: table.scores[name][whole] for name in inputs}, table.opinions[whole]
     groups = np.arange(len(opinions)) if table.groups is None else np.array(table.groups, object)[whole]
-    validation = cross_validate(scores, opinions, np.unique(groups, return_inverse=True)[1], seed)
+    codes = np.unique(groups, return_inverse=True)[1]
+    obstacle = obstacle_to_fitting(codes, seed)
+    validation = None if obstacle else cross_validate(scores, opinions, codes, seed)
+    singles = tuple(_single(name, values, table.opinions) for name, values in table.scores.items())
+    best = max((one for one in singles if one.name in inputs), key=lambda one: one.strength)
     return PerceiveResult(
         settings=settings,
         notes=(*table.notes, *_notes_on_values(table, inputs), *_notes_on_validation(table, validation)),
         _table=table,
-        _singles=tuple(_single(name, values, table.opinions) for name, values in table.scores.items()),
+        _singles=singles,
+        _p_value=min(1.0, len(inputs) * spearman_p_value(best.values, best.opinions, seed)),
+        _obstacle=obstacle,
+        by_type=list(_by_type(table, validation, whole)),
         _inputs=tuple(inputs),
         _validation=validation,
     )
+
+
+def _by_type(table: ScoreTable, validation: CrossValidation | None, whole: Array) -> Iterator[dict[str, Any]]:
+    """The figures of each score within each type. `whole` marks the rows that `validation` covers."""
+    types = np.array(table.types or (), object)
+    for kind in dict.fromkeys(table.types or ()):
+        rows = types == kind
+        for name, values in table.scores.items():
+            known = rows & ~np.isnan(values)
+            pair = values[known], table.opinions[known]
+            accuracy = _single(name, *pair).accuracy if _can_correlate(*pair) else _UNKNOWN
+            yield {"type": kind, "name": name, **vars(accuracy), "n": int(known.sum())}
+        if validation:
+            pair = validation.predicted[rows[whole]], validation.opinions[rows[whole]]
+            accuracy = accuracy_of(*pair) if _can_correlate(*pair) else _UNKNOWN
+            yield {"type": kind, "name": LEARNED, **vars(accuracy), "n": len(pair[0])}
+
+
+def _can_correlate(values: Floats, opinions: Floats) -> bool:
+    return len(values) > 2 and values.min() < values.max() and opinions.min() < opinions.max()
 
 
 def _single(name: str, values: Floats, opinions: Floats) -> Predictor:

@@ -11,6 +11,7 @@ from rankwise.perception.logistic import FEWEST_POINTS
 from rankwise.perception.model import OpinionModel, fit_opinion_model
 from rankwise.perception.statistics import ROUNDING, PredictionAccuracy
 from rankwise.stats.splits import deal_folds
+from rankwise.wording import counted
 
 MOST_FOLDS = 10
 
@@ -48,15 +49,30 @@ class CrossValidation:
         return self.closer and self.orders_better and self.gain[0] > 0
 
 
+def obstacle_to_fitting(groups: Ints, seed: int) -> str | None:
+    """Why no measure can be fitted and judged on these rows, if so. `groups` count from 0."""
+    if len(groups) <= FEWEST_POINTS:
+        return f"it takes {FEWEST_POINTS + 1} rows with all their scores, and there are {len(groups)}"
+    if not groups.any():
+        return "all rows are in one group, so none can be held out"
+    left = len(groups) - np.bincount(_folds(groups, seed)).max()
+    if left < FEWEST_POINTS:
+        return (
+            f"holding out the largest of the {groups.max() + 1} groups leaves {counted(int(left), 'row')}, "
+            f"and a fit takes {FEWEST_POINTS}"
+        )
+    return None
+
+
+def _folds(groups: Ints, seed: int) -> Ints:
+    return deal_folds(groups, np.zeros_like(groups), MOST_FOLDS, seed)
+
+
 def cross_validate(
     scores: Mapping[str, Floats], opinions: Floats, groups: Ints, seed: int
-) -> CrossValidation | None:
-    """Held-out accuracy, or None where too few rows are left to fit. `groups` count from 0."""
-    if len(opinions) <= FEWEST_POINTS:
-        return None
-    folds = deal_folds(groups, np.zeros_like(groups), MOST_FOLDS, seed)
-    if len(opinions) - np.bincount(folds).max() < FEWEST_POINTS:
-        return None
+) -> CrossValidation:
+    """Held-out accuracy, on rows that have no `obstacle_to_fitting`."""
+    folds = _folds(groups, seed)
     predicted, by_score = _predict_each_fold(scores, opinions, folds)
     learned = statistics.accuracy_of(predicted, opinions)
     singles = {name: statistics.accuracy_of(values, opinions) for name, values in by_score.items()}

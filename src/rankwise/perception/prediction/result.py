@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from rankwise.data.arrays import Floats
 from rankwise.errors import unknown
-from rankwise.perception.logistic import FEWEST_POINTS, LogisticCurve
+from rankwise.perception.logistic import LogisticCurve
 from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.perception.statistics import PredictionAccuracy
@@ -18,7 +17,6 @@ from rankwise.render.view import Axes, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
 
-TOO_FEW_TO_FIT = f"it takes two groups or more, and {FEWEST_POINTS} rows to fit on when any one is held out"
 _FIGURES = ("spearman", "pearson", "rmse", "degree")
 _MOST_POINTS = 2_000
 
@@ -49,7 +47,13 @@ class PerceiveResult(Result):
     _singles: tuple[Predictor, ...]
     _inputs: tuple[str, ...]
     """The scores that are complete enough to be compared and fitted."""
+    _p_value: float
+    """Of the strongest correlation, times the number of scores tried."""
     _validation: CrossValidation | None
+    _obstacle: str | None
+    """Why there is no validation."""
+    by_type: list[dict[str, Any]]
+    """With `by`: each score's figures within each type, under the keys of the JSON."""
 
     @property
     def predictors(self) -> list[dict[str, Any]]:
@@ -86,10 +90,7 @@ class PerceiveResult(Result):
 
     @property
     def _significant(self) -> bool:
-        """Whether the strongest correlation is significant at 5%, allowing for the number of scores tried."""
-        best = self._ranked[0]
-        needed = NormalDist().inv_cdf(1 - 0.025 / len(self._inputs))
-        return best.strength * math.sqrt(len(best.values) - 1) >= needed
+        return self._p_value <= 0.05
 
     def _fields(self) -> dict[str, Any]:
         learned = None
@@ -109,19 +110,25 @@ class PerceiveResult(Result):
             "n_stimuli": len(self._table.opinions),
             "predictors": self.predictors,
             "best": self._ranked[0].name,
+            "p_value": self._p_value,
             "learned": learned,
+            "by": self._table.by,
+            "by_type": self.by_type,
             "unmatched": self._table.unmatched,
         }
 
     def _view(self, full: bool) -> View:
         sections = [Section("Agreement with opinion", [self._predictors_table()])]
+        if self.by_type:
+            # First, so that --format prints it.
+            sections.insert(0, Section(f"For each {self._table.by}", [self._types_table()]))
         if self._validation:
             sections.append(Section("On equal terms", [self._held_out_table(self._validation)]))
         if full:
             sections.append(Section("Opinion against each score", [*self._charts().values()]))
         return View(
             title="Objective scores against opinion",
-            verdict=[" ".join(self._on_singles()), self._on_learned()],
+            verdict=[" ".join(self._on_singles()), *self._on_types(), self._on_learned()],
             subject=self._table.description,
             sections=sections,
         )
@@ -141,10 +148,35 @@ class PerceiveResult(Result):
         if len(leaders) < len(ranked):
             yield f"{ranked[-1].name} does worst, with {ranked[-1].strength:.3f}."
 
+    def _on_types(self) -> Iterator[str]:
+        strongest: dict[str, dict[str, Any]] = {}
+        for row in self.by_type:
+            if row["name"] != LEARNED and not math.isnan(row["spearman"]):
+                rivals = strongest.get(row["type"], row), row
+                strongest[row["type"]] = max(rivals, key=lambda one: abs(one["spearman"]))
+        leads = {
+            row["name"]: [kind for kind, best in strongest.items() if best["name"] == row["name"]]
+            for row in strongest.values()
+        }
+        if leads:
+            each = "; ".join(f"{name} for {listed(kinds, 4)}" for name, kinds in leads.items())
+            yield f"By {self._table.by}, the strongest correlation is that of {each}."
+
+    def _types_table(self) -> Table:
+        columns = ["type", "name", *_FIGURES, "n"]
+        return Table(
+            name="by_type",
+            title=f"For each {self._table.by}",
+            columns=columns,
+            rows=[[row[column] for column in columns] for row in self.by_type],
+            caption="Each score's curve is fitted again within each type. With few rows in a type, a lead "
+            "may be chance.",
+        )
+
     def _on_learned(self) -> str:
         validation = self._validation
         if validation is None:
-            return f"No measure is fitted: {TOO_FEW_TO_FIT}."
+            return f"No measure is fitted: {self._obstacle}."
         units = counted(validation.n_groups, "held-out " + ("row" if self._table.group is None else "group"))
         ours, theirs = validation.learned.rmse, validation.singles[validation.best_single].rmse
         evidence = f"on {units} its error (RMSE) is {ours:.3f} against {theirs:.3f}"

@@ -10,7 +10,7 @@ from rankwise.checks import as_list, choice, whole_number
 from rankwise.compute.discordance import degree_of_scores
 from rankwise.compute.lists import offsets_of
 from rankwise.data.arrays import Floats, Ints
-from rankwise.errors import Note
+from rankwise.errors import InputError, Note
 from rankwise.options import settings_of
 from rankwise.perception.options import RatingLayout
 from rankwise.perception.ratings import methods
@@ -26,30 +26,34 @@ SMALLEST_PANEL = 15
 
 
 def analyse_ratings(
-    data: object, method: str, references: object, layout: RatingLayout, seed: int
+    data: object, method: str, screen: bool, references: object, layout: RatingLayout, seed: int
 ) -> RatingsResult:
     whole_number(seed, "seed", least=0)
     method = choice(method, "method", METHODS)
+    if screen and method != "p913":
+        raise InputError(
+            "--screen goes with --method 'p913'. For the screened plain mean, give --method 'bt500'."
+        )
     rows = None if layout.rows is None else choice(layout.rows, "kind of rows", ROWS)
     layout = replace(layout, rows=rows, ignore=tuple(map(str, as_list(layout.ignore))) or None)
     panel = read_ratings(data, layout, references)
-    settings = settings_of(data=data, method=method, references=references) | vars(layout)
+    settings = settings_of(data=data, method=method, screen=screen, references=references) | vars(layout)
     votes = Votes(panel)
-    erratic = methods.screen(panel)
-    # Rejecting everybody would leave no scores.
-    rejected = erratic & ~erratic.all()
+    as_rated = methods.screen(panel)
+    erratic = methods.screen_without_bias(panel, votes) if screen else as_rated
+    rejects = screen or method == "bt500"
+    rejected = _rejected(erratic) & rejects
     estimates = {
         "mos": methods.plain_mean(votes),
-        "bt500": methods.plain_mean(votes, rejected),
-        "p913": methods.bias_removed(votes),
+        "bt500": methods.plain_mean(votes, _rejected(as_rated)),
+        "p913": methods.bias_removed(votes, rejected if screen else None),
         "p910": methods.consistency_weighted(votes),
     }
     chosen = estimates[method]
-    rejected &= method == "bt500"
     notes = (
         *panel.notes,
         *_notes_on_size(panel, chosen, len(panel.observers) - int(rejected.sum())),
-        *_notes_on_method(panel, votes, method, chosen, erratic),
+        *_notes_on_method(panel, votes, rejects, chosen, erratic),
     )
     return RatingsResult(
         settings=settings | {"scale": panel.scale.name},
@@ -60,6 +64,11 @@ def analyse_ratings(
         stimuli=_stimuli(panel, chosen, estimates),
         observers=_observers(panel, votes, chosen, erratic, rejected),
     )
+
+
+def _rejected(erratic: Flags) -> Flags:
+    """Nobody where all fail, since rejecting everybody would leave no scores."""
+    return erratic & ~erratic.all()
 
 
 def _stimuli(panel: Panel, chosen: Estimate, estimates: Mapping[str, Estimate]) -> tuple[Stimulus, ...]:
@@ -87,13 +96,14 @@ def _observers(
     panel: Panel, votes: Votes, chosen: Estimate, erratic: Flags, rejected: Flags
 ) -> tuple[Observer, ...]:
     repeats, degrees = _repeat_agreement(panel, votes), _degree_with_panel(votes)
-    n_ratings = np.bincount(panel.observer)
+    n_ratings, opposed = np.bincount(panel.observer), methods.against_the_panel(votes)
     return tuple(
         Observer(
             name=name,
             n=int(n_ratings[code]),
             rejected=bool(rejected[code]),
             fails_screening=bool(erratic[code]),
+            reversed=bool(opposed[code]),
             bias=float(chosen.bias[code]),
             inconsistency=float(chosen.inconsistency[code]),
             repeat_agreement=float(repeats[code]),
@@ -157,9 +167,9 @@ def _notes_on_size(panel: Panel, chosen: Estimate, n_kept: int) -> Iterator[Note
 
 
 def _notes_on_method(
-    panel: Panel, votes: Votes, method: str, chosen: Estimate, erratic: Flags
+    panel: Panel, votes: Votes, rejects: bool, chosen: Estimate, erratic: Flags
 ) -> Iterator[Note]:
-    if method == "bt500" and erratic.all():
+    if rejects and erratic.all():
         yield Note("all_rejected", "Every observer fails the screening, so all of them are kept.")
     if chosen.floor and (floored := _named(panel.observers, chosen.inconsistency <= chosen.floor)):
         yield Note(

@@ -14,6 +14,7 @@ from rankwise.perception.readers.ratings import Panel
 from rankwise.perception.statistics import ROUNDING, mean_by
 
 _MOST_ROUNDS = 2_000
+_REVERSED_CORRELATION = -0.5
 
 Flags = NDArray[np.bool_]
 
@@ -66,11 +67,12 @@ def plain_mean(votes: Votes, left_out: Flags | None = None) -> Estimate:
     return _estimate(votes, votes.score, weights, bias, votes.inconsistency(votes.means, bias))
 
 
-def bias_removed(votes: Votes) -> Estimate:
-    """The mean once each observer's bias is subtracted (`p913`)."""
+def bias_removed(votes: Votes, left_out: Flags | None = None) -> Estimate:
+    """The mean once each observer's bias is subtracted (`p913`), over those not `left_out`."""
+    weights = None if left_out is None else (~left_out[votes.observer]).astype(np.float64)
     bias = votes.bias(votes.means)
     unbiased = votes.score - bias[votes.observer]
-    return _estimate(votes, unbiased, None, bias, votes.inconsistency(votes.by_stimulus(unbiased), bias))
+    return _estimate(votes, unbiased, weights, bias, votes.inconsistency(votes.by_stimulus(unbiased), bias))
 
 
 def consistency_weighted(votes: Votes) -> Estimate:
@@ -116,6 +118,28 @@ def screen(panel: Panel) -> Flags:
     on_both_sides = 10 * np.abs(above - below) < 3 * (above + below)
     erratic: Flags = often & on_both_sides
     return erratic
+
+
+def screen_without_bias(panel: Panel, votes: Votes) -> Flags:
+    return screen(replace(panel, score=panel.score - votes.bias(votes.means)[panel.observer]))
+
+
+def against_the_panel(votes: Votes) -> Flags:
+    """The observers whose votes fall as the panel's rise, which the screening can miss.
+
+    The panel's mean includes their own vote: among three, the mean of the other two would be flat for both
+    sound observers.
+    """
+
+    def mean(values: Floats) -> Floats:
+        return mean_by(votes.observer, values, votes.n_observers)
+
+    own, panel = (
+        values - mean(values)[votes.observer] for values in (votes.score, votes.means[votes.stimulus])
+    )
+    spread = np.sqrt(mean(own**2) * mean(panel**2))
+    opposed: Flags = (spread > ROUNDING) & (mean(own * panel) < _REVERSED_CORRELATION * spread)
+    return opposed & (np.bincount(votes.observer) > 2) & (votes.n_observers > 2)
 
 
 def _estimate(

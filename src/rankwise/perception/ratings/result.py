@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
@@ -15,11 +15,13 @@ from rankwise.wording import counted, listed
 METHODS = {
     "mos": "the mean over observers",
     "bt500": "the mean over the observers who pass the screening of ITU-R BT.500",
-    "p913": "the mean once each observer's bias is removed (ITU-T P.913)",
+    "p913": "the mean once each observer's bias is removed (as in ITU-T P.913)",
     "p910": "a mean without bias in which consistent observers weigh more (ITU-T P.910)",
 }
 _TERMINAL_ROWS = 40
-_LABELLED_ROWS = 30
+_LABELLED_ROWS = 150
+_FEWEST_TO_SCREEN = 6
+"""Among five values, none can lie two sample deviations from their mean."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,7 @@ class Observer:
     repeat_agreement: float
     degree: float
     fails_screening: bool
+    reversed: bool
     n: int
 
 
@@ -64,6 +67,13 @@ class RatingsResult(Result):
     def plot_observers(self, ax: Axes | None = None) -> Axes:
         """Each observer's inconsistency against their bias."""
         return self._draw(self._observers_chart(), ax)
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        """With the stimuli in the order of the input, as in the JSON. Only what is shown is sorted."""
+        tables = super().tables
+        rows = {row[0]: row for row in tables["stimuli"].rows}
+        return tables | {"stimuli": replace(tables["stimuli"], rows=[rows[one.name] for one in self.stimuli])}
 
     def _fields(self) -> dict[str, Any]:
         return {
@@ -86,6 +96,15 @@ class RatingsResult(Result):
     @property
     def _best_first(self) -> list[Stimulus]:
         return sorted((stimulus for stimulus in self.stimuli if stimulus.n), key=lambda one: -one.score)
+
+    @property
+    def _rejects(self) -> bool:
+        return self.method == "bt500" or self.settings["screen"]
+
+    @property
+    def _meanings(self) -> dict[str, str]:
+        screened = {"p913": f"{METHODS['p913']}, over those who then pass the screening"}
+        return METHODS | screened if self.settings["screen"] else METHODS
 
     @property
     def _format(self) -> str:
@@ -114,16 +133,29 @@ class RatingsResult(Result):
         failed = [observer.name for observer in self.observers if observer.fails_screening]
         if len(self.observers) == 1:
             yield "With one observer there are no intervals."
+        elif not failed and (most := max(one.n for one in self.stimuli)) < _FEWEST_TO_SCREEN:
+            yield (
+                f"With {counted(most, 'observer')} a stimulus, there are too few to screen: the test of "
+                f"ITU-R BT.500 takes at least {_FEWEST_TO_SCREEN}."
+            )
         elif not failed:
             yield "No observer fails the screening of ITU-R BT.500."
         elif len(failed) == len(self.observers):
             yield "Every observer fails the screening of ITU-R BT.500: the panel does not agree."
         else:
             who = f"{counted(len(failed), 'observer fails', 'observers fail')} the screening of ITU-R BT.500"
-            outcome = (
-                "are left out" if self.method == "bt500" else "count here; --method 'bt500' leaves them out"
+            remedy = (
+                "--screen tests them again without their bias"
+                if self.method == "p913"
+                else "--method 'bt500' leaves them out"
             )
+            outcome = "are left out" if self._rejects else f"count here; {remedy}"
             yield f"{who}: {listed(failed)}. Their ratings {outcome}."
+        if opposed := [one.name for one in self.observers if one.reversed]:
+            yield (
+                f"{listed(opposed)} {'grades' if len(opposed) == 1 else 'grade'} high where the panel grades "
+                "low, as if the scale were reversed. Check those ratings."
+            )
         # The screening misses observers who err to one side, and cannot fail anyone in a small panel.
         usual = median(observer.inconsistency for observer in self.observers)
         missed = [
@@ -140,14 +172,15 @@ class RatingsResult(Result):
 
     def _stimuli_table(self, full: bool) -> Table:
         columns = ["name", "score", "low", "high", *(["std"] if full else []), "n", "grade"]
-        caption = f"The score is {METHODS[self.method]}; low and high bound its 95% interval."
+        caption = f"The score is {self._meanings[self.method]}; low and high bound its 95% interval."
         if any(not math.isnan(stimulus.dmos) for stimulus in self.stimuli):
             columns.append("dmos")
             caption += f" dmos is the score less that of its hidden reference, plus {self._scale.top}."
         if full and any(stimulus.reference for stimulus in self.stimuli):
             columns.append("reference")
-        shown: Sequence[Stimulus] = self.stimuli
-        if not full and len(ranked := self._best_first) > _TERMINAL_ROWS:
+        ranked = self._best_first
+        shown = ranked + [stimulus for stimulus in self.stimuli if not stimulus.n]
+        if not full and len(ranked) > _TERMINAL_ROWS:
             half = _TERMINAL_ROWS // 4
             shown = ranked[:half] + ranked[-half:]
             caption += (
@@ -165,7 +198,7 @@ class RatingsResult(Result):
             columns.append("repeat_agreement")
             caption += " Repeat agreement is how often they gave a stimulus the same grade again."
         if any(observer.fails_screening for observer in self.observers):
-            columns.append("rejected" if self.method == "bt500" else "fails_screening")
+            columns.append("rejected" if self._rejects else "fails_screening")
         shown: Sequence[Observer] = self.observers
         if not full and len(shown) > _TERMINAL_ROWS:
             most = _TERMINAL_ROWS // 2
@@ -189,9 +222,12 @@ class RatingsResult(Result):
             name="methods",
             title="The four methods",
             columns=["name", *METHODS],
-            rows=[[one.name, *(one.methods[method] for method in METHODS)] for one in self.stimuli],
+            rows=[
+                [one.name, *(one.methods[method] for method in METHODS)]
+                for one in sorted(self.stimuli, key=lambda one: -one.methods["mos"])
+            ],
             formats=dict.fromkeys(METHODS, self._format),
-            caption=" ".join(f"{method} is {meaning}." for method, meaning in METHODS.items()),
+            caption=" ".join(f"{method} is {meaning}." for method, meaning in self._meanings.items()),
         )
 
     def _scores_chart(self) -> Intervals | Plot:
@@ -210,6 +246,7 @@ class RatingsResult(Result):
             series=[Series(label="score", x=range(1, len(ranked) + 1), y=scores, low=low, high=high)],
             x_label="stimuli, best first",
             y_label=axis,
+            y_limits=(self._scale.bottom, self._scale.top),
             guides=[Guide(step, grade) for step, grade in zip(self._scale.steps, GRADES[1:], strict=True)],
         )
 

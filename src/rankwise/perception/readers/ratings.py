@@ -1,8 +1,10 @@
 """A panel's raw ratings, from one table or several."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -15,12 +17,11 @@ from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.table import InputTable
 from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import stimulus_names as naming
-from rankwise.perception.readers.opinion_headers import find_reference
+from rankwise.perception.readers import survey_files
 from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
+from rankwise.perception.readers.references import read_references
 from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale, parse_scale
 from rankwise.wording import counted, listed
-
-_SURVEY_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,13 +43,12 @@ class Panel:
 
 def read_ratings(data: object, layout: RatingLayout, references: object) -> Panel:
     scale = None if layout.scale is None else parse_scale(layout.scale)
-    sheets = _read_sheets(data, layout)
+    sheets, copies = _without_copies(_in_one_spelling(_read_sheets(data, layout)))
     stimuli, stimulus = _coded(chain.from_iterable(sheet.stimuli for sheet in sheets))
     observers, observer = _coded(chain.from_iterable(sheet.observers for sheet in sheets))
     score = np.concatenate([sheet.scores for sheet in sheets])
-    scale = _checked_scale(sheets, score, observer, scale)
-    made_from = _own_references(sheets) if references is None else _given_references(references, stimuli)
-    hidden = _hidden_references(stimuli, made_from)
+    scale = _checked_scale(sheets, score, observer, survey_files.declared_scale(sheets, scale))
+    made_from = read_references(references, sheets, stimuli)
     return Panel(
         stimuli=stimuli,
         observers=observers,
@@ -56,17 +56,19 @@ def read_ratings(data: object, layout: RatingLayout, references: object) -> Pane
         observer=observer,
         score=score,
         scale=scale,
-        references=made_from,
-        hidden_reference=hidden,
+        references=made_from.names,
+        hidden_reference=made_from.hidden,
         description=(
             f"{counted(len(score), 'rating')} of {counted(len(stimuli), 'stimulus', 'stimuli')} by "
             f"{counted(len(observers), 'observer')} on the {scale.name} scale "
             f"({'; '.join(dict.fromkeys(sheet.shape for sheet in sheets))})"
         ),
         notes=(
+            *survey_files.notes_on_surveys(sheets),
+            *copies,
             *(note for sheet in sheets for note in (*sheet.table.notes, *sheet.notes)),
             *_notes_on_names(sheets, stimuli, observers),
-            *_notes_on_references(stimuli, made_from, hidden),
+            *made_from.notes,
         ),
     )
 
@@ -78,22 +80,61 @@ def _read_sheets(data: object, layout: RatingLayout) -> list[Sheet]:
     sources = list(data) if several and isinstance(data, list | tuple) else [data]
     if not sources:
         raise InputError("Give at least one table of ratings.")
-    paths = Counter(Path(source).resolve() for source in sources if is_path(source))
-    if twice := [path.name for path, count in paths.items() if count > 1]:
-        raise InputError(f"{listed(twice)} is given twice. Give each file once.")
     titles = [f"table {number}" for number in range(1, len(sources) + 1)] if several else ["the ratings"]
     stems = [
         without_compression(Path(one)).stem if is_path(one) else title
         for one, title in zip(sources, titles, strict=True)
     ]
-    distinct = len(set(stems)) == len(stems)
+    # A file that is given twice must name the same observer both times, to be known as a copy.
+    places = [
+        str(Path(one).resolve()) if is_path(one) else stem for one, stem in zip(sources, stems, strict=True)
+    ]
+    distinct = len(set(stems)) == len(set(places))
+    owners: dict[str, str] = {}
     sheets = []
-    for source, title, short in zip(sources, titles, stems, strict=True):
+    for source, title, short, place in zip(sources, titles, stems, places, strict=True):
         table = _table_of(source, title)
-        sheets.append(read_sheet(table, layout, short if distinct else table.source, len(sources) == 1))
+        owner = owners.setdefault(place, short if distinct else table.source)
+        sheets.append(read_sheet(table, layout, owner, len(set(places)) == 1))
         if not len(sheets[-1].scores):
             raise InputError(f"{table.source} holds no ratings: every score is empty.")
     return sheets
+
+
+def _in_one_spelling(sheets: list[Sheet]) -> list[Sheet]:
+    """The sheets with names that differ only in Unicode normalisation spelled as they first were."""
+    first: dict[str, str] = {}
+
+    @cache
+    def spelled(name: str) -> str:
+        return first.setdefault(unicodedata.normalize("NFC", name), name)
+
+    return [
+        replace(
+            sheet,
+            observers=list(map(spelled, sheet.observers)),
+            stimuli=list(map(spelled, sheet.stimuli)),
+            references=sheet.references and list(map(spelled, sheet.references)),
+        )
+        for sheet in sheets
+    ]
+
+
+def _without_copies(sheets: list[Sheet]) -> tuple[list[Sheet], list[Note]]:
+    """The sheets less those that repeat an earlier one, as a second download does, and a note on those."""
+    kept: dict[object, Sheet] = {}
+    copies = []
+    for sheet in sheets:
+        content = (
+            *sheet.observers,
+            *sheet.stimuli,
+            sheet.scores.tobytes(),
+            *sorted(survey_files.surveys_of(sheet)),
+        )
+        if kept.setdefault(content, sheet) is not sheet:
+            copies.append(sheet.table.source)
+    message = f"Counted once, since an earlier table has the same observers and ratings: {listed(copies, 3)}."
+    return list(kept.values()), [Note("duplicate_files", message)] if copies else []
 
 
 def _is_record(source: object) -> bool:
@@ -110,9 +151,7 @@ def _table_of(source: object, what: str) -> InputTable:
             )
         return InputTable(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
     table = naming.read_rows(source, what)
-    version = table.find("format_version")
-    if version is not None and (table.numbers(version, allow_empty=True) > _SURVEY_FORMAT_VERSION).any():
-        raise InputError(f"{table.source} comes from the survey of a newer rankwise. Upgrade rankwise.")
+    survey_files.check_version(table)
     return table
 
 
@@ -160,43 +199,6 @@ def _locate(sheets: list[Sheet], rating: int) -> tuple[Sheet, int]:
     return sheet, rating
 
 
-def _own_references(sheets: list[Sheet]) -> dict[str, str]:
-    references: dict[str, str] = {}
-    for sheet in sheets:
-        for rating, (name, reference) in enumerate(zip(sheet.stimuli, sheet.references or (), strict=False)):
-            if reference and references.setdefault(name, reference) != reference:
-                raise InputError(
-                    f"{sheet.table.place(int(sheet.rows[rating]))}: the reference of {name} is {reference}, "
-                    f"but earlier it was {references[name]}. Give each stimulus one name and one reference."
-                )
-    return references
-
-
-def _given_references(source: object, stimuli: list[str]) -> dict[str, str]:
-    table = naming.read_rows(source, "the references")
-    column = find_reference(table)
-    names = naming.stimulus_names(table)
-    references = naming.names_in(table, table.column("reference") if column is None else column)
-    matches = naming.match_names(stimuli, names)
-    if not matches:
-        raise InputError(
-            f"{table.source} names none of the stimuli. It has {listed(names, 3)}; the ratings have "
-            f"{listed(stimuli, 3)}."
-        )
-    return {stimuli[code]: references[row] for code, row in matches.items() if references[row]}
-
-
-def _hidden_references(stimuli: list[str], references: Mapping[str, str]) -> Ints:
-    """Each stimulus's rated reference, or -1. "cat" finds "cat.png"; "cat.png" does not find "cat.jpg"."""
-    codes = naming.unique_spellings(stimuli, naming.stem) | naming.unique_spellings(stimuli, str)
-    hidden = np.array([codes.get(references.get(name, ""), -1) for name in stimuli])
-    # A stimulus that names only itself is a version that kept the file name of its source.
-    hidden[hidden == np.arange(len(hidden))] = -1
-    serving = hidden[hidden >= 0]
-    hidden[serving] = np.where(hidden[serving] < 0, serving, hidden[serving])
-    return hidden
-
-
 def _notes_on_names(sheets: list[Sheet], stimuli: list[str], observers: list[str]) -> Iterator[Note]:
     tables = Counter(name for sheet in sheets for name in dict.fromkeys(sheet.observers))
     if shared := [name for name, count in tables.items() if count > 1]:
@@ -209,17 +211,3 @@ def _notes_on_names(sheets: list[Sheet], stimuli: list[str], observers: list[str
         spellings = Counter(name.casefold() for name in names)
         if alike := sorted((name for name in names if spellings[name.casefold()] > 1), key=str.casefold):
             yield Note("similar_names", f"{listed(alike)} differ only in letter case, and are kept apart.")
-
-
-def _notes_on_references(stimuli: list[str], references: Mapping[str, str], hidden: Ints) -> Iterator[Note]:
-    lacking = [
-        references[name]
-        for name, code in zip(stimuli, hidden, strict=True)
-        if code < 0 and name in references
-    ]
-    if lacking:
-        yield Note(
-            "unrated_references",
-            f"There is no DMOS for {counted(len(lacking), 'stimulus', 'stimuli')}, whose reference was not "
-            f"rated as a stimulus of its own: {listed(list(dict.fromkeys(lacking)))}.",
-        )

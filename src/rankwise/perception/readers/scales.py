@@ -8,6 +8,14 @@ from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.errors import InputError
 
 GRADES = ("bad", "poor", "fair", "good", "excellent")
+IMPAIRMENTS = (
+    "very annoying",
+    "annoying",
+    "slightly annoying",
+    "perceptible, but not annoying",
+    "imperceptible",
+)
+"""The same five grades, where an image is judged against its reference."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ LEARNED = "learned"
 """The name of the fitted measure."""
 MAX_OBJECTIVE_SCORE = 1e100
 """The squares of larger numbers overflow in the fit."""
+MAX_TYPES = 100
 _OPINIONS = ("mos", "opinion", "score", "dmos")
 _ID_WORDS = ("name", "group", *headers.STIMULUS, *headers.REFERENCE)
 _FEWEST_ROWS = 3
@@ -37,6 +38,9 @@ class ScoreTable:
     """Each varies. A value may be infinite, or NaN where it is missing."""
     group: str | None
     groups: list[str] | None
+    by: str | None
+    types: list[str] | None
+    """Each row's value in the column `by`."""
     likely_group: str | None
     """A column to suggest for `group`."""
     unmatched: Mapping[str, list[str]]
@@ -46,7 +50,7 @@ class ScoreTable:
 
 
 def read_scores(
-    sources: Sequence[object], opinion: str | None, group: str | None, columns: Sequence[str]
+    sources: Sequence[object], opinion: str | None, group: str | None, by: str | None, columns: Sequence[str]
 ) -> ScoreTable:
     """The scores and opinions in `sources`: one table, or two in either order."""
     whats = ["the table", "the ratings"]
@@ -72,7 +76,12 @@ def read_scores(
     grouped = _find([group], list(sides), "--group") if group else None
     if grouped == (judged, column):
         raise InputError(f"{group} is the opinion itself. Give --group the column that names the sources.")
-    chosen, left_out = _choose(list(sides), columns, (judged, column), grouped)
+    typed = _find([by], list(sides), "--by") if by else None
+    if typed == (judged, column):
+        raise InputError(f"{by} is the opinion itself. Give --by the column that names each row's type.")
+    types = names_at(*typed, sides[typed[0]], ". Give every row its type.") if typed else None
+    refuse_past(MAX_TYPES, len(set(types or ())), "types", f"--by {by!r}")
+    chosen, left_out = _choose(list(sides), columns, (judged, column), (grouped, typed))
     scores = _varying_scores(chosen, sides, opinions, left_out)
     likely = [table.header[found] for table in sides if (found := headers.find_reference(table)) is not None]
     return ScoreTable(
@@ -81,6 +90,8 @@ def read_scores(
         scores=scores,
         group=grouped[0].header[grouped[1]] if grouped else None,
         groups=names_at(*grouped, sides[grouped[0]], ". Give every row its group.") if grouped else None,
+        by=typed[0].header[typed[1]] if typed else None,
+        types=types,
         likely_group=next(iter(likely), None),
         unmatched=unmatched,
         description=(
@@ -153,7 +164,7 @@ def _choose(
     tables: list[InputTable],
     asked: Sequence[str],
     opinion: tuple[InputTable, int],
-    group: tuple[InputTable, int] | None,
+    labels: Sequence[tuple[InputTable, int] | None],
 ) -> tuple[list[tuple[InputTable, int]], dict[str, list[str]]]:
     """The columns of objective scores, and the other columns of numbers by why they are left out."""
     left_out: dict[str, list[str]] = {reason: [] for reason in _LEFT_OUT}
@@ -167,7 +178,7 @@ def _choose(
         return chosen, left_out
     table, chosen = tables[0], []
     for column, name in enumerate(table.header):
-        if (table, column) in (opinion, group) or not table.is_numeric(column):
+        if (table, column) in (opinion, *labels) or not table.is_numeric(column):
             continue
         if reason := _reason_against(table, name):
             left_out[reason].append(name or "the index")
@@ -217,7 +228,7 @@ def _varies(values: Floats) -> bool:
 
 def _values(table: InputTable, column: int, finite: bool) -> Floats:
     """The column, with NaN for gaps. A score may be infinite, as PSNR is for a perfect copy."""
-    values = table.numbers(column, allow_empty=True) if finite else _with_infinities(table, column)
+    values = table.numbers(column, allow_empty=True) if finite else with_infinities(table, column)
     huge = np.isfinite(values) & (np.abs(values) > MAX_OBJECTIVE_SCORE)
     if huge.any():
         raise InputError(
@@ -226,7 +237,7 @@ def _values(table: InputTable, column: int, finite: bool) -> Floats:
     return values
 
 
-def _with_infinities(table: InputTable, column: int) -> Floats:
+def with_infinities(table: InputTable, column: int) -> Floats:
     """The column with its infinities, which are blanked while the table parses the other cells."""
     cells = table.columns[column]
     if cells.dtype.kind == "f" and cells.ndim == 1:

@@ -1,6 +1,6 @@
 """From a folder of images to the result of `survey`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -11,8 +11,10 @@ from rankwise.io.images.batch import map_images
 from rankwise.io.images.codecs import as_png
 from rankwise.io.images.files import count_pixels, read_image, require_images
 from rankwise.options import settings_of
+from rankwise.perception.quality.pairs import match_pairs
 from rankwise.perception.survey.result import Procedure, SurveyImage, SurveyResult
 from rankwise.storage import PathLike, check_writable
+from rankwise.wording import listed
 
 MAX_SURVEY_BYTES = 300_000_000
 """Browsers fail on much larger pages."""
@@ -20,27 +22,62 @@ _BYTES_A_PIXEL = 24
 
 
 def build_survey(
-    folder: PathLike, html: PathLike | None, procedure: Procedure, threads: int | None
+    folder: PathLike,
+    reference: PathLike | None,
+    html: PathLike | None,
+    procedure: Procedure,
+    threads: int | None,
 ) -> SurveyResult:
     files = require_images(folder)
+    originals = {} if reference is None else _originals(reference, files)
+    paths = [*files.items(), *{path: (path.name, path) for path in originals.values()}.values()]
     if html is not None:
-        check_writable(html, files.values())
-    stimuli = _read_stimuli(files, threads, folder)
-    settings = settings_of(folder=folder, html=html) | vars(procedure)
+        check_writable(html, [path for _, path in paths])
+    images = _read_images(paths, threads, folder)
+    stimuli = images[: len(files)]
+    places = {path: place for place, (_, path) in enumerate(paths[len(files) :], start=len(files))}
+    shown_first = [places[path] for path in originals.values()]
+    for stimulus, place in zip(stimuli, shown_first, strict=False):
+        _check_sizes(stimulus, images[place])
+    settings = settings_of(folder=folder, reference=reference, html=html) | procedure.settings
     result = SurveyResult(
-        _stimuli=stimuli, _procedure=procedure, notes=tuple(procedure.notes_on(stimuli)), settings=settings
+        _stimuli=stimuli,
+        _references=images[len(files) :],
+        _shown_first=shown_first,
+        _procedure=procedure,
+        notes=tuple(procedure.notes_on(stimuli)),
+        settings=settings,
     )
     if html is not None:
         result.to_html(html)
     return result
 
 
-def _read_stimuli(files: Mapping[str, Path], threads: int | None, folder: PathLike) -> list[SurveyImage]:
+def _originals(reference: PathLike, files: Mapping[str, Path]) -> dict[str, Path]:
+    """Each image's reference, matched as `quality` matches them. References without a version are unused."""
+    pairs, _ = match_pairs(reference, files, skip_unmatched=True)
+    found = {pair.name: Path(str(pair.reference)) for pair in pairs}
+    if strays := [name for name in files if name not in found]:
+        raise InputError(f"{reference} has no reference for {listed(strays)}. Add it, or take the image out.")
+    return found
+
+
+def _check_sizes(version: SurveyImage, original: SurveyImage) -> None:
+    if (version.width, version.height) != (original.width, original.height):
+        raise InputError(
+            f"{version.name} is {version.width} × {version.height}, but its reference {original.name} is "
+            f"{original.width} × {original.height}. Give them one size."
+        )
+
+
+def _read_images(
+    files: Sequence[tuple[str, Path]], threads: int | None, folder: PathLike
+) -> list[SurveyImage]:
     stimuli, size = [], 0
     outcomes = map_images(
-        lambda name: _stimulus(name, files[name]),
-        list(files),
-        lambda name: _BYTES_A_PIXEL * count_pixels(files[name]),
+        lambda file: _stimulus(*file),
+        files,
+        lambda file: _BYTES_A_PIXEL * count_pixels(file[1]),
         local_executor(threads).resources,
         "Reading images",
     )

@@ -1,33 +1,18 @@
-"use strict";
-const FORMAT_VERSION = 1;
-const byId = (id) => document.getElementById(id);
-const survey = JSON.parse(byId("survey").textContent);
+const FORMAT_VERSION = 2;
 const pictures = document.querySelectorAll("script.picture");
-const storageKey = `rankwise-survey:${FORMAT_VERSION}:${survey.id}`;
+const trialCount = survey.practice.length + survey.presentations * survey.stimuli.length;
 
-let observer = "";
+let session = null;
 let trials = [];
-let answers = [];
 let showing = null; // The trial under way. Timers that find another here have been overtaken.
+
+const isFinished = ({ answers }) => answers.length >= trialCount;
 
 function show(id) {
   for (const screen of ["welcome", "pause", "stage", "vote", "done"]) byId(screen).hidden = screen !== id;
+  for (const button of document.querySelectorAll(".undo")) button.hidden = !session?.answers.length;
+  byId("unsaved").hidden = true;
   byId(id).querySelector("input, .main")?.focus({ preventScroll: true });
-}
-
-// Storage
-
-function withStorage(use) {
-  try {
-    return use();
-  } catch {
-    byId("no-storage").hidden = false;
-    return null;
-  }
-}
-
-function storedAnswers() {
-  return withStorage(() => JSON.parse(localStorage.getItem(`${storageKey}:${observer}`))) ?? [];
 }
 
 // Order
@@ -44,7 +29,7 @@ function randomNumbers(text) {
 }
 
 // The order follows from the seed and the name, so a reload finds it again.
-function planTrials() {
+function planTrials(observer) {
   const random = randomNumbers(`${survey.seed}:${observer}`);
   const plan = survey.practice.map((image) => ({ image, presentation: 0 }));
   for (let presentation = 1; presentation <= survey.presentations; presentation++) {
@@ -75,42 +60,66 @@ function centre(image) {
   image.style.cssText = `transform-origin: 0 0; transform: scale(${scale}) translate(${left}px, ${top}px)`;
 }
 
-async function present() {
-  const trial = (showing = { ...trials[answers.length] });
-  const image = new Image();
-  image.alt = "";
-  image.src = `data:image/png;base64,${pictures[trial.image].textContent}`;
-  byId("stage").replaceChildren();
-  show("stage");
-  await Promise.all([image.decode(), wait(survey.gap)]);
-  if (showing !== trial) return;
+// Also when the window changes during a showing, as when a phone is turned.
+function placeImage() {
+  const image = byId("stage").firstChild;
+  if (!image || byId("stage").hidden) return;
   centre(image);
-  byId("stage").append(image);
-  trial.cropped = !fits(survey.stimuli[trial.image]);
-  await wait(survey.exposure);
-  if (showing !== trial) return;
-  byId("count").textContent = position();
+  showing.cropped ||= !fits(survey.stimuli[showing.image]);
+}
+
+async function present() {
+  const trial = (showing = { ...trials[session.answers.length], cropped: false });
+  for (const picture of survey.form === "double" ? [survey.references[trial.image], trial.image] : [trial.image]) {
+    const image = new Image();
+    image.alt = "";
+    image.src = `data:image/png;base64,${pictures[picture].textContent}`;
+    byId("stage").replaceChildren();
+    show("stage");
+    await Promise.all([image.decode(), wait(survey.gap)]);
+    if (showing !== trial) return;
+    byId("stage").append(image);
+    placeImage();
+    await wait(survey.exposure);
+    if (showing !== trial) return;
+  }
+  byId("count").textContent = position(session);
+  if (byId("continuous")) {
+    byId("continuous").reset();
+    byId("next").disabled = true;
+  }
   show("vote");
 }
 
-function position() {
+function position({ answers }) {
   const practice = survey.practice.length;
   if (answers.length < practice) return `Practice ${answers.length + 1} of ${practice}`;
-  return `Image ${answers.length - practice + 1} of ${trials.length - practice}`;
+  return `Image ${answers.length - practice + 1} of ${trialCount - practice}`;
 }
 
 function vote(score) {
-  if (byId("vote").hidden) return;
-  answers.push({
-    score,
-    screen: `${inDevicePixels(screen.width)}x${inDevicePixels(screen.height)}`,
-    cropped: showing.cropped,
-  });
-  withStorage(() => localStorage.setItem(`${storageKey}:${observer}`, JSON.stringify(answers)));
-  if (answers.length === trials.length) show("done");
-  else if (answers.length === survey.practice.length) pause("That was the practice", "From here on your grades count.");
+  if (byId("vote").hidden || overtaken()) return;
+  const size = `${inDevicePixels(screen.width)}x${inDevicePixels(screen.height)}`;
+  session.keep([...session.answers, { score, screen: size, cropped: showing.cropped }]);
+  if (isFinished(session)) show("done");
+  else if (session.answers.length === survey.practice.length) pause("That was the practice", "From here on your grades count.");
   else present();
 }
+
+function undo() {
+  if (!session?.answers.length || overtaken()) return;
+  session.keep(session.answers.slice(0, -1));
+  pause("Your last grade is taken back", `You will see it again: ${position(session)}.`);
+}
+
+// A tab that has fallen behind must not write its shorter list over the other tab's grades.
+function overtaken() {
+  if (!session?.catchUp()) return false;
+  pause("Continued in another tab", `All those grades are kept. ${whatIsNext()}`);
+  return true;
+}
+
+const whatIsNext = () => (isFinished(session) ? "Continue to save them." : `Next: ${position(session)}.`);
 
 function pause(title, text) {
   showing = null;
@@ -120,20 +129,38 @@ function pause(title, text) {
 }
 
 function begin(name) {
-  observer = name;
+  session = Session.of(name);
+  const { observer, answers } = session;
   withStorage(() => sessionStorage.setItem(storageKey, observer));
-  trials = planTrials();
-  answers = storedAnswers();
-  if (answers.length >= trials.length) pause(`${observer} has finished`, "Continue to save those answers.");
-  else if (answers.length) pause(`Welcome back, ${observer}`, `Your answers were kept. Next: ${position()}.`);
+  trials = planTrials(observer);
+  const greeting = isFinished(session) ? `${observer} has finished` : `Welcome back, ${observer}`;
+  if (answers.length) pause(greeting, `Your answers were kept. ${whatIsNext()}`);
   else if (survey.practice.length) pause("First, some practice", "These grades are not recorded.");
   else pause("Ready", "The first image follows a grey screen.");
 }
 
 function welcome() {
+  session = null;
   withStorage(() => sessionStorage.removeItem(storageKey));
+  const open = Session.observers().map((name) => new Session(name)).filter((one) => !one.isSaved);
+  byId("sessions").replaceChildren(...open.map(offer));
+  byId("unfinished").hidden = !open.length;
   byId("observer").value = "";
   show("welcome");
+}
+
+function offer(earlier) {
+  const button = document.createElement("button");
+  button.type = "button";
+  button.textContent = `Continue as ${earlier.observer} (${isFinished(earlier) ? "not saved" : position(earlier)})`;
+  button.addEventListener("click", () => begin(earlier.observer));
+  return button;
+}
+
+function leave() {
+  if (!isFinished(session) || session.isSaved || !byId("unsaved").hidden) return welcome();
+  show("done");
+  byId("unsaved").hidden = false;
 }
 
 // The file
@@ -144,19 +171,24 @@ function csvText(text) {
 }
 
 function save() {
-  const lines = ["observer,stimulus,score,presentation,trial,screen,cropped,survey,format_version"];
+  if (overtaken()) return;
+  const { observer, answers } = session;
+  const lines = ["observer,stimulus,score,presentation,trial,screen,cropped,survey,format_version,scale_top,form"];
+  const common = [`s${survey.id}`, FORMAT_VERSION, byId("slider")?.max ?? 5, survey.form];
   trials.forEach(({ image, presentation }, place) => {
     if (!presentation) return;
     const { score, screen, cropped } = answers[place];
     const names = [observer, survey.stimuli[image].name].map(csvText);
     const trial = place - survey.practice.length + 1;
-    lines.push([...names, score, presentation, trial, screen, cropped, `s${survey.id}`, FORMAT_VERSION].join(","));
+    lines.push([...names, score, presentation, trial, screen, cropped, ...common].join(","));
   });
   const link = document.createElement("a");
   // The byte order mark tells Excel that the names are UTF-8.
   link.href = URL.createObjectURL(new Blob(["\ufeff", lines.join("\r\n"), "\r\n"], { type: "text/csv" }));
   link.download = `ratings-${observer.replace(/[^\p{L}\p{N}]+/gu, "_")}-${survey.id}.csv`;
   link.click();
+  session.markSaved();
+  byId("unsaved").hidden = true;
 }
 
 // Events
@@ -169,23 +201,43 @@ byId("welcome").addEventListener("submit", (event) => {
   event.preventDefault();
   begin(byId("observer").value.trim());
 });
-byId("continue").addEventListener("click", () => (answers.length < trials.length ? present() : show("done")));
+byId("continue").addEventListener("click", () => (isFinished(session) ? show("done") : present()));
 byId("save").addEventListener("click", save);
 byId("full-screen").hidden = !document.fullscreenEnabled;
 byId("full-screen").addEventListener("click", () => document.documentElement.requestFullscreen());
-for (const button of document.querySelectorAll(".leave")) button.addEventListener("click", welcome);
+for (const button of document.querySelectorAll(".leave")) button.addEventListener("click", leave);
+for (const button of document.querySelectorAll(".undo")) button.addEventListener("click", undo);
+for (const type of ["input", "pointerdown"]) byId("slider")?.addEventListener(type, () => (byId("next").disabled = false));
+byId("continuous")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  vote(byId("slider").valueAsNumber);
+});
+// The second click of a double-click would land on the next screen.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.stopPropagation();
+  event.preventDefault();
+}, { capture: true });
 for (const button of document.querySelectorAll(".grade")) {
   button.addEventListener("click", () => vote(Number(button.value)));
 }
 addEventListener("keydown", (event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Backspace") undo();
   // By place too, since some keyboards give digits only with Shift.
   const digit = /^[1-5]$/.exec(event.key) ?? /(?<=^Digit)[1-5]$/.exec(event.code);
-  if (digit && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) vote(Number(digit[0]));
+  if (digit && byId("grades")) vote(Number(digit[0]));
 });
 document.addEventListener("visibilitychange", () => {
   if (document.hidden && !byId("stage").hidden) pause("Paused", "The image that you missed will be shown again.");
 });
 addEventListener("resize", checkWindow);
+addEventListener("resize", placeImage);
+addEventListener("storage", overtaken);
+addEventListener("beforeunload", (event) => {
+  const atRisk = session?.answers.length && (isFinished(session) || !byId("no-storage").hidden);
+  if (atRisk && !session.isSaved) event.preventDefault();
+});
 
 checkWindow();
 const returning = withStorage(() => sessionStorage.getItem(storageKey));

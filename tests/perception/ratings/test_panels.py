@@ -1,0 +1,99 @@
+"""Survey files, small panels, and the screening after bias removal."""
+
+import csv
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from tests.perception.ratings import reference
+from tests.perception.ratings.reference import analyse, by_name, codes
+from tests.perception.ratings.test_methods import panel_of, with_erratic_observer
+from tests.perception.ratings.test_ratings import refused, write  # noqa: F401
+
+RELEASED = "observer,stimulus,score,presentation,trial,screen,cropped,survey,format_version"
+
+
+def saved(observer, score=4, survey="s1", cropped="false", top=None):
+    """A survey's file, in format 1 unless it has a `top`."""
+    header, end = (RELEASED, "1") if top is None else (f"{RELEASED},scale_top,form", f"2,{top},single")
+    rows = (f'"{observer}","a.png",{score},{n},{n},800x600,{cropped},{survey},{end}' for n in (1, 2))
+    return "\r\n".join([f"\ufeff{header}", *rows, ""])
+
+
+@pytest.fixture
+def pooled(write):  # noqa: F811
+    return lambda *texts: rw.ratings([write(text, f"{n}.csv") for n, text in enumerate(texts)]).to_dict()
+
+
+def test_files_of_both_formats_are_pooled(pooled):
+    result = pooled(saved("ann"), saved("bob", 2, top=5))
+    assert (result["stimuli"][0]["score"], result["scale"], codes(result)) == (3, [1, 5], ["few_observers"])
+
+
+def test_a_file_says_its_scale(pooled):
+    assert pooled(saved("ann", 3, top=100))["stimuli"][0]["grade"] == "bad"
+    with refused("The scales differ: 1-5 in"):
+        pooled(saved("ann"), saved("bob", top=100))
+
+
+def test_other_surveys_and_cropped_grades_are_noted(pooled):
+    mixed, cropped, _ = pooled(saved("ann"), saved("bob", survey="s2", cropped="TRUE"))["notes"]
+    assert (mixed["code"], cropped["code"]) == ("mixed_surveys", "cropped_grades")
+    assert cropped["message"].startswith(
+        "2 grades were given to an image that did not fit the window, by bob"
+    )
+
+
+def test_a_copy_counts_once(pooled, write):  # noqa: F811
+    result = pooled(saved("ann"), saved("bob"), saved("ann"))
+    assert by_name(result["observers"], "n") == {"ann": 2, "bob": 2}
+    assert codes(result) == ["duplicate_files", "few_observers"]
+    ann, bob = (write("image,score\na,4\n", name) for name in ("ann.csv", "bob.csv"))
+    assert by_name(rw.ratings([ann, bob, ann]).to_dict()["observers"], "n") == {"ann": 1, "bob": 1}
+
+
+def test_two_normalisations_of_a_name_are_one_observer(pooled):
+    assert by_name(pooled(saved("Zo\u00e9"), saved("Zoe\u0301", 2))["observers"], "n") == {"Zo\u00e9": 4}
+
+
+@pytest.mark.parametrize(("noise", "dmos"), [(9, [None, None]), (0, [5, 3])])
+def test_a_version_with_its_originals_name_is_no_reference(cli, write, noise, dmos):  # noqa: F811
+    original = np.full((16, 16), 100, np.uint8)
+    quality = rw.quality({"a.png": original}, {"a.png": original + noise, "q10/a.png": original + 30})
+    scores = write(next(iter(quality.tables.values())).to_csv(), "scores.csv")
+    found = cli(
+        "ratings", write("stimulus,ann,bob\na.png,4,4\nq10/a.png,2,2\n"), "--references", scores, "--json"
+    )
+    assert [one["dmos"] for one in found.json["stimuli"]] == dmos
+
+
+def test_three_observers_are_too_few_to_screen_and_a_reversed_one_is_named():
+    result = analyse(panel_of([[5, 4, 1], [4, 4, 2], [3, 2, 3], [2, 2, 5], [1, 2, 5]]))
+    assert "too few to screen" in result["summary"]
+    assert "No observer fails" not in result["summary"]
+    assert "o2 grades high where the panel grades low" in result["summary"]
+    assert by_name(result["observers"], "reversed") == {"o0": False, "o1": False, "o2": True}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_screening_after_bias_removal_follows_the_definition(seed):
+    panel = with_erratic_observer(seed)
+    bias = reference.p913(panel)[1]
+    unbiased = [(observer, stimulus, score - bias[observer]) for observer, stimulus, score in panel]
+    rejected = reference.screened_out(unbiased)
+    result = analyse(panel, method="p913", screen=True)
+    assert {one["name"] for one in result["observers"] if one["rejected"]} == rejected
+    kept = [rating for rating in unbiased if rating[0] not in rejected]
+    assert by_name(result["stimuli"], "score") == pytest.approx(reference.scores(kept))
+    with refused("goes with method='p913'"):
+        analyse(panel, screen=True)
+
+
+@pytest.mark.parametrize("name", ["nflx_public", "nflx_public_4outliers"])
+def test_the_full_p913_gives_sureals_scores(reference_data, cli, name):
+    folder = reference_data / "ratings"
+    with (folder / f"{name}.expected_stimuli.csv").open() as file:
+        published = {row["stimulus"]: float(row["p913"]) for row in csv.DictReader(file)}
+    found = cli("ratings", folder / f"{name}.ratings.csv", "--method", "p913", "--screen", "--json").json
+    assert by_name(found["stimuli"], "score") == pytest.approx(published, abs=1e-6)
