@@ -1,4 +1,7 @@
-"""Opens a page in headless Chromium. A test module imports `browser` and `open_page`, and uses the latter."""
+"""Opens a page in headless Chromium. A test module imports `browser` and `open_page`, and uses the latter.
+
+For Firefox it imports `downloads` and `firefox`, a Selenium driver: Playwright fails on Debian's build.
+"""
 
 import shutil
 from contextlib import contextmanager
@@ -9,6 +12,17 @@ import pytest
 from playwright.sync_api import Page, sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+# Beyond the updates and telemetry that geckodriver turns off itself.
+FIREFOX_OFFLINE = {
+    "network.dns.disabled": True,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "toolkit.telemetry.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "browser.safebrowsing.downloads.enabled": False,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+}
 
 
 def find_chromium():
@@ -69,3 +83,27 @@ def open_page(browser):
     yield lambda path, **options: visit(browser, path, **options)
     for context in browser.contexts:
         context.close()
+
+
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def firefox(downloads):
+    from selenium import webdriver
+
+    binary, driver = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
+    if not (binary and driver):
+        pytest.skip("Firefox or geckodriver is not on PATH")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = binary
+    for argument in ("-headless", "--width=500", "--height=900"):
+        options.add_argument(argument)
+    saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+    for name, value in (FIREFOX_OFFLINE | saving).items():
+        options.set_preference(name, value)
+    # With the driver's path given, Selenium neither downloads one nor reports its use.
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as launched:
+        yield launched
