@@ -25,6 +25,16 @@ the same order.
 """
 
 ADDING = """\
+## Parameters
+
+| parameter | takes |
+| --- | --- |
+| `degree` of poly and npoly | Any number above 0. Unless it is whole, a negative base is an error. |
+| `@weights(path="w.npy")` | One row or column: a factor for each coordinate of items and queries. |
+| `mahalanobis(covariance="c.npy")` | A covariance matrix, in place of the items' own. |
+
+Both files hold only numbers: as `.npy`, as `.csv` with commas and no header, or as text with spaces.
+
 ## Adding a measure
 
 A measure that is a function of an existing base (`src/rankwise/measures/bases.py`) is one row in

@@ -3,6 +3,7 @@
 import os
 import shutil
 import uuid
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -108,3 +109,25 @@ def load_model(path: PathLike, kind: str, keys: tuple[str, ...]) -> dict[str, ND
             f"{path} was written by `rankwise {made_by}`; this needs one from `rankwise {kind}`."
         )
     return arrays
+
+
+def load_numbers(path: PathLike) -> NDArray[np.float64]:
+    """The finite numbers in an .npy file, a .csv file without a header, or text with spaces between them."""
+    suffix = Path(path).suffix.lower()
+    try:
+        with warnings.catch_warnings(action="error"):  # NumPy only warns of an empty file or complex numbers.
+            if suffix == ".npy":
+                values = np.load(path, allow_pickle=False)
+            else:
+                values = np.loadtxt(path, delimiter="," if suffix == ".csv" else None, encoding="utf-8-sig")
+            numbers = np.asarray(values, dtype=np.float64)
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file.") from None
+    except (OSError, EOFError, TypeError, ValueError, Warning) as error:
+        raise InputError(
+            f"{path} must hold only numbers: as .npy, as .csv with commas and no header, or as UTF-8 text "
+            f"with spaces. NumPy says: {error}"
+        ) from error
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{path} holds NaN or an infinity. Fix that value.")
+    return numbers

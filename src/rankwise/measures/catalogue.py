@@ -4,7 +4,15 @@ import numpy as np
 
 from rankwise.data.arrays import Floats
 from rankwise.measures import bases, steps
-from rankwise.measures.parameters import Parameter, count, one_of, positive, positive_or_infinite, real, text
+from rankwise.measures.parameters import (
+    Parameter,
+    exponent,
+    one_of,
+    positive,
+    positive_or_infinite,
+    real,
+    text,
+)
 from rankwise.measures.row import (
     BINARY,
     DISTANCE,
@@ -21,8 +29,10 @@ def _root(values: Floats, _: object) -> Floats:
     return np.sqrt(values)
 
 
-def _power(values: Floats, degree: int) -> Floats:
-    """By squaring, which is many times faster than `pow`."""
+def _power(values: Floats, degree: float) -> Floats:
+    """A whole power by squaring, which is many times faster than `pow`. Any other is NaN below 0."""
+    if degree % 1:
+        return np.power(values, degree)
     if degree == 1:
         return values
     half = _power(values, degree // 2)
@@ -30,7 +40,7 @@ def _power(values: Floats, degree: int) -> Floats:
 
 
 _SIGMA = Parameter("sigma", positive)
-_DEGREE = Parameter("degree", count, 3)
+_DEGREE = Parameter("degree", exponent, 3)
 _ON_SHARES = "Among rows that already sum to 1 it is a distance."
 
 LEGEND = "Of two sets, a counts the shared ones, b and c the two kinds of mismatch, and d the shared zeros."
@@ -133,7 +143,7 @@ ROWS = (
         link_formula="(t + offset)^degree",
         parameters=(_DEGREE, Parameter("offset", real(), 1.0)),
         keeps_gaps=False,
-        folds_at=lambda values: None if values["degree"] % 2 else -values["offset"],
+        folds_at=lambda values: None if values["degree"] % 2 == 1 else -values["offset"],
         axioms=SYMMETRIC,
     ),
     Row(
@@ -144,7 +154,7 @@ ROWS = (
         link_formula="t^degree",
         parameters=(_DEGREE, Parameter("offset", real(least=0), 1.0)),
         keeps_gaps=False,
-        folds_at=lambda values: None if values["degree"] % 2 else 0.0,
+        folds_at=lambda values: None if values["degree"] % 2 == 1 else 0.0,
         axioms=MAXIMAL,
     ),
     Row(
@@ -154,7 +164,7 @@ ROWS = (
         link=_root,
         link_formula="√t",
         prepare=steps.WHITENING,
-        parameters=(Parameter("shrinkage", real(0, 1)),),
+        parameters=(Parameter("shrinkage", real(0, 1)), Parameter("covariance", text)),
         axioms=DISTANCE,
         proviso="Where the covariance is singular it is only a quasi-distance.",
     ),
@@ -269,7 +279,7 @@ ROWS = (
         name="hausdorff",
         formula="the larger of the two directed distances between point sets",
         base=bases.HAUSDORFF,
-        parameters=(Parameter("align", one_of("translation", "rigid")),),
+        parameters=(Parameter("align", one_of("translation", "rigid", "similarity")),),
         axioms=lambda values: QUASI_DISTANCE if values["align"] else DISTANCE,
         proviso="With align= the value comes from a local search, so the triangle inequality holds only "
         "as far as that finds the best motion.",

@@ -14,7 +14,7 @@ from rankwise.data.arrays import Array, Floats, numeric
 from rankwise.errors import InputError
 from rankwise.limits import MAX_ALIGNED_DIMENSIONS, refuse_past
 
-ALIGNMENTS = ("translation", "rigid")
+ALIGNMENTS = ("translation", "rigid", "similarity")
 
 # Up to this many pairs of points, all their distances cost less than two tree searches.
 _FEW_PAIRS = 20_000
@@ -38,6 +38,8 @@ def hausdorff(a: ArrayLike, b: ArrayLike, align: str | None = None) -> float:
         align: "translation" or "rigid" (translation and rotation, never a mirror image) moves one set
             onto the other first. That is a local search from several starts: the value is the distance
             after a real motion, never above the unaligned one, but a better motion may exist.
+            "similarity" first scales each set to a root-mean-square radius of 1, and then moves it rigidly,
+            so the value is in units of that radius.
     """
     first, second = _points(a, "a"), _points(b, "b")
     if first.shape[1] != second.shape[1]:
@@ -91,8 +93,17 @@ class _PointSet:
 
         return KDTree(self.distinct)
 
+    @cached_property
+    def shape(self) -> "_PointSet":
+        """Centred, at a root-mean-square radius of 1. A free scale would reward shrinking sets to a point."""
+        points = self.distinct / (self.size or 1.0)
+        centred = points - points.mean(axis=0)
+        return _PointSet(centred / (np.sqrt((centred**2).sum(axis=1).mean()) or 1.0))
+
 
 def _distance(a: _PointSet, b: _PointSet, align: str | None) -> float:
+    if align == "similarity":
+        return _distance(a.shape, b.shape, "rigid")
     size = max(a.size, b.size)
     if size and not 1e-100 < size < 1e100:
         # Squares would overflow or vanish, and scaling by a power of two is exact.

@@ -47,6 +47,12 @@ def count(value: Value, name: str) -> int:
     return int(real(1, 2e9)(whole, name))
 
 
+def exponent(value: Value, name: str) -> float:
+    """A number above 0; an int where it is whole, since only those may raise a negative base."""
+    number = positive(value, name)
+    return count(value, name) if number.is_integer() else number
+
+
 def one_of(*choices: str) -> Check:
     return lambda value, name: checks.choice(value, name, choices)
 

@@ -189,6 +189,11 @@ class BlockScorer:
 
 
 def not_finite(fitted: Fitted, score: float, query: str, item: str) -> InputError:
+    if np.isnan(score) and fitted.values.get("degree", 1) % 1:
+        return InputError(
+            f"{fitted.name} has a negative base for {item} against the query in {query} (rows count from 0), "
+            "and a fractional degree needs <x,y> + offset ≥ 0. Raise offset, or take a whole degree."
+        )
     fault = "NaN, not a score," if np.isnan(score) else "an infinite score"
     return InputError(
         f"{fitted.name} gives {fault} for {item} against the query in {query} (rows count from 0). "

@@ -15,7 +15,7 @@ from rankwise.errors import InputError, Note
 from rankwise.measures.bases import rescaled
 from rankwise.measures.columns import Columns
 from rankwise.measures.parameters import Parameter, count, text
-from rankwise.storage import load_model
+from rankwise.storage import load_model, load_numbers
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,37 @@ def _fit_int8(columns: Columns) -> Transform:
     return Transform(quantise)
 
 
-def _fit_whitening(columns: Columns, shrinkage: float | None) -> Transform:
-    covariance = columns.covariance
+def _fit_weights(columns: Columns, path: str) -> Transform:
+    weights = load_numbers(path)
+    if weights.size != columns.dim or weights.squeeze().ndim > 1:
+        raise InputError(
+            f"{path} holds numbers of the shape {weights.shape}, but @weights needs one row or column of "
+            f"{columns.dim}: a weight for each coordinate."
+        )
+    return Transform(partial(np.multiply, weights.ravel()))
+
+
+def _given_covariance(path: str, dim: int) -> Floats:
+    matrix = np.atleast_2d(load_numbers(path))
+    if matrix.shape != (dim, dim):
+        raise InputError(
+            f"{path} has the shape {matrix.shape}, but these vectors' covariance is {dim} × {dim}."
+        )
+    # Judged as correlations, with room for a matrix that was saved in float32.
+    unit = np.sqrt(np.abs(np.diag(matrix)))
+    unit[unit == 0] = 1
+    scaled = matrix / unit / unit[:, None]
+    if np.abs(scaled - scaled.T).max() > 1e-6 or np.linalg.eigvalsh(scaled)[0] < -1e-6 * dim:
+        raise InputError(f"{path} is no covariance, which is symmetric and has no negative eigenvalue.")
+    return (matrix + matrix.T) / 2
+
+
+def _fit_mahalanobis(columns: Columns, shrinkage: float | None, covariance: str | None) -> Transform:
+    matrix = columns.covariance if covariance is None else _given_covariance(covariance, columns.dim)
+    return _whitening(columns, matrix, shrinkage)
+
+
+def _whitening(columns: Columns, covariance: Floats, shrinkage: float | None) -> Transform:
     if shrinkage:
         even = np.trace(covariance) / columns.dim * np.eye(columns.dim)
         covariance = (1 - shrinkage) * covariance + shrinkage * even
@@ -189,6 +218,12 @@ STEPS = {
             fit=_fixed(lambda values: (values > 0).astype(np.float64)),
             bits=1,
         ),
+        Step(
+            name="weights",
+            meaning="each column multiplied by its number in a file",
+            fit=_fit_weights,
+            parameters=(Parameter("path", text, required=True),),
+        ),
     )
 }
 # It works on lists, not on vectors: see rankers/rescore.py.
@@ -202,5 +237,5 @@ RESCORE = Suffix(
 CENTRED_ROWS = Step(name="centred_rows", meaning="each row's mean removed", fit=_fixed(_centred_rows))
 SHARES = Step(name="shares", meaning="rows scaled to sum 1", fit=_fixed(_shares), refuses_zero_rows=True)
 ROOT_SHARES = replace(SHARES, name="root_shares", fit=_fixed(lambda values: np.sqrt(_shares(values))))
-WHITENING = Step(name="whitening", meaning="unit covariance", fit=_fit_whitening)
+WHITENING = Step(name="whitening", meaning="unit covariance", fit=_fit_mahalanobis)
 LEARNED = Step(name="learned", meaning="multiplied by a learned W", fit=_fit_learned, bits=32)

@@ -11,7 +11,7 @@ from rankwise.errors import InputError
 from rankwise.measures import steps
 from rankwise.measures.fitting import fit_measures, score_matrix
 from rankwise.measures.measure import Measure
-from rankwise.storage import load_model
+from rankwise.storage import load_model, load_numbers
 
 MOST_DIMENSIONS = 2_048
 _MOST_VALUES_SHOWN, _MOST_ITEMS_SHOWN = 12, 5
@@ -113,9 +113,15 @@ def _widened(pool: Floats, width: int, cut: int) -> Floats:
 
 
 def _width_of_model(measure: Measure) -> int | None:
+    """The width that a file in the spec dictates, if any."""
+    for step in measure.steps:
+        if "n" in step.values:
+            return None
+        if "path" in step.values:
+            return load_numbers(step.values["path"]).size
+    if path := measure.values.get("covariance"):
+        return len(np.atleast_2d(load_numbers(path)))
     if measure.row is None or measure.row.prepare is not steps.LEARNED:
         return None
     weights = load_model(measure.values["path"], "learn", ("W",))["W"]
-    return (
-        None if weights.ndim != 2 or any("n" in step.values for step in measure.steps) else weights.shape[1]
-    )
+    return weights.shape[1] if weights.ndim == 2 else None
