@@ -62,13 +62,15 @@ def judge_clusterings(
     notes = [*collection.notes, *notes, *labelled.zero_vector_notes(measures, items)]
     cuts = []
     for fitted in fit_measures(measures, items, seed):
-        codes, curve = cheapest_cut(fitted, items, classes, linkage, executor)
-        cuts.append((fitted.name, codes[in_file_order], curve))
+        codes, curve, top = cheapest_cut(fitted, items, classes, linkage, executor)
+        cuts.append((fitted.name, codes[in_file_order], curve, top))
         notes += fitted.notes
         if fitted.row.median_sigma and curve.score[-1] == 0:
             message = f"{fitted.name} underflows to 0, so its last merges tie. Give it a larger sigma."
             notes.append(Note("underflow", message))
-    results = [score_clustering(name, codes, classes[in_file_order], curve) for name, codes, curve in cuts]
+    results = [
+        score_clustering(name, codes, classes[in_file_order], curve, top) for name, codes, curve, top in cuts
+    ]
     subject = f"{collection.description}; {linkage} linkage"
     return clusters_result(results, collection.ids.take(np.sort(chosen)), classes, subject, notes, settings)
 

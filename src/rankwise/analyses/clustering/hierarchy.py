@@ -4,6 +4,7 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from rankwise.analyses.clustering.cost import CostCurve, costs_after_merges
+from rankwise.analyses.clustering.tree_top import TreeTop
 from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.rows import Rows
@@ -30,8 +31,8 @@ def check_linkage(linkage: str, measure: Measure) -> None:
 
 def cheapest_cut(
     fitted: Fitted, items: Rows, classes: Ints, linkage: str, executor: Executor
-) -> tuple[Ints, CostCurve]:
-    """Each item's cluster at the cheapest cut, and the cost at every cut."""
+) -> tuple[Ints, CostCurve, TreeTop]:
+    """Each item's cluster at the cheapest cut, the cost at every cut, and the top of the tree."""
     tree = hierarchy.linkage(_dissimilarities(fitted, items, executor), linkage)
     heights = tree[:, 2]
     tolerance = 0 if linkage in ("single", "complete") else _ROUNDING
@@ -43,8 +44,9 @@ def cheapest_cut(
         cost=costs_after_merges(tree[:, :2].astype(np.int64), classes)[cuts],
         score=np.append(np.nan, -heights if fitted.row.larger_is_closer else heights)[cuts],
     )
+    top = TreeTop.of(tree, int(cuts[curve.cheapest]), fitted.row.larger_is_closer)
     tree[:, 2] = np.arange(1, items.n)
-    return hierarchy.fcluster(tree, cuts[curve.cheapest], "distance") - 1, curve
+    return hierarchy.fcluster(tree, cuts[curve.cheapest], "distance") - 1, curve, top
 
 
 def _dissimilarities(fitted: Fitted, items: Rows, executor: Executor) -> Floats:

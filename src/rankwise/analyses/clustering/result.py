@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rankwise.analyses.clustering.cost import CostCurve, cost_of, majority_total
+from rankwise.analyses.clustering.tree_top import TreeTop
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
-from rankwise.errors import InputError, Note
+from rankwise.errors import InputError, Note, unknown
 from rankwise.render.view import Axes, Block, Guide, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed, percent
@@ -32,6 +33,7 @@ class Clustering:
     ari: float
     nmi: float
     curve: CostCurve | None
+    _top: TreeTop | None
 
     def _fields(self) -> dict[str, Any]:
         keys = ("name", "cost", "n_clusters", "saving", "purity", "ari", "nmi")
@@ -40,7 +42,7 @@ class Clustering:
 
 
 def score_clustering(
-    name: str, assignments: Ints, classes: Ints, curve: CostCurve | None = None
+    name: str, assignments: Ints, classes: Ints, curve: CostCurve | None = None, top: TreeTop | None = None
 ) -> Clustering:
     # Imported here, so that scikit-learn is not yet in memory while a hierarchy is built.
     from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
@@ -56,6 +58,7 @@ def score_clustering(
         ari=float(adjusted_rand_score(classes, assignments)),
         nmi=float(normalized_mutual_info_score(classes, assignments)),
         curve=curve,
+        _top=top,
     )
 
 
@@ -84,6 +87,19 @@ class ClustersResult(Result):
             raise InputError("Given assignments have one cost each, and no curve to plot.")
         return self._draw(self._plot(), ax)
 
+    def plot_tree(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:
+        """The top of one measure's tree (by default the cheapest's), with its cheapest cut."""
+        if not self._are_hierarchies:
+            raise InputError("Given assignments have no tree to plot.")
+        return self._draw(self._tree(name), ax)
+
+    def _tree(self, name: str | None = None) -> Plot:
+        tops = {result.name: result._top for result in self.results if result._top}
+        name = name or min(self.results, key=lambda result: result.cost).name
+        if name not in tops:
+            raise unknown("measure", name, tops)
+        return tops[name].chart(name)
+
     @property
     def _are_hierarchies(self) -> bool:
         return self.results[0].curve is not None
@@ -91,7 +107,7 @@ class ClustersResult(Result):
     def _view(self, full: bool) -> View:
         blocks: list[Block] = [self._table()]
         if full and self._are_hierarchies:
-            blocks.append(self._plot())
+            blocks += [self._plot(), self._tree()]
         return View(
             title="How many clicks would labelling take?",
             verdict=self._verdict(),
