@@ -270,6 +270,7 @@ def explain(
     data: Any = None,
     queries: Any = None,
     at: float | None = None,
+    k: int = 10,
     ids: Any = None,
     query_ids: Any = None,
     column: str | None = None,
@@ -285,6 +286,7 @@ def explain(
             holds there, and gives real items as counterexamples. A function is tested on them.
         queries: Query vectors. Without them, items stand in.
         at: A score threshold under the first measure, to be given in the second's terms.
+        k: How many of each measure's best items the pictures mark.
         ids, query_ids: A file or a sequence of ids, to name real counterexamples by.
         column, id_column: The columns of a table that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
@@ -294,4 +296,4 @@ def explain(
         QueryOptions(queries, ids=ids, query_ids=query_ids),
         ReadingOptions(column, id_column, features),
     )
-    return explain_measures(first, second, data, at, query, reading, seed)
+    return explain_measures(first, second, data, at, k, query, reading, seed)

@@ -162,6 +162,7 @@ def explain(
     *,
     data: str | None = None,
     at: float | None = None,
+    k: Annotated[int, Parameter(name="-k")] = 10,
     queries: File = None,
     ids: File = None,
     query_ids: File = None,
@@ -178,12 +179,13 @@ def explain(
         second: Another, to hold against the first.
         data: Vectors on which to check a condition and look for real counterexamples.
         at: A score threshold under the first measure, to be given in the second's terms.
+        k: How many of each measure's best items the pictures mark.
         queries: A file of query vectors. Without it, items stand in.
         ids: A file with the items' ids, one a line.
         query_ids: A file with the queries' ids, one a line.
     """
     explaining = partial(rw.explain, first, second, data=data, queries=queries, ids=ids, query_ids=query_ids)
-    deliver(output, lambda: explaining(at=at, seed=seed, **vars(reading)))
+    deliver(output, lambda: explaining(at=at, k=k, seed=seed, **vars(reading)))
 
 
 def measures(*, output: Output | None = None, seed: Seed = 0) -> None:

@@ -129,6 +129,8 @@ def _paint_scene(scene: Scene, ax: Axes) -> None:
     if scene.rows:
         _name_ticks(ax.yaxis, scene.rows)
         ax.yaxis.grid(False)
+    if scene.square:
+        ax.set_box_aspect(1)
     ax.minorticks_off()
     ax.set(xlim=(scene.x.start, scene.x.end), ylim=(scene.y.start, scene.y.end), axisbelow=True)
     ax.spines[["top", "right", "left"]].set_visible(False)

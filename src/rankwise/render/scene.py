@@ -52,6 +52,7 @@ class Scene:
     rows: Sequence[str] = ()
     """Names from top to bottom, at y = 0, 1, 2 and so on, in place of ticks."""
     beyond: Sequence[OffAxisLabel] = ()
+    square: bool = False
 
 
 def lay_out(chart: Plot | Intervals | Dendrogram, series: Sequence[str]) -> Scene:
@@ -64,7 +65,12 @@ def _plot(chart: Plot, series: Sequence[str]) -> Scene:
     labels = [line.label for line in chart.series]
     # A chart about no measure starts the palette afresh.
     look = looks([*series, *labels] if set(labels) & set(series) else labels)
-    x = axis_over((line.x for line in chart.series), chart.x_label, log=chart.log_x, ticks=chart.x_ticks)
+    x = axis_over(
+        chart.x_limits or [line.x for line in chart.series],
+        chart.x_label,
+        log=chart.log_x,
+        ticks=chart.x_ticks,
+    )
     heights = [part for line in chart.series for part in (line.y, line.low, line.high)]
     y = axis_over(chart.y_limits or [*heights, *(guide.value for guide in chart.guides)], chart.y_label)
     guides = _guide_marks(chart.guides, x, upright=False)
@@ -75,7 +81,9 @@ def _plot(chart: Plot, series: Sequence[str]) -> Scene:
         for group in groups
         if group[0].label
     ]
-    return Scene(x.uncrowded(), y, [*guides, *marks], [*dict.fromkeys(keys), *_guide_keys(guides)])
+    return Scene(
+        x.uncrowded(), y, [*guides, *marks], [*dict.fromkeys(keys), *_guide_keys(guides)], square=chart.square
+    )
 
 
 def _coinciding(series: Sequence[Series]) -> list[list[Series]]:
@@ -110,7 +118,7 @@ def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
     values, low, high = positions(chart.values), positions(chart.low), positions(chart.high)
     lines = positions([guide.value for guide in chart.guides])
     near = _rows_on_axis(lines, values, low, high)
-    x = axis_over([values[near], low[near], high[near], lines], chart.x_label, steps=4)
+    x = axis_over(chart.x_limits or [values[near], low[near], high[near], lines], chart.x_label, steps=4)
     y = _row_axis(len(chart.labels))
     guides = _guide_marks(chart.guides, y, upright=True)
     marks, known = list(guides), looks(series)

@@ -83,6 +83,9 @@ class Plot(Chart):
     y_limits: tuple[float, float] | None = None
     guides: Sequence[Guide] = ()
     """Horizontal."""
+    x_limits: tuple[float, float] | None = None
+    square: bool = False
+    """Drawn as wide as high, so that with equal limits a circle stays one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +99,7 @@ class Intervals(Chart):
     x_label: str
     guides: Sequence[Guide] = ()
     """Vertical."""
+    x_limits: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

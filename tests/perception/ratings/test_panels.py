@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from tests.browser import browser, open_page  # noqa: F401
 from tests.perception.ratings import reference
 from tests.perception.ratings.reference import analyse, by_name, codes
 from tests.perception.ratings.test_methods import panel_of, with_erratic_observer
@@ -97,3 +98,13 @@ def test_the_full_p913_gives_sureals_scores(reference_data, cli, name):
         published = {row["stimulus"]: float(row["p913"]) for row in csv.DictReader(file)}
     found = cli("ratings", folder / f"{name}.ratings.csv", "--method", "p913", "--screen", "--json").json
     assert by_name(found["stimuli"], "score") == pytest.approx(published, abs=1e-6)
+
+
+def test_the_page_of_forty_images_is_sorted_named_and_on_the_scale(open_page, tmp_path):  # noqa: F811
+    result = rw.ratings(np.random.default_rng(0).integers(1, 6, (40, 3)), rows="stimuli")
+    result.to_html(tmp_path / "ratings.html")
+    page = open_page(tmp_path / "ratings.html").page
+    best_first = [one.name for one in sorted(result.stimuli, key=lambda one: -one.score)]
+    assert page.locator(".rw-intervals .rw-rows > div").all_inner_texts() == best_first
+    assert page.locator(".rw-data").first.locator("tbody tr > :first-child").all_inner_texts() == best_first
+    assert page.locator(".rw-intervals .rw-x span").all_inner_texts() == list("12345")

@@ -23,12 +23,14 @@ def explain_measures(
     second: MeasureLike | None,
     data: Any,
     at: float | None,
+    k: int,
     query: QueryOptions,
     reading: ReadingOptions,
     seed: int,
 ) -> MeasureExplanation | PairExplanation:
     measures = [_explainable(spec) for spec in ([first] if second is None else [first, second])]
     seed, at = whole_number(seed, "seed", least=0), None if at is None else number(at, "at")
+    k = whole_number(k, "k")
     if at is not None and second is None:
         raise InputError("--at translates a threshold from one measure to another. Name the second too.")
     of_data = {"queries": query.queries, "ids": query.ids, "query_ids": query.query_ids, **vars(reading)}
@@ -39,10 +41,10 @@ def explain_measures(
         raise InputError("--query-ids needs --queries: drawn queries have their items'.")
     opened = None if data is None else _read(measures, data, query, reading, seed)
     names = dict(zip(("first", "second"), (measure.name for measure in measures), strict=False))
-    settings = names | settings_of(data=data, **of_data, at=at, seed=seed)
+    settings = names | settings_of(data=data, **of_data, at=at, k=k, seed=seed)
     if second is None:
         return explain_measure(measures[0], opened, seed, settings)
-    return PairExplainer(measures[0], measures[1], opened, seed).explain(at, settings)
+    return PairExplainer(measures[0], measures[1], opened, seed).explain(at, k, settings)
 
 
 def _explainable(spec: MeasureLike) -> Measure:

@@ -6,9 +6,11 @@ from typing import Any, ClassVar, Literal
 
 from rankwise.analyses.theory.counterexamples import Counterexample
 from rankwise.analyses.theory.examples import describe_collection, format_item
+from rankwise.analyses.theory.length_bound import LengthBound
 from rankwise.analyses.theory.offers import EngineAdvice
 from rankwise.analyses.theory.thresholds import Translation
-from rankwise.render.view import Block, Section, Table, Text, View
+from rankwise.errors import InputError
+from rankwise.render.view import Axes, Block, Plot, Section, Table, Text, View
 from rankwise.results import Result
 from rankwise.wording import counted, percent
 
@@ -29,6 +31,9 @@ class PairExplanation(Result):
     """Whether the equivalence holds on the data; None where there is nothing to check, or too much."""
     counterexample: Counterexample | None
     translation: Translation | None
+    length_bound: LengthBound | None
+    """With data, for cosine and a measure that differs from it only through the items' lengths."""
+    _charts: tuple[Plot, ...]
     _on_the_data: tuple[str, ...]
     _provisos: tuple[str, ...]
     _assuming: str
@@ -41,6 +46,26 @@ class PairExplanation(Result):
         """`at` in the second measure's terms."""
         return self.translation.threshold if self.translation else None
 
+    def plot_level_lines(self, ax: Axes | None = None) -> Axes:
+        """Both measures' level lines around a query in the plane."""
+        return self._plot(
+            "level_lines", "two catalogue measures that are defined on any points of the plane", ax
+        )
+
+    def plot_length_and_angle(self, ax: Axes | None = None) -> Axes:
+        """The items by their length and their angle to one query, with each measure's top k marked."""
+        return self._plot("length_and_angle", "vectors as --data", ax)
+
+    def plot_scores(self, ax: Axes | None = None) -> Axes:
+        """One measure's scores against the other's, for one query."""
+        return self._plot("scores", "--data", ax)
+
+    def _plot(self, name: str, needs: str, ax: Axes | None) -> Axes:
+        for chart in self._charts:
+            if chart.name == name:
+                return self._draw(chart, ax)
+        raise InputError(f"This picture needs {needs}.")
+
     def _fields(self) -> dict[str, Any]:
         return {
             "measures": self.measures,
@@ -51,6 +76,7 @@ class PairExplanation(Result):
             "counterexample": self.counterexample and asdict(self.counterexample),
             "threshold": self.threshold,
             "translation": self.translation and asdict(self.translation),
+            "length_bound": self.length_bound and asdict(self.length_bound),
             "engines": [advice.engines for advice in self._advice],
         }
 
@@ -58,6 +84,8 @@ class PairExplanation(Result):
         tables = {advice.through: advice.table for advice in self._advice if advice.table}
         engines = [replace(table, name=f"engines_{name}") for name, table in tables.items() if table]
         sections = [Section("Counterexample", list(self._example()))]
+        if full:
+            sections.append(Section("In pictures", self._charts))
         sections += [Section(table.title, [table]) for table in engines]
         return View(
             title=" and ".join(self.measures),

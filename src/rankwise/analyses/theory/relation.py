@@ -3,17 +3,26 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from typing import Any
+
+import numpy as np
 
 from rankwise.analyses.theory import thresholds
 from rankwise.analyses.theory.counterexamples import Counterexample, small_counterexample
 from rankwise.analyses.theory.evidence import ConditionCheck, Evidence
+from rankwise.analyses.theory.length_bound import Directions, LengthBound, differs_by_length
+from rankwise.analyses.theory.level_lines import level_lines
 from rankwise.analyses.theory.offers import advise
+from rankwise.analyses.theory.one_query import query_charts
 from rankwise.analyses.theory.pair import PairExplanation, Relation
 from rankwise.analyses.theory.proofs import Condition, Proof, prove
 from rankwise.analyses.theory.sample import FittedData, ScoredSample, sample_pairs
 from rankwise.errors import InputError
 from rankwise.measures.measure import Measure
+from rankwise.measures.scoring import BlockScorer
+from rankwise.options import AgreementOptions
+from rankwise.render.view import Plot
 from rankwise.wording import counted, listed
 
 
@@ -24,7 +33,7 @@ class PairExplainer:
     data: FittedData | None
     seed: int
 
-    def explain(self, at: float | None, settings: Mapping[str, Any]) -> PairExplanation:
+    def explain(self, at: float | None, k: int, settings: Mapping[str, Any]) -> PairExplanation:
         proof = self._proof
         first, second = [one.row for one in (self.data.fitted if self.data else (self.first, self.second))]
         translation = None if at is None else self._translate(at)
@@ -36,6 +45,8 @@ class PairExplainer:
             holds=self._holds,
             counterexample=self._counterexample,
             translation=translation,
+            length_bound=self._length_bound,
+            _charts=tuple(self._charts(k)),
             _on_the_data=tuple(self._on_the_data()),
             _provisos=tuple(self._provisos()),
             _assuming=self._assuming,
@@ -85,6 +96,29 @@ class PairExplainer:
             return None
         return small_counterexample((self.first, self.second), self.seed)
 
+    def _charts(self, k: int) -> Iterator[Plot]:
+        if plane := level_lines((self.first, self.second), self.seed):
+            yield plane
+        if self.data and self._sample:
+            ids = self._counterexample.ids if self._counterexample else None
+            yield from query_charts(self.data, self._sample, ids[0] if ids else None, k, self.seed)
+
+    @cached_property
+    def _length_bound(self) -> LengthBound | None:
+        if not (self.data and self._sample):
+            return None
+        for at, (cosine, other) in enumerate(permutations(self.data.fitted)):
+            if differs_by_length(other, cosine):
+                sample, items = self._sample, self.data.items.rows
+                cosines = BlockScorer(sample.queries, sample.items).base(cosine)
+                directions = Directions.of(
+                    sample.queries.within(cosine.space).values,
+                    np.where(np.isnan(sample.scores[at]), np.nan, cosines),
+                )
+                lengths = Evidence(items, items).lengths(items, cosine.space)
+                return directions.bound(other, lengths, AgreementOptions.threshold)
+        return None
+
     def _provisos(self) -> Iterator[str]:
         both, proof = (self.first, self.second), self._proof
         if proof is None:
@@ -109,6 +143,8 @@ class PairExplainer:
             telling = [check.figure for check in self._checks.values() if check.holds == self._holds]
             answer = {True: "holds", False: "does not hold", None: "holds as far as it was checked"}
             yield f"On this data it {answer[self._holds]}: {listed(telling)}."
+        if self._length_bound:
+            yield self._length_bound.sentence(self.first.name, self.second.name)
         if self._sample and not self._holds and not (self._counterexample and self._counterexample.ids):
             queries = counted(len(self._sample.query_ids), "query", "queries")
             items = counted(len(self._sample.item_ids), "item")

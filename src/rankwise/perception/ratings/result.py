@@ -237,7 +237,14 @@ class RatingsResult(Result):
         if len(ranked) <= _LABELLED_ROWS:
             labels = [stimulus.name for stimulus in ranked]
             return Intervals(
-                name="scores", title=title, labels=labels, values=scores, low=low, high=high, x_label=axis
+                name="scores",
+                title=title,
+                labels=labels,
+                values=scores,
+                low=low,
+                high=high,
+                x_label=axis,
+                x_limits=(self._scale.bottom, self._scale.top),
             )
         return Plot(
             name="scores",
