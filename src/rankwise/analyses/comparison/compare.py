@@ -123,7 +123,7 @@ def _compared(
     explaining = reasons.reducers if rules.exact_depths else []
     others = [*explaining, *(grading.reducers if grading else [])]
     measured, results = measure_agreement(lineup, rules, others, executor)
-    findings = reasons.finish(results[: len(explaining)], measured.depths)
+    findings = reasons.finish(results[: len(explaining)], measured.depths, rules.threshold)
     beside, error = measured.beside(baseline), measured.sampling_error_beside(baseline)
     degrees = judge_degrees(lineup, beside, dataset.query_sample, proofs, rules.threshold, rules.seed, error)
     found = Agreement(

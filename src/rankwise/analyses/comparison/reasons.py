@@ -44,12 +44,12 @@ class Reasons:
     def reducers(self) -> list[Reducer]:
         return [self._counter]
 
-    def finish(self, results: Sequence[Any], depths: Sequence[AtDepth]) -> Findings:
+    def finish(self, results: Sequence[Any], depths: Sequence[AtDepth], threshold: float) -> Findings:
         """From what `fold` gave for `reducers`, or from nothing if they did not run."""
         statistics = results[0] if results else [ListStatistics()] * len(self._lineup.rankers)
         models = self._causes_by_model(statistics, depths)
         notes = [
-            *(note for _, causes in models for note in causes.notes()),
+            *(note for _, causes in models for note in causes.notes(threshold)),
             *boundary_ties(self._lineup.names, statistics, self._counter.depth, self._cut_ties),
         ]
         return Findings(tuple(notes), [[_basis(members, models) for members in at.classes] for at in depths])

@@ -9,6 +9,7 @@ import numpy as np
 
 from rankwise.analyses.theory.evidence import Evidence, is_constant, lengths_of
 from rankwise.analyses.theory.identities import Quantity
+from rankwise.analyses.theory.length_bound import Directions, differs_by_length
 from rankwise.analyses.theory.list_statistics import ListStatistics
 from rankwise.analyses.theory.proofs import Condition, Proof, prove
 from rankwise.data.arrays import Floats
@@ -84,7 +85,7 @@ class Causes:
     def holds(self, pair: Pair) -> bool:
         return pair in self.proofs and self.evidence.holds(self.proofs[pair], self.measures)
 
-    def notes(self) -> Iterator[Note]:
+    def notes(self, threshold: float) -> Iterator[Note]:
         if self.evidence.items.are_point_sets:
             return
         yield from self._underflow()
@@ -93,6 +94,7 @@ class Causes:
         if self.profile:
             yield from self._duplicates(self.profile)
             yield from self._constant_norms(self.profile)
+            yield from self._length_bound(self.profile, threshold)
             yield from self._hubs(self.profile)
         yield from self._length_and_direction()
 
@@ -231,6 +233,29 @@ class Causes:
                 f"{percent(spread)}. At exactly one length {names} would give the same order, as they do "
                 "after @unit.",
             )
+
+    def _length_bound(self, profile: Profile, threshold: float) -> Iterator[Note]:
+        """For the first measure that the lengths alone keep in cosine's class."""
+        at = self._plainest(_PLAIN_COSINE)
+        if at is None or len(profile.norms) < self.evidence.items.n:
+            return
+        cosine = self.measures[at]
+        joined = [
+            other
+            for other, fitted in enumerate(self.measures)
+            if differs_by_length(fitted, cosine) and self._least((at, other))[0] >= threshold
+        ]
+        if not joined:
+            return
+        queries = _drawn(self.evidence.queries, _SAMPLE_QUERIES, are_queries=True)
+        directions = Directions.of(
+            queries.within(cosine.space).values, BlockScorer(queries, self._sample).base(cosine)
+        )
+        for other in joined:
+            bound = directions.without_the_query().bound(self.measures[other], profile.norms, threshold)
+            if bound and bound.degree >= threshold:
+                yield Note("length_bound", bound.sentence(self.names[other], self.names[at]))
+                return
 
     def _hubs(self, profile: Profile) -> Iterator[Note]:
         at = next((at for at, fitted in enumerate(self.measures) if favours_long_vectors(fitted)), None)

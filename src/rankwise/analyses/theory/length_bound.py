@@ -6,7 +6,7 @@ pairs bounds the discordance of whole lists.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,9 +45,10 @@ class LengthBound:
     """The largest ratio, about the same geometric middle, that keeps the bound at the threshold."""
 
     def sentence(self, name: str, cosine: str) -> str:
+        least = np.floor(self.degree * 1000) / 1000
         text = (
-            f"With lengths within {self.ratio:.4g}×, {name} and {cosine} must have degree ≥ "
-            f"{np.floor(self.degree * 1000) / 1000:.3f} on sampled whole lists"
+            f"Lengths within {self.ratio:.4g}× give {name} and {cosine} a degree ≥ {least:g} "
+            "on sampled whole lists"
         )
         if self.ratio_allowed is None:
             return f"{text}."
@@ -66,6 +67,10 @@ class Directions:
     def of(cls, queries: Floats, cosines: Floats) -> "Directions":
         """A NaN among the `cosines`, which are queries × items, leaves that pair out."""
         return cls(lengths_of(queries), [np.sort(row[~np.isnan(row)]) for row in cosines])
+
+    def without_the_query(self) -> "Directions":
+        """A query that was drawn from the items is not in its own list."""
+        return replace(self, cosines=[row[:-1] if row[-1] > 1 - _ROUNDING else row for row in self.cosines])
 
     def bound(self, fitted: Fitted, lengths: Floats, threshold: float) -> LengthBound | None:
         """From all items' `lengths`. None without a pair, or where the lengths are equal or out of range."""

@@ -43,17 +43,17 @@ def query_charts(
         if part.any()
     }
     n_shown = sum(map(len, shown.values()))
-    scope = f"The query is {sample.query_ids[at]}."
+    scope = f"For the query {sample.query_ids[at]}"
     if n_shown < items.n - 1:
-        scope += f" {n_shown:,} of the {items.n:,} items are drawn."
+        scope += f", with {n_shown:,} of the {items.n:,} items"
     if not items.are_point_sets:
         raw = data.fitted[0].space.chain()[0]
         query = sample.queries.within(raw).values[at]
         yield Plot(
             name="length_and_angle",
             title="The items by length and angle to a query",
-            caption=f"{scope} Its length is {lengths_of(query[None])[0]:.4g}. Cosine sees only the angle; "
-            "dot favours long items, and l2 those about as long as the query's projection on them.",
+            caption=f"{scope}. The query's length is {lengths_of(query[None])[0]:.4g}. Cosine sees only the "
+            "angle; dot favours long items, and l2 those about as long as the query's projection on them.",
             series=[
                 _by_angle(label, query, Vectors.of(items, rows[places]).within(raw).values)
                 for label, places in shown.items()
@@ -64,7 +64,7 @@ def query_charts(
     yield Plot(
         name="scores",
         title="One score against the other",
-        caption=f"{scope} Where the measures agree, the points lie on one curve that never turns back.",
+        caption=f"{scope}. Where the measures agree, the points lie on one curve that never turns back.",
         series=[
             Series(label=label, x=scores[0][places], y=scores[1][places], style="points")
             for label, places in shown.items()

@@ -120,8 +120,7 @@ class PerceiveResult(Result):
     def _view(self, full: bool) -> View:
         sections = [Section("Agreement with opinion", [self._predictors_table()])]
         if self.by_type:
-            # First, so that --format prints it.
-            sections.insert(0, Section(f"For each {self._table.by}", [self._types_table()]))
+            sections.append(Section(f"For each {self._table.by}", [self._types_table()]))
         if self._validation:
             sections.append(Section("On equal terms", [self._held_out_table(self._validation)]))
         if full:
@@ -131,6 +130,7 @@ class PerceiveResult(Result):
             verdict=[" ".join(self._on_singles()), *self._on_types(), self._on_learned()],
             subject=self._table.description,
             sections=sections,
+            main_table="by_type" if self.by_type else "predictors",
         )
 
     def _on_singles(self) -> Iterator[str]:
