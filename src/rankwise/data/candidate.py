@@ -33,11 +33,17 @@ class Candidate:
     """False when the lists' scores are its own values negated."""
     whole_lists: bool = True
     """Whether it can rank the whole collection."""
+    lists_every_item: bool = False
+    """Whether it is a run whose lists, which are taken as given, all hold the whole collection."""
     max_depth: int | None = None
     """The depth beyond which it has no degree, because its lists end there by design."""
     tie_rule: str = "mean"
     """How metrics order its tied items, unless the user says."""
     is_random: bool = False
+
+    @property
+    def ranks_every_item(self) -> bool:
+        return self.whole_lists or self.lists_every_item
 
     def reaches(self, depth: int | None) -> bool:
         return self.max_depth is None or (depth is not None and depth <= self.max_depth)

@@ -21,8 +21,12 @@ class RunRanker(Ranker):
 
     answered: Array
 
-    def __init__(self, name: str, lists: Lists, source: object = None) -> None:
-        self.candidate = Candidate(name, whole_lists=False, tie_rule="trec")
+    def __init__(
+        self, name: str, lists: Lists, source: object = None, lists_every_item: bool = False
+    ) -> None:
+        self.candidate = Candidate(
+            name, whole_lists=False, lists_every_item=lists_every_item, tie_rule="trec"
+        )
         self._lists, self.aliases, self.answered = lists, paths_of(source), lists.lengths > 0
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
@@ -46,7 +50,8 @@ def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
             others = lists.codes != dataset.own_items[lists.owners]
             notes += _own_items(name, int((~others).sum())) if dataset.has_collection else ()
             lists = lists.where(others)
-        rankers.append(RunRanker(name, lists, inputs.run_sources[name]))
+        is_whole = _lists_every_item(dataset, lists) and not inputs.queries.ignore_identical_ids
+        rankers.append(RunRanker(name, lists, inputs.run_sources[name], is_whole))
     if not dataset.has_collection:
         _refuse_disjoint(list(inputs.runs.values()), [ranker.answered for ranker in rankers])
     forms = "; ".join(dict.fromkeys(run.read_as for run in inputs.runs.values() if run.read_as))
@@ -67,6 +72,14 @@ def doubts_about_ids(dataset: Dataset, pairs: ScoredPairs, name: str) -> Iterato
             f"The ids probably do not match: {name} counts from 1, and rows count from 0. "
             f"Give the right ids with {listed(wanted)}.",
         )
+
+
+def _lists_every_item(dataset: Dataset, lists: Lists) -> bool:
+    # Where only runs name the items, a lone query's list holds them all, however short it is.
+    is_known = dataset.has_collection or dataset.labels is not None or dataset.n_queries > 1
+    return bool(
+        is_known and (lists.lengths == dataset.list_length).all() and (lists.codes < dataset.n_items).all()
+    )
 
 
 def _item_codes(dataset: Dataset, inputs: Inputs) -> list[Ints]:

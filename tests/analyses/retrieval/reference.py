@@ -35,6 +35,10 @@ def metrics(ranking, grades, k, min_grade=1):
     return {
         "bpref": over(sum(1 - over(min(n, total), min(total, len(irrelevant))) for n in above), total),
         "map@r": over(sum(found / rank for found, rank in enumerate(ranks, 1) if rank <= total), total),
+        f"tp@{k}": len(top),
+        f"fp@{k}": false,
+        f"fn@{k}": total - len(top),
+        f"tn@{k}": negatives - false,
         f"p@{k}": p,
         f"r@{k}": r,
         f"f1@{k}": over(2 * p * r, p + r),

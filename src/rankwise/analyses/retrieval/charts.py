@@ -65,7 +65,16 @@ def precision_recall(result: Quality, pooled: bool) -> Plot:
         return Series(label=curves.candidate.name, x=LEVELS, y=curves.precision)
 
     lines = [series(curves) for curves in result.curves.each]
-    return _plot(result, "precision_recall", "Precision and recall", pooled, lines, ("recall", "precision"))
+    plot = _plot(result, "precision_recall", "Precision and recall", pooled, lines, ("recall", "precision"))
+    even = np.array([curves.break_even.mean() for curves in result.curves.each])
+    if pooled or np.isnan(even).any():
+        return plot
+    return replace(
+        plot,
+        series=[*lines, Series(label="break-even (rprec)", x=even, y=even, style="points")],
+        caption=f"{plot.caption} Precision equals recall at the break-even points, which are means too, "
+        "and so can lie beside the curves.",
+    )
 
 
 def roc(result: Quality, pooled: bool) -> Plot:

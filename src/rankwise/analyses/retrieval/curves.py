@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rankwise.analyses.retrieval.formulas import r_precision
 from rankwise.analyses.retrieval.hits import HitFinder, Hits
 from rankwise.analyses.retrieval.pooled import OperatingPoint, Pooled, ScoreBins, bins_of, pool
 from rankwise.compute.lists import Lists
@@ -28,6 +29,8 @@ class Curves:
     """Queries × levels: the best precision at that recall or more."""
     true_positive_rates: Floats | None
     """Queries × levels, NaN for a query without both kinds of item. None unless the lists are whole."""
+    break_even: Floats
+    """Each query's R-precision, where precision equals recall. NaN if the curves are not traced so deep."""
     bins: Sequence[ScoreBins]
     n_relevant: int
     n_irrelevant: int
@@ -107,8 +110,9 @@ class CurveTracer:
             queries=queries,
             precisions=_precisions(hits),
             true_positive_rates=None
-            if self.depth or not candidate.whole_lists
+            if self.depth or not candidate.ranks_every_item
             else _true_positive_rates(hits),
+            break_even=np.where(hits.n_relevant > (self.depth or np.inf), np.nan, r_precision(hits.capped)),
             bins=[bins_of(lists, hits, self.ranks)],
             n_relevant=int(hits.n_relevant.sum()),
             n_irrelevant=int(hits.n_irrelevant.sum()),
@@ -122,6 +126,7 @@ def _joined(pieces: Sequence[Curves]) -> Curves:
         queries=np.concatenate([piece.queries for piece in pieces]),
         precisions=np.concatenate([piece.precisions for piece in pieces]),
         true_positive_rates=np.concatenate(rates) if rates else None,
+        break_even=np.concatenate([piece.break_even for piece in pieces]),
         bins=[bins for piece in pieces for bins in piece.bins],
         n_relevant=sum(piece.n_relevant for piece in pieces),
         n_irrelevant=sum(piece.n_irrelevant for piece in pieces),

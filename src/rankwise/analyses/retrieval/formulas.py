@@ -22,6 +22,22 @@ def _found(hits: Hits, k: int | Ints) -> Floats:
     return hits.total(hits.relevant * hits.within(k) / hits.sizes)
 
 
+def true_positives(hits: Hits, k: int) -> Floats:
+    return _found(hits, k)
+
+
+def false_positives(hits: Hits, k: int) -> Floats:
+    return np.minimum(hits.lengths, k) - _found(hits, k)
+
+
+def false_negatives(hits: Hits, k: int) -> Floats:
+    return hits.n_relevant - _found(hits, k)
+
+
+def true_negatives(hits: Hits, k: int) -> Floats:
+    return hits.n_irrelevant - false_positives(hits, k)
+
+
 def precision(hits: Hits, k: int) -> Floats:
     return _found(hits, k) / k
 
@@ -51,8 +67,8 @@ def false_positive_rate(hits: Hits, k: int) -> Floats:
 
 def accuracy(hits: Hits, k: int) -> Floats:
     found = _found(hits, k)
-    true_negatives = hits.n_irrelevant - (min(k, hits.n_items) - found)
-    return ratio(found + true_negatives, hits.n_items + hits.n_outside, np.nan)
+    rightly_out = hits.n_irrelevant - (min(k, hits.n_items) - found)
+    return ratio(found + rightly_out, hits.n_items + hits.n_outside, np.nan)
 
 
 def _over_ranks(weight: Callable[[Array], Floats], above: Ints, count: Ints) -> Floats:

@@ -11,7 +11,7 @@ from rankwise.analyses.advice import doubts_among
 from rankwise.analyses.retrieval import cautions
 from rankwise.analyses.retrieval.curves import Curves, CurveSet, CurveTracer
 from rankwise.analyses.retrieval.evaluation import Evaluation
-from rankwise.analyses.retrieval.grading_rules import GradingRules, grading_rules
+from rankwise.analyses.retrieval.grading_rules import GradingRules, grading_rules, refuse_truncated
 from rankwise.analyses.retrieval.ground_truth import GroundTruth, find_ground_truth
 from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.id_shift import ShiftProbe
@@ -26,6 +26,7 @@ from rankwise.compute.fold import Reducer
 from rankwise.compute.lists import Lists
 from rankwise.compute.request import Block
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError, Note
 from rankwise.options import MetricOptions
 from rankwise.rankers.inputs import Inputs
@@ -63,15 +64,25 @@ def prepare_grading(
         if any(asked) or options.margin is not None:
             raise InputError(NO_GROUND_TRUTH)
         return None
+    candidates = _as_judgments_show(lineup, truth)
+    refuse_truncated(candidates, rules.metrics, rules.wanted, drops_items=False)
     finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
     deepest = MetricScorer(finder, rules.metrics, rules.ties, cut_ties).depth
     # The share of the first results that are judged comes last, for a note.
     coverage = parse_metric(f"judged@{min(deepest or 10, 10)}")
     scoring = MetricScorer(finder, [*rules.metrics, coverage], rules.ties, cut_ties)
     probe = ShiftProbe(truth.judgments, truth.shifted, lineup.baseline, coverage.k or 1)
-    return Grading(
-        lineup, rules, truth, scoring, _tracer(lineup, rules, scoring, seed, whole_lists), probe, seed
-    )
+    tracer = replace(_tracer(lineup, rules, scoring, seed, whole_lists), candidates=candidates)
+    return Grading(lineup, rules, truth, scoring, tracer, probe, seed)
+
+
+def _as_judgments_show(lineup: Lineup, truth: GroundTruth) -> Sequence[Candidate]:
+    """Runs only seem whole if they lack a judged query or, with no collection to go by, a relevant item."""
+    dataset = lineup.dataset
+    lack_items = not dataset.has_collection and truth.judgments.n_outside.any()
+    if lack_items or len(truth.query_ids) > dataset.n_queries:
+        return [replace(candidate, lists_every_item=False) for candidate in lineup.candidates]
+    return lineup.candidates
 
 
 def _tracer(

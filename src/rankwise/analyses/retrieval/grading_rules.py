@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from rankwise.analyses.retrieval.hits import TIE_RULES
-from rankwise.analyses.retrieval.metrics import Metric, parse_metrics
+from rankwise.analyses.retrieval.metrics import Metric, led_by_a_share, parse_metrics
 from rankwise.checks import choice, fraction, number, whole_number
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
@@ -44,8 +44,8 @@ def grading_rules(inputs: Inputs, options: MetricOptions, candidates: Sequence[C
         raise InputError(f"curves must be True, False or 'auto', not {options.curves!r}.")
     rates = {"precision": options.at_precision, "recall": options.at_recall, "fpr": options.at_fpr}
     wanted = {name: fraction(rate, f"at_{name}") for name, rate in rates.items() if rate is not None}
-    metrics = parse_metrics(options.metrics)
-    _refuse_truncated(candidates, metrics, wanted, inputs.queries.ignore_identical_ids)
+    metrics = led_by_a_share(parse_metrics(options.metrics))
+    refuse_truncated(candidates, metrics, wanted, inputs.queries.ignore_identical_ids)
     if truth.qrels is None and (graded := [metric.name for metric in metrics if metric.min_grade]):
         raise InputError(f"{graded[0]} needs the grades in --qrels. Labels and neighbours have none.")
     # One rule holds for all, so that the same lists get the same grade whatever they came from.
@@ -68,17 +68,17 @@ def grading_rules(inputs: Inputs, options: MetricOptions, candidates: Sequence[C
     )
 
 
-def _refuse_truncated(
+def refuse_truncated(
     candidates: Sequence[Candidate], metrics: Sequence[Metric], wanted: Mapping[str, float], drops_items: bool
 ) -> None:
     needy = [metric.name for metric in metrics if metric.family.needs_collection]
     needy += ["--at-fpr"] if "fpr" in wanted else []
     if needy and drops_items:
         raise InputError(f"For {listed(needy)} every item must be ranked. Leave out --ignore-identical-ids.")
-    truncated = [candidate.name for candidate in candidates if not candidate.whole_lists]
+    truncated = [candidate.name for candidate in candidates if not candidate.ranks_every_item]
     if needy and truncated:
         raise InputError(
             f"For {listed(needy)} the whole collection must be ranked, since what is not returned counts "
             f"too, and the lists of {listed(truncated)} are truncated. Use a metric such as ap or ndcg@10, "
-            "or give vectors or a score matrix."
+            "or give vectors, a score matrix, or runs that list every item for every judged query."
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from rankwise.analyses.retrieval import formulas
@@ -24,6 +24,8 @@ class Family:
     lower_is_better: bool = False
     needs_collection: bool = False
     """It counts the items that were not returned, so a truncated list will not do."""
+    is_count: bool = False
+    """It is no share from 0 to 1, which margins and bounds assume, so no verdict may rest on it."""
 
 
 FAMILIES = (
@@ -52,7 +54,7 @@ FAMILIES = (
         formulas.r_precision,
         "the precision at as many results as are relevant",
         "none",
-        ("r-precision", "r_precision"),
+        ("r-precision", "r_precision", "break_even"),
     ),
     Family(
         "map@r",
@@ -108,6 +110,31 @@ FAMILIES = (
         "the share of all items that are rightly in or out of {top}",
         "needed",
         needs_collection=True,
+    ),
+    Family("tp", formulas.true_positives, "the relevant items in {top}", "needed", is_count=True),
+    Family(
+        "fp",
+        formulas.false_positives,
+        "the other items in {top}",
+        "needed",
+        lower_is_better=True,
+        is_count=True,
+    ),
+    Family(
+        "fn",
+        formulas.false_negatives,
+        "the relevant items not in {top}",
+        "needed",
+        lower_is_better=True,
+        is_count=True,
+    ),
+    Family(
+        "tn",
+        formulas.true_negatives,
+        "the irrelevant items not in {top}",
+        "needed",
+        needs_collection=True,
+        is_count=True,
     ),
 )
 DEFAULT_METRICS = ("ndcg@10", "p@10", "r@10", "rr@10")
@@ -182,3 +209,10 @@ def parse_metrics(names: object, default: Sequence[str] = DEFAULT_METRICS) -> li
     typed = [part for name in as_list(names) for part in re.split(r",(?![^(]*\))", str(name))]
     refuse_past(MAX_METRICS, len(typed), "metrics", "One evaluation")
     return list(dict.fromkeys(map(parse_metric, typed or default)))
+
+
+def led_by_a_share(metrics: Sequence[Metric]) -> list[Metric]:
+    """The first metric decides, so the first share goes first. Beside counts alone, that is the precision."""
+    precision = replace(metrics[0], family=_BY_NAME["p"])
+    first = next((metric for metric in metrics if not metric.family.is_count), precision)
+    return list(dict.fromkeys([first, *metrics]))
