@@ -38,7 +38,7 @@ def test_canonical_names(spec, name):
         ("gaussian(sigma=1e999)", "finite"),
         ("gaussian(1, sigma=2)", "twice"),
         ("gaussian(sigma=2*3)", "finite number"),
-        ("poly(degree=2.5)", "whole number"),
+        ("poly(degree=0)", "above 0"),
         ("l2(p=3)", "takes no parameters"),
         ("l2@int4", "Did you mean 'int8'"),
         ("l2@dims", "needs its n"),

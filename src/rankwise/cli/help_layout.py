@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _OPTIONS_BY_PLACEHOLDER = {
     "FILE": "assignments html ids model out qrels queries query-ids query-texts references run scores texts",
     "FILE|COLUMN": "labels query-labels",
-    "COLUMN": "column group id-column observer-column opinion score-column stimulus-column",
+    "COLUMN": "by column group id-column observer-column opinion score-column stimulus-column",
     "COLUMN...": "columns ignore",
     "SPEC": "baseline measure truth",
     "NAME": "classifier features format linkage method metric preset rows scale table ties",
@@ -21,7 +21,7 @@ _OPTIONS_BY_PLACEHOLDER = {
     "SECONDS": "exposure gap",
     "DATA": "data",
     "RULE": "require",
-    "FOLDER": "figures",
+    "FOLDER": "figures reference",
     "SIZE": "memory",
     "ADDRESS": "scheduler",
 }
