@@ -162,7 +162,7 @@ def explain(
     *,
     data: str | None = None,
     at: float | None = None,
-    k: Annotated[int, Parameter(name=("--k", "-k"))] = 10,
+    k: int = 10,
     queries: File = None,
     ids: File = None,
     query_ids: File = None,

@@ -47,6 +47,7 @@ def test_lengths_may_grow_as_uneven_as_the_bound_allows():
 
     allowed = bound_at(1.5).ratio_allowed
     assert bound_at(allowed).degree >= 0.9 > bound_at(allowed * 1.05).degree
+    assert rw.explain("npoly", "cosine", data=1e6 * uneven(0, 1)[:5]).length_bound.ratio_allowed == 1000
 
 
 @pytest.mark.parametrize("measure", ["l1", "poly(degree=2)", "gaussian", "l2@center", "angular"])

@@ -54,6 +54,11 @@ def test_a_copy_counts_once(pooled, write):  # noqa: F811
     assert by_name(rw.ratings([ann, bob, ann]).to_dict()["observers"], "n") == {"ann": 1, "bob": 1}
 
 
+def test_a_copy_that_is_named_after_another_file_is_noted(pooled):
+    text = "image,score\n" + "".join(f"i{n},{1 + n % 5}\n" for n in range(10))
+    assert codes(pooled(text, text)) == ["identical_ratings", "few_observers"]
+
+
 def test_two_normalisations_of_a_name_are_one_observer(pooled):
     assert by_name(pooled(saved("Zo\u00e9"), saved("Zoe\u0301", 2))["observers"], "n") == {"Zo\u00e9": 4}
 

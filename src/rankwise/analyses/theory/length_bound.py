@@ -88,9 +88,10 @@ class Directions:
             root = np.sqrt(1 + spread)
             return self.least_degree(fitted, middle / root, middle * root) >= threshold
 
-        allowed, refused = 1e-6, _WIDEST_RATIO
+        refused = _WIDEST_RATIO - 1
+        allowed = refused if holds(refused) else 1e-6
         is_reachable = holds(allowed)
-        for _ in range(_HALVINGS):
+        for _ in range(_HALVINGS if allowed < refused else 0):
             between = float(np.sqrt(allowed * refused))
             allowed, refused = (between, refused) if holds(between) else (allowed, between)
         return LengthBound(

@@ -23,6 +23,8 @@ from rankwise.perception.readers.references import read_references
 from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale, parse_scale
 from rankwise.wording import counted, listed
 
+_TOO_MANY_TO_COINCIDE = 10
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Panel:
@@ -200,6 +202,15 @@ def _locate(sheets: list[Sheet], rating: int) -> tuple[Sheet, int]:
 
 
 def _notes_on_names(sheets: list[Sheet], stimuli: list[str], observers: list[str]) -> Iterator[Note]:
+    earlier: dict[object, Sheet] = {}
+    for sheet in sheets:
+        twin = earlier.setdefault((*sheet.stimuli, sheet.scores.tobytes()), sheet)
+        if twin is not sheet and len(sheet.scores) >= _TOO_MANY_TO_COINCIDE:
+            yield Note(
+                "identical_ratings",
+                f"{sheet.table.source} has the same ratings as {twin.table.source}. Both count: leave one "
+                "out if it is a copy.",
+            )
     tables = Counter(name for sheet in sheets for name in dict.fromkeys(sheet.observers))
     if shared := [name for name, count in tables.items() if count > 1]:
         yield Note(
