@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 
 import numpy as np
 from PIL import Image
@@ -13,6 +14,9 @@ from rankwise.errors import InputError
 from rankwise.io.images.codecs import from_pillow
 from rankwise.io.images.files import Picture, opaque_picture, read_image
 from rankwise.perception.quality.ssim import WINDOW, structural_similarity
+
+# Images in 0..1 may overshoot a little, as a filter's output does. A white of 255 is far beyond that.
+_ABOUT_ONE, _FAR_ABOVE_ONE = 2, 32
 
 
 def mse(a: object, b: object) -> float:
@@ -37,7 +41,7 @@ def psnr(a: object, b: object, peak: float | None = None) -> float:
     """
     reference, distorted = _pair(a, b)
     return decibels(
-        choose_peak(reference, distorted, peak) ** 2, mean_square(reference.pixels, distorted.pixels)
+        _peak_with_warning(reference, distorted, peak) ** 2, mean_square(reference.pixels, distorted.pixels)
     )
 
 
@@ -52,7 +56,9 @@ def ssim(a: object, b: object, peak: float | None = None) -> float:
         raise InputError(
             f"SSIM needs {WINDOW} pixels each way, and {reference.source} is {size_of(reference)}."
         )
-    return structural_similarity(reference.pixels, distorted.pixels, choose_peak(reference, distorted, peak))
+    return structural_similarity(
+        reference.pixels, distorted.pixels, _peak_with_warning(reference, distorted, peak)
+    )
 
 
 def as_picture(image: object, what: str) -> Picture:
@@ -76,7 +82,41 @@ def _pair(a: object, b: object) -> tuple[Picture, Picture]:
     # Floats may be on any scale, as a filter's output is; two integer depths never share one.
     if peak_of(reference.pixels) and peak_of(distorted.pixels):
         check_same_depth(reference, distorted)
+    if scales_differ(reference.pixels, distorted.pixels):
+        warnings.warn(
+            f"The images seem to be on different scales: the first reaches {reference.pixels.max():g} and "
+            f"the second {distorted.pixels.max():g}. Bring them to one scale.",
+            stacklevel=3,
+        )
     return reference, distorted
+
+
+def _peak_with_warning(reference: Picture, distorted: Picture, given: float | None) -> float:
+    peak, a, b = choose_peak(reference, distorted, given), reference.pixels, distorted.pixels
+    if given is not None and (peak_is_too_high(a, b, peak) or float(a.max()) > _ABOUT_ONE * peak):
+        warnings.warn(
+            f"peak={peak:g} does not fit images whose values reach {max(a.max(), b.max()):g}. "
+            "Give the value of white.",
+            stacklevel=3,
+        )
+    return peak
+
+
+def _is_on_unit_scale(pixels: Array) -> bool:
+    """Black fits any scale, and integers of 0 and 1 may be a very dark image."""
+    return pixels.dtype.kind in "fb" and 0 < float(pixels.max()) <= _ABOUT_ONE
+
+
+def scales_differ(a: Array, b: Array) -> bool:
+    """Whether one image lies in about 0..1, and the other goes far beyond."""
+    return any(
+        _is_on_unit_scale(one) and float(other.max()) >= _FAR_ABOVE_ONE for one, other in ((a, b), (b, a))
+    )
+
+
+def peak_is_too_high(a: Array, b: Array, peak: float) -> bool:
+    """Whether the images lie in about 0..1, and the peak far beyond."""
+    return peak >= _FAR_ABOVE_ONE and _is_on_unit_scale(a) and float(b.max()) <= _ABOUT_ONE
 
 
 def size_of(picture: Picture) -> str:

@@ -32,6 +32,8 @@ _NOTES = {
         f"No value is above {_TWELVE_BITS} in"
     ),
     "peak_exceeded": "Check --peak: the reference has values above it in",
+    "peak_too_high": "Check --peak: it is far above the values, which lie in about 0 to 1, in",
+    "scales_differ": "One image lies in about 0 to 1 and the other goes far beyond. Check the scales of",
 }
 
 
@@ -85,6 +87,8 @@ def _score(pair: ImagePair, given_peak: float | None) -> ScoredPair:
         "first_frame": reference.animated or distorted.animated,
         "peak_doubtful": given_peak is None and peak == 65535 and max(a.max(), b.max()) <= _TWELVE_BITS,
         "peak_exceeded": given_peak is not None and float(a.max()) > peak,
+        "peak_too_high": fidelity.peak_is_too_high(a, b, peak),
+        "scales_differ": fidelity.scales_differ(a, b),
     }
     scores = dict(zip(SCORES, (error, snr, psnr, ssim, ms_ssim), strict=True))
     return ScoredPair(pair, scores, peak, depth_of(a), frozenset(code for code in holds if holds[code]))
