@@ -1,4 +1,22 @@
-from rankwise.cli.app import main
+"""The command as a process: it may be stopped at any time, even while it is still importing."""
+
+import signal
+import sys
+
+
+def main() -> None:
+    for name in ("SIGTERM", "SIGHUP"):
+        # As an exception, which lets a half-written file be removed. A signal that nohup ignores stays so.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    try:
+        from rankwise.cli import app
+
+        app.main()
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)
+
 
 if __name__ == "__main__":
     main()

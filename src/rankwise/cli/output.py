@@ -1,6 +1,8 @@
 """Prints and writes a result as the output options ask."""
 
+import io
 import json
+import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -38,17 +40,41 @@ def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path |
         if output.figures and not result.save_figures(output.figures):
             print("Note: this result has no chart for --figures to save.", file=sys.stderr)
     if output.json:
-        print(json.dumps(result.to_dict(), allow_nan=False))
+        _write_data(json.dumps(result.to_dict(), allow_nan=False) + "\n")
     elif output.format:
-        sys.stdout.write(getattr(table, f"to_{output.format}")())
+        _write_data(getattr(table, f"to_{output.format}")())
         _tell_beside_data(view_of(result, full=False).subject, result.notes)
     elif table:
-        show(View(title="", verdict=(), sections=[Section("", [table])]))
+        with _printing():
+            show(View(title="", verdict=(), sections=[Section("", [table])]))
     else:
-        show(view_of(result, full=output.full))
-        if output.html:
-            print(f"\nReport: {plain(str(output.html))}")
+        view = view_of(result, full=output.full)
+        with _printing():
+            show(view)
+            if output.html:
+                print(f"\nReport: {plain(str(output.html))}")
     return result
+
+
+@contextmanager
+def _printing() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # What is still in the buffer would fail again when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError(f"Cannot write to standard output: {error.strerror or error}.") from error
+
+
+def _write_data(text: str) -> None:
+    """In UTF-8 whatever the code page, since programs read it."""
+    with _printing():
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.write(text)
 
 
 def _table_of(result: "Result", name: str | None) -> "Table":
@@ -122,7 +148,7 @@ def stream(
     from rankwise.storage import replacing
 
     if out is None:
-        read, notes = produce(sys.stdout.write)
+        read, notes = produce(_write_data)
     else:
         with replacing(out) as file:
             read, notes = produce(lambda lines: file.write(lines.encode()))

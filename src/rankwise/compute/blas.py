@@ -1,7 +1,9 @@
 """NumPy's BLAS on one thread: our own threads fill the cores, and its rounding varies with their number."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import RLock
 from typing import Any
 
 import numpy  # noqa: F401  The controller finds only libraries that are loaded.
@@ -13,7 +15,26 @@ def _controller() -> Any:
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Takes hold at once, and lets go at the end of a `with` block."""
-    limit: AbstractContextManager[object] = _controller().limit(limits=1, user_api="blas")
-    return limit
+def keep_one_blas_thread() -> Any:
+    """Takes hold at once, and lets go only if it is used in a `with` block."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+_lock, _limit, _n_users = RLock(), ExitStack(), 0
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The setting belongs to the whole process, so the first caller makes it and the last one undoes it."""
+    global _n_users
+    with _lock:
+        if not _n_users:
+            _limit.enter_context(keep_one_blas_thread())
+        _n_users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _n_users -= 1
+            if not _n_users:
+                _limit.close()

@@ -12,7 +12,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from rankwise.compute.blas import one_blas_thread
+from rankwise.compute.blas import keep_one_blas_thread
 from rankwise.compute.executor import Executor, Outcome, Resources, Shared, Task
 from rankwise.errors import InputError, needs_extra
 from rankwise.version import __version__
@@ -37,7 +37,7 @@ class _Parcel:
 
 def _run(shared: _Parcel, call: _Parcel) -> _Parcel:
     """Errors come back as values: raised in the worker, they would be logged there as crashes."""
-    one_blas_thread()  # For good: letting go would do so for the worker's other threads too.
+    keep_one_blas_thread()  # For good: letting go would do so for the worker's other threads too.
     function, task = call.content
     try:
         return _Parcel((function(shared.content, task), None))

@@ -1,7 +1,8 @@
-"""How kernels are compiled: for fixed types, all at once on first import, and cached on disk."""
+"""How kernels are compiled: for fixed types, on their module's first import, and cached on disk."""
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from itertools import product
 from typing import Any, TypeVar, cast
@@ -27,7 +28,15 @@ def writes(dtype: str, ndim: int = 1) -> Any:
 
 @cache
 def _announce() -> None:
-    print("rankwise is compiling its kernels. This happens once.", file=sys.stderr, flush=True)
+    print(
+        "rankwise is compiling the kernels that this job needs. They are kept.", file=sys.stderr, flush=True
+    )
+
+
+@cache
+def _announce_no_cache() -> None:
+    advice = "Set NUMBA_CACHE_DIR to a folder that can be written."
+    print(f"rankwise cannot keep its kernels, and will compile them again. {advice}", file=sys.stderr)
 
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
@@ -47,16 +56,23 @@ def kernel(returns: Any, *arguments: Any, reorder_sums: bool = False) -> Callabl
         "fastmath": {"reassoc", "contract"} if reorder_sums else False,
     }
 
-    def compiled(function: Function) -> Function:
-        try:
-            dispatcher = numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # No folder is writable, neither the package's nor the user's cache.
-            dispatcher = numba.njit(**options)(function)
+    def ready(dispatcher: Any) -> Any:
         with event.install_listener("numba:compile", _CompileListener()):
             for types_of in product(*(each if isinstance(each, tuple) else [each] for each in arguments)):
                 dispatcher.compile(returns(*types_of))
         dispatcher.disable_compile()
-        return cast(Function, dispatcher)
+        return dispatcher
+
+    def compiled(function: Function) -> Function:
+        # A damaged cache can raise anything. A fault in the kernel itself comes out in the last attempt.
+        with suppress(Exception):
+            return cast(Function, ready(numba.njit(cache=True, **options)(function)))
+        with suppress(Exception):
+            dispatcher = numba.njit(cache=True, **options)(function)
+            dispatcher.recompile()  # Empties its cache.
+            return cast(Function, ready(dispatcher))
+        _announce_no_cache()
+        return cast(Function, ready(numba.njit(**options)(function)))
 
     return compiled
 
