@@ -4,6 +4,9 @@ from rankwise.errors import InputError
 
 MAX_ITEMS = 2_000_000_000
 MAX_DIMENSIONS = 1_000_000
+"""Of dense vectors."""
+MAX_BITS = 2**24
+MAX_SPARSE_DIMENSIONS = 2**53
 MAX_COVARIANCE_DIMENSIONS = 8_192
 MAX_MEASURES = 100
 MAX_DEPTHS = 50

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rankwise.data.arrays import Array, Floats, Ints
-from rankwise.data.blocks import Bits, Compact
+from rankwise.data.blocks import Bits, Block, Compact, Form, Sparse, dense, form_of
 from rankwise.errors import InputError
 from rankwise.limits import MAX_DIMENSIONS
 from rankwise.wording import counted
@@ -42,14 +42,13 @@ class Rows(ABC):
     @property
     def bits(self) -> int:
         """What a coordinate takes as stored. No search system keeps more than float32."""
-        dtype = self.read(0, 1).dtype
-        return (
-            1
-            if dtype.kind == "b"
-            else 8 * dtype.itemsize
-            if dtype.kind in "iu"
-            else min(32, 8 * dtype.itemsize)
-        )
+        block = self.compact
+        if isinstance(block, Bits):
+            return 1
+        dtype = (self.read(0, 1) if block is None else block.values).dtype
+        if dtype.kind == "b":
+            return 1
+        return 8 * dtype.itemsize if dtype.kind in "iu" else min(32, 8 * dtype.itemsize)
 
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Array]]:
         """One pass in order, as (first row, block). Where blocks end is the reader's choice."""
@@ -77,6 +76,27 @@ class Rows(ABC):
         """All rows, if they are kept sparse or as packed bits. `read` and `take` make them dense."""
         return None
 
+    @property
+    def form(self) -> Form:
+        return form_of(self.compact)
+
+    def as_stored(self, rows: Ints) -> Block:
+        """As `take`, but sparse rows and bits keep their form."""
+        return self.take(rows) if self.compact is None else self.compact[rows]
+
+    def finite(self, block: Block, rows: Ints | range) -> Block:
+        """As `checked`, but a block keeps its form, and a dense one its type."""
+        if isinstance(block, Sparse):
+            with np.errstate(over="ignore"):
+                values = np.ascontiguousarray(block.values, dtype=np.float64)
+            if not (finite := np.isfinite(values)).all():
+                at = finite.argmin()
+                raise self._not_finite(rows[block.owners[at]], block.columns[at], values[at])
+            return Sparse(block.offsets.astype(np.int64), block.columns.astype(np.int64), values, block.dim)
+        if isinstance(block, Bits) or block.dtype.kind != "f":
+            return block
+        return block if block.itemsize in (4, 8) and np.isfinite(block).all() else self.checked(block, rows)
+
     def place(self, row: int) -> str:
         """A row, for messages."""
         return f"{self.source}, row {row}"
@@ -94,11 +114,14 @@ class Rows(ABC):
             values = np.ascontiguousarray(block, dtype=np.float64)
         if block.dtype.kind == "f" and not np.isfinite(values).all():
             row, column = np.argwhere(~np.isfinite(values))[0]
-            fault = "NaN" if np.isnan(values[row, column]) else "infinite"
-            raise InputError(
-                f"{self.place(rows[row])}, column {column} (counted from 0) is {fault}. Fix or drop the row."
-            )
+            raise self._not_finite(rows[row], column, values[row, column])
         return values
+
+    def _not_finite(self, row: int, column: int, value: float) -> InputError:
+        fault = "NaN" if np.isnan(value) else "infinite"
+        return InputError(
+            f"{self.place(row)}, column {column} (counted from 0) is {fault}. Fix or drop the row."
+        )
 
 
 class ArrayRows(Rows):
@@ -159,19 +182,28 @@ def refuse_dense(dim: int, source: str, needed_by: str) -> None:
     if dim > MAX_DIMENSIONS:
         raise InputError(
             f"{source} has {dim:,} dimensions, but {needed_by} needs dense vectors, whose limit is "
-            f"{MAX_DIMENSIONS:,}. At any width, compare, evaluate and search take dot, cosine, "
-            "l1, l2 and the "
-            "set measures. Or keep fewer dimensions."
+            f"{MAX_DIMENSIONS:,}. dot, cosine, l1, l2 and the set measures take any width in "
+            "compare, evaluate and search."
         )
 
 
-class Subset(ArrayRows):
+class Subset(Rows):
     """Some rows of a collection, in memory. Messages give their rows in the whole."""
 
     def __init__(self, whole: Rows, rows: Ints) -> None:
-        self._array, self._whole, self._rows = whole.take(rows), whole, rows
+        self._block, self._whole, self._rows = whole.as_stored(rows), whole, rows
         self.n, self.dim, self.source = len(rows), whole.dim, whole.source
         self.are_point_sets = whole.are_point_sets
+
+    @property
+    def compact(self) -> Compact | None:
+        return None if isinstance(self._block, np.ndarray) else self._block
+
+    def read(self, start: int, stop: int) -> Array:
+        return dense(self._block[start:stop])
+
+    def take(self, rows: Ints) -> Array:
+        return dense(self._block[rows])
 
     def place(self, row: int) -> str:
         return self._whole.place(self._rows[row])

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
+from rankwise.data.blocks import Compact, stacked
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError
 from rankwise.io.arrays.open_width import OpenWidthRows, stacked_open
@@ -108,7 +110,7 @@ def _check_same_columns(parts: Mapping[Path, Contents]) -> None:
 
 def _joined(folder: Path, parts: Sequence[Contents], names: Sequence[str]) -> Contents:
     rows = ShardedRows([part.rows for part in parts], str(folder))
-    check_shape((rows.n, rows.dim), rows.source)
+    check_shape((rows.n, rows.dim), rows.source, is_dense=False)  # Each shard has met its own limit.
     labels = [part.labels for part in parts if part.labels is not None]
     remarks = min(parts[::-1], key=lambda part: part.labels is not None).remarks
     notes = [note for part in parts for note in part.notes]
@@ -147,6 +149,14 @@ class ShardedRows(Rows):
         self._starts: list[int] = np.cumsum([0] + [shard.n for shard in shards]).tolist()
         self.n, self.dim, self.source = self._starts[-1], shards[0].dim, source
         self.paths = tuple(path for shard in shards for path in shard.paths)
+
+    @property
+    def compact(self) -> Compact | None:
+        return self._stacked
+
+    @cached_property
+    def _stacked(self) -> Compact | None:
+        return stacked([shard.compact for shard in self.shards])
 
     def shard_of(self, row: int) -> int:
         return int(np.searchsorted(self._starts, row, side="right")) - 1

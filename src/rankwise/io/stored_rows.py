@@ -10,17 +10,20 @@ from typing import Any
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
+from rankwise.data.blocks import Compact
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.io.opening import NoRowsError
-from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, refuse_past
+from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, MAX_SPARSE_DIMENSIONS, refuse_past
 
 
-def check_shape(shape: tuple[int, ...], source: str) -> None:
+def check_shape(shape: tuple[int, ...], source: str, is_dense: bool = True) -> None:
     """Refuses an array that is empty or past the limits. Its first axis counts the items."""
     if 0 in shape:
         raise NoRowsError(f"{source} is empty: its shape is {shape}.")
     refuse_past(MAX_ITEMS, shape[0], "rows", source)
-    refuse_past(MAX_DIMENSIONS, math.prod(shape[1:]), "dimensions", source)
+    refuse_past(
+        MAX_DIMENSIONS if is_dense else MAX_SPARSE_DIMENSIONS, math.prod(shape[1:]), "dimensions", source
+    )
 
 
 def flattened(items: Array) -> Array:
@@ -32,8 +35,8 @@ def flattened(items: Array) -> Array:
 class StoredRows(Rows):
     """Rows in one file. No file stays open between reads, since a folder may have thousands of shards."""
 
-    def __init__(self, path: Path, shape: tuple[int, ...], source: str) -> None:
-        check_shape(shape, source)
+    def __init__(self, path: Path, shape: tuple[int, ...], source: str, is_dense: bool = True) -> None:
+        check_shape(shape, source, is_dense)
         self.n, self.dim = shape[0], math.prod(shape[1:])
         self.source = source
         self.paths = (path.absolute(),)
@@ -52,14 +55,20 @@ class StoredRows(Rows):
 class LoadedRows(StoredRows):
     """Rows that can only be loaded whole. They load on the first read, and again after unpickling."""
 
-    def __init__(self, path: Path, shape: tuple[int, ...], source: str, load: Callable[[], Rows]) -> None:
-        super().__init__(path, shape, source)
-        self._load = load
+    def __init__(
+        self, path: Path, shape: tuple[int, ...], source: str, load: Callable[[], Rows], is_dense: bool = True
+    ) -> None:
+        super().__init__(path, shape, source, is_dense)
+        self._load, self._is_dense = load, is_dense
         self._lock = threading.Lock()
         self._rows: Rows | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LoadedRows, (self.paths[0], (self.n, self.dim), self.source, self._load)
+        return LoadedRows, (self.paths[0], (self.n, self.dim), self.source, self._load, self._is_dense)
+
+    @property
+    def compact(self) -> Compact | None:
+        return None if self._is_dense else self._loaded().compact
 
     def read(self, start: int, stop: int) -> Array:
         return self._loaded().read(start, stop)

@@ -8,8 +8,13 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from rankwise.compute import kernels
+from rankwise.compute.kernels import operations
 from rankwise.data.arrays import Array, Floats
+from rankwise.data.blocks import Form, Sparse
+from rankwise.measures import extremes
 from rankwise.measures.pairs import Pairs, Side, shared
+
+ANY_FORM = frozenset(Form)
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Base:
     """The measure's parameters that it needs, each with its value for a measure that has no such one."""
     cost: float = 3
     """Roughly, of one coordinate, with a float32 matrix product as 1. It only sizes tasks."""
+    takes: frozenset[Form] = frozenset({Form.DENSE})
+    """Blocks of any other form are made dense for it."""
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         """The bases below travel to workers by name, and so stay the very objects that rows hold."""
@@ -30,7 +37,7 @@ class Base:
 
 
 def _sum_of(operation: str) -> Callable[[Pairs], Floats]:
-    return lambda pairs: pairs.sums(getattr(kernels.tiles, operation))
+    return lambda pairs: pairs.sums(getattr(operations, operation))
 
 
 _dot, _squared, _absolute, _largest = map(_sum_of, ("DOT", "SQUARED", "ABSOLUTE", "LARGEST"))
@@ -43,12 +50,24 @@ def rescaled(values: Floats) -> Floats:
     return scaled
 
 
+def rescaled_sparse(rows: Sparse) -> Floats:
+    """The values of the `rescaled` rows."""
+    _, exponents = np.frexp(rows.per_row(np.maximum, np.abs(rows.values)))
+    scaled: Floats = np.ldexp(rows.values, -exponents[rows.owners])
+    return scaled
+
+
 @shared
 def _within_range(side: Side) -> Side | None:
     """A copy with those rows rescaled whose squared products would leave float64's range; None if none do."""
     squares = side.squared_norms()
-    extreme = np.flatnonzero(~((squares > 1e-100) & (squares < 1e100)))
-    if not side.values[extreme].any():
+    extreme, block = ~((squares > 1e-100) & (squares < 1e100)), side.block
+    if isinstance(block, Sparse):
+        if not block.counts[extreme].any():
+            return None
+        scaled = np.where(extreme[block.owners], rescaled_sparse(block), block.values)
+        return Side(block.with_values(scaled), side.rows)
+    if not (isinstance(block, np.ndarray) and block[extreme].any()):
         return None
     values = side.values.copy()
     values[extreme] = rescaled(values[extreme])
@@ -72,15 +91,10 @@ def _cosine(pairs: Pairs, offset: float) -> Floats:
 
 def _minkowski(pairs: Pairs, p: float) -> Floats:
     if p in (1, 2, math.inf):
-        return np.sqrt(_squared(pairs)) if p == 2 else _absolute(pairs) if p == 1 else _largest(pairs)
+        return extremes.l2(pairs) if p == 2 else _absolute(pairs) if p == 1 else _largest(pairs)
     out = np.empty(_largest(pairs).shape)
     kernels.formulas.minkowski(pairs.queries.values, pairs.items.values, p, _largest(pairs), out)
     return out
-
-
-def _braycurtis(pairs: Pairs) -> Floats:
-    opposed = Pairs(Side(-pairs.queries.values, pairs.queries.rows), pairs.items)
-    return _absolute(pairs) / _absolute(opposed)
 
 
 @shared
@@ -98,19 +112,13 @@ def _jensen_shannon(pairs: Pairs) -> Floats:
 @shared
 def _set_sizes(pairs: Pairs) -> tuple[Floats, Array, Array]:
     """The ones that a pair shares, the query's ones and the item's."""
-    queries, items = pairs.queries.bits(), pairs.items.bits()
-    assert queries is not None and items is not None
-    query_ones, item_ones = (
-        np.bitwise_count(bits).sum(axis=1, dtype=np.float64) for bits in (queries, items)
-    )
-    return kernels.bits.shared_ones(queries, items), query_ones[:, None], item_ones
+    query_ones, item_ones = pairs.squared_norms()
+    return pairs.binary_sums(operations.DOT), query_ones[:, None], item_ones
 
 
 def _hamming(pairs: Pairs) -> Floats:
-    if pairs.queries.bits() is None or pairs.items.bits() is None:
-        return pairs.sums(kernels.tiles.DIFFERING)
-    both, query_ones, item_ones = _set_sizes(pairs)
-    differing: Floats = query_ones + item_ones - 2 * both
+    are_binary = pairs.queries.is_binary() and pairs.items.is_binary()
+    differing: Floats = (pairs.binary_sums if are_binary else pairs.sums)(operations.DIFFERING)
     return differing
 
 
@@ -138,19 +146,19 @@ def _random(pairs: Pairs, seed: int) -> Floats:
     return out
 
 
-DOT = Base("dot", _dot, True)
-COSINE = Base("cosine", _cosine, True, (("offset", 0.0),))
-SQUARED_L2 = Base("squared_l2", _squared, False)
-L1 = Base("l1", _absolute, False)
-CHEBYSHEV = Base("chebyshev", _largest, False)
+DOT = Base("dot", _dot, True, takes=ANY_FORM)
+COSINE = Base("cosine", _cosine, True, (("offset", 0.0),), takes=ANY_FORM)
+SQUARED_L2 = Base("squared_l2", _squared, False, takes=ANY_FORM)
+L1 = Base("l1", _absolute, False, takes=ANY_FORM)
+CHEBYSHEV = Base("chebyshev", _largest, False, takes=ANY_FORM)
 MINKOWSKI = Base("minkowski", _minkowski, False, (("p", 2.0),), cost=100)
-CHI2 = Base("chi2", _sum_of("CHI2"), False, cost=15)
-CANBERRA = Base("canberra", _sum_of("CANBERRA"), False, cost=15)
-BRAYCURTIS = Base("braycurtis", _braycurtis, False)
+CHI2 = Base("chi2", extremes.chi2, False, cost=15, takes=ANY_FORM)
+CANBERRA = Base("canberra", extremes.canberra, False, cost=15, takes=ANY_FORM)
+BRAYCURTIS = Base("braycurtis", extremes.braycurtis, False, takes=ANY_FORM - {Form.BITS})
 INTERSECTION = Base("intersection", _sum_of("SMALLER"), True)
 JENSEN_SHANNON = Base("jensen_shannon", _jensen_shannon, False, cost=200)
-HAMMING = Base("hamming", _hamming, False)
-JACCARD = Base("jaccard", _jaccard, True)
-OCHIAI = Base("ochiai", _ochiai, True)
+HAMMING = Base("hamming", _hamming, False, takes=ANY_FORM)
+JACCARD = Base("jaccard", _jaccard, True, takes=ANY_FORM)
+OCHIAI = Base("ochiai", _ochiai, True, takes=ANY_FORM)
 HAUSDORFF = Base("hausdorff", _hausdorff, False, (("align", None),), cost=50_000)
-RANDOM = Base("random", _random, True, (("seed", 0),))
+RANDOM = Base("random", _random, True, (("seed", 0),), takes=ANY_FORM)

@@ -29,6 +29,10 @@ def _root(values: Floats, _: object) -> Floats:
     return np.sqrt(values)
 
 
+def _itself(values: Floats, _: object) -> Floats:
+    return values
+
+
 def _power(values: Floats, degree: float) -> Floats:
     """A whole power by squaring, which is many times faster than `pow`. Any other is NaN below 0."""
     if degree % 1:
@@ -58,6 +62,7 @@ ROWS = (
         formula="√Σ (x−y)²",
         base=bases.SQUARED_L2,
         link=_root,
+        link_of_l2=_itself,
         link_formula="√t",
         aliases=("euclidean",),
         axioms=DISTANCE,
@@ -116,6 +121,7 @@ ROWS = (
         formula="exp(−‖x−y‖² / 2σ²)",
         base=bases.SQUARED_L2,
         link=lambda squared, given: np.exp(squared / (-2 * given.sigma * given.sigma)),
+        link_of_l2=lambda l2, given: np.exp(np.square(l2 / given.sigma) / -2),
         link_formula="exp(−t / (2·sigma²))",
         link_falls=True,
         parameters=(_SIGMA,),
@@ -162,6 +168,7 @@ ROWS = (
         formula="√((x−y)ᵀ Σ⁺ (x−y))",
         base=bases.SQUARED_L2,
         link=_root,
+        link_of_l2=_itself,
         link_formula="√t",
         prepare=steps.WHITENING,
         parameters=(Parameter("shrinkage", real(0, 1)), Parameter("covariance", text)),
@@ -180,6 +187,7 @@ ROWS = (
         formula="‖√x−√y‖ / √2, on rows scaled to sum 1",
         base=bases.SQUARED_L2,
         link=lambda squared, _: np.sqrt(squared / 2),
+        link_of_l2=lambda l2, _: l2 / np.sqrt(2),
         link_formula="√(t / 2)",
         prepare=steps.ROOT_SHARES,
         domain=NON_NEGATIVE,
@@ -289,6 +297,7 @@ ROWS = (
         formula="‖W(x−y)‖, with W from `rankwise learn`",
         base=bases.SQUARED_L2,
         link=_root,
+        link_of_l2=_itself,
         link_formula="√t",
         prepare=steps.LEARNED,
         parameters=(Parameter("path", text, required=True),),

@@ -17,6 +17,7 @@ class Columns:
     dim: int
     blocks: Callable[[], Iterator[Floats]]
     """Of a fixed size, so that sums round alike whatever the memory budget or the file's format."""
+    are_bits: bool = False
 
     @cached_property
     def range(self) -> tuple[Floats, Floats]:
@@ -33,13 +34,22 @@ class Columns:
 
     @cached_property
     def deviation(self) -> Floats:
-        return np.sqrt(self._average(lambda block: np.square(block - self.mean).sum(axis=0), self.n))
+        # In units of a power of two near each column's range, which rounds nothing, no square is lost.
+        _, units = np.frexp(self.range[1] - self.range[0])
+        variance = self._average(
+            lambda block: np.square(np.ldexp(block - self.mean, -units)).sum(axis=0), self.n
+        )
+        deviation: Floats = np.ldexp(np.sqrt(variance), units)
+        return deviation
 
     @cached_property
     def covariance(self) -> Floats:
         refuse_past(
             MAX_COVARIANCE_DIMENSIONS, self.dim, "dimensions", "The covariance for @pca or mahalanobis"
         )
+
+        if 0 < (self.range[1] - self.range[0]).max() < 1e-150:
+            raise InputError("The values are too small for their covariance to fit in float64. Scale them.")
 
         def products(block: Floats) -> Floats:
             centred = block - self.mean

@@ -7,16 +7,21 @@ import numpy as np
 
 from rankwise.compute.blas import one_blas_thread
 from rankwise.data.arrays import Floats
-from rankwise.data.rows import Rows, draw_rows
+from rankwise.data.blocks import Form, Sparse
+from rankwise.data.rows import Rows, draw_rows, refuse_dense
 from rankwise.errors import InputError, Note
-from rankwise.measures.bases import RANDOM
+from rankwise.limits import MAX_BITS, refuse_past
+from rankwise.measures import extremes
+from rankwise.measures.bases import HAMMING, RANDOM
 from rankwise.measures.columns import Columns
 from rankwise.measures.functions import row_of_function
 from rankwise.measures.measure import BoundStep, Measure, refuse_rescoring
-from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors
+from rankwise.measures.packing import look_packed, packed_bits_note
+from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors, bytes_a_row
 
 _VALUES_A_BLOCK = 1 << 20
 _MEDIAN_SAMPLE = 1_000
+_ROWS_LOOKED_AT = 100
 
 
 def fit_measures(measures: Sequence[Measure], items: Rows, seed: int = 0) -> list[Fitted]:
@@ -31,21 +36,33 @@ def score_matrix(fitted: Fitted, queries: Rows, items: Rows) -> Floats:
     """The textbook values, queries × items."""
     asked = Vectors.of(queries, are_queries=True)
     scores = np.empty((queries.n, items.n))
-    for block in blocks_of(items, max(16, _VALUES_A_BLOCK // 4 // max(items.dim, queries.n))):
+    width = bytes_a_row([fitted], items, queries) // 8
+    for block in blocks_of(items, max(16, _VALUES_A_BLOCK // 4 // max(width, queries.n))):
         scores[:, block.rows[0] : block.rows[-1] + 1] = BlockScorer(asked, block).scores(fitted)
     return scores
 
 
 def blocks_of(items: Rows, size: int, shard: range | None = None) -> Iterator[Vectors]:
     shard = shard or range(items.n)
+    if (compact := items.compact) is not None:
+        for first in shard[::size]:
+            stop = min(first + size, shard.stop)
+            yield Vectors(items, np.arange(first, stop), compact[first:stop])
+        return
     for first, block in items.even_blocks(size, shard.start, shard.stop):
         yield Vectors(items, np.arange(first, first + len(block)), block)
+
+
+def space_of(rows: Rows) -> Space:
+    """The vectors as they are given."""
+    n_stored = len(rows.compact.values) / rows.n if isinstance(rows.compact, Sparse) else 0
+    return Space(rows.dim, rows.bits, form=rows.form, n_stored=n_stored)
 
 
 class _Fitter:
     def __init__(self, items: Rows, seed: int) -> None:
         self._items, self._seed = items, seed
-        self._raw = Space(items.dim, items.bits)
+        self._raw = space_of(items)
         self._spaces: dict[tuple[Space, str], Space] = {}
         self._columns: dict[Space, Columns] = {}
 
@@ -55,16 +72,26 @@ class _Fitter:
         row, notes = measure.row, []
         if row is None:
             assert measure.function
+            refuse_dense(self._raw.dim, self._items.source, measure.name)
             row, note = row_of_function(
                 measure.name, measure.function, self._sample(12).within(self._raw).values
             )
             notes.append(note)
         given_space = self._raw
         for step in measure.steps:
-            given_space = self._after(given_space, step)
+            given_space = self._after(given_space, step, f"@{step.name}")
         space = (
-            self._after(given_space, BoundStep(row.prepare, measure.values)) if row.prepare else given_space
+            self._after(given_space, BoundStep(row.prepare, measure.values), measure.name)
+            if row.prepare
+            else given_space
         )
+        if space.form is Form.BITS:
+            refuse_past(MAX_BITS, space.dim, "bits", self._items.source)
+        if space.form not in row.base.takes:
+            refuse_dense(space.dim, self._items.source, measure.name)
+        on_bytes = row.name == HAMMING.name and space is self._raw and space.form is Form.DENSE
+        if on_bytes and look_packed(self._items.read(0, min(self._items.n, _ROWS_LOOKED_AT))):
+            notes.append(packed_bits_note(row.name))
         fitted = Fitted(
             measure=measure,
             row=row,
@@ -86,19 +113,30 @@ class _Fitter:
                 f"{measure.name} compares vectors, but {self._items.source} holds point sets. Use hausdorff."
             )
 
-    def _after(self, space: Space, bound: BoundStep) -> Space:
+    def _after(self, space: Space, bound: BoundStep, called: str) -> Space:
         if (space, bound.name) not in self._spaces:
+            form = bound.step.forms.get(space.form, Form.DENSE)
+            if space.form is not Form.DENSE and form is not space.form:
+                refuse_dense(space.dim, self._items.source, called)
             transform = bound.step.fit(self._columns_of(space), **bound.values)
             bits = 32 if bound.step.bits == 32 else min(space.bits, bound.step.bits or space.bits)
-            self._spaces[space, bound.name] = Space(transform.dim or space.dim, bits, space, bound, transform)
+            after = Space(transform.dim or space.dim, bits, space, bound, transform, form)
+            self._spaces[space, bound.name] = self._counted(after) if form is Form.SPARSE else after
         return self._spaces[space, bound.name]
+
+    def _counted(self, space: Space) -> Space:
+        """With the number of values that its sparse rows have."""
+        blocks = blocks_of(self._items, max(1, _VALUES_A_BLOCK // self._raw.width))
+        return replace(
+            space, n_stored=sum(len(block.within(space).entries) for block in blocks) / self._items.n
+        )
 
     def _columns_of(self, space: Space) -> Columns:
         def blocks() -> Iterator[Floats]:
             for block in blocks_of(self._items, max(1, _VALUES_A_BLOCK // self._items.dim)):
                 yield block.within(space).values
 
-        return self._columns.setdefault(space, Columns(self._items.n, space.dim, blocks))
+        return self._columns.setdefault(space, Columns(self._items.n, space.dim, blocks, space.bits == 1))
 
     def _sample(self, size: int) -> Vectors:
         return Vectors.of(self._items, draw_rows(self._items.n, size, self._seed))
@@ -106,8 +144,11 @@ class _Fitter:
     def _with_median_sigma(self, fitted: Fitted) -> Fitted:
         assert fitted.row.median_sigma
         sample = self._sample(_MEDIAN_SAMPLE)
-        between = BlockScorer(sample, sample).base(fitted)[np.triu_indices(len(sample.rows), 1)]
-        distances = fitted.row.median_sigma(between)
+        scoring, above = BlockScorer(sample, sample), np.triu_indices(len(sample.rows), 1)
+        if fitted.for_pairs(scoring.pairs(fitted)) is fitted:
+            distances = fitted.row.median_sigma(scoring.base(fitted)[above])
+        else:
+            distances = extremes.l2(scoring.pairs(fitted))[above]
         # Where most items are copies of one another the median is 0, which is no width.
         apart = distances[distances > 0]
         sigma = float(np.median(distances) or np.median(apart)) if len(apart) else 1.0

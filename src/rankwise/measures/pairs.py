@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rankwise.compute import kernels
+from rankwise.compute.kernels import operations
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.blocks import Bits, Block, Sparse, dense
 
 Remembered = TypeVar("Remembered")
 
@@ -33,23 +35,95 @@ def shared(compute: Callable[..., Remembered]) -> Callable[..., Remembered]:
 class Side:
     """Some queries or some items, as a measure sees them after its steps."""
 
-    values: Floats
+    block: Block
+    """Finite. Sparse rows hold float64 and int64; a dense array may still have its stored type."""
     rows: Ints
     memo: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    @shared
+    def values(self) -> Floats:
+        """Dense, in float64."""
+        values = dense(self.block)
+        return values if values.dtype.kind == "O" else np.ascontiguousarray(values, dtype=np.float64)
+
+    @property
+    def entries(self) -> Floats:
+        """All values that are not 0, and perhaps zeros, in any shape."""
+        return self.block.values if isinstance(self.block, Sparse) else self.values
 
     @shared
     def panels(self) -> Floats:
         return kernels.tiles.panels_of(self.values)
 
     @shared
+    def inverted(self) -> "kernels.sparse.Inverted":
+        return kernels.sparse.inverted(self.sparse())
+
+    def sparse(self) -> Sparse:
+        return self.block if isinstance(self.block, Sparse) else Sparse.of(self.values)
+
+    @shared
     def squared_norms(self) -> Floats:
+        if isinstance(self.block, Bits):
+            ones: Floats = np.bitwise_count(self.block.packed).sum(axis=1, dtype=np.float64)
+            return ones
+        if isinstance(self.block, Sparse):
+            return kernels.sparse.squared_norms(self.block)
         return kernels.tiles.squared_norms(self.values)
 
     @shared
-    def bits(self) -> Array | None:
-        """Packed, if all values are 0 or 1."""
+    def words(self) -> Array | None:
+        """Packed 64 to a word, if all values are 0 or 1."""
+        if isinstance(self.block, Bits):
+            return self.block.words()
         ones = self.values == 1
-        return kernels.bits.pack(ones) if (ones | (self.values == 0)).all() else None
+        return Bits.of(ones).words() if (ones | (self.values == 0)).all() else None
+
+    @shared
+    def is_binary(self) -> bool:
+        if isinstance(self.block, Sparse):
+            return bool((self.block.values == 1).all())
+        return self.words() is not None
+
+    def per_row(self, combine: np.ufunc) -> Floats:
+        """`combine.reduce` along each row, for a function to which one zero is as good as many."""
+        block = self.block
+        if not isinstance(block, Sparse):
+            return np.asarray(combine.reduce(self.values, axis=1))
+        combined = block.per_row(combine, block.values)
+        return np.where(block.counts < block.dim, combine(combined, 0), combined)
+
+    def lengths(self) -> Floats:
+        """Right even where their squares would leave float64's range."""
+        if isinstance(self.block, Bits):
+            return np.sqrt(self.squared_norms())
+        if isinstance(self.block, Sparse):
+            lengths = np.sqrt(self.squared_norms())
+            extreme = _extreme(lengths)
+            rows = self.block[extreme]
+            with np.errstate(over="ignore"):
+                lengths[extreme] = rows.per_row(np.hypot, np.abs(rows.values))
+            return lengths
+        return lengths_of(self.values)
+
+    def used_columns(self) -> Floats:
+        """Dense, but perhaps without columns that hold only zeros."""
+        block = self.block
+        return block.within(np.union1d(block.columns, [0])) if isinstance(block, Sparse) else self.values
+
+
+def _extreme(lengths: Floats) -> Ints:
+    return np.flatnonzero(~((lengths > 1e-150) & (lengths < 1e150)))
+
+
+def lengths_of(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        lengths: Floats = np.linalg.norm(values, axis=1)
+        # hypot is slow, but needs no squares, which here would leave float64's range.
+        extreme = _extreme(lengths)
+        lengths[extreme] = np.hypot.reduce(values[extreme], axis=1, initial=0)
+    return lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +138,39 @@ class Pairs:
 
     @shared
     def sums(self, operation: int) -> Floats:
-        if self.three_at_once and operation <= kernels.tiles.ABSOLUTE:
-            sums: Floats = self.sums(kernels.tiles.ALL_THREE)[operation]
+        """The same values whatever the form of either side."""
+        queries, items = self.queries, self.items
+        if isinstance(items.block, Sparse):
+            return kernels.sparse.sums(operation, queries.inverted(), len(queries.rows), items.block)
+        if isinstance(items.block, Bits) and queries.is_binary():
+            return self.binary_sums(operation)
+        if self.three_at_once and operation <= operations.ABSOLUTE:
+            sums: Floats = self.sums(operations.ALL_THREE)[operation]
             return sums
-        return kernels.tiles.sums(operation, self.queries.panels(), len(self.queries.rows), self.items.values)
+        return kernels.tiles.sums(operation, queries.panels(), len(queries.rows), items.values)
+
+    @shared
+    def binary_sums(self, operation: int) -> Floats:
+        """`sums` for zeros and ones, where each follows from the number of shared or of differing ones."""
+        wants_shared = operation in (operations.DOT, operations.SMALLER)
+        if isinstance(self.items.block, Sparse):
+            if wants_shared:
+                return self.sums(operations.DOT)
+            differing = self._ones() - 2 * self.sums(operations.DOT)
+        else:
+            differing = self._differing_bits()
+        if wants_shared:
+            return (self._ones() - differing) / 2
+        return np.minimum(differing, 1) if operation == operations.LARGEST else differing
+
+    @shared
+    def _differing_bits(self) -> Floats:
+        queries, items = self.queries.words(), self.items.words()
+        assert queries is not None and items is not None
+        return kernels.bits.differing(queries, items).astype(np.float64)
+
+    def _ones(self) -> Floats:
+        return self.queries.squared_norms()[:, None] + self.items.squared_norms()
 
     def squared_norms(self) -> tuple[Floats, Floats]:
         """The queries' as a vector, and the items' in a shape that broadcasts to that of `sums`."""
@@ -76,6 +179,11 @@ class Pairs:
     def of(self, queries: Side, items: Side) -> "Pairs":
         """The same pairs, of other values."""
         return Pairs(queries, items)
+
+    def places(self, marked: Array) -> tuple[Ints, Ints]:
+        """The queries and the items of the pairs that are marked in an array shaped as `sums`."""
+        queries, items = np.nonzero(marked)
+        return queries, items
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,3 +204,7 @@ class ListedPairs(Pairs):
 
     def of(self, queries: Side, items: Side) -> Pairs:
         return ListedPairs(queries, items, owners=self.owners)
+
+    def places(self, marked: Array) -> tuple[Ints, Ints]:
+        items = np.flatnonzero(marked)
+        return self.owners[items], items

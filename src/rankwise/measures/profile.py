@@ -6,8 +6,10 @@ import numpy as np
 
 from rankwise.compute import kernels
 from rankwise.compute.executor import Executor
-from rankwise.data.arrays import Floats
+from rankwise.data.arrays import Array, Floats
+from rankwise.data.blocks import Bits, Sparse
 from rankwise.data.rows import Rows
+from rankwise.measures.fitting import blocks_of, space_of
 from rankwise.render.progress import progress
 
 _VALUES_A_TASK = 1 << 26
@@ -31,11 +33,12 @@ def profile(rows: Rows, executor: Executor) -> Profile | None:
     if rows.are_point_sets:
         return None
     executor.check_paths(rows.paths)
-    size = max(1, min(_VALUES_A_TASK // rows.dim, -(-rows.n // executor.resources.workers)))
+    size = max(1, min(_VALUES_A_TASK // space_of(rows).width, -(-rows.n // executor.resources.workers)))
     shards = [range(start, min(start + size, rows.n)) for start in range(0, rows.n, size)]
     norms, fingerprints = np.empty(rows.n), np.empty(rows.n)
+    summarise = _summarise if rows.compact is None else _summarise_compact
     with progress("Reading", rows.n) as advance:
-        for shard, summary in zip(shards, executor.map(_summarise, rows, shards), strict=True):
+        for shard, summary in zip(shards, executor.map(summarise, rows, shards), strict=True):
             norms[shard.start : shard.stop], fingerprints[shard.start : shard.stop] = summary.T
             advance(len(shard))
     fingerprints.sort()
@@ -54,3 +57,26 @@ def _summarise(rows: Rows, shard: range) -> Floats:
             else:  # A NaN, a zero row, or squares out of range.
                 part[:, 0] = np.hypot.reduce(rows.checked(block, range(first, shard.stop)), axis=1, initial=0)
     return summary
+
+
+def _summarise_compact(rows: Rows, shard: range) -> Floats:
+    space, summaries = space_of(rows), []
+    for vectors in blocks_of(rows, max(1, 8 * _VALUES_A_BLOCK // space.width), shard):
+        side = vectors.within(space)
+        block = side.block
+        if isinstance(block, Sparse):
+            hashes = block.per_row(np.add, _hashed(block.columns, block.values.view(np.uint64)))
+        else:
+            assert isinstance(block, Bits)
+            words = block.words()
+            hashes = _hashed(np.arange(words.shape[1]), words).sum(axis=1)
+        summaries.append(np.column_stack([side.lengths(), hashes >> 11]))
+    return np.concatenate(summaries)
+
+
+def _hashed(places: Array, words: Array) -> Array:
+    mixed: Array = words + (places.astype(np.uint64) + 1) * 0x9E3779B97F4A7C15
+    for _ in range(2):
+        mixed ^= mixed >> 32
+        mixed *= 0xBF58476D1CE4E5B9
+    return mixed

@@ -23,7 +23,12 @@ class Domain:
 _TO_BINARY = "Add the step @binary, which keeps only whether a value is above 0"
 
 NON_NEGATIVE = Domain("non-negative", lambda values: values < 0, "values of 0 or more", _TO_BINARY)
-BINARY = Domain("binary", lambda values: (values != 0) & (values != 1), "values of 0 or 1", _TO_BINARY)
+BINARY = Domain(
+    "binary",
+    lambda values: (values != 0) & (values != 1),
+    "values of 0 or 1",
+    f"{_TO_BINARY} (for packed bytes, @bits)",
+)
 
 
 Link = Callable[[Floats, SimpleNamespace], Floats]
@@ -46,6 +51,8 @@ class Row:
     """None when the score is the base itself. It keeps the base's order of closeness, unless it folds."""
     link_formula: str = "t"
     """The link as people read it, with t for the base."""
+    link_of_l2: Link | None = None
+    """For a row on squared l2: its score from l2 itself, for pairs whose square is out of float64's range."""
     link_falls: bool = False
     """Whether it makes a distance of a similarity, or a similarity of a distance."""
     folds_at: Callable[[Values], float | None] = lambda values: None

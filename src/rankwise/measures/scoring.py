@@ -1,20 +1,22 @@
 """Scores blocks of queries against blocks of items under fitted measures, sharing all that can be."""
 
-from collections.abc import Collection, Hashable, Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
+import math
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.blocks import Bits, Block, Form, Sparse, form_of
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError, Note
-from rankwise.measures import bases
+from rankwise.measures import bases, extremes
 from rankwise.measures.measure import BoundStep, Measure
 from rankwise.measures.pairs import Pairs, Side
-from rankwise.measures.row import Row
+from rankwise.measures.row import Domain, Row
 from rankwise.measures.steps import Transform
 
 _BESIDE_L1 = bases.DOT.name, bases.COSINE.name, bases.SQUARED_L2.name
@@ -30,10 +32,22 @@ class Space:
     parent: "Space | None" = None
     step: BoundStep | None = None
     transform: Transform | None = None
+    form: Form = Form.DENSE
+    n_stored: float = 0
+    """For sparse rows: how many values an item has, on average."""
 
     @property
     def bytes(self) -> int:
+        if self.form is Form.SPARSE:  # A column's number with each value, or in place of a bit.
+            return max(1, math.ceil(self.n_stored * (self.bits // 8 + (4 if self.dim <= 2**32 else 8))))
         return -(-self.dim * self.bits // 8)
+
+    @property
+    def width(self) -> int:
+        """What a row takes while it is scored, in float64 values."""
+        if self.form is Form.SPARSE:
+            return 2 + math.ceil(3 * self.n_stored)
+        return 2 + self.dim // 16 if self.form is Form.BITS else self.dim
 
     def chain(self) -> list["Space"]:
         """From the vectors as given up to this space."""
@@ -63,6 +77,30 @@ class Fitted:
         stored = self.space if self.row.prepare and self.row.prepare.bits else self.given_space
         return stored.bytes
 
+    @property
+    def width(self) -> int:
+        """As for a `Space`, once the base has it."""
+        return self.space.width if self.space.form in self.row.base.takes else self.space.dim
+
+    def for_pairs(self, pairs: Pairs) -> "Fitted":
+        """Itself, unless it needs a squared l2 that is out of range here. Then it has a base of its own."""
+        if self.row.link_of_l2 and extremes.lost_squares(pairs) is not None:
+            return self.unsquared
+        return self
+
+    @cached_property
+    def unsquared(self) -> "Fitted":
+        """The same scores wherever squared l2 is within range, and the right ones where it is not."""
+        if not self.row.link_of_l2:
+            return self
+        base = replace(
+            self.row.base,
+            name=f"{self.row.name} {self.values}",
+            compute=partial(_unsquared_scores, self),
+            larger_is_closer=self.row.larger_is_closer,
+        )
+        return replace(self, row=replace(self.row, base=base, link=None, link_of_l2=None, link_falls=False))
+
     @cached_property
     def base_key(self) -> Hashable:
         """Equal for measures that are functions of the same values."""
@@ -86,9 +124,29 @@ class Fitted:
         return self.link(base) if self.row.larger_is_closer else -self.link(base)
 
 
-def bytes_a_row(measures: Iterable[Fitted]) -> int:
-    """What a row takes in float64, in all the forms that the measures ask for."""
-    return 8 * sum(space.dim for space in {space for fitted in measures for space in fitted.space.chain()})
+def _unsquared_scores(fitted: Fitted, pairs: Pairs) -> Floats:
+    scores, lost = fitted.link(fitted.base(pairs)), extremes.lost_squares(pairs)
+    if lost is None or not fitted.row.link_of_l2:
+        return scores
+    return np.where(lost, fitted.row.link_of_l2(extremes.l2(pairs), SimpleNamespace(**fitted.values)), scores)
+
+
+def bytes_a_row(measures: Collection[Fitted], rows: Rows | None = None, against: Rows | None = None) -> int:
+    """What an item takes while it is scored, in all the forms that the measures ask for.
+
+    Given `rows`, what one of those takes when it is scored `against` others, whose form may differ.
+    """
+    spaces = {space for fitted in measures for space in fitted.space.chain()}
+    if rows and against and rows.form is not against.form:
+        are_sparse_items = rows.form is Form.SPARSE and any(one.form is Form.SPARSE for one in spaces)
+        if not are_sparse_items:
+            return 8 * sum(space.dim for space in spaces)
+    made_dense = {fitted.space for fitted in measures if fitted.space.form not in fitted.row.base.takes} | {
+        space.parent
+        for space in spaces
+        if space.parent and space.step and space.parent.form not in space.step.step.forms
+    }
+    return 8 * sum(space.dim if space in made_dense else space.width for space in spaces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +155,7 @@ class Vectors:
 
     source: Rows
     rows: Ints
-    raw: Array
+    stored: Block
     are_queries: bool = False
     _sides: dict[Space, Side] = field(default_factory=dict)
     _checked: set[Hashable] = field(default_factory=set)
@@ -105,21 +163,27 @@ class Vectors:
     @classmethod
     def of(cls, source: Rows, rows: Ints | None = None, *, are_queries: bool = False) -> "Vectors":
         rows = np.arange(source.n) if rows is None else rows.astype(np.int64)
-        return cls(source, rows, source.take(rows), are_queries)
+        return cls(source, rows, source.as_stored(rows), are_queries)
+
+    @property
+    def raw(self) -> Array:
+        """Dense, in their stored type."""
+        return self.stored if isinstance(self.stored, np.ndarray) else self.source.take(self.rows)
 
     def part(self, start: int, stop: int) -> "Vectors":
+        if start == 0 and stop >= len(self.rows):
+            return self
         rows = slice(start, stop)
-        sides = {space: Side(side.values[rows], side.rows[rows]) for space, side in self._sides.items()}
-        return Vectors(self.source, self.rows[rows], self.raw[rows], self.are_queries, sides)
+        sides = {space: Side(side.block[rows], side.rows[rows]) for space, side in self._sides.items()}
+        return Vectors(self.source, self.rows[rows], self.stored[rows], self.are_queries, sides)
 
     def seen_by(self, fitted: Fitted) -> Side:
         domain = fitted.row.domain
         if domain and (key := (fitted.given_space, domain.name)) not in self._checked:
-            values = self.within(fitted.given_space).values
-            if (outside := domain.outside(values)).any():
-                row, column = np.argwhere(outside)[0]
+            if found := outside_of(domain, self.within(fitted.given_space)):
+                row, column, value = found
                 raise InputError(
-                    f"{self.place(row)}, column {column} (counted from 0) is {values[row, column]:g}, but "
+                    f"{self.place(row)}, column {column} (counted from 0) is {value:g}, but "
                     f"{fitted.name} needs {domain.needs}. {domain.fix}, or take another measure."
                 )
             self._checked.add(key)
@@ -135,7 +199,7 @@ class Vectors:
 
     def _transformed(self, space: Space) -> Side:
         if not (space.parent and space.step and space.transform):
-            return Side(self.source.checked(self.raw, self.rows), self.rows)
+            return Side(self.source.finite(self.stored, self.rows), self.rows)
         before = self.within(space.parent)
         if self.are_queries and space.step.step.items_only:
             return before
@@ -145,13 +209,27 @@ class Vectors:
                 "jensenshannon and intersection cannot scale it to sum 1. Drop it, or take another measure."
             )
         with np.errstate(all="ignore"):
-            values = space.transform.apply(before.values)
-        if not (finite := np.isfinite(values)).all():
+            takes_block = form_of(before.block) in space.step.step.forms
+            side = Side(space.transform.apply(before.block if takes_block else before.values), self.rows)
+        if not (isinstance(side.block, Bits) or np.isfinite(side.entries).all()):
+            row = int(np.isfinite([side.per_row(np.maximum), side.per_row(np.minimum)]).all(axis=0).argmin())
             raise InputError(
-                f"{self.place(np.argwhere(~finite)[0, 0])} (counted from 0) has values too large for "
+                f"{self.place(row)} (counted from 0) has values too large for "
                 f"@{space.step.name}. Scale the vectors first, for instance with @unit."
             )
-        return Side(values, self.rows)
+        return side
+
+
+def outside_of(domain: Domain, side: Side) -> tuple[int, int, float] | None:
+    """The row, column and value of the first that does not belong. 0 and 1 belong to every domain."""
+    block = side.block
+    if isinstance(block, Bits) or not (outside := domain.outside(side.entries)).any():
+        return None
+    at = int(outside.argmax())
+    if isinstance(block, Sparse):
+        return int(block.owners[at]), int(block.columns[at]), float(block.values[at])
+    row, column = divmod(at, block.shape[1])
+    return row, column, float(side.values.flat[at])
 
 
 class BlockScorer:
@@ -163,20 +241,24 @@ class BlockScorer:
         self._pairs: dict[Space, Pairs] = {}
         self._bases: dict[Hashable, Floats] = {}
 
-    def base(self, fitted: Fitted) -> Floats:
+    def pairs(self, fitted: Fitted) -> Pairs:
         items, queries = self.items.seen_by(fitted), self.queries.seen_by(fitted)
+        if fitted.space not in self._pairs:
+            wanted = {other.row.base.name for other in self._to_come if other.space is fitted.space}
+            three_at_once = bases.L1.name in wanted and not wanted.isdisjoint(_BESIDE_L1)
+            self._pairs[fitted.space] = Pairs(queries, items, three_at_once)
+        return self._pairs[fitted.space]
+
+    def base(self, fitted: Fitted) -> Floats:
+        pairs = self.pairs(fitted)
         if fitted.base_key not in self._bases:
-            if fitted.space not in self._pairs:
-                wanted = {other.row.base.name for other in self._to_come if other.space is fitted.space}
-                three_at_once = bases.L1.name in wanted and not wanted.isdisjoint(_BESIDE_L1)
-                self._pairs[fitted.space] = Pairs(queries, items, three_at_once)
-            pairs = self._pairs[fitted.space]
             self._bases[fitted.base_key] = self._finite(fitted.base(pairs), fitted)
         return self._bases[fitted.base_key]
 
     def scores(self, fitted: Fitted) -> Floats:
         """The textbook values."""
-        return self._finite(fitted.link(self.base(fitted)), fitted)
+        fitted = fitted.for_pairs(self.pairs(fitted))
+        return self._finite(fitted.link(self.base(fitted)), fitted) if fitted.row.link else self.base(fitted)
 
     def closeness(self, fitted: Fitted) -> Floats:
         return self.scores(fitted) if fitted.row.larger_is_closer else -self.scores(fitted)

@@ -3,17 +3,21 @@
 Each maps a row by itself, in a fixed order of operations, so that identical rows stay identical.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from rankwise.compute import kernels
+from rankwise.compute.kernels.operations import DOT
 from rankwise.data.arrays import Floats
+from rankwise.data.blocks import Bits, Block, Form, Sparse, dense
 from rankwise.errors import InputError, Note
-from rankwise.measures.bases import rescaled
+from rankwise.measures.bases import rescaled, rescaled_sparse
 from rankwise.measures.columns import Columns
+from rankwise.measures.packing import unpacked
 from rankwise.measures.parameters import Parameter, count, text
 from rankwise.storage import load_model, load_numbers
 
@@ -22,7 +26,8 @@ from rankwise.storage import load_model, load_numbers
 class Transform:
     """A fitted step."""
 
-    apply: Callable[[Floats], Floats]
+    apply: Callable[[Any], Block]
+    """Takes dense float64, or a block in one of its step's `forms`."""
     dim: int | None = None
     """The width that it gives, if that changes."""
     notes: tuple[Note, ...] = ()
@@ -45,13 +50,18 @@ class Step(Suffix):
     bits: int | None = None
     """What it leaves of a coordinate's storage: at most so many bits, or a fresh float32 for 32."""
     refuses_zero_rows: bool = False
+    forms: Mapping[Form, Form] = field(default_factory=dict, compare=False)
+    """The forms that it takes as they are stored, with what it makes of each. Any other becomes dense."""
 
 
-def _fixed(apply: Callable[[Floats], Floats]) -> Callable[[Columns], Transform]:
+def _fixed(apply: Callable[[Any], Block]) -> Callable[[Columns], Transform]:
     return lambda columns: Transform(apply)
 
 
-def _unit(values: Floats) -> Floats:
+def _unit(values: Floats | Sparse) -> Block:
+    if isinstance(values, Sparse):
+        rows = values.with_values(rescaled_sparse(values))
+        return rows.with_values(rows.values / np.sqrt(kernels.sparse.squared_norms(rows))[rows.owners])
     values = rescaled(values)
     norms = np.sqrt(kernels.tiles.squared_norms(values))[:, None]
     return values / np.where(norms == 0, 1, norms)
@@ -74,11 +84,34 @@ def _within_width(step: str, n: int, columns: Columns) -> None:
 
 def _fit_dims(columns: Columns, n: int) -> Transform:
     _within_width("dims", n, columns)
-    return Transform(lambda values: np.ascontiguousarray(values[:, :n]), n)
+    return Transform(partial(_first_columns, n), n)
+
+
+def _first_columns(n: int, block: Block) -> Block:
+    if isinstance(block, Sparse):
+        return replace(block.with_values(np.where(block.columns < n, block.values, 0)), dim=n)
+    return Bits.first(n, block.packed) if isinstance(block, Bits) else np.ascontiguousarray(block[:, :n])
+
+
+def _halves(block: Floats | Sparse) -> Block:
+    values = (block.values if isinstance(block, Sparse) else block).astype(np.float16).astype(np.float64)
+    return block.with_values(values) if isinstance(block, Sparse) else values
+
+
+def _binary(block: Block) -> Block:
+    if isinstance(block, Sparse):
+        return block.with_values((block.values > 0).astype(np.float64))
+    return block if isinstance(block, Bits) else Bits.of(block > 0)
+
+
+def _fit_bits(columns: Columns) -> Transform:
+    if columns.are_bits:
+        return Transform(lambda block: block if isinstance(block, Bits) else Bits.of(dense(block) != 0))
+    return Transform(partial(unpacked, signed=bool(columns.range[0].min() < 0)), 8 * columns.dim)
 
 
 def _project(origin: Floats, panels: Floats, n: int, values: Floats) -> Floats:
-    return np.ascontiguousarray(kernels.tiles.sums(kernels.tiles.DOT, panels, n, values - origin).T)
+    return np.ascontiguousarray(kernels.tiles.sums(DOT, panels, n, values - origin).T)
 
 
 def _projection(origin: Floats, axes: Floats) -> Transform:
@@ -189,19 +222,30 @@ def _shares(values: Floats) -> Floats:
 
 
 _N = Parameter("n", count, required=True)
+_STAYS_SPARSE = {Form.SPARSE: Form.SPARSE}
+_STAYS_COMPACT = {**_STAYS_SPARSE, Form.BITS: Form.BITS}
 
 STEPS = {
     step.name: step
     for step in (
-        Step(name="unit", meaning="unit length; a zero row stays zero", fit=_fixed(_unit)),
+        Step(
+            name="unit", meaning="unit length; a zero row stays zero", fit=_fixed(_unit), forms=_STAYS_SPARSE
+        ),
         Step(name="center", meaning="each column's mean removed", fit=_fit_center),
         Step(name="zscore", meaning="centred, and divided by each column's deviation", fit=_fit_zscore),
-        Step(name="dims", meaning="the first n coordinates", fit=_fit_dims, parameters=(_N,)),
+        Step(
+            name="dims",
+            meaning="the first n coordinates",
+            fit=_fit_dims,
+            parameters=(_N,),
+            forms=_STAYS_COMPACT,
+        ),
         Step(name="pca", meaning="the first n principal components", fit=_fit_pca, parameters=(_N,), bits=32),
         Step(
             name="float16",
             meaning="rounded to half precision",
-            fit=_fixed(lambda values: values.astype(np.float16).astype(np.float64)),
+            fit=_fixed(_halves),
+            forms=_STAYS_SPARSE,
             items_only=True,
             bits=16,
         ),
@@ -215,7 +259,15 @@ STEPS = {
         Step(
             name="binary",
             meaning="1 where the value is above 0, else 0",
-            fit=_fixed(lambda values: (values > 0).astype(np.float64)),
+            fit=_fixed(_binary),
+            forms={**_STAYS_COMPACT, Form.DENSE: Form.BITS},
+            bits=1,
+        ),
+        Step(
+            name="bits",
+            meaning="each byte as 8 bits, the highest first; int8 has 128 added",
+            fit=_fit_bits,
+            forms=dict.fromkeys(Form, Form.BITS),
             bits=1,
         ),
         Step(

@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.compute.lists import Lists
 from rankwise.compute.request import Request
 from rankwise.measures.measure import Measure
-from rankwise.measures.scoring import BlockScorer, Vectors
+from rankwise.measures.scoring import BlockScorer, Vectors, bytes_a_row
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.exact.ranker import ExactRanker
 from rankwise.rankers.ranker import Ranker
@@ -36,7 +36,10 @@ class RescoringRanker(Ranker):
     def rank(self, request: Request, *inputs: Lists) -> Lists:
         model, by = self._by.exact.model, self._by.exact.fitted
         lists = inputs[0].top(self._depth, cut_ties=True)  # Exactly so many, as engines take.
-        scores, size = np.empty(len(lists.codes)), max(1, request.memory // (32 * model.items.dim))
+        scores, size = (
+            np.empty(len(lists.codes)),
+            max(1, request.memory // (4 * bytes_a_row([by], model.items, model.queries))),
+        )
         # Entries are visited in the order of the file, so that it is read once however it is stored.
         in_file_order = np.argsort(lists.codes)
         for first in range(0, len(scores), size):

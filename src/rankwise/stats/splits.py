@@ -1,11 +1,16 @@
 """Random splits that keep identical rows on one side, so that nothing is tested on its own copy."""
 
 from hashlib import blake2b
+from itertools import pairwise
 
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
+from rankwise.data.blocks import Form, Sparse
 from rankwise.data.rows import Rows, draw_rows
+
+# Up to this width sparse rows are digested as dense ones, so that both forms are split alike.
+_WIDEST_AS_DENSE = 1 << 16
 
 
 def duplicate_groups(*parts: Rows) -> Ints:
@@ -14,7 +19,13 @@ def duplicate_groups(*parts: Rows) -> Ints:
     The numbers follow from the rows' values alone, so the splits below do not depend on row order.
     """
     digests = bytearray()
+    stay_sparse = all(rows.form is Form.SPARSE and rows.dim > _WIDEST_AS_DENSE for rows in parts)
     for rows in parts:
+        if stay_sparse and isinstance(sparse := rows.compact, Sparse):
+            for start, stop in pairwise(sparse.offsets):
+                entries = np.array([sparse.columns[start:stop], sparse.values[start:stop]], np.float64)
+                digests += blake2b(entries.tobytes(), digest_size=16).digest()
+            continue
         for first, block in rows.blocks():
             values = rows.checked(block, range(first, first + len(block))) + 0.0  # −0 becomes 0.
             for row in values:

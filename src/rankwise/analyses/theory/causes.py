@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from rankwise.analyses.theory.evidence import Evidence, is_constant, lengths_of
+from rankwise.analyses.theory.evidence import Evidence, is_constant
 from rankwise.analyses.theory.identities import Quantity
 from rankwise.analyses.theory.length_bound import Directions, differs_by_length
 from rankwise.analyses.theory.list_statistics import ListStatistics
@@ -16,6 +16,7 @@ from rankwise.data.arrays import Floats
 from rankwise.data.rows import Rows, draw_rows
 from rankwise.errors import Note
 from rankwise.measures import bases
+from rankwise.measures.pairs import lengths_of
 from rankwise.measures.profile import Profile
 from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors
 from rankwise.wording import counted, listed, percent
@@ -249,7 +250,7 @@ class Causes:
             return
         queries = _drawn(self.evidence.queries, _SAMPLE_QUERIES, are_queries=True)
         directions = Directions.of(
-            queries.within(cosine.space).values, BlockScorer(queries, self._sample).base(cosine)
+            queries.within(cosine.space).used_columns(), BlockScorer(queries, self._sample).base(cosine)
         )
         for other in joined:
             bound = directions.without_the_query().bound(self.measures[other], profile.norms, threshold)
@@ -325,7 +326,7 @@ def _needs_direction(fitted: Fitted) -> Space | None:
 
 def _length_gaps(sample: Vectors, space: Space) -> tuple[float, float] | None:
     """The median relative gap in length to the nearest item in direction, and to any item."""
-    values = np.unique(sample.within(space).values, axis=0)
+    values = np.unique(sample.within(space).used_columns(), axis=0)
     lengths = lengths_of(values)
     usable = (lengths > 0) & np.isfinite(lengths)
     if usable.sum() < 20:

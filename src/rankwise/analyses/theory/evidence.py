@@ -8,11 +8,14 @@ from itertools import chain
 import numpy as np
 
 from rankwise.analyses.theory.proofs import Condition, Proof
+from rankwise.compute.kernels.operations import DOT
 from rankwise.data.arrays import Floats
+from rankwise.data.blocks import Form
 from rankwise.data.rows import Rows
-from rankwise.measures.fitting import blocks_of
+from rankwise.measures.fitting import blocks_of, space_of
+from rankwise.measures.pairs import Pairs, Side
 from rankwise.measures.row import BINARY
-from rankwise.measures.scoring import Fitted, Space, Vectors
+from rankwise.measures.scoring import Fitted, Space, Vectors, outside_of
 
 # What normalising in float32 leaves of a common length or sum, with room to spare.
 FLOAT32_ROUNDING = 32 * float(np.finfo(np.float32).eps)
@@ -29,15 +32,6 @@ class ConditionCheck:
     """The common length or sum, if the queries share it too."""
 
 
-def lengths_of(values: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        lengths: Floats = np.linalg.norm(values, axis=1)
-        # hypot is slow, but needs no squares, which here would leave float64's range.
-        extreme = ~((lengths > 1e-150) & (lengths < 1e150))
-        lengths[extreme] = np.hypot.reduce(values[extreme], axis=1, initial=0)
-    return lengths
-
-
 def is_constant(values: Floats) -> bool:
     return bool(0 < values.max() < np.inf and np.ptp(values) <= FLOAT32_ROUNDING * values.max())
 
@@ -48,7 +42,8 @@ class Evidence:
     ) -> None:
         """Each check reads at most `most_values` values. `norms` are the items' lengths, if known."""
         self.items, self.queries, self._norms = items, queries, norms
-        self._most_rows = max(1, most_values // items.dim) if most_values else max(items.n, queries.n)
+        width = space_of(items).width if items.form is Form.SPARSE else items.dim
+        self._most_rows = max(1, most_values // width) if most_values else max(items.n, queries.n)
         self._checks: dict[Condition, ConditionCheck] = {}
 
     def holds(self, proof: Proof, measures: Sequence[Fitted]) -> bool:
@@ -65,7 +60,7 @@ class Evidence:
         """The lengths of as many rows as `most_values` allows."""
         if rows is self.items and space.parent is None and self._norms is not None:
             return self._norms
-        return self._of_rows(lengths_of, rows, space)
+        return self._of_rows(Side.lengths, rows, space)
 
     def _check(self, condition: Condition, space: Space) -> ConditionCheck:
         if condition.kind == "one_length":
@@ -94,18 +89,16 @@ class Evidence:
     def _one_sum(self, space: Space) -> ConditionCheck:
         both = (self.items, self.queries)
         sums = np.concatenate(
-            [self._of_rows(lambda values: values.sum(axis=1), rows, space) for rows in both]
+            [self._of_rows(lambda side: side.per_row(np.add), rows, space) for rows in both]
         )
         if not is_constant(sums):
             return ConditionCheck(False, f"the sums run from {sums.min():.6g} to {sums.max():.6g}")
         return ConditionCheck(self._saw_all, f"all rows sum to {sums.mean():.6g}", float(sums.mean()))
 
     def _binary(self, space: Space) -> ConditionCheck:
-        for vectors in chain(self._blocks(self.items), self._blocks(self.queries)):
-            values = vectors.within(space).values
-            if (other := BINARY.outside(values)).any():
-                row, column = np.argwhere(other)[0]
-                return ConditionCheck(False, f"{vectors.place(row)} holds {values[row, column]:g}")
+        for vectors in chain(self._blocks(self.items, space), self._blocks(self.queries, space)):
+            if found := outside_of(BINARY, vectors.within(space)):
+                return ConditionCheck(False, f"{vectors.place(found[0])} holds {found[2]:g}")
         return ConditionCheck(self._saw_all, "all values are 0 or 1")
 
     def _no_zero(self, space: Space) -> ConditionCheck:
@@ -117,19 +110,19 @@ class Evidence:
     def _unfolded(self, space: Space, offset: float) -> ConditionCheck:
         both = (self.items, self.queries)
         if offset >= 0 and all(
-            self._of_rows(lambda values: values.min(axis=1), rows, space).min() >= 0 for rows in both
+            self._of_rows(lambda side: side.per_row(np.minimum), rows, space).min() >= 0 for rows in both
         ):
             return ConditionCheck(self._saw_all, "no value is negative")
         bound = math.prod(float(self.lengths(rows, space).max()) for rows in both)
         if bound <= offset * (1 + FLOAT32_ROUNDING):
             return ConditionCheck(self._saw_all, f"the lengths keep every dot product within ±{bound:.6g}")
         least, work = math.inf, 0
-        for queries in self._blocks(self.queries):
-            for items in self._blocks(self.items):
+        for queries in self._blocks(self.queries, space):
+            for items in self._blocks(self.items, space):
                 if work > _MOST_PRODUCTS:
                     return ConditionCheck(None, f"the least of the dot products tried is {least:.6g}")
-                least = min(least, float((queries.within(space).values @ items.within(space).values.T).min()))
-                work += len(queries.rows) * len(items.rows) * (space.dim + 32)
+                least = min(least, float(_dots(queries.within(space), items.within(space)).min()))
+                work += len(queries.rows) * len(items.rows) * (space.width + 32)
                 if least + offset < 0:
                     return ConditionCheck(False, f"a dot product is as low as {least:.6g}")
         return ConditionCheck(self._saw_all, f"the least dot product is {least:.6g}")
@@ -138,13 +131,25 @@ class Evidence:
     def _saw_all(self) -> bool | None:
         return max(self.items.n, self.queries.n) <= self._most_rows or None
 
-    def _of_rows(self, summary: Callable[[Floats], Floats], rows: Rows, space: Space) -> Floats:
-        return np.concatenate([summary(vectors.within(space).values) for vectors in self._blocks(rows)])
+    def _of_rows(self, summary: Callable[[Side], Floats], rows: Rows, space: Space) -> Floats:
+        return np.concatenate([summary(vectors.within(space)) for vectors in self._blocks(rows, space)])
 
-    def _blocks(self, rows: Rows) -> Iterator[Vectors]:
-        size = max(1, min(2048, _VALUES_A_BLOCK // rows.dim))
+    def _blocks(self, rows: Rows, space: Space) -> Iterator[Vectors]:
+        stays_sparse = rows.form is space.form is Form.SPARSE
+        size = max(
+            1,
+            min(
+                2048,
+                _VALUES_A_BLOCK // (space.chain()[0].width if stays_sparse else max(rows.dim, space.dim)),
+            ),
+        )
         for block in blocks_of(rows, size, range(min(rows.n, self._most_rows))):
-            yield block if rows is self.items else Vectors(rows, block.rows, block.raw, are_queries=True)
+            yield block if rows is self.items else Vectors(rows, block.rows, block.stored, are_queries=True)
+
+
+def _dots(queries: Side, items: Side) -> Floats:
+    is_dense = isinstance(items.block, np.ndarray)
+    return queries.values @ items.values.T if is_dense else Pairs(queries, items).sums(DOT)
 
 
 def _space_after(steps: tuple[str, ...], measures: Sequence[Fitted]) -> Space:

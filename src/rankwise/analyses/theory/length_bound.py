@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankwise.analyses.theory.evidence import is_constant, lengths_of
+from rankwise.analyses.theory.evidence import is_constant
 from rankwise.analyses.theory.identities import Quantity
 from rankwise.data.arrays import Floats
 from rankwise.measures import bases
+from rankwise.measures.pairs import lengths_of
 from rankwise.measures.scoring import Fitted
 
 _WIDEST_RATIO = 1_000.0

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from rankwise.analyses.theory.counterexamples import closeness_of
-from rankwise.analyses.theory.evidence import lengths_of
 from rankwise.analyses.theory.sample import FittedData, ScoredSample
 from rankwise.data.arrays import Floats
 from rankwise.data.rows import Subset, draw_rows
 from rankwise.measures.fitting import score_matrix
+from rankwise.measures.pairs import lengths_of
 from rankwise.measures.scoring import Vectors
 from rankwise.render.view import Plot, Series
 

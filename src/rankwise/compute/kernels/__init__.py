@@ -1,22 +1,23 @@
-"""Compiled loops. Using any of them loads numba and compiles all, so that only the very first run waits."""
+"""Compiled loops. Each module is compiled, or loaded from numba's cache, when a job first uses it."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-_MODULES = ["bits", "formulas", "inversions", "ordering", "shortlist", "tiles"]
+_MODULES = ["bits", "formulas", "inversions", "ordering", "shortlist", "sparse", "tiles"]
 
 
 def are_loaded() -> bool:
-    return all(module in globals() for module in _MODULES)
+    """Whether the wait for numba is over."""
+    return any(module in globals() for module in _MODULES)
 
 
 if TYPE_CHECKING:
-    from rankwise.compute.kernels import bits, formulas, inversions, ordering, shortlist, tiles
+    from rankwise.compute.kernels import bits, formulas, inversions, ordering, shortlist, sparse, tiles
 
-    __all__ = ["are_loaded", "bits", "formulas", "inversions", "ordering", "shortlist", "tiles"]
+    __all__ = ["are_loaded", "bits", "formulas", "inversions", "ordering", "shortlist", "sparse", "tiles"]
 else:
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(name)
-        return {module: import_module(f"{__name__}.{module}") for module in _MODULES}[name]
+        return import_module(f"{__name__}.{name}")

@@ -12,9 +12,17 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from rankwise.compute.kernels.compiling import INT, NOTHING, inlined, instruction, kernel, reads, writes
+from rankwise.compute.kernels.operations import (
+    ABSOLUTE,
+    ALL_THREE,
+    CHI2,
+    DIFFERING,
+    DOT,
+    LARGEST,
+    SMALLER,
+    SQUARED,
+)
 from rankwise.data.arrays import Array, Floats, Ints
-
-DOT, SQUARED, ABSOLUTE, LARGEST, SMALLER, DIFFERING, CHI2, CANBERRA, ALL_THREE = range(9)
 
 _PANEL_BYTES = 64
 # As many as leave the sums in 16 vector registers.

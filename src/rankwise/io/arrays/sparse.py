@@ -1,4 +1,4 @@
-"""SciPy's sparse matrices, made dense one block at a time."""
+"""SciPy's sparse matrices, which stay sparse."""
 
 import math
 import warnings
@@ -6,10 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from rankwise.data.arrays import Array, Ints, numeric
-from rankwise.data.rows import Rows
+from rankwise.data.arrays import numeric
+from rankwise.data.blocks import Sparse
+from rankwise.data.rows import CompactRows, Rows
 from rankwise.errors import InputError
 from rankwise.io.arrays.archives import Archive
 from rankwise.io.opening import reading
@@ -24,21 +23,18 @@ def holds_sparse(archive: Archive) -> bool:
     return {"format", "shape", "data"} <= archive.arrays.keys()
 
 
-class SparseRows(Rows):
+class SparseRows(CompactRows):
     def __init__(self, matrix: Any, source: str) -> None:
         if matrix.ndim == 1:
             matrix = matrix.reshape((1, -1))
-        check_shape(matrix.shape, source)
-        self._matrix = matrix.tocsr()
-        numeric(self._matrix.data, source)
-        self.n, self.dim = matrix.shape
-        self.source = source
-
-    def read(self, start: int, stop: int) -> Array:
-        return np.asarray(self._matrix[start:stop].toarray())
-
-    def take(self, rows: Ints) -> Array:
-        return np.asarray(self._matrix[rows].toarray())
+        check_shape(matrix.shape, source, is_dense=False)
+        matrix = matrix.tocsr()
+        numeric(matrix.data, source)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()  # The caller's own stays as it is.
+            matrix.sum_duplicates()
+        rows = Sparse(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
+        super().__init__(rows.with_values(rows.values), source)
 
 
 def stored_sparse_rows(archive: Archive) -> Rows:
@@ -50,7 +46,7 @@ def stored_sparse_rows(archive: Archive) -> Rows:
     if shape[0] > 1_000_000 + 100 * stored:
         raise InputError(f"{source} promises {shape[0]:,} rows, but holds values for hardly any.")
     load = partial(_load, archive.path.absolute(), source)
-    return LoadedRows(archive.path, tuple(shape.tolist()), source, load)
+    return LoadedRows(archive.path, tuple(shape.tolist()), source, load, is_dense=False)
 
 
 def _load(path: Path, source: str) -> Rows:

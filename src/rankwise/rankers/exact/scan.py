@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from threading import Lock, local
 from typing import Any
 
@@ -42,7 +43,12 @@ class Scan:
             self._measures.setdefault(search.model, []).append(search.fitted)
         self._n_items = self.searches[0].model.items.n
         self._n_bases = {model: len({one.base_key for one in each}) for model, each in self._measures.items()}
-        self._bytes_a_row = sum(map(bytes_a_row, self._measures.values()))
+        self._bytes_a_row = sum(
+            bytes_a_row(each, model.items, model.queries) for model, each in self._measures.items()
+        )
+        self._bytes_a_query = sum(
+            bytes_a_row(each, model.queries, model.items) for model, each in self._measures.items()
+        )
         self._kept_blocks: dict[Model, list[Vectors]] = {}
         self._lock, self._of_thread = Lock(), local()
 
@@ -61,7 +67,7 @@ class Scan:
             return
         by_model = {
             model: whole_lists(
-                model, each, queries, self._blocks(model, request), self._buffer(model, queries)
+                model, each, queries, partial(self._blocks, model, request), self._buffer(model, queries)
             )
             for model, each in self._measures.items()
         }
@@ -89,7 +95,7 @@ class Scan:
         if not (top := self._finite(depths)):
             size = min(self._queries_for_whole_lists(depths, resources), math.ceil(len(queries) / workers))
             return np.split(queries, range(size, len(queries), size)), []
-        bytes_a_query = 4 * sum(top.values()) * BYTES_AN_ENTRY + 2 * self._bytes_a_row
+        bytes_a_query = 4 * sum(top.values()) * BYTES_AN_ENTRY + 2 * self._bytes_a_query
         size = max(1, min(_MOST_QUERIES_FOR_TOP, len(queries), memory // 2 // bytes_a_query))
         groups = np.array_split(queries, math.ceil(len(queries) / size))
         count = math.ceil(n * max(size, 64) * self._work_a_pair() / _WORK_A_TASK)
@@ -111,7 +117,7 @@ class Scan:
     def _work_a_pair(self) -> float:
         """Roughly, in coordinates of a float32 matrix product."""
         measures = (search.fitted for search in self.searches)
-        return sum((one.space.dim + 32) * (0.4 if can_screen(one) else one.row.base.cost) for one in measures)
+        return sum((one.width + 32) * (0.4 if can_screen(one) else one.row.base.cost) for one in measures)
 
     def _queries_for_whole_lists(self, depths: Depths, resources: Resources) -> int:
         n, least, memory = self._n_items, self.least_memory(depths), resources.memory_a_worker
@@ -122,7 +128,9 @@ class Scan:
                 "a top k alone (-k 10, or metrics such as ndcg@10), or estimate whole-list degrees with "
                 "--sample-items 20000."
             )
-        fitting = 1 + max(0, memory - least) // (8 * n * sum(self._n_bases.values()))
+        fitting = 1 + max(0, memory - least) // (
+            8 * n * sum(self._n_bases.values()) + 2 * self._bytes_a_query
+        )
         size = int(min(_MOST_QUERIES_FOR_WHOLE, fitting, max(8, _WORK_A_TASK / n / self._work_a_pair())))
         # The kernels score eight queries for the price of one.
         return size - size % 8 or size
@@ -137,7 +145,13 @@ class Scan:
 
     def _blocks(self, model: Model, request: Request) -> Iterable[Vectors]:
         """Kept from one request to the next, with their steps applied, if all models' fit in memory."""
-        size = max(16, min(_ITEMS_A_BLOCK, request.memory // 4 // bytes_a_row(self._measures[model])))
+        size = max(
+            16,
+            min(
+                _ITEMS_A_BLOCK,
+                request.memory // 4 // bytes_a_row(self._measures[model], model.items, model.queries),
+            ),
+        )
         if self._n_items * self._bytes_a_row > request.memory:
             return blocks_of(model.items, size)
         with self._lock:

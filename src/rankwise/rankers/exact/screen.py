@@ -10,6 +10,7 @@ import numpy as np
 
 from rankwise.compute import kernels
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.blocks import Form
 from rankwise.measures import bases
 from rankwise.measures.pairs import ListedPairs, Side
 from rankwise.measures.scoring import Fitted, Space, Vectors
@@ -20,10 +21,39 @@ _SAFE_SQUARES = 1e-24, 1e24
 # With more of a block's pairs shortlisted than one in this many, scoring them all is faster.
 PAIRS_A_CANDIDATE = 16
 _VALUES_A_BATCH = 1 << 18
+_SCREENED = {Form.DENSE: (bases.DOT, bases.COSINE, bases.SQUARED_L2, bases.L1), Form.BITS: (bases.HAMMING,)}
 
 
 def can_screen(fitted: Fitted) -> bool:
-    return fitted.row.keeps_gaps and fitted.row.base in (bases.DOT, bases.COSINE, bases.SQUARED_L2, bases.L1)
+    return fitted.row.keeps_gaps and fitted.row.base in _SCREENED.get(fitted.space.form, ())
+
+
+class BitScreen:
+    """As `Screen`, for measures on the number of differing bits, which is its own exact key."""
+
+    def __init__(
+        self, space: Space, measures: Sequence[Fitted], queries: Vectors, depths: Sequence[int]
+    ) -> None:
+        self._space, self._measures, self._queries = space, measures, queries.within(space).words()
+        self._heaps = [np.full((len(queries.rows), depth), -np.inf) for depth in depths]
+
+    def shortlists(self, items: Vectors) -> dict[Fitted, tuple[Ints, Ints, Floats]]:
+        words = items.within(self._space).words()
+        if self._queries is None or words is None:
+            return {}
+        counts = kernels.bits.differing(self._queries, words)
+        zeros = np.zeros(len(items.rows), np.float32)
+        found, shortlists = np.empty((2, counts.size // PAIRS_A_CANDIDATE), np.int64), {}
+        for fitted, heaps in zip(self._measures, self._heaps, strict=True):
+            count = kernels.shortlist.shortlist(counts, zeros - 1, zeros, np.zeros(len(counts)), heaps, found)
+            if count >= 0:
+                owners, columns = found[:, :count].copy()
+                shortlists[fitted] = (
+                    owners,
+                    items.rows[columns],
+                    fitted.closeness(counts[owners, columns].astype(np.float64)),
+                )
+        return shortlists
 
 
 @dataclass(frozen=True)
@@ -94,7 +124,8 @@ class Screen:
             batch = slice(start, start + size)
             items = Side(np.ascontiguousarray(exact[columns[batch]], dtype=np.float64), columns[batch])
             pairs = ListedPairs(self._queries.within(self._space), items, owners=owners[batch])
-            scores[batch] = fitted.closeness(fitted.base(pairs))[:, 0]
+            suited = fitted.for_pairs(pairs)
+            scores[batch] = suited.closeness(suited.base(pairs))[:, 0]
         return scores
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from rankwise.compute.lists import Lists
 from rankwise.compute.request import BYTES_AN_ENTRY, Request, TiesDoNotFit
 from rankwise.data.arrays import Floats, Ints
+from rankwise.data.blocks import Form
 from rankwise.measures.fitting import blocks_of
 from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors, bytes_a_row
 from rankwise.rankers.dataset import Model
-from rankwise.rankers.exact.screen import PAIRS_A_CANDIDATE, Screen, can_screen
+from rankwise.rankers.exact.screen import PAIRS_A_CANDIDATE, BitScreen, Screen, can_screen
 
 _ITEMS_A_BLOCK = 2048
 # Exact scores come in float64 with several temporaries, so fewer of them fit in the cache.
@@ -71,7 +72,7 @@ def top_lists(
     """Each measure's lists down to its depth, over the request's shard."""
     queries, own = model.query_vectors(request.queries), model.own_of(request.queries)
     pools = {fitted: _Pool(request, depth, own) for fitted, depth in depths.items()}
-    bytes_an_item = bytes_a_row(depths) + 16 * len(request.queries)
+    bytes_an_item = bytes_a_row(depths, model.items, model.queries) + 16 * len(request.queries)
     size = max(16, min(_ITEMS_A_BLOCK, request.memory // 2 // bytes_an_item))
     screens = _screens(pools, queries, len(request.shard or range(model.items.n)))
     for items in blocks_of(model.items, size, request.shard):
@@ -85,13 +86,15 @@ def top_lists(
     return {fitted: pool.lists() for fitted, pool in pools.items()}
 
 
-def _screens(pools: dict[Fitted, _Pool], queries: Vectors, n_items: int) -> list[Screen]:
+def _screens(pools: dict[Fitted, _Pool], queries: Vectors, n_items: int) -> list[Screen | BitScreen]:
     by_space: dict[Space, list[Fitted]] = defaultdict(list)
     for fitted, pool in pools.items():
         if can_screen(fitted) and pool.places * PAIRS_A_CANDIDATE < n_items:
             by_space[fitted.space].append(fitted)
     return [
-        Screen(space, measures, queries, [pools[fitted].places for fitted in measures])
+        (BitScreen if space.form is Form.BITS else Screen)(
+            space, measures, queries, [pools[fitted].places for fitted in measures]
+        )
         for space, measures in by_space.items()
     ]
 

@@ -1,6 +1,6 @@
 """Whole lists of vectors under measures. Measures on one base share its scoring and its sort."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -21,30 +21,43 @@ def batches(n_queries: int, n_items: int) -> list[slice]:
 
 
 def whole_lists(
-    model: Model, measures: Sequence[Fitted], queries: Ints, blocks: Iterable[Vectors], buffer: Floats
+    model: Model,
+    measures: Sequence[Fitted],
+    queries: Ints,
+    blocks: Callable[[], Iterable[Vectors]],
+    buffer: Floats,
 ) -> Iterator[dict[Fitted, Lists]]:
     """Every measure's lists for each of the `batches`.
 
     `buffer` is for the values of the measures' bases: bases × queries × items.
     """
     own = model.own_of(queries)
-    bases = _closeness_of_bases(measures, model.query_vectors(queries), blocks, buffer)
+    asked, scored_as = model.query_vectors(queries), {each: each for each in measures}
+    while (bases := _closeness_of_bases(list(scored_as.values()), asked, blocks(), buffer)) is None:
+        scored_as = {each: each.unsquared for each in measures}
+        buffer = np.empty((len({each.base_key for each in scored_as.values()}), *buffer.shape[1:]))
     if own is not None:
         for values in bases.values():
             # Just below all others it sorts last, to be dropped, without stretching the sort's grid.
             values[np.arange(len(queries)), own] = np.nextafter(values.min(axis=1), -np.inf)
     for batch in batches(len(queries), model.items.n):
         orders = {key: _sorted(values[batch], drop_last=own is not None) for key, values in bases.items()}
-        yield {each: _linked(model, each, queries[batch], *orders[each.base_key]) for each in measures}
+        yield {
+            each: _linked(model, used, queries[batch], *orders[used.base_key])
+            for each, used in scored_as.items()
+        }
 
 
 def _closeness_of_bases(
     measures: Sequence[Fitted], queries: Vectors, blocks: Iterable[Vectors], buffer: Floats
-) -> dict[Hashable, Floats]:
+) -> dict[Hashable, Floats] | None:
+    """None if a squared l2 turns out to be out of range."""
     signs = {fitted.base_key: 1 if fitted.row.base.larger_is_closer else -1 for fitted in measures}
     bases = dict(zip(signs, buffer, strict=True))
     for items in blocks:
         scoring = BlockScorer(queries, items, measures)
+        if any(fitted.for_pairs(scoring.pairs(fitted)) is not fitted for fitted in measures):
+            return None
         # Every measure asks, since each has its own domain to check.
         for key, values in {fitted.base_key: scoring.base(fitted) for fitted in measures}.items():
             np.multiply(values, signs[key], bases[key][:, items.rows[0] : items.rows[-1] + 1])
