@@ -18,6 +18,8 @@ from rankwise.wording import counted, listed, percent
 _NEAR_PERFECT = 0.98
 _NEAR_CHANCE = 0.2
 _CLEAR_OF_CHANCE = 0.02
+# By Markov's inequality, luck gives so many times the mean of a random order at most 5% of the time.
+_TIMES_CHANCE = 20
 
 
 def some_queries(ids: Sequence[str]) -> str:
@@ -103,7 +105,9 @@ def out_of_range(
     """When all measures are near perfect or near chance. `surely` is the worse end of each interval."""
     if metric.family.name == "judged":
         return
-    chance = float(metric(finder.one_tie(queries, of_relevant_only=False)).mean()) if knows_chance else 0.0
+    # Among only the items that runs name, a random order does better than it would in the collection.
+    chance_at_most = float(metric(finder.one_tie(queries, of_relevant_only=False)).mean())
+    chance = chance_at_most if knows_chance else 0.0
     if metric.family.name == "ndcg":
         perfect = float((finder.judgments.gain[queries] > 0).mean())
     else:
@@ -124,8 +128,15 @@ def out_of_range(
             "might show larger differences.",
         )
     elif skill.max() < _NEAR_CHANCE and sure_skill.max() < _CLEAR_OF_CHANCE:
-        yield Note(
-            "near_chance",
-            f"No result is clearly better than chance on {metric.name}, so the ids or the order of the rows "
-            "may not match the ground truth. Check both.",
-        )
+        if metric.sign > 0 and means.max() > _TIMES_CHANCE * chance_at_most:
+            yield Note(
+                "low_scores",
+                f"Every {metric.name} is low, though the best is far above chance. Unless the task is hard, "
+                "check that the ids and the order of the rows match the ground truth.",
+            )
+        else:
+            yield Note(
+                "near_chance",
+                f"No result is clearly better than chance on {metric.name}, so the ids or the order of the "
+                "rows may not match the ground truth. Check both.",
+            )
