@@ -82,6 +82,11 @@ class Dataset:
         """The items in a whole list."""
         return self.n_items - (self.own_items is not None)
 
+    @property
+    def left_out(self) -> Ints | None:
+        """For each query: the item that none of its lists holds, or -1."""
+        return self.dropped_items if self.own_items is None else self.own_items
+
     @cached_property
     def query_sample(self) -> QuerySample:
         vectors = [model.queries for model in self.models[:1] if not model.queries.are_point_sets]

@@ -7,7 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rankwise.compute.executor import Executor
+from rankwise.data.arrays import Array
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError, Note, unknown
 from rankwise.io.naming import distinct_names
@@ -54,6 +57,13 @@ class Lineup:
     @cached_property
     def plan(self) -> Plan:
         return Plan(self.rankers, self.dataset.n_queries, self.dataset.dropped_items)
+
+    def answered_by(self, *places: int) -> Array:
+        """For each query: whether any of these rankers may have results for it."""
+        answered = np.zeros(self.dataset.n_queries, dtype=bool)
+        for ranker in (self.rankers[at] for at in places):
+            answered |= True if ranker.answered is None else ranker.answered
+        return answered
 
     def sampled(self, size: int, seed: int) -> "Lineup":
         sample = self.dataset.sampled(size, seed)

@@ -40,12 +40,13 @@ class QuerySample:
         """From a number of distinct queries. Of drawn items some are copies, or unjudged."""
         return rounded_up(needed * self.n_drawn / self.n_distinct) if needed and self.n_drawn else needed
 
-    def how_many(self, needed: int | None) -> str:
-        """What would settle a verdict, as the end of a sentence."""
+    def how_many(self, needed: int | None, *, is_least: bool = False) -> str:
+        """What would settle a verdict, as the end of a sentence. `is_least`: others need more."""
+        more = " or more" if is_least else ""
         if needed is None:
             return "it lies so near the limit that more queries may not help"
         if self.n_drawn is None:
-            return f"that would take about {needed:,}"
+            return f"that would take about {needed:,}{more}"
         if needed > self.n_items:
-            return f"that would take about {needed:,}, which is more than there are items"
-        return for_the_caller(f"that would take --n-queries {needed}")
+            return f"that would take about {needed:,}{more}, and there are only {self.n_items:,} items"
+        return for_the_caller(f"that would take --n-queries {needed}{more}")

@@ -89,11 +89,10 @@ def _undecided(found: Agreement, spoken_of: str | None) -> str:
         return ""
     names = listed([found.names[at] for at in undecided], _MOST_NAMED)
     needed = min(filter(None, (found.against_baseline[at].queries_needed for at in undecided)), default=None)
-    first = " or more" if needed and len(undecided) > 1 else ""
     return (
         f"{counted(found.sample.n_distinct, 'query', 'queries')} cannot tell whether {names} "
         f"{'gives' if len(undecided) == 1 else 'give'} the same results as {found.names[found.baseline]}: "
-        f"{found.sample.how_many(needed)}{first}."
+        f"{found.sample.how_many(needed, is_least=len(undecided) > 1)}."
     )
 
 

@@ -51,7 +51,10 @@ def _graded(grading: Grading, options: AgreementOptions, executor: Executor) -> 
     degrees = [DegreeVerdict()]
     if agreeing:
         sample = lineup.dataset.query_sample.take(grading.queries)
-        degrees = judge_degrees(lineup, results.pop(0)[:, 0], sample, proofs, options.threshold, grading.seed)
+        values, threshold = results.pop(0)[:, 0], options.threshold
+        degrees = judge_degrees(
+            lineup, values, sample, proofs, threshold, grading.seed, queries=grading.queries
+        )
     notes = [*list_notes(lineup, counts, degrees), *lineup.notes]
     result = grading.finish(results, degrees, proofs.are_equivalent, notes)
     return replace(result, notes=(*result.notes, *notes))

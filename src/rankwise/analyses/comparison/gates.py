@@ -1,5 +1,6 @@
 """The checks that fail a CI job."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -100,7 +101,7 @@ def _unmet(
         raise InputError(f"To require a {required.name}, give a baseline and something to hold against it.")
     paired = zip(result.candidates, means, strict=True)
     if short := [
-        f"{each.name} ({mean:.4f})"
+        f"{each.name} ({'none at this depth' if math.isnan(mean) else f'{mean:.4f}'})"
         for each, mean in paired
         if not (each.is_random or required.is_met_by(mean))
     ]:

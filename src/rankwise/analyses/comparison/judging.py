@@ -1,6 +1,7 @@
 """What `compare` and `evaluate` both conclude from each candidate's lists beside the baseline's."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,10 +10,11 @@ from rankwise.analyses import advice
 from rankwise.analyses.agreement.reducers import ListCounts
 from rankwise.analyses.theory.evidence import Evidence
 from rankwise.analyses.theory.proofs import prove
-from rankwise.data.arrays import Floats
+from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import DOUBTFUL_IDS, Note
 from rankwise.rankers.dataset import Dataset, Model
 from rankwise.rankers.lineup import Lineup
+from rankwise.stats.bounds import rounded_up
 from rankwise.stats.query_sample import QuerySample
 from rankwise.stats.verdicts import DegreeVerdict, judge_agreement
 from rankwise.wording import counted, listed
@@ -53,17 +55,37 @@ def judge_degrees(
     threshold: float,
     seed: int,
     sampling_error: Floats | float = 0.0,
+    queries: Ints | None = None,
 ) -> list[DegreeVerdict]:
-    """`values` are with the baseline, as queries × (degree, overlap) × candidates."""
+    """`values` are with the baseline, as queries × (degree, overlap) × candidates.
+
+    `queries` are their codes, unless they are all of the dataset's.
+    """
     degrees, overlaps, baseline = values[:, 0], values[:, 1], lineup.baseline
     never_differ = (degrees == 1).all(axis=0).tolist()
     certain = [
         same and (at == baseline or proofs.are_equivalent(baseline, at))
         for at, same in enumerate(never_differ)
     ]
-    return judge_agreement(
-        degrees, overlaps, lineup.candidates, np.array(certain), sample, threshold, seed, sampling_error
-    )
+
+    def judged(rows: Ints) -> list[DegreeVerdict]:
+        given = degrees[rows], overlaps[rows], lineup.candidates, np.array(certain), sample.take(rows)
+        return judge_agreement(*given, threshold, seed, sampling_error)
+
+    verdicts, codes = judged(np.arange(len(values))), slice(None) if queries is None else queries
+    for at, verdict in enumerate(verdicts):
+        # Two runs that lack a query have degree 1 there, which is no evidence that they are the same.
+        rows = np.flatnonzero(lineup.answered_by(baseline, at)[codes])
+        if verdict.verdict == "same" and not certain[at] and len(rows) < len(values):
+            shown = judged(rows)[at] if len(rows) else DegreeVerdict(at_least=0.0)
+            if shown.verdict != "same":
+                needed = shown.queries_needed
+                if needed and not sample.n_drawn:
+                    needed = rounded_up(needed * len(values) / len(rows))
+                verdicts[at] = replace(
+                    verdict, verdict="undecided", at_least=shown.at_least, queries_needed=needed
+                )
+    return verdicts
 
 
 def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[DegreeVerdict]) -> Iterator[Note]:
@@ -78,14 +100,24 @@ def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[Degr
     if counts:
         yield from _short_lists(lineup, counts)
         yield from _identical_ids(counts)
+    if dataset.item_ids.are_row_numbers:
+        yield from _disjoint_runs(lineup, degrees)
+
+
+def _disjoint_runs(lineup: Lineup, degrees: Sequence[DegreeVerdict]) -> Iterator[Note]:
     base = lineup.rankers[lineup.baseline]
-    for ranker, degree in zip(lineup.rankers, degrees, strict=True):
-        one_is_a_run = (ranker.answered is None) != (base.answered is None)
-        is_real = not (ranker.candidate.is_random or base.candidate.is_random)
-        if one_is_a_run and is_real and dataset.item_ids.are_row_numbers and degree.overlap < _LEAST_OVERLAP:
+    overlaps = {
+        ranker.name: degree.overlap
+        for ranker, degree in zip(lineup.rankers, degrees, strict=True)
+        if (ranker.answered is None) != (base.answered is None) and not ranker.candidate.is_random
+    }
+    # One measure that finds a run's results vouches for its ids, however poor the other measures are.
+    is_vouched_for = base.answered is not None and any(each >= _LEAST_OVERLAP for each in overlaps.values())
+    for name, overlap in overlaps.items():
+        if overlap < _LEAST_OVERLAP and not (is_vouched_for or base.candidate.is_random):
             yield Note(
                 DOUBTFUL_IDS,
-                f"The ids probably do not match: {ranker.name} and {base.name} share almost no results, and "
+                f"The ids probably do not match: {name} and {base.name} share almost no results, and "
                 "without --ids the items are numbered from 0.",
             )
 

@@ -200,9 +200,9 @@ class Grading:
             pair for pair in permutations(range(len(candidates)), 2) if np.array_equal(*values.T[list(pair)])
         )
         equivalent = frozenset(pair for pair in alike if are_equivalent(*sorted(pair)))
-        return PairedValues(
-            values, candidates, self.rules.metrics[0], margin, self._sample(queries), self.seed, equivalent
-        )
+        answered = np.isin(queries, np.flatnonzero(self.lineup.answered_by(*range(len(candidates)))))
+        sample, metric = self._sample(queries), self.rules.metrics[0]
+        return PairedValues(values, candidates, metric, margin, sample, self.seed, equivalent, answered)
 
     def _sample(self, queries: Ints) -> QuerySample:
         """Of queries that may go on past the dataset's, with those that no run answers."""

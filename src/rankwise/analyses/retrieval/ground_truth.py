@@ -87,6 +87,8 @@ def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
     is_hit = np.broadcast_to(np.arange(neighbours.shape[1]) < k, neighbours.shape)
     if distances is not None:
         is_hit = is_hit | (distances == distances[:, [k - 1]])
+    if dataset.left_out is not None:
+        is_hit = is_hit & (neighbours != dataset.left_out[:, None])
     queries, ranks = np.nonzero(is_hit & (neighbours >= 0))
     return _from_neighbours(
         dataset, *_with_copies(dataset, queries, neighbours[queries, ranks]), k, f"the file's {k:,} nearest"
@@ -102,7 +104,7 @@ def _with_copies(dataset: Dataset, queries: Ints, items: Ints) -> tuple[Ints, In
     owners, wanted = np.unique([queries[inside], groups[items[inside]]], axis=1)
     copies = by_group[spans(np.cumsum(sizes)[wanted] - sizes[wanted], sizes[wanted])]
     owners = np.repeat(owners, sizes[wanted])
-    others = slice(None) if dataset.own_items is None else copies != dataset.own_items[owners]
+    others = slice(None) if dataset.left_out is None else copies != dataset.left_out[owners]
     return np.append(owners[others], queries[~inside]), np.append(copies[others], items[~inside])
 
 
@@ -137,17 +139,21 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
         query_ids = query_ids.extended(strangers)
     queries = query_codes[qrels.queries]
     keep = queries >= 0
-    if dataset.own_items is not None:
-        keep &= items != np.pad(dataset.own_items, (0, len(strangers)), constant_values=-2)[queries]
+    are_neighbours = isinstance(qrels.items, RowNumbers)
+    # Judgments of a dropped item stay, as in BEIR. Among exact neighbours, it would fault exact search.
+    if (left_out := dataset.left_out if are_neighbours else dataset.own_items) is not None:
+        keep &= (items < 0) | (items != np.pad(left_out, (0, len(strangers)), constant_values=-1)[queries])
     shape, n_unknown = (len(query_ids), dataset.n_items), len(dataset.item_ids) - dataset.n_items
     queries, items, values, most = queries[keep], items[keep], qrels.values[keep], None
     description = f"{counted(len(values), 'judgment')} from {Path(qrels.source).name}"
     description += f", {qrels.read_as}" if qrels.read_as else ""
-    if are_neighbours := isinstance(qrels.items, RowNumbers):
+    if are_neighbours:
         most = np.bincount(queries, minlength=len(query_ids))
         queries, items = _with_copies(dataset, queries, items)
         values = np.ones(len(items))
-    graded = partial(Grades, shape, min_grade=min_grade, n_unknown=n_unknown, most_relevant=most)
+    graded = partial(
+        Grades, shape, min_grade=min_grade, exhaustive=are_neighbours, n_unknown=n_unknown, most_relevant=most
+    )
     grades = graded(queries, items, values)
     if not grades.judged[: dataset.n_queries].any():
         raise InputError(f"{qrels.source} judges nothing that the queries could find, other than themselves.")

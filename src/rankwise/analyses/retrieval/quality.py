@@ -69,6 +69,8 @@ class PairedValues:
     seed: int = 0
     equivalent: Set[tuple[int, int]] = frozenset()
     """The pairs, in both orders, that are proved equivalent and differ on no query."""
+    answered: Array | None = None
+    """Marks the queries that any candidate has results for, if that may not be all."""
     _tested: dict[int, Floats] = field(default_factory=dict, init=False)
 
     @property
@@ -82,7 +84,7 @@ class PairedValues:
         means, (low, high) = differences.mean(axis=0), bootstrap_interval(differences, self.seed)
         gains, p = self._gains(reference), self._p_values(reference)
         certain = np.array([at == reference or (at, reference) in self.equivalent for at in places])
-        n_tests, level = count_tests(self.candidates, certain), float(self.values[:, reference].mean())
+        n_tests, level = count_tests(self.candidates, certain), self._level(reference)
         worst = unseen_loss(gains, level if sign > 0 else 1 - level)
         bounds = np.where(certain, 0.0, lower_bound(gains, worst, self.seed, n_tests))
         # Copies of queries can pull the two means apart. The one nearer to 0 counts.
@@ -115,6 +117,11 @@ class PairedValues:
     def significantly_below(self, reference: int) -> Array:
         below: Array = (self._p_values(reference) <= ALPHA) & (self._gains(reference).mean(axis=0) < 0)
         return below
+
+    def _level(self, reference: int) -> float:
+        """Queries that nothing answers would shrink the imagined loss, and so pass for evidence."""
+        rows = self.answered if self.answered is not None and self.answered.any() else slice(None)
+        return float(self.values[rows, reference].mean())
 
     def _gains(self, reference: int) -> Floats:
         return self.sample.distinct(self.metric.sign * (self.values - self.values[:, [reference]]))

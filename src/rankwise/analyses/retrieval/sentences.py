@@ -51,8 +51,7 @@ def _undecided(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
         needed = min((each.queries_needed for each in group if each.queries_needed), default=None)
         names = listed([each.measure for each in group]) if len(group) < 4 else f"{len(group)} others"
         whether = f"{names} {'is' if len(group) == 1 else 'are'}"
-        first = "" if len(group) == 1 or needed is None else " or more"
         yield (
             f"{counted(sample.n_distinct, 'query', 'queries')} cannot tell whether {whether} as good as "
-            f"{result.baseline}: {sample.how_many(needed)}{first}."
+            f"{result.baseline}: {sample.how_many(needed, is_least=len(group) > 1)}."
         )

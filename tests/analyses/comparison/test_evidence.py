@@ -1,0 +1,75 @@
+"""What counts as evidence for a claim of safety, and for a doubt."""
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+
+RNG = np.random.default_rng(0)
+ITEMS, QUERIES = RNG.normal(size=(1000, 16)), RNG.normal(size=(150, 16))
+
+
+def nearest(queries, k=10):
+    return np.argsort(-queries @ (ITEMS / np.linalg.norm(ITEMS, axis=1, keepdims=True)).T)[:, :k]
+
+
+def as_run(rows):
+    return {str(q): {str(item): -float(rank) for rank, item in enumerate(row)} for q, row in enumerate(rows)}
+
+
+def as_qrels(rows):
+    return {str(q): {str(item): 1 for item in row} for q, row in enumerate(rows)}
+
+
+def codes(result):
+    return {note.code for note in result.notes}
+
+
+@pytest.mark.parametrize(("n_answered", "quality"), [(20, "undecided"), (150, "as_good")])
+def test_queries_that_no_run_answers_do_not_show_one_as_good(n_answered, quality):
+    run, qrels = as_run(nearest(QUERIES)[:n_answered]), as_qrels(nearest(QUERIES, 31)[:, [3, 20, 30]])
+    assert rw.evaluate(runs={"a": run, "b": run}, qrels=qrels).verdicts[1].quality == quality
+
+
+@pytest.mark.parametrize(("n_answered", "agreement"), [(4, "undecided"), (100, "same")])
+def test_queries_that_both_runs_lack_do_not_show_them_the_same(n_answered, agreement):
+    run = as_run(nearest(QUERIES)[:n_answered])
+    other = rw.compare(ITEMS, queries=QUERIES, runs={"a": run, "b": run}, baseline="a").against_baseline[2]
+    assert other.verdict == agreement
+    assert agreement == "same" or other.queries_needed > len(QUERIES)
+
+
+def test_a_poor_measure_casts_no_doubt_on_the_ids_of_a_run_that_another_matches():
+    given = {"queries": QUERIES, "runs": {"index": nearest(QUERIES)}, "baseline": "index", "cut_ties": True}
+    assert "doubtful_ids" in codes(rw.compare(ITEMS, ["cosine@dims(1)"], **given))
+    assert rw.compare(ITEMS, ["cosine@dims(1)", "cosine"], **given).recommendation.measure == "index"
+
+
+@pytest.mark.parametrize(("n_found", "note"), [(1, "low_scores"), (0, "near_chance")])
+def test_a_hard_task_with_few_queries_is_not_taken_for_chance(n_found, note):
+    order = nearest(QUERIES[:6], 500)
+    qrels = as_qrels([[row[0 if q < n_found else -1]] for q, row in enumerate(order)])
+    result = rw.evaluate(ITEMS, ["cosine", "l2"], queries=QUERIES[:6], qrels=qrels)
+    assert codes(result) & {"low_scores", "near_chance"} == {note}
+    assert result.recommendation.measure == ("cosine" if n_found else None)
+
+
+def test_a_dropped_item_is_no_stored_neighbour():
+    given = {"queries": ITEMS[:20], "qrels": nearest(ITEMS[:20]), "ignore_identical_ids": True}
+    assert rw.evaluate(ITEMS, ["cosine"], metrics=["r@10"], **given).metrics["r@10"].mean[0] == 1
+
+
+def test_stored_neighbours_grade_as_the_measure_that_gave_them_does():
+    given = {"queries": QUERIES[:20], "metrics": ["bpref", "judged@10"]}
+    stored = rw.evaluate(ITEMS, ["l1"], qrels=nearest(QUERIES[:20]), **given)
+    searched = rw.evaluate(ITEMS, ["l1"], truth="cosine", **given)
+    assert stored.metrics["bpref"].mean[0] < 0.9
+    for name, summary in stored.metrics.items():
+        assert summary.mean == pytest.approx(searched.metrics[name].mean)
+
+
+def test_a_required_degree_that_does_not_exist_is_named_so(cli, tmp_path):
+    np.save(path := tmp_path / "items.npy", ITEMS[:60])
+    outcome = cli("compare", path, "-m", "cosine", "-m", "cosine@int8@rescore(5)", "--require", "degree>=0.9")
+    assert outcome.code == 1
+    assert "none at this depth" in outcome.err
