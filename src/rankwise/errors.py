@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from rankwise.addresses import text_without_secrets
 from rankwise.wording import for_the_caller
 
 
@@ -12,7 +13,7 @@ class InputError(ValueError):
     """Bad input or usage. The message names the cause, the place and the fix."""
 
     def __str__(self) -> str:
-        return for_the_caller(super().__str__())
+        return for_the_caller(text_without_secrets(super().__str__()))
 
 
 class MissingFile(InputError):

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from rankwise.addresses import without_secrets
+
 # Python takes arrays, data frames and functions too, where the command line can only give text.
 if TYPE_CHECKING:
     One = Any
@@ -177,7 +179,9 @@ def settings_of(*groups: object, **more: object) -> dict[str, Any]:
 
 def described(source: object) -> Any:
     """A path or a plain value as it is, and anything else by its type, so that no data is held."""
-    if source is None or isinstance(source, str | Path | int | float):
+    if isinstance(source, str):
+        return without_secrets(source)
+    if source is None or isinstance(source, Path | int | float):
         return source
     if isinstance(source, list | tuple) and 0 < len(source) <= 100 and any(map(_is_text, source)):
         return [described(part) for part in source]

@@ -10,6 +10,7 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
 
+from rankwise.addresses import text_without_secrets, without_secrets
 from rankwise.cli.help_layout import show_panel, usage_of
 from rankwise.cli.labelled import bias, clusters, learn
 from rankwise.cli.output import ARGUMENTS, tell
@@ -53,7 +54,7 @@ def build_app() -> App:
 
 def run(arguments: Sequence[str]) -> int:
     """Runs one command line and gives its exit code."""
-    ARGUMENTS.set(list(arguments))
+    ARGUMENTS.set(list(map(without_secrets, arguments)))
     ON_COMMAND_LINE.set()
     try:
         code = build_app()(_with_standard_input(arguments), exit_on_error=False, print_error=False)
@@ -61,7 +62,7 @@ def run(arguments: Sequence[str]) -> int:
     except InputError as error:
         return _refuse(str(error))
     except CycloptsError as error:
-        return _refuse(_misuse(error))
+        return _refuse(_misuse(error, arguments))
     except MemoryError:
         return _refuse("Out of memory. Lower --memory or --threads, or use fewer items.")
     except KeyboardInterrupt:
@@ -89,13 +90,16 @@ def _with_standard_input(arguments: Sequence[str]) -> list[str]:
     ]
 
 
-def _misuse(error: CycloptsError) -> str:
+def _misuse(error: CycloptsError, arguments: Sequence[str]) -> str:
     message = str(error)
     if isinstance(error, UnusedCliTokensError):
-        extra = listed([repr(token) for token in error.unused_tokens or ()])
+        extra = listed([repr(without_secrets(token)) for token in error.unused_tokens or ()])
         message = f"Nothing takes {extra}. To give an option several values, repeat the option."
     elif isinstance(error, UnknownCommandError):
         message = message.partition(" Available commands")[0]  # cyclopts cuts that list short.
+    for argument in arguments:
+        message = message.replace(argument, without_secrets(argument))
+    message = text_without_secrets(message)
     return f"{message} See `{' '.join(['rankwise', *(error.command_chain or ())])} --help`."
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.data.rows import PointSets
+from rankwise.engines.snapshot import is_store, read_store
 from rankwise.errors import InputError, MissingFile, Note
 from rankwise.io import shards
 from rankwise.io.arrays.archives import Archive
@@ -63,6 +64,14 @@ def read_collection(
     options = ReadOptions(
         role, column, id_column, label_column, ids is not None, labels is not None, point_sets
     )
+    if is_store(source):
+        stored = read_store(source, role, column, id_column)
+        _refuse_point_sets(stored.rows.source, options)
+        if label_column or features or ids is not None:
+            raise InputError(
+                f"{stored.rows.source} takes labels only from a file, and no --ids or --features."
+            )
+        return _with_given(stored, None, labels)
     if is_path(source) and _holds_images(split_key(source)[0]):
         from rankwise.io.images.folder import read_image_folder
 

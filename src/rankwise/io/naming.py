@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rankwise.addresses import Address, is_address
 from rankwise.data.collection import Collection
 from rankwise.io.opening import is_path, split_key, without_compression
 
@@ -27,6 +28,9 @@ def distinct_names(sources: Sequence[object], noun: str) -> list[str]:
 
 
 def _spellings(source: str | os.PathLike[str]) -> list[str]:
+    if is_address(source):
+        address = Address.parse(source)
+        return [address.table or Path(address.location.partition("?")[0]).stem, address.shown]
     path, key = split_key(source)
     stem = path.resolve().name if path.is_dir() else without_compression(path).stem
     tails = (Path(*path.parts[-count:]).as_posix() for count in range(1, len(path.parts) + 1))

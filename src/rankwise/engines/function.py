@@ -1,0 +1,38 @@
+"""A user's own search function, which stands for any engine that has no file here."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from rankwise.addresses import Address
+from rankwise.data.arrays import Array
+from rankwise.engines.store import Batch, Index, Search, Settings, Store, Wanted
+from rankwise.errors import InputError
+
+
+class FunctionStore(Store):
+    engine = "function"
+
+    def __init__(self, function: Callable[[Array, int], Iterable[object]], wanted: Wanted) -> None:
+        super().__init__(Address("the search function", self.engine, "", None, {}), wanted)
+        self._function = function
+        self.open()
+
+    def open(self) -> None:
+        self.name = getattr(self._function, "__name__", "search")
+        advice = "A function has no settings to sweep: change those of its engine, and audit again."
+        self.index = Index(self.wanted.measure or "cosine", "search function", rebuild_advice=advice)
+
+    def batches(self) -> Iterator[Batch]:
+        raise InputError("A search function needs the vectors that it searches. Give them with --data.")
+
+    def ids(self) -> Iterable[object]:
+        return ()
+
+    def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
+        # FAISS and its like fill a short list up with -1.
+        return lambda query: [each for each in self._function(query, k) if str(each) != "-1"]
+
+    @contextmanager
+    def asking(self, what: str) -> Iterator[None]:
+        """An error in the user's own code keeps its traceback."""
+        yield

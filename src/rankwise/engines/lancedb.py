@@ -1,0 +1,125 @@
+"""LanceDB tables. One that is open stays at the version that it was opened at."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import lancedb
+import numpy as np
+
+from rankwise.data.arrays import Array
+from rankwise.engines.store import BATCH_ROWS, TEXT_COLUMNS, Batch, Index, Search, Settings, Store, doublings
+from rankwise.errors import InputError
+
+_MEASURES = ("l2", "cosine", "dot")
+_ROW_ID = "_rowid"
+
+
+class LancedbStore(Store):
+    engine = "lancedb"
+
+    def open(self) -> None:
+        folder = self.existing()
+        self.name = self.choose_table("table", sorted(each.stem for each in folder.glob("*.lance")))
+        self._table = lancedb.connect(folder).open_table(self.name)
+        schema = self._table.schema
+        vectors = [
+            field.name
+            for field in schema
+            if hasattr(field.type, "list_size")
+            and np.dtype(field.type.value_type.to_pandas_dtype()).kind == "f"
+        ]
+        self._column = self.choose("column of float vectors", self.wanted.column, vectors, "with --column")
+        self._id = "id" if "id" in schema.names else _ROW_ID
+        if self.wanted.id_column:
+            self._id = self.choose("column", self.wanted.id_column, schema.names, "")
+        self.remarks = f"vectors from `{self._column}`", f"ids from `{self._id}`"
+        self.defaults = dict.fromkeys(["nprobes", "refine_factor", "ef"])
+        found = [
+            self._table.index_stats(one.name)
+            for one in self._table.list_indices()
+            if one.columns == [self._column]
+        ]
+        found.sort(key=lambda one: one.distance_type != self.wanted.measure)
+        if not found:
+            self.index = Index(self.wanted.measure if self.wanted.measure in _MEASURES else "l2", None)
+            return
+        self._kind = found[0].index_type
+        self.index = Index(
+            found[0].distance_type,
+            f"{self._kind} index",
+            found[0].num_unindexed_rows,
+            "LanceDB scans them in full, which costs time. table.optimize() adds them.",
+            "Build it with more sub-vectors, or as IVF_HNSW_SQ.",
+            "the partitions nearest to a query hold few of the rows that pass",
+        )
+
+    def _selecting(self, query: Any, *columns: str) -> Any:
+        if self._id == _ROW_ID:
+            return query.select(list(columns)).with_row_id(True)
+        return query.select([self._id, *columns])
+
+    def _scanned(self, where: str | None, *columns: str) -> Any:
+        query = self._selecting(self._table.search(), *columns).limit(None)
+        return (query if where is None else query.where(where)).to_batches(BATCH_ROWS)
+
+    def batches(self) -> Iterator[Batch]:
+        self.n_without_vector = 0
+        for batch in self._scanned(None, self._column):
+            kept = batch.filter(batch[self._column].is_valid())
+            self.n_without_vector += len(batch) - len(kept)
+            if kept[self._id].null_count:
+                raise InputError(f"{self.address.shown} has rows without an id. Use another --id-column.")
+            vectors = kept[self._column]
+            values = vectors.flatten().to_numpy(zero_copy_only=False)
+            yield kept[self._id].to_pylist(), values.reshape(len(kept), vectors.type.list_size)
+
+    def matching(self, where: str) -> Iterable[object]:
+        return (each for batch in self._scanned(where) for each in batch[self._id].to_pylist())
+
+    def _calls(self, k: int, settings: Settings, where: str | None) -> dict[str, Any]:
+        """The methods of a query, each with its argument."""
+        calls = {"distance_type": self.index.measure, "where": where, **settings, "limit": k}
+        return {name: value for name, value in calls.items() if value is not None}
+
+    def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
+        calls = self._calls(k, settings, where)
+
+        def search(vector: Array) -> list[object]:
+            query = self._table.search(vector, vector_column_name=self._column)
+            for name, value in calls.items():
+                query = getattr(query, name)(value)
+            return list(self._selecting(query, "_distance").to_arrow()[self._id].to_pylist())
+
+        return search
+
+    def ladders(self, k: int, current: Settings, where: str | None) -> Sequence[Sequence[Settings]]:
+        probes = [current["nprobes"], *(each for each in (50, 200, 1000) if each > (current["nprobes"] or 0))]
+        factors = [current["refine_factor"], *doublings(current["refine_factor"] or 1, 40, 5)]
+        ladders: list[list[Settings]] = []
+        for nprobes in probes:
+            steps = [{"nprobes": nprobes, "refine_factor": factor} for factor in factors]
+            if "HNSW" in self._kind:  # The graph must yield all that is refined.
+                steps = [
+                    {**step, "ef": max(current["ef"] or 0, 4 * k * (step["refine_factor"] or 1))}
+                    for step in steps
+                ]
+            ladders.append(list(steps))
+        return ladders
+
+    def code(self, k: int, settings: Settings, where: str | None) -> str:
+        calls = "".join(f".{name}({value!r})" for name, value in self._calls(k, settings, where).items())
+        return f"table.search(query, vector_column_name={self._column!r}){calls}"
+
+    def texts(self, ids: Sequence[str]) -> dict[str, str]:
+        column = next(
+            (name for name in TEXT_COLUMNS if name in self._table.schema.names and name != self._id), None
+        )
+        wanted = set(ids)
+        texts: dict[str, str] = {}
+        for batch in self._scanned(None, column) if column else ():
+            pairs = zip(map(str, batch[self._id].to_pylist()), batch[column].to_pylist(), strict=True)
+            texts |= {key: str(text or "") for key, text in pairs if key in wanted}
+        return texts
+
+
+STORE = LancedbStore

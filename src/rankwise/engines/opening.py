@@ -1,0 +1,20 @@
+"""Opens a store by its address. An engine's file, and with it its client, loads only then."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from rankwise.addresses import Address
+from rankwise.engines.store import Store, Wanted
+from rankwise.errors import needs_extra
+
+
+@contextmanager
+def open_store(text: str, wanted: Wanted) -> Iterator[Store]:
+    address = Address.parse(text)
+    with needs_extra(address.engine, f"Reading {address.shown}"):
+        store: Store = import_module(f"rankwise.engines.{address.engine}").STORE(address, wanted)
+    with store.resources:
+        with store.asking("open"):
+            store.open()
+        yield store

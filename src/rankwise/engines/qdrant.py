@@ -1,0 +1,142 @@
+"""Qdrant: a server, or a folder that its client wrote in local mode."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from qdrant_client import QdrantClient, models
+
+from rankwise.data.arrays import Array
+from rankwise.engines.store import (
+    BATCH_ROWS,
+    CONNECT_SECONDS,
+    TEXT_COLUMNS,
+    Batch,
+    Index,
+    Search,
+    Settings,
+    Store,
+    doublings,
+    json_filter,
+)
+from rankwise.errors import InputError
+
+_MEASURES = {"Cosine": "cosine", "Dot": "dot", "Euclid": "l2", "Manhattan": "l1"}
+_OF_QUANTIZATION = ("rescore", "oversampling")
+_EXAMPLE = '{"must": [{"key": "topic", "match": {"value": 6}}]}'
+
+
+class QdrantStore(Store):
+    engine = "qdrant"
+
+    def open(self) -> None:
+        self.refuse_columns(but_vectors=True)
+        if self.address.is_remote:
+            key = self.address.key or os.environ.get("QDRANT_API_KEY")
+            self._client = QdrantClient(
+                url=self.address.location, api_key=key, timeout=2 * CONNECT_SECONDS, check_compatibility=False
+            )
+        else:
+            self._client = QdrantClient(path=self.private_copy("meta.json"))
+        self.resources.callback(self._client.close)
+        names = [each.name for each in self._client.get_collections().collections]
+        self.name = self.choose_table("collection", names)
+        info = self._client.get_collection(self.name)
+        vectors: Any = info.config.params.vectors
+        by_name = vectors if isinstance(vectors, dict) else {"": vectors}
+        self._using = self.choose("dense vector", self.wanted.column, list(by_name), "with --column")
+        params = by_name[self._using]
+        if params.multivector_config:
+            raise InputError(f"{self.address.shown} holds several vectors a point, which cannot be read.")
+        self.remarks = (f"vectors from `{self._using}`",) if self._using else ()
+        self._is_quantised = bool(params.quantization_config or info.config.quantization_config)
+        self._built_ef = (
+            getattr(params.hnsw_config, "ef_construct", None) or info.config.hnsw_config.ef_construct
+        )
+        self.defaults = dict.fromkeys(["hnsw_ef", *_OF_QUANTIZATION])
+        indexed = info.indexed_vectors_count or 0
+        is_approximate = self.address.is_remote and (indexed or self._is_quantised)
+        self.index = Index(
+            _MEASURES[params.distance.value],
+            ("quantised HNSW index" if self._is_quantised else "HNSW index") if is_approximate else None,
+            # The count is over all of a point's vectors, so it tells nothing where there are several.
+            max(0, (info.points_count or 0) - indexed) if is_approximate and len(by_name) == 1 else 0,
+            "Qdrant scans them in full, which costs time but no results.",
+            "Raise m and ef_construct, and give each field that you filter by a payload index.",
+            "a filter cuts links of the graph, unless its fields had payload indexes when that was built",
+        )
+
+    def _scrolled(self, **options: Any) -> Iterator[list[Any]]:
+        offset = None
+        while True:
+            points, offset = self._client.scroll(
+                self.name, limit=BATCH_ROWS // 4, offset=offset, with_payload=False, **options
+            )
+            yield points
+            if offset is None:
+                return
+
+    def batches(self) -> Iterator[Batch]:
+        self.n_without_vector = 0
+        for points in self._scrolled(with_vectors=[self._using] if self._using else True):
+            vectors = {
+                point.id: point.vector.get(self._using) if isinstance(point.vector, dict) else point.vector
+                for point in points
+            }
+            kept = {key: vector for key, vector in vectors.items() if vector}
+            self.n_without_vector += len(points) - len(kept)
+            yield list(kept), np.array(list(kept.values()), np.float32)
+
+    def matching(self, where: str) -> Iterable[object]:
+        return (point.id for points in self._scrolled(scroll_filter=_filter(where)) for point in points)
+
+    def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
+        options: dict[str, Any] = {"query_filter": _filter(where), "using": self._using or None, "limit": k}
+        if params := _search_params(settings):
+            options["search_params"] = models.SearchParams(**params)
+
+        def search(query: Array) -> list[object]:
+            found = self._client.query_points(self.name, query.tolist(), with_payload=False, **options)
+            return [point.id for point in found.points]
+
+        return search
+
+    def ladders(self, k: int, current: Settings, where: str | None) -> Sequence[Sequence[Settings]]:
+        steps: list[Settings] = [
+            {"hnsw_ef": ef} for ef in doublings(current["hnsw_ef"] or self._built_ef, 2048)
+        ]
+        factors = (2, 4, 8) if self._is_quantised else ()
+        rescored = (
+            [{**step, "rescore": True, "oversampling": each} for step in [{}, *steps]] for each in factors
+        )
+        return [steps, *rescored]
+
+    def code(self, k: int, settings: Settings, where: str | None) -> str:
+        if not (params := _search_params(settings)):
+            return ""
+        arguments = ", ".join(f"{name}={value!r}" for name, value in params.items())
+        using = f", using={self._using!r}" if self._using else ""
+        only = "" if where is None else f", query_filter=models.Filter(**{json_filter(where, _EXAMPLE)!r})"
+        return (
+            f"client.query_points({self.name!r}, query, limit={k}{using}{only}, "
+            f"search_params=models.SearchParams({arguments}))"
+        )
+
+    def texts(self, ids: Sequence[str]) -> dict[str, str]:
+        keys = [int(each) if each.isdigit() else each for each in ids]
+        points = self._client.retrieve(self.name, keys, with_payload=list(TEXT_COLUMNS))
+        return {str(point.id): str(next(iter(point.payload.values()))) for point in points if point.payload}
+
+
+def _filter(where: str | None) -> Any:
+    return None if where is None else models.Filter(**json_filter(where, _EXAMPLE))
+
+
+def _search_params(settings: Settings) -> dict[str, Any]:
+    params = {name: value for name, value in settings.items() if value is not None}
+    quantization = {name: params.pop(name) for name in _OF_QUANTIZATION if name in params}
+    return params | ({"quantization": quantization} if quantization else {})
+
+
+STORE = QdrantStore

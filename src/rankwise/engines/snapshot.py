@@ -1,0 +1,110 @@
+"""A store's vectors, read once into a temporary file. Later passes then cost the server nothing."""
+
+import os
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import mkstemp
+
+import numpy as np
+
+from rankwise.addresses import is_address
+from rankwise.data.arrays import Array, Ints
+from rankwise.data.collection import Collection
+from rankwise.data.ids import Ids
+from rankwise.data.rows import Rows
+from rankwise.engines.opening import open_store
+from rankwise.engines.store import BATCH_ROWS, Store, Wanted
+from rankwise.errors import InputError, Note
+from rankwise.wording import counted
+
+_TEXT = np.dtypes.StringDType()
+
+
+class _TemporaryRows(Rows):
+    """The file goes when this object does. A pickled copy only reads it."""
+
+    def __init__(self, blocks: Iterable[Array], source: str) -> None:
+        handle, name = mkstemp(prefix="rankwise-", suffix=".vectors")
+        self.paths, self.source, self.n, self.dim = (Path(name),), source, 0, 0
+        self.ids = Ids(0)
+        weakref.finalize(self, Path(name).unlink, missing_ok=True)
+        with os.fdopen(handle, "wb") as file:
+            for block in blocks:
+                if self.n and block.shape[1] != self.dim:
+                    raise InputError(
+                        f"{source} has vectors of {self.dim:,} and {block.shape[1]:,} dimensions."
+                    )
+                self.n, self.dim, self._dtype = self.n + len(block), block.shape[1], block.dtype
+                file.write(block.tobytes())
+
+    def read(self, start: int, stop: int) -> Array:
+        count, offset = (min(stop, self.n) - start) * self.dim, start * self.dim * self._dtype.itemsize
+        return np.fromfile(self.paths[0], self._dtype, count, offset=offset).reshape(-1, self.dim)
+
+    def take(self, rows: Ints) -> Array:
+        taken, size = np.empty((len(rows), self.dim), self._dtype), self.dim * self._dtype.itemsize
+        with self.paths[0].open("rb", buffering=0) as file:
+            for vector, row in zip(taken, rows.tolist(), strict=True):
+                file.seek(row * size)
+                file.readinto(vector.data)
+        return taken
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, id {self.ids.texts(np.array([row]))[0]!r}"
+
+
+def is_store(source: object) -> bool:
+    return isinstance(source, Store) or is_address(source)
+
+
+def read_store(source: Store | str, role: str, column: str | None, id_column: str | None) -> Collection:
+    """The rows that have a vector, in the order of their ids, however the store keeps them."""
+    if isinstance(source, str):
+        with open_store(source, Wanted(column, id_column)) as store:
+            return read_store(store, role, column, id_column)
+    id_blocks: list[Array] = []
+    with source.asking("read"):
+        rows = _TemporaryRows(_vectors(source, id_blocks), source.address.shown)
+    if not rows.n:
+        raise InputError(f"{rows.source} holds no vectors.")
+    ids = np.concatenate(id_blocks)
+    order = _id_order(ids, rows.source)
+    if (np.diff(order) < 0).any():
+        parts = np.split(order, range(BATCH_ROWS, rows.n, BATCH_ROWS))
+        rows = _TemporaryRows(map(rows.take, parts), rows.source)
+    rows.ids = Ids(ids[order])
+    count = counted(rows.n, "query", "queries") if role == "queries" else counted(rows.n, "item")
+    left_out = f"{counted(source.n_without_vector, 'row')} without a vector, which no search can find"
+    notes = [Note("missing_vectors", f"Left out: {left_out}.")] if source.n_without_vector else []
+    description = ", ".join([f"{count} × {rows.dim:,}", *source.remarks])
+    return Collection(source.name, rows, rows.ids, description, notes=tuple(notes))
+
+
+def read_store_ids(store: Store) -> Ids:
+    """In the order in which `read_store` gives them."""
+    with store.asking("read"):
+        ids = np.fromiter(map(str, store.ids()), _TEXT)
+    return Ids(ids[_id_order(ids, store.address.shown)])
+
+
+def _vectors(store: Store, id_blocks: list[Array]) -> Iterator[Array]:
+    for ids, vectors in store.batches():
+        if len(ids):
+            id_blocks.append(np.array(list(map(str, ids)), _TEXT))
+            yield vectors
+
+
+def _id_order(ids: Array, source: str) -> Ints:
+    """By number if all ids are whole numbers, and else as text."""
+    order = np.argsort(ids, kind="stable")
+    ascending = ids[order]
+    if (repeated := ascending[1:][ascending[1:] == ascending[:-1]]).size:
+        raise InputError(
+            f"{source} has the id {repeated[0]!r} more than once. Ids must differ; in a table, choose "
+            "another column with --id-column."
+        )
+    with suppress(ValueError, OverflowError):
+        return np.argsort(ids.astype(np.int64), kind="stable")
+    return order

@@ -1,0 +1,168 @@
+"""The one interface over all vector stores. Nothing in it writes to a store."""
+
+import json
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar
+
+from rankwise.addresses import Address
+from rankwise.data.arrays import Array
+from rankwise.errors import InputError, MissingFile, unknown
+from rankwise.wording import listed
+
+Settings = Mapping[str, Any]
+"""Search settings under the engine's own names. None leaves one to the engine."""
+Search = Callable[[Array], Iterable[object]]
+"""From a query's vector to the ids of its results, best first."""
+Batch = tuple[Sequence[object], Array]
+
+BATCH_ROWS = 2000
+CONNECT_SECONDS = 5
+TEXT_COLUMNS = ("text", "content", "document", "page_content", "body", "title")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the user chose within a store."""
+
+    column: str | None = None
+    id_column: str | None = None
+    measure: str | None = None
+    """Picks among several indexes, and is searched by where there is none."""
+
+
+@dataclass(frozen=True)
+class Index:
+    measure: str
+    """The spec of what the store's searches order by."""
+    description: str | None
+    """None if there is no approximate index, so that searches are exact."""
+    unindexed: int = 0
+    """Rows with a vector that the index lacks."""
+    unindexed_advice: str = ""
+    rebuild_advice: str = "Rebuild the index with more links or finer codes."
+    """What to change when no search setting is enough."""
+    filter_advice: str = ""
+    """Why a filter costs results in this engine."""
+
+
+class Store(ABC):
+    """An open table or collection. Use it in a `with`, which closes it and makes its errors messages."""
+
+    engine: ClassVar[str]
+    name: str
+    index: Index
+    defaults: Settings
+    """Every setting that a search takes, with the value in force."""
+    remarks: tuple[str, ...] = ()
+    """What is read as what: "ids from `id`"."""
+    n_without_vector = 0
+    """Known once `batches` has run."""
+
+    def __init__(self, address: Address, wanted: Wanted) -> None:
+        self.address, self.wanted, self.resources = address, wanted, ExitStack()
+        self.defaults = {}
+
+    @abstractmethod
+    def open(self) -> None:
+        """Connects, and sets `name`, `index` and `defaults`."""
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """The ids and vectors of all rows that have a vector, a few thousand at a time."""
+
+    def ids(self) -> Iterable[object]:
+        """Those of `batches`, also where the store cannot give its vectors back."""
+        return (each for ids, _ in self.batches() for each in ids)
+
+    def matching(self, where: str) -> Iterable[object]:
+        """The ids of the rows that a filter lets through."""
+        raise InputError(f"{self.address.shown} holds nothing to filter by, so --where does not apply.")
+
+    @abstractmethod
+    def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
+        """A search as an application would make it. It is valid until the next one is asked for."""
+
+    def ladders(self, k: int, current: Settings, where: str | None) -> Sequence[Sequence[Settings]]:
+        """Series of changes to the current settings, each from cheap to costly."""
+        return []
+
+    def why_unused(self, query: Array, k: int, settings: Settings, where: str | None) -> str | None:
+        """The likely reason, if such a search would pass the index by."""
+        return None
+
+    def code(self, k: int, settings: Settings, where: str | None) -> str:
+        """What to paste into an application, to search with these settings."""
+        return ""
+
+    def texts(self, ids: Sequence[str]) -> dict[str, str]:
+        """The texts that the store keeps beside these rows, if any."""
+        return {}
+
+    @contextmanager
+    def asking(self, what: str) -> Iterator[None]:
+        """Turns a client's error into one message. No client lists all that it may raise."""
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            for secret in filter(None, self.address.secrets.values()):
+                reason = reason.replace(secret, "…")
+            raise InputError(f"Cannot {what} {self.address.shown}: {reason[:300].rstrip('.')}.") from None
+
+    def choose(self, what: str, name: str | None, choices: Sequence[str], how: str) -> str:
+        """The named one of the choices, or the only one."""
+        if name in choices or (name is None and len(choices) == 1):
+            return choices[0] if name is None else name
+        if name is not None:
+            raise unknown(what, name, choices)
+        if not choices:
+            raise InputError(f"{self.address.shown} has no {what} that you may read.")
+        raise InputError(f"{self.address.shown} has more than one {what}: {listed(choices)}. Name one {how}.")
+
+    def choose_table(self, what: str, choices: Sequence[str]) -> str:
+        return self.choose(what, self.address.table, choices, "after a # at the end of the address")
+
+    def refuse_columns(self, *, but_vectors: bool = False) -> None:
+        if self.wanted.id_column or (self.wanted.column and not but_vectors):
+            flag = "--id-column" if self.wanted.id_column else "--column"
+            raise InputError(f"{self.address.shown} has no columns to choose from with {flag}.")
+
+    def existing(self, marker: str = "") -> Path:
+        """The store's file or folder, which must hold `marker`. Clients would create what is missing."""
+        path = Path(self.address.location).expanduser()
+        if not self.address.location or not path.exists():
+            raise MissingFile(f"{self.address.shown}: no such file or folder.")
+        if not (path / marker).exists():
+            raise InputError(f"{path} is not a folder of {self.engine}: it has no {marker}.")
+        return path
+
+    def private_copy(self, marker: str) -> str:
+        """A temporary copy of the store's folder, for a client that locks or writes whatever it opens."""
+        folder = self.resources.enter_context(TemporaryDirectory(prefix="rankwise-"))
+        copy = shutil.copytree(self.existing(marker), Path(folder, "store"), copy_function=shutil.copyfile)
+        for each in [copy, *copy.rglob("*")]:
+            each.chmod(0o700)
+        return str(copy)
+
+
+def doublings(above: int, most: int, first: int = 1) -> list[int]:
+    """first, 2·first, 4·first, … past `above`, ending with `most`."""
+    steps = [first << power for power in range(most.bit_length()) if above < first << power < most]
+    return [*steps, most] if most > above else []
+
+
+def json_filter(where: str, example: str) -> Any:
+    try:
+        if isinstance(parsed := json.loads(where), dict):
+            return parsed
+    except ValueError:
+        pass
+    raise InputError(f"This engine's filters are JSON objects, such as '{example}'. {where!r} is not one.")
