@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rankwise.analyses.agreement.classes import quasi_classes
     from rankwise.analyses.agreement.degree import degree
     from rankwise.analyses.scores import scores
+    from rankwise.api.audit import audit
     from rankwise.api.labelled import annotation_cost, bias, clusters, learn
     from rankwise.api.perception import perceive, quality, ratings, survey
     from rankwise.api.similarity import compare, demo, evaluate, explain, search
@@ -25,6 +26,7 @@ __all__ = [
     "LMNN",
     "InputError",
     "annotation_cost",
+    "audit",
     "bias",
     "clusters",
     "compare",
@@ -51,6 +53,7 @@ __all__ = [
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
     "api.similarity": ("compare", "demo", "evaluate", "explain", "search"),
+    "api.audit": ("audit",),
     "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),
     "api.perception": ("perceive", "quality", "ratings", "survey"),
     "analyses.agreement.classes": ("quasi_classes",),

@@ -26,6 +26,8 @@ MAX_SETS = 50
 MAX_POOLED_ITEMS = 100_000
 """Of all sets in `bias`, where 1-NN scores every pair of items a few times over."""
 MAX_ITEM_CLASS_PAIRS = 50_000_000
+MAX_AUDIT_RESULTS = 5_000_000
+"""Queries × k, which an audit holds for every setting that it tries."""
 
 
 def refuse_past(limit: int, count: int, what: str, where: str) -> None:

@@ -171,6 +171,20 @@ class BiasOptions:
     """Use only this many items of each set, drawn at random."""
 
 
+@dataclass(frozen=True)
+class AuditOptions:
+    where: Several = None
+    """A filter in the store's own language, audited beside the unfiltered case. Repeat it for several."""
+    k: int = 10
+    """How many results your application asks for."""
+    target: float = 0.95
+    """The recall to reach."""
+    settings: Several = None
+    """A search setting that your application uses, such as hnsw.ef_search=100. Repeat it for several."""
+    measure: One = None
+    """The measure that you mean. Default: the index's."""
+
+
 def settings_of(*groups: object, **more: object) -> dict[str, Any]:
     """The options as a result's `settings` holds them."""
     values = {name: value for group in groups for name, value in vars(group).items()} | more

@@ -6,7 +6,7 @@ from threading import Event
 
 ON_COMMAND_LINE = Event()
 """Set while a command runs. Unlike a context variable, it holds in the command's worker threads too."""
-SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run"}
+SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run", "settings": "set"}
 """A flag that repeats is in the singular, where its keyword argument is in the plural."""
 
 _KEYWORDS = {"m": "measures", **{flag: keyword for keyword, flag in SINGULAR_FLAGS.items()}}

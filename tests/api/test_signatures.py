@@ -8,9 +8,11 @@ import pytest
 
 import rankwise as rw
 from rankwise import options
+from rankwise.wording import SINGULAR_FLAGS
 from tests.release.surface import flags
 
 OF_ONE_COMMAND = {
+    "audit": options.AuditOptions,
     "learn": options.LearningOptions,
     "clusters": options.ClusteringOptions,
     "bias": options.BiasOptions,
@@ -61,4 +63,4 @@ def test_every_keyword_has_its_flag(command):
     parameters = inspect.signature(getattr(rw, command)).parameters.values()
     keywords = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY} - {"client"}
     names = {flag.lstrip("-").replace("-", "_") for flag in flags()[command]}
-    assert {key for key in keywords if not {key, key.removesuffix("s")} & names} == set()
+    assert {key for key in keywords if not {key, SINGULAR_FLAGS.get(key)} & names} == set()

@@ -1,6 +1,6 @@
 """What every ranker promises, against its scores written out in full. A new ranker adds one of CASES."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cloudpickle
 import numpy as np
@@ -12,6 +12,7 @@ from rankwise.compute.fold import fold
 from rankwise.compute.request import Request
 from rankwise.options import CandidateOptions, QueryOptions
 from rankwise.rankers.exact import scan
+from rankwise.rankers.index import IndexRanker
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import open_lineup
 from rankwise.rankers.ranker import Ranker
@@ -42,9 +43,11 @@ class World:
         scores = rw.scores(spec, self.items if self.queries is None else self.queries, self.items)
         return -scores if spec == "l1" else scores
 
-    def open(self, **candidates):
+    def open(self, indexes=(), **candidates):
         options = QueryOptions(self.queries, "all", ids=IDS)
-        return open_lineup(Inputs(self.items, CandidateOptions(**candidates), options), local_executor())
+        lineup = open_lineup(Inputs(self.items, CandidateOptions(**candidates), options), local_executor())
+        more = [IndexRanker("index", lineup.dataset, search, 6) for search in indexes]
+        return replace(lineup, rankers=[*lineup.rankers, *more])
 
 
 def exact(world, cut_ties):
@@ -74,7 +77,15 @@ def score_matrix(world, cut_ties):
     return {"scores": [world.matrix("dot")]}, world.scores("dot")
 
 
-CASES = [exact, rescored, run, result_matrix, score_matrix]
+def index(world, cut_ties):
+    def search(query):
+        return [IDS[row] for row in np.argsort(-(world.items @ query), kind="stable")[:7]]
+
+    firsts = [sorted(scores, key=lambda item: -scores[item])[:6] for scores in world.scores("dot")]
+    return {"indexes": [search]}, [{item: -rank for rank, item in enumerate(row)} for row in firsts]
+
+
+CASES = [exact, rescored, run, result_matrix, score_matrix, index]
 
 
 @pytest.fixture(params=["given queries", "items as queries"])

@@ -11,6 +11,7 @@ from typing import Any
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
 
 from rankwise.addresses import text_without_secrets, without_secrets
+from rankwise.cli.audit import audit
 from rankwise.cli.help_layout import show_panel, usage_of
 from rankwise.cli.labelled import bias, clusters, learn
 from rankwise.cli.output import ARGUMENTS, tell
@@ -22,6 +23,7 @@ from rankwise.wording import ON_COMMAND_LINE, SINGULAR_FLAGS, listed
 
 COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Similarity measures": (demo, compare, evaluate, search, explain, measures),
+    "Vector stores": (audit,),
     "Labelled data": (learn, clusters, bias),
     "Image quality": (quality, survey, ratings, perceive),
 }

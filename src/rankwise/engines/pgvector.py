@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,7 @@ class PgvectorStore(Store):
             cursor_factory=psycopg.RawCursor,
         )
         self.resources.callback(self._connection.close)
+        self._cursor_numbers = count()
         self._connection.read_only = True
         self._connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         if self._run("SHOW statement_timeout") == [("0",)]:
@@ -167,7 +169,7 @@ class PgvectorStore(Store):
 
     def _streamed(self, statement: str) -> Iterator[list[Any]]:
         """Each fetch is a statement of its own, so a large table does not meet the timeout."""
-        with self._connection.cursor("rankwise", binary=True) as cursor:
+        with self._connection.cursor(f"rankwise_{next(self._cursor_numbers)}", binary=True) as cursor:
             cursor.execute(statement.encode())
             while rows := cursor.fetchmany(BATCH_ROWS):
                 yield rows

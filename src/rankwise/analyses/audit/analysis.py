@@ -1,0 +1,185 @@
+"""The analysis behind `audit`. It knows engines only as stores."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from rankwise.addresses import is_address
+from rankwise.analyses.audit import diagnoses
+from rankwise.analyses.audit.examples import worst_queries
+from rankwise.analyses.audit.mixture import mixed_vectors
+from rankwise.analyses.audit.quality import grade_quality
+from rankwise.analyses.audit.result import AuditResult
+from rankwise.analyses.audit.sweep import Sweep
+from rankwise.analyses.audit.truth import Truth
+from rankwise.checks import as_list, fraction, whole_number
+from rankwise.compute.executor import Executor, local_executor
+from rankwise.data.arrays import Array
+from rankwise.engines.function import FunctionStore
+from rankwise.engines.opening import open_store
+from rankwise.engines.snapshot import read_store_ids
+from rankwise.engines.store import Settings, Store, Wanted
+from rankwise.errors import InputError, unknown
+from rankwise.limits import MAX_AUDIT_RESULTS, refuse_past
+from rankwise.measures.fitting import fit_measures
+from rankwise.measures.measure import Measure, parse_measure, refuse_rescoring
+from rankwise.options import AuditOptions, ReadingOptions, described, settings_of
+from rankwise.rankers.dataset import Dataset
+from rankwise.rankers.exact.ranker import ExactRanker
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.opening import open_dataset
+
+_DRAWN_QUERIES = 1000
+_IDS_AT_ONCE = 250_000
+
+
+def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResult:
+    k, target = whole_number(options.k, "k"), fraction(options.target, "target")
+    meant = None if options.measure is None else parse_measure(options.measure)
+    if meant:
+        refuse_rescoring(meant)
+    executor = local_executor(inputs.execution.threads, inputs.execution.memory)
+    wanted = Wanted(inputs.reading.column, inputs.reading.id_column, meant.name if meant else None)
+    with _opened(source, wanted) as store:
+        settings, filters = _settings(store, options.settings), _checked_filters(store, options.where)
+        dataset = _dataset(store, inputs, executor)
+        refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * min(k, dataset.n_items), "results", "An audit")
+        built_for = parse_measure(store.index.measure)
+        exact = _exact(dataset, meant or built_for, inputs.seed)
+        masks = {None: None} | {where: _allowed(store, dataset, where) for where in filters}
+        truths = {where: Truth(exact, k, mask, executor) for where, mask in masks.items()}
+        ceiling = None
+        if exact.name != built_for.name:
+            perfect = Truth(_exact(dataset, built_for, inputs.seed), k, None, executor)
+            ceiling = float(truths[None].grade(perfect.lists).recall.mean())
+        sweep = Sweep(store, dataset, k, target, inputs.seed)
+        cases = tuple(sweep.case(where, truth, settings, ceiling) for where, truth in truths.items())
+        examples = worst_queries(cases, dataset, store)
+    has_qrels = inputs.truth.qrels is not None
+    quality, quality_notes = grade_quality(cases[0], dataset, inputs, k, executor) if has_qrels else ((), ())
+    notes = [
+        *diagnoses.index_notes(store.index, exact.name, ceiling),
+        *diagnoses.case_notes(cases, k),
+        *diagnoses.unknown_ids(sweep.unknown_ids),
+        *mixed_vectors(dataset.models[0].items, inputs.seed),
+        *dataset.notes,
+        *quality_notes,
+    ]
+    given = settings_of(inputs.queries, inputs.texts, data=inputs.data, qrels=inputs.truth.qrels)
+    given |= settings_of(column=wanted.column, id_column=wanted.id_column, seed=inputs.seed)
+    changed = {name: value for name, value in settings.items() if value != store.defaults[name]}
+    return AuditResult(
+        engine=store.engine,
+        measure=exact.name,
+        index=store.index,
+        n_items=dataset.n_items,
+        n_queries=dataset.n_queries,
+        k=k,
+        target=target,
+        cases=cases,
+        quality=quality,
+        examples=examples,
+        has_drawn_queries=dataset.own_items is not None,
+        subject=f"{store.name}, {store.index.description or 'no index'}: {dataset.description}",
+        notes=tuple(notes),
+        settings={
+            "store": described(source),
+            **settings_of(where=filters or None, k=k, target=target, measure=exact.name),
+            "settings": changed or None,
+            **given,
+        },
+    )
+
+
+@contextmanager
+def _opened(source: Any, wanted: Wanted) -> Iterator[Store]:
+    if callable(source):
+        yield FunctionStore(source, wanted)
+    elif is_address(source):
+        with open_store(source, wanted) as store:
+            yield store
+    else:
+        raise InputError(
+            f"{described(source)} is not the address of a store. Write postgresql://user@host/db#table, "
+            "faiss:FILE, lancedb:FOLDER#table, chroma:FOLDER#collection or qdrant:http://host:6333#collection."
+        )
+
+
+def _settings(store: Store, given: Any) -> Settings:
+    """The store's own settings, with the application's in their place."""
+    settings = dict(store.defaults)
+    pairs = given.items() if isinstance(given, Mapping) else map(_name_and_value, as_list(given))
+    for name, value in pairs:
+        if name not in settings:
+            if not settings:
+                raise InputError(
+                    f"{store.address.shown} has no setting that one query can vary, so not {name!r}."
+                )
+            raise unknown("search setting", str(name), settings)
+        if isinstance(settings[name], int):
+            value = whole_number(value, f"The setting {name}")
+        settings[name] = value
+    return settings
+
+
+def _name_and_value(text: object) -> tuple[str, object]:
+    name, _, value = (part.strip() for part in str(text).partition("="))
+    if not value:
+        raise InputError(f"Write a setting as NAME=VALUE, such as hnsw.ef_search=100, not {text!r}.")
+    for number in (int, float):
+        with suppress(ValueError):
+            return name, number(value)
+    return name, {"true": True, "false": False}.get(value.lower(), value.strip("'"))
+
+
+def _checked_filters(store: Store, given: Any) -> list[str]:
+    """Each is tried first, so that a mistake shows before the table is read."""
+    texts = (json.dumps(each) if isinstance(each, Mapping) else str(each) for each in as_list(given))
+    filters = list(dict.fromkeys(texts))
+    for where in filters:
+        with store.asking(f"apply the filter {where!r} to"):
+            list(islice(store.matching(where), 1))
+    return filters
+
+
+def _dataset(store: Store, inputs: Inputs, executor: Executor) -> Dataset:
+    queries = inputs.queries
+    if queries.queries is None and queries.n_queries is None:
+        queries = replace(queries, n_queries=_DRAWN_QUERIES)
+    # Columns are the store's, and only a function's data can have them instead.
+    reading = inputs.reading if isinstance(store, FunctionStore) else ReadingOptions()
+    data = store if inputs.data is None else inputs.data
+    dataset = open_dataset(replace(inputs, data=data, queries=queries, reading=reading), executor)
+    if data is not store and dataset.item_ids.are_row_numbers and len(ids := read_store_ids(store)):
+        if len(ids) != dataset.n_items:
+            raise InputError(
+                f"--data has {dataset.n_items:,} vectors, but {store.address.shown} has {len(ids):,}. Give "
+                "the same vectors in the order of their ids, or give their ids with --ids."
+            )
+        dataset.item_ids = ids
+        dataset.query_ids = dataset.query_ids if dataset.own_items is None else ids.take(dataset.own_items)
+    return dataset
+
+
+def _exact(dataset: Dataset, measure: Measure, seed: int) -> ExactRanker:
+    (model,) = dataset.models
+    return ExactRanker(measure.name, model, fit_measures([measure], model.items, seed)[0])
+
+
+def _allowed(store: Store, dataset: Dataset, where: str) -> Array:
+    allowed = np.zeros(dataset.n_items, bool)
+    with store.asking(f"apply the filter {where!r} to"):
+        ids = map(str, store.matching(where))
+        while some := list(islice(ids, _IDS_AT_ONCE)):
+            codes = dataset.item_ids.codes(some)
+            allowed[codes[codes >= 0]] = True
+    if allowed.sum() < 2:
+        raise InputError(
+            f"The filter {where!r} lets fewer than two rows through, so there is nothing to rank."
+        )
+    return allowed

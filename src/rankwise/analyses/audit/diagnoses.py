@@ -1,0 +1,50 @@
+"""The notes of an audit."""
+
+from collections.abc import Iterator, Sequence
+
+from rankwise.analyses.audit.outcome import Case
+from rankwise.engines.store import Index
+from rankwise.errors import Note
+from rankwise.wording import counted, listed
+
+
+def index_notes(index: Index, measure: str, ceiling: float | None) -> Iterator[Note]:
+    if index.description is None:
+        yield Note("no_index", "There is no approximate index: every search scans all rows.")
+    if ceiling is not None:
+        cost = (
+            f"Even a perfect index would have a recall of {ceiling:.3f}."
+            if ceiling < 1
+            else "On these queries both give the same results."
+        )
+        yield Note(
+            "measure_mismatch", f"The store searches by {index.measure}, but you mean {measure}. {cost}"
+        )
+    if index.unindexed:
+        rows = counted(index.unindexed, "row is", "rows are")
+        yield Note("unindexed_rows", f"{rows} not in the index. {index.unindexed_advice}")
+
+
+def case_notes(cases: Sequence[Case], k: int) -> Iterator[Note]:
+    for case in cases:
+        trial, under = case.current, f" with the filter {case.filter!r}" if case.filter else ""
+        if trial.why_unused:
+            yield Note(
+                "index_unused",
+                f"The index is not used{under}, so recall says nothing of it: {trial.why_unused}.",
+            )
+        if trial.short or trial.empty:
+            yield Note(
+                "short_lists",
+                f"{counted(trial.empty, 'query returns', 'queries return')} nothing{under}, and "
+                f"{trial.short:,} more fewer than {min(k, case.n_matching):,} results, with no error.",
+            )
+
+
+def unknown_ids(ids: set[str]) -> Iterator[Note]:
+    if ids:
+        yield Note(
+            "unknown_ids",
+            f"The index returned {counted(len(ids), 'id')} that the vectors lack ({listed(sorted(ids), 3)}), "
+            "perhaps of rows added since. They count as missing results.",
+        )

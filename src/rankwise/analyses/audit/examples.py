@@ -1,0 +1,55 @@
+"""The queries on which the index does worst, beside their exact answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rankwise.analyses.agreement.examples import Captions, Example, captions_for
+from rankwise.analyses.audit.outcome import Case
+from rankwise.engines.store import Store
+from rankwise.rankers.dataset import Dataset
+from rankwise.render.view import Card, SideBySide
+
+_A_CASE = 3
+_RESULTS_SHOWN = 10
+
+
+def worst_queries(cases: Sequence[Case], dataset: Dataset, store: Store) -> tuple[SideBySide, ...]:
+    picked = [
+        (case, _example(case, query))
+        for case in cases
+        for query in np.argsort(case.current.graded.recall, kind="stable")[:_A_CASE].tolist()
+        if case.current.graded.recall[query] < 1
+    ]
+    if not picked:
+        return ()
+    examples, own = [example for _, example in picked], dataset.own_items
+    queries, items = captions_for(dataset, examples)
+    if dataset.texts.texts is None:
+        asked = [] if own is None else [own[[example.query for example in examples]]]
+        shown = np.unique(np.concatenate([*asked, *(example.shown for example in examples)]))
+        with store.asking("read texts from"):
+            items = replace(items, texts=store.texts(dataset.item_ids.texts(shown)))
+        queries = queries if own is None else replace(queries, texts=items.texts)
+    return tuple(
+        SideBySide(
+            title=f"Recall {case.current.graded.recall[one.query]:.2f}, {case.name}",
+            query=queries.card(one.query),
+            lists={"exact": _cards(one, 0, items), "index": _cards(one, 1, items)},
+        )
+        for case, one in picked
+    )
+
+
+def _example(case: Case, query: int) -> Example:
+    graded = case.current.graded
+    codes = [lists.select(np.array([query])).codes for lists in (graded.exact, graded.found)]
+    return Example(query, (0, 1), float(graded.degree[query]), codes, ranks=(), relevant=())
+
+
+def _cards(example: Example, side: int, items: Captions) -> list[Card]:
+    other = set(example.codes[1 - side].tolist())
+    return [
+        items.card(code, missing=code not in other) for code in example.codes[side][:_RESULTS_SHOWN].tolist()
+    ]

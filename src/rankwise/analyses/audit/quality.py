@@ -1,0 +1,44 @@
+"""Whether what an index loses reaches the quality of the answers."""
+
+from dataclasses import dataclass
+
+from rankwise.analyses.audit.outcome import Case
+from rankwise.analyses.retrieval.grading import prepare_grading
+from rankwise.compute.executor import Executor
+from rankwise.compute.fold import fold
+from rankwise.errors import Note
+from rankwise.options import MetricOptions
+from rankwise.rankers.dataset import Dataset
+from rankwise.rankers.inputs import Inputs
+from rankwise.rankers.lineup import Lineup
+from rankwise.rankers.run import RunRanker
+from rankwise.stats.verdicts import DegreeVerdict
+
+
+@dataclass(frozen=True)
+class Quality:
+    """One kind of search against the judgments. The first is exact search."""
+
+    search: str
+    metric: str
+    mean: float
+    bound: float
+    """The worst that the difference from exact search may be."""
+    verdict: str
+
+
+def grade_quality(
+    case: Case, dataset: Dataset, inputs: Inputs, k: int, executor: Executor
+) -> tuple[tuple[Quality, ...], tuple[Note, ...]]:
+    lists = {"exact": case.current.graded.exact, "current": case.current.graded.found}
+    if case.chosen and case.chosen is not case.current:
+        lists["recommended"] = case.chosen.graded.found
+    lineup, metric = Lineup(dataset, [RunRanker(name, each) for name, each in lists.items()]), f"ndcg@{k}"
+    grading = prepare_grading(lineup, inputs, MetricOptions(metrics=[metric]), executor, cut_ties=True)
+    assert grading
+    results = fold(lineup.plan, grading.reducers, executor, queries=grading.queries, cut_ties=True)
+    graded = grading.finish(results, [DegreeVerdict()] * len(lists), lambda one, other: False, [])
+    rows = zip(lists, graded.metrics[metric].mean.tolist(), graded.standings.differences, strict=True)
+    return tuple(
+        Quality(name, metric, mean, gap.bound, gap.quality) for name, mean, gap in rows
+    ), graded.notes

@@ -1,0 +1,177 @@
+"""The result of `audit`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rankwise.analyses.audit.outcome import Case, Trial
+from rankwise.analyses.audit.quality import Quality
+from rankwise.engines.store import Index
+from rankwise.render.view import Axes, Guide, Plot, Section, Series, SideBySide, Table, View
+from rankwise.results import Result
+from rankwise.stats.verdicts import ROUNDING
+from rankwise.wording import for_the_caller, percent
+
+_LOSS = {
+    "better": "The index's answers are better than exact search's",
+    "as_good": "The loss does not reach the quality of the answers",
+    "worse": "The loss reaches the quality of the answers",
+    "undecided": "These queries cannot tell whether the loss reaches the quality of the answers",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class AuditResult(Result):
+    """How much of the exact top k a store's index finds: `cases` has the unfiltered one, then each filter."""
+
+    kind = "audit"
+    engine: str
+    measure: str
+    index: Index
+    n_items: int
+    n_queries: int
+    k: int
+    target: float
+    cases: tuple[Case, ...]
+    quality: tuple[Quality, ...]
+    examples: tuple[SideBySide, ...]
+    has_drawn_queries: bool
+    subject: str
+
+    def under(self, least: float) -> list[str]:
+        """A sentence for each case in which the current settings' mean recall is below `least`."""
+        low = (case for case in self.cases if case.current.recall < least - ROUNDING)
+        return [f"recall is {case.current.recall:.4f}, under {least:g} ({case.name})." for case in low]
+
+    def plot_latency(self, ax: Axes | None = None) -> Axes:
+        """Draws recall against latency, for every setting that was tried."""
+        return self._draw(self._latency(), ax)
+
+    def plot_spread(self, ax: Axes | None = None) -> Axes:
+        """Draws how the current settings' recall is spread over the queries."""
+        return self._draw(self._spread(), ax)
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            **{
+                name: getattr(self, name)
+                for name in ("engine", "measure", "n_items", "n_queries", "k", "target")
+            },
+            "index": self.index.description,
+            "cases": [case.to_dict() for case in self.cases],
+            "quality": [vars(each) for each in self.quality],
+        }
+
+    def _view(self, full: bool) -> View:
+        sections = [Section("Recall", [self._trials(full)])]
+        if codes := [
+            (case.name, case.recommendation.code) for case in self.cases if case.sweep and case.chosen
+        ]:
+            rows = [(name, line) for name, code in codes for line in (code or "").splitlines()]
+            sections.append(
+                Section("To paste", [Table(name="code", title="", columns=["case", "code"], rows=rows)])
+            )
+        if full:
+            sections.append(Section("Charts", [self._latency(), self._spread()]))
+            sections += [Section("The worst queries", self.examples)] if self.examples else []
+        return View(
+            title="Audit of an index",
+            headline=self._finds(self.cases[0]),
+            verdict=list(self._verdict()),
+            subject=self.subject,
+            sections=sections,
+            series=[case.name for case in self.cases],
+            is_brief=not full and any(len(case.sweep) > 1 for case in self.cases),
+        )
+
+    def _finds(self, case: Case) -> str:
+        most, trial = min(self.k, case.n_matching), case.current
+        # Rounded down, so that a loss never shows as none.
+        found = np.floor(trial.recall * most * 10 + ROUNDING) / 10
+        is_scan = trial.why_unused or not self.index.description
+        if case.filter:
+            how = ", by a full scan" if is_scan else ""
+            return f"With the filter {case.filter!r} it finds {found:g} of {most:,}{how}."
+        who = "No index is used, and a full scan" if is_scan else "Your index"
+        return f"{who} finds {found:g} of the {most:,} nearest items."
+
+    def _verdict(self) -> Iterator[str]:
+        for case in self.cases:
+            cause, is_worse = "", case.current.recall < min(self.target, self.cases[0].current.recall - 0.02)
+            if case.filter and is_worse and self.index.filter_advice:
+                share = percent(case.n_matching / self.n_items)
+                cause = f" The filter passes {share} of the rows, and {self.index.filter_advice}."
+            yield f"{self._finds(case)}{cause} {case.recommendation.reason}"
+        if self.quality:
+            exact, current, *chosen = self.quality
+            after = "".join(f", and {each.mean:.4f} with the recommended settings" for each in chosen)
+            yield (
+                f"{_LOSS[current.verdict]}: {exact.metric} is {current.mean:.4f}, against "
+                f"{exact.mean:.4f} for exact search{after}."
+            )
+        if self.has_drawn_queries:
+            yield for_the_caller(
+                "Items stood in for queries, which flatters an index: real ones can find far less. "
+                "Give yours with --queries before you rely on this."
+            )
+
+    def _trials(self, full: bool) -> Table:
+        def is_shown(case: Case, trial: Trial) -> bool:
+            best = case.chosen or max(case.sweep, key=lambda each: each.recall, default=None)
+            return full or trial is case.current or trial is best
+
+        shown = [
+            (case, one) for case in self.cases for one in (case.current, *case.sweep) if is_shown(case, one)
+        ]
+        numbers = ["recall", "bound", "degree", "short", "empty", "poor", "ms_median", "ms_p95"]
+        return Table(
+            name="recall",
+            title=f"Against the exact top {self.k:,} under {self.measure}",
+            columns=["case", "settings", *numbers[:-2], "ms", "ms p95"],
+            rows=[
+                [case.name, case.changes(one), *(getattr(one, name) for name in numbers)]
+                for case, one in shown
+            ],
+            formats={"recall": ".3f", "bound": ".3f", "degree": ".3f", "ms": ".2f", "ms p95": ".2f"},
+            caption="bound: what recall reaches with 95% confidence. short, empty and poor (half or less "
+            "found) count queries. ms: the median time of a query.",
+            marked=next((at for at, (_, one) in enumerate(shown) if one is self.cases[0].chosen), None),
+        )
+
+    def _latency(self) -> Plot:
+        series = []
+        for case in self.cases:
+            trials = [case.current, *case.sweep]
+            x, y = [one.ms_median for one in trials], [one.recall for one in trials]
+            series.append(
+                Series(label=case.name, x=x, y=y, low=[one.bound for one in trials], high=y, style="points")
+            )
+        return Plot(
+            name="latency",
+            title="Recall against latency",
+            caption="A point for each setting that was tried, with a bar down to its bound.",
+            series=series,
+            x_label="median milliseconds a query",
+            y_label="recall",
+            log_x=True,
+            guides=[Guide(self.target, "target")],
+        )
+
+    def _spread(self) -> Plot:
+        levels = np.linspace(0, 1, min(self.k, 20) + 1)
+        shares = [
+            (case.current.graded.recall[:, None] <= levels + ROUNDING).mean(axis=0) for case in self.cases
+        ]
+        return Plot(
+            name="spread",
+            title="Recall over the queries, with the current settings",
+            series=[
+                Series(label=case.name, x=levels, y=share, style="line+points")
+                for case, share in zip(self.cases, shares, strict=True)
+            ],
+            x_label="recall",
+            y_label="share of queries with at most this",
+            y_limits=(0, 1),
+        )

@@ -1,0 +1,60 @@
+"""The command that audits an index."""
+
+from functools import partial
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import rankwise as rw
+from rankwise.checks import fraction
+from rankwise.cli.options import READING, TRUTH, Memory, Output, Seed, TextFlags, Threads
+from rankwise.cli.output import deliver_gated
+from rankwise.options import AuditOptions, TextOptions
+
+_Reading = Annotated[str | None, Parameter(group=READING)]
+
+
+def audit(
+    store: str,
+    /,
+    *,
+    queries: str | None = None,
+    options: Annotated[AuditOptions, Parameter(name="*")] = AuditOptions(),
+    fail_under: float | None = None,
+    data: _Reading = None,
+    n_queries: _Reading = None,
+    ids: _Reading = None,
+    query_ids: _Reading = None,
+    column: _Reading = None,
+    id_column: _Reading = None,
+    qrels: Annotated[str | None, Parameter(group=TRUTH)] = None,
+    texts: TextFlags = TextOptions(),
+    output: Output | None = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    memory: Memory = None,
+) -> int:
+    """Check whether your index returns what exact search would.
+
+    Example: `rankwise audit 'postgresql://me@host/db#docs' --queries q.npy`
+
+    Args:
+        store: postgresql://user@host/db#table, faiss:FILE, lancedb:FOLDER#table, or chroma: or qdrant:
+            with a folder or a URL and #collection. It is only read.
+        queries: A file of query vectors. Without it, items stand in, which flatters an index.
+        fail_under: Exit with 1 if the current settings' recall is below this, with or without a filter.
+        data: The original vectors in the order of their ids, where the index keeps only codes.
+        n_queries: How many items to draw as queries, or 'all'. Default: 1000.
+        ids: A file with the ids of the rows of --data, one a line.
+        query_ids: A file with the queries' ids, one a line.
+        column: The store's column that holds the vectors.
+        id_column: The store's column that holds the ids. Default: the primary key.
+        qrels: Judgments, to tell whether the loss reaches the quality of the answers.
+    """
+    least = 0.0 if fail_under is None else fraction(fail_under, "--fail-under")
+    auditing = partial(
+        rw.audit, store, queries=queries, n_queries=n_queries, query_ids=query_ids, qrels=qrels
+    )
+    auditing = partial(auditing, data=data, ids=ids, column=column, id_column=id_column)
+    auditing = partial(auditing, seed=seed, threads=threads, memory=memory, **vars(options), **vars(texts))
+    return deliver_gated(output, auditing, lambda result: result.under(least))

@@ -1,0 +1,130 @@
+"""The same rows in every real engine, each with a search through the engine's own client."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+N, DIM = 1500, 24
+ITEMS, QUERIES, OTHER_QUERIES = np.split(
+    np.random.default_rng(0).normal(size=(N + 160, DIM)).astype(np.float32), [N, N + 80]
+)
+IDS, TOPICS = 7 + 3 * np.arange(N), np.arange(N) % 10
+
+
+@dataclass
+class Built:
+    address: str
+    search: Callable
+    """(query, whether to filter, code to apply first) -> ids"""
+    where: str | None = None
+
+
+def postgres():
+    import psycopg
+
+    if not (address := os.environ.get("RANKWISE_TEST_POSTGRES")):
+        pytest.skip("RANKWISE_TEST_POSTGRES is not set")
+    connection = psycopg.connect(address, autocommit=True, prepare_threshold=None)
+    connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    return address, connection
+
+
+def fill(connection, table, index, column=f"vector({DIM})", values=None):
+    connection.execute(f"DROP TABLE IF EXISTS {table}")
+    connection.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, topic int, text text, v {column})")
+    # Wide rows make a scan dear enough for the planner to take the index.
+    connection.execute(f"ALTER TABLE {table} SET (fillfactor = 10)")
+    with connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+        for row in reversed(range(N)):
+            value = str(ITEMS[row].tolist()) if values is None else values[row]
+            copy.write_row((IDS[row], TOPICS[row], f"text {row}", value))
+    if index:
+        connection.execute(f"CREATE INDEX ON {table} USING {index}")
+    connection.execute(f"ANALYZE {table}")
+
+
+def pgvector(folder):
+    address, connection = postgres()
+    fill(connection, '"My docs"', "ivfflat (v vector_l2_ops) WITH (lists = 16)")
+
+    def search(query, is_filtered, code):
+        connection.execute(f"RESET ALL; {code}")
+        where = "WHERE topic % 10 = 6" if is_filtered else ""
+        statement = f"""SELECT id FROM "My docs" {where} ORDER BY v <-> '{query.tolist()}' LIMIT 10"""
+        return [row[0] for row in connection.execute(statement)]
+
+    return Built(f"{address}#My docs", search, "topic % 10 = 6")
+
+
+def faiss(folder):
+    import faiss
+
+    index, path = faiss.index_factory(DIM, "IVF16,Flat"), str(folder / "docs.index")
+    index.train(ITEMS)
+    index.add_with_ids(ITEMS, IDS)
+    faiss.write_index(index, path)
+
+    def search(query, is_filtered, code):
+        index.nprobe = 1
+        exec(code, {"faiss": faiss, "index": index})
+        return index.search(query[None], 10)[1][0].tolist()
+
+    return Built(f"faiss:{path}", search)
+
+
+def lancedb(folder):
+    import lancedb
+    import pyarrow as pa
+    from lancedb.index import IvfPq
+
+    vectors = pa.FixedSizeListArray.from_arrays(ITEMS.ravel(), DIM)
+    table = lancedb.connect(folder).create_table(
+        "docs", pa.table({"id": IDS, "topic": TOPICS, "vector": vectors})
+    )
+    table.create_index("vector", config=IvfPq(num_partitions=4, num_sub_vectors=6))
+
+    def search(query, is_filtered, code):
+        asked = eval(code or "table.search(query).limit(10)", {"table": table, "query": query})
+        return (asked.where("topic = 6") if is_filtered else asked).to_arrow()["id"].to_pylist()
+
+    return Built(f"lancedb:{folder}#docs", search, "topic = 6")
+
+
+def chroma(folder):
+    import chromadb
+
+    client = chromadb.PersistentClient(folder, chromadb.Settings(anonymized_telemetry=False))
+    coarse = {"hnsw": {"ef_search": 10, "max_neighbors": 6}}
+    collection = client.create_collection("docs", configuration=coarse, embedding_function=None)
+    collection.add(list(map(str, IDS)), ITEMS, [{"topic": topic} for topic in TOPICS.tolist()])
+
+    def search(query, is_filtered, code):
+        found = collection.query([query], n_results=10, where={"topic": 6} if is_filtered else None)
+        return list(map(int, found["ids"][0]))
+
+    return Built(f"chroma:{folder}", search, '{"topic": 6}')
+
+
+def qdrant(folder):
+    from qdrant_client import QdrantClient, models
+
+    client = QdrantClient(path=str(folder))
+    client.create_collection("docs", {"dense": models.VectorParams(size=DIM, distance="Euclid")})
+    payloads = [{"topic": topic} for topic in TOPICS.tolist()]
+    client.upsert(
+        "docs", models.Batch(ids=IDS.tolist(), vectors={"dense": ITEMS.tolist()}, payloads=payloads)
+    )
+
+    def search(query, is_filtered, code):
+        only = models.Filter(must=[{"key": "topic", "match": {"value": 6}}]) if is_filtered else None
+        return [
+            each.id for each in client.query_points("docs", query, using="dense", query_filter=only).points
+        ]
+
+    return Built(f"qdrant:{folder}#docs", search, '{"must": [{"key": "topic", "match": {"value": 6}}]}')
+
+
+BUILDERS = [pgvector, faiss, lancedb, chroma, qdrant]

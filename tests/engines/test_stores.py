@@ -1,0 +1,130 @@
+"""One battery over every engine, and then what is particular to PostgreSQL."""
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from rankwise.addresses import Address
+from rankwise.io.collections import read_collection
+from tests.engines.stores import BUILDERS, DIM, IDS, ITEMS, OTHER_QUERIES, QUERIES, TOPICS, N, fill, postgres
+
+
+@pytest.fixture(scope="module", params=BUILDERS)
+def built(request, tmp_path_factory):
+    return request.param(tmp_path_factory.mktemp("store"))
+
+
+@pytest.fixture(scope="module")
+def audited(built):
+    return rw.audit(built.address, queries=QUERIES, where=built.where, target=0.85)
+
+
+def recount(built, queries, is_filtered, code=""):
+    rows, hits = np.flatnonzero(TOPICS == 6) if is_filtered else np.arange(N), 0
+    for query in queries:
+        exact = IDS[rows[np.argsort(((ITEMS[rows] - query) ** 2).sum(axis=1))[:10]]]
+        hits += len(set(exact.tolist()) & set(built.search(query, is_filtered, code)))
+    return hits / 10 / len(queries)
+
+
+def codes_of(result):
+    return {note.code for note in result.notes}
+
+
+def test_a_store_is_data_in_the_order_of_its_ids(built):
+    collection = read_collection(built.address)
+    assert collection.ids.texts() == list(map(str, IDS))
+    assert np.array_equal(collection.rows.read(0, N), ITEMS)
+
+
+def test_recall_equals_a_recount_through_the_client(built, audited):
+    assert [case.n_matching for case in audited.cases] == ([N, N // 10] if built.where else [N])
+    for case in audited.cases:
+        assert case.current.recall == pytest.approx(recount(built, QUERIES, bool(case.filter)))
+
+
+def test_the_code_to_paste_reaches_the_target_on_other_queries(built, audited):
+    for case in audited.cases:
+        if audited.engine == "chroma" and case.current.bound < 0.85:
+            assert "cannot vary ef_search" in case.recommendation.reason
+        else:
+            assert recount(built, OTHER_QUERIES, bool(case.filter), case.recommendation.code) >= 0.85
+
+
+def test_mistakes_get_one_message(built, cli):
+    for arguments in (
+        [f"{built.address}x"],
+        [built.address, "--where", "no such"],
+        [built.address, "--set", "x=1"],
+    ):
+        outcome = cli("audit", *arguments)
+        assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1), outcome.err
+
+
+@pytest.mark.parametrize("scheme", ["faiss", "lancedb", "chroma", "qdrant"])
+def test_a_missing_path_is_not_created(scheme, tmp_path, cli):
+    assert cli("audit", f"{scheme}:{tmp_path}/missing").code == cli("audit", f"{scheme}:{tmp_path}").code == 2
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("password", ["hunter2", "hun@ter2", "hun#ter2", "hun/ter2", "hun ter2", "hun%zter2"])
+def test_a_password_is_taken_out_of_an_address(password):
+    address = Address.parse(f"postgresql://me:{password}@host:5432/db#docs")
+    assert (address.shown, address.key) == ("postgresql://me@host:5432/db#docs", password)
+
+
+def test_a_role_that_only_reads_is_enough_and_its_password_is_never_shown(cli, tmp_path):
+    address, connection = postgres()
+    fill(connection, "guarded", "hnsw (v vector_cosine_ops)")
+    connection.execute("INSERT INTO guarded VALUES (1, 0, '', NULL), (2, 0, '', array_fill(0, ARRAY[24]))")
+    connection.execute("DROP ROLE IF EXISTS reader; CREATE ROLE reader LOGIN PASSWORD 'hunter2'")
+    connection.execute("GRANT SELECT ON guarded TO reader")
+    store, report = f"{address.replace('postgres@', 'reader:hunter2@')}#guarded", tmp_path / "report.html"
+    for command in (["audit", store], ["compare", store, store, "-k", 5]):
+        outcome = cli(*command, "--n-queries", 20, "--json", "--html", report)
+        assert "missing_vectors" in {note["code"] for note in outcome.json["notes"]}
+        assert "hunter2" not in outcome.out + outcome.err + report.read_text()
+    assert "unindexed_rows" in codes_of(rw.audit(store, n_queries=5))
+    for command in (
+        ["audit", store.replace("hunter2", "hunter22")],
+        ["audit", "x", store],
+        ["quality", store, store],
+    ):
+        outcome = cli(*command)
+        assert outcome.code == 2 and "hunter2" not in outcome.err
+
+
+def test_a_filter_cannot_write():
+    address, connection = postgres()
+    fill(connection, "kept", None)
+    connection.execute("CREATE SEQUENCE IF NOT EXISTS counter")
+    for where in ("true); COMMIT; DELETE FROM kept WHERE (true", "nextval('counter') > 0"):
+        with pytest.raises(rw.InputError, match="Cannot apply the filter"):
+            rw.audit(f"{address}#kept", where=where)
+    assert connection.execute("SELECT count(*) FROM kept").fetchone() == (N,)
+    assert "no_index" in codes_of(rw.audit(f"{address}#kept", n_queries=5))
+
+
+@pytest.mark.parametrize(
+    ("column", "index", "measure"),
+    [
+        (f"halfvec({DIM})", "hnsw (v halfvec_ip_ops)", "dot"),
+        (f"bit({DIM})", "hnsw (v bit_hamming_ops)", "hamming"),
+        (f"vector({DIM})", f"hnsw ((v::halfvec({DIM})) halfvec_l2_ops)", "l2"),
+        (f"vector({DIM})", f"hnsw ((binary_quantize(v)::bit({DIM})) bit_hamming_ops)", "cosine"),
+    ],
+)
+def test_each_kind_of_index_is_used(column, index, measure):
+    address, connection = postgres()
+    bits = ["".join(row) for row in np.where(ITEMS > 0, "1", "0")] if measure == "hamming" else None
+    fill(connection, "kinds", index, column, bits)
+    result = rw.audit(f"{address}#kinds", n_queries=40, target=0.7)
+    assert result.measure == measure and "index_unused" not in codes_of(result)
+    assert result.cases[0].chosen.recall > 0.7
+
+
+def test_a_partial_index_serves_only_its_filter():
+    address, connection = postgres()
+    fill(connection, "partial", "hnsw (v vector_l2_ops) WHERE topic < 8")
+    whole, filtered = rw.audit(f"{address}#partial", n_queries=10, where="topic < 8", target=0.1).cases
+    assert "partial" in whole.current.why_unused and filtered.current.why_unused is None
