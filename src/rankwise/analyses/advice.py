@@ -67,9 +67,11 @@ def choose(
 def saving(chosen: Candidate, baseline: Candidate) -> str:
     """ "384 bytes a vector instead of 1,536"."""
     cost, usual = chosen.cost, baseline.cost.bytes
+    if cost.bytes is None:
+        return "an unknown amount of memory"
     instead = f" instead of {usual:,}" if usual and usual != cost.bytes else ""
     originals = ", with the originals on disk for rescoring" if cost.rescored else ""
-    return f"{counted(cost.bytes or 0, 'byte')} a vector{instead}{originals}"
+    return f"{counted(cost.bytes, 'byte')} a vector{instead}{originals}"
 
 
 def why_nothing(baseline: Candidate) -> str:

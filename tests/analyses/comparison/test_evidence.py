@@ -73,3 +73,11 @@ def test_a_required_degree_that_does_not_exist_is_named_so(cli, tmp_path):
     outcome = cli("compare", path, "-m", "cosine", "-m", "cosine@int8@rescore(5)", "--require", "degree>=0.9")
     assert outcome.code == 1
     assert "none at this depth" in outcome.err
+
+
+def test_an_unknown_cost_is_not_stated_as_none():
+    result = rw.compare(
+        ITEMS, ["cosine@int8@rescore(200)"], queries=QUERIES, runs={"index": nearest(QUERIES)}
+    )
+    assert result.recommendation.measure == "index"
+    assert "takes an unknown amount of memory" in result.recommendation.reason
