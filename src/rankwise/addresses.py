@@ -17,11 +17,12 @@ ENGINE_OF_SCHEME = {
 # SQLAlchemy's addresses name a driver too: postgresql+psycopg://
 _SCHEME = re.compile(rf"({'|'.join(ENGINE_OF_SCHEME)})(?:\+\w+)?:", re.IGNORECASE)
 # Passwords are often pasted unescaped, so one runs to the last @, unless that stands behind port/name?.
-_PASSWORD = re.compile(r"(://[^:/]*):(?!\d+/[\w-]*[?#])(.*)(?=@)", re.DOTALL)
+_PASSWORD = re.compile(r"(\w\w://?[^:/]*):(?!\d+/[\w-]*[?#])(.*)(?=@)", re.DOTALL)
 _PARAMETER = re.compile(
     r"(?<=[?&])(\w*password|api[_-]?key|token)=([^&]*?)(?:&|(?=#[^#&]*$)|$)", re.IGNORECASE
 )
-_URL = re.compile(r"://\S+")
+# An address that was taken for a path has lost one of its slashes.
+_URL = re.compile(r"\w\w:/\S+")
 
 
 def is_address(source: object) -> TypeGuard[str]:
@@ -30,7 +31,7 @@ def is_address(source: object) -> TypeGuard[str]:
 
 def without_secrets(value: str) -> str:
     """One argument or setting, less the password or key if it is a URL."""
-    if "://" not in value:
+    if ":/" not in value:
         return value
     shorter = _PASSWORD.sub(r"\1", _PARAMETER.sub("", value))
     return value if shorter == value else re.sub(r"[?&](?=#|$)", "", shorter)

@@ -21,6 +21,8 @@ _OPTIONS_BY_PLACEHOLDER = {
     "SECONDS": "exposure gap",
     "DATA": "data",
     "RULE": "require",
+    "FILTER": "where",
+    "NAME=VALUE": "set",
     "FOLDER": "figures reference",
     "SIZE": "memory",
     "ADDRESS": "scheduler",
