@@ -58,6 +58,13 @@ def cli(capsys):
     return invoke
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _cache_of_vectors(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RANKWISE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """The folder of real data with published results, which may not be redistributed."""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rankwise.analyses.agreement.degree import degree
     from rankwise.analyses.scores import scores
     from rankwise.api.audit import audit
+    from rankwise.api.embedding import embed
     from rankwise.api.labelled import annotation_cost, bias, clusters, learn
     from rankwise.api.perception import perceive, quality, ratings, survey
     from rankwise.api.similarity import compare, demo, evaluate, explain, search
@@ -32,6 +33,7 @@ __all__ = [
     "compare",
     "degree",
     "demo",
+    "embed",
     "evaluate",
     "explain",
     "hausdorff",
@@ -54,6 +56,7 @@ __all__ = [
 _HOMES = {
     "api.similarity": ("compare", "demo", "evaluate", "explain", "search"),
     "api.audit": ("audit",),
+    "api.embedding": ("embed",),
     "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),
     "api.perception": ("perceive", "quality", "ratings", "survey"),
     "analyses.agreement.classes": ("quasi_classes",),

@@ -38,7 +38,7 @@ class CandidateOptions:
 @dataclass(frozen=True)
 class ReadingOptions:
     column: str | None = None
-    """The column that holds the vectors, or several: a,b,c or first:last."""
+    """The column that holds the vectors or the texts, or several: a,b,c or first:last."""
     id_column: str | None = None
     """The column that holds the ids, or 'none'."""
     features: str | None = None
@@ -48,7 +48,7 @@ class ReadingOptions:
 @dataclass(frozen=True)
 class QueryOptions:
     queries: Several = None
-    """A file of query vectors, one for each data file. Without it, items are drawn as queries."""
+    """A file of query texts, or of vectors for each data file. Without it, items are drawn as queries."""
     n_queries: One = None
     """How many items to draw as queries, or 'all'. Default: 200."""
     ids: One = None
@@ -62,9 +62,50 @@ class QueryOptions:
 @dataclass(frozen=True)
 class TextOptions:
     texts: One = None
-    """The items' texts for the report: one a line, or JSON Lines with ids."""
+    """Beside vectors, the items' texts for the report and for BM25: one a line, or JSON Lines with ids."""
     query_texts: One = None
     """The same for the queries."""
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    model: Several = None
+    """A model that embeds texts or images: its name on the Hugging Face hub, or a folder. Repeat it to
+    compare several."""
+    query_prompt: Several = None
+    """What goes before each query: once for all models, or once for each. Default: the model's own."""
+    document_prompt: Several = None
+    """The same for the items."""
+    trust_remote_code: bool = False
+    """Let a model run code from its own repository."""
+    cache: One = None
+    """The folder that keeps vectors between runs. Default: RANKWISE_CACHE, or your user's cache."""
+
+
+@dataclass(frozen=True)
+class TextSearchOptions:
+    bm25: bool = False
+    """Add keyword search by BM25."""
+    hybrid: bool = False
+    """Add each search by vectors fused with BM25, by reciprocal ranks."""
+    rerank: One = None
+    """A cross-encoder, which orders each candidate's best results again."""
+    rerank_depth: int = 50
+    """How many results the cross-encoder reads."""
+    language: str = "english"
+    """The language of BM25's stemming and stop words, or 'none'."""
+
+    @property
+    def is_asked(self) -> bool:
+        return bool(self.bm25 or self.hybrid) or self.rerank is not None
+
+
+class Default(str):
+    """A default value that can be told from the same value given by the user."""
+
+
+SEARCH_MEASURE = Default("cosine")
+"""It gives way to a model's own measure, and to BM25."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +128,8 @@ class DegreeOptions:
     """Estimate whole-list degrees from so many items. A top k stays exact."""
     rbo_p: float | None = None
     """Give rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none."""
+    cutoff: float | None = None
+    """A cut-off on the baseline's score. Find the one that passes as many pairs under each of the others."""
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,14 @@ _SWITCHES = (
     "skip_unmatched",
     "ignore_labels",
     "ignore_identical_ids",
+    "bm25",
+    "hybrid",
+    "trust_remote_code",
     "screen",
 )
 # Quoted text, which stays as it is; or a flag, with its value if that is a number, a placeholder or quoted.
 _FLAG = re.compile(
-    r"""(?<!\w)(['`"]).*?\1|(?<![^\s(])(?:--(?!json|fail-|format|figures|full|table|require)([a-z][a-z-]*)|-([km])\b)"""
+    r"""(?<!\w)(['`"]).*?\1|(?<![^\s(])(?:--(?!json|fail-|format|figures|full|table|require)([a-z][a-z0-9-]*)|-([km])\b)"""
     r"""(?: (\d[\w.]*(?<!\.)|[A-Z]{3,}\b|'[^']*'))?"""
 )
 

@@ -10,13 +10,14 @@ import rankwise as rw
 from rankwise.compute.executor import local_executor
 from rankwise.compute.fold import fold
 from rankwise.compute.request import Request
-from rankwise.options import CandidateOptions, QueryOptions
+from rankwise.options import CandidateOptions, QueryOptions, TextOptions, TextSearchOptions
 from rankwise.rankers.exact import scan
 from rankwise.rankers.index import IndexRanker
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import open_lineup
 from rankwise.rankers.ranker import Ranker
 from tests.compute import reference
+from tests.rankers import text_reference
 from tests.rankers.test_exact import Keep, as_dict
 
 N = 60
@@ -43,11 +44,20 @@ class World:
         scores = rw.scores(spec, self.items if self.queries is None else self.queries, self.items)
         return -scores if spec == "l1" else scores
 
-    def open(self, indexes=(), **candidates):
+    def open(self, indexes=(), text_search=None, **candidates):
         options = QueryOptions(self.queries, "all", ids=IDS)
-        lineup = open_lineup(Inputs(self.items, CandidateOptions(**candidates), options), local_executor())
+        texts = TextOptions(
+            *(None if rows is None else texts_of(rows) for rows in (self.items, self.queries))
+        )
+        asked = TextSearchOptions(**text_search or {})
+        inputs = Inputs(self.items, CandidateOptions(**candidates), options, texts=texts, text_search=asked)
+        lineup = open_lineup(inputs, local_executor())
         more = [IndexRanker("index", lineup.dataset, search, 6) for search in indexes]
         return replace(lineup, rankers=[*lineup.rankers, *more])
+
+
+def texts_of(rows):
+    return [" ".join(f"word{value + 2}" for value in row if value) for row in rows]
 
 
 def exact(world, cut_ties):
@@ -85,7 +95,38 @@ def index(world, cut_ties):
     return {"indexes": [search]}, [{item: -rank for rank, item in enumerate(row)} for row in firsts]
 
 
-CASES = [exact, rescored, run, result_matrix, score_matrix, index]
+def keywords(world, cut_ties):
+    texts = texts_of(world.items)
+    queries = texts if world.queries is None else texts_of(world.queries)
+    matrix = text_reference.bm25([text.split() for text in texts], [text.split() for text in queries])
+    allowed = world.scores("dot")
+    lists = [
+        {item: row[item] for item in some if row[item]} for row, some in zip(matrix, allowed, strict=True)
+    ]
+    return {"measures": ["l1"], "text_search": {"bm25": True}}, lists
+
+
+def hybrid(world, cut_ties):
+    lists = map(text_reference.fused, world.scores("l1"), keywords(world, cut_ties)[1])
+    return {"measures": ["l1"], "text_search": {"hybrid": True}}, list(lists)
+
+
+def reranked(world, cut_ties):
+    def likeness(pairs):
+        return [len(set(query.split()) & set(text.split())) for query, text in pairs]
+
+    texts = texts_of(world.items)
+    queries = texts if world.queries is None else texts_of(world.queries)
+    lists = [
+        {item: likeness([(query, texts[item])])[0] for item in reference.top(first, 7, cut_ties=True)}
+        for query, first in zip(queries, world.scores("l1"), strict=True)
+    ]
+    return {"measures": ["l1"], "text_search": {"rerank": likeness, "rerank_depth": 7}}, lists
+
+
+# Those on texts add a candidate for each other one, so test_texts.py puts them side by side.
+SIDE_BY_SIDE = [exact, rescored, run, result_matrix, score_matrix, index]
+CASES = [*SIDE_BY_SIDE, keywords, hybrid, reranked]
 
 
 @pytest.fixture(params=["given queries", "items as queries"])
@@ -139,7 +180,7 @@ def test_what_it_declares_is_true(world, case):
 def test_all_side_by_side_give_what_each_gives_alone(world, depth, threads, memory, work, monkeypatch):
     monkeypatch.setattr(scan, "_WORK_A_TASK", work)
     given, expected = {}, []
-    for options, lists in (case(world, False) for case in CASES):
+    for options, lists in (case(world, False) for case in SIDE_BY_SIDE):
         expected.append(lists)
         for name, values in options.items():
             given[name] = [*given.get(name, []), *values]

@@ -145,8 +145,12 @@ def at_a_glance(
         columns["at most"] = [each.at_most for each in degrees]
         columns["overlap"] = [each.overlap for each in degrees]
         caption += " Its bounds have 95% confidence. Overlap: the share of results in common."
-    if len(set(sizes)) > 1:
+    times = [each.cost.query_ms for each in candidates]
+    if len(set(sizes)) > 1 or any(times):
         columns["bytes"] = sizes
+    if any(times):
+        columns["ms"] = times
+        caption += " ms: to encode or rerank one query."
     return Table(
         name="at_a_glance",
         title=title,
@@ -156,6 +160,7 @@ def at_a_glance(
             "quality": "words",
             "bound": "+.4f",
             "overlap": ".2f",
+            "ms": ",.1f",
             **dict.fromkeys(("degree", "at least", "at most"), ".3f"),
         },
         caption=caption.strip(),

@@ -14,14 +14,17 @@ from rankwise.analyses.theory.pair import PairExplanation
 from rankwise.analyses.theory.single import MeasureExplanation
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (
+    SEARCH_MEASURE,
     AgreementOptions,
     CandidateOptions,
     DegreeOptions,
     ExecutionOptions,
     MetricOptions,
+    ModelOptions,
     QueryOptions,
     ReadingOptions,
     TextOptions,
+    TextSearchOptions,
     TruthOptions,
 )
 from rankwise.rankers.inputs import Inputs
@@ -49,6 +52,7 @@ def compare(
     runs: Any = None,
     scores: Any = None,
     rbo_p: float | None = None,
+    cutoff: float | None = None,
     ids: Any = None,
     query_ids: Any = None,
     ignore_identical_ids: bool = False,
@@ -57,6 +61,16 @@ def compare(
     features: str | None = None,
     texts: Any = None,
     query_texts: Any = None,
+    model: Any = None,
+    query_prompt: str | Sequence[str | None] | None = None,
+    document_prompt: str | Sequence[str | None] | None = None,
+    trust_remote_code: bool = False,
+    cache: Any = None,
+    bm25: bool = False,
+    hybrid: bool = False,
+    rerank: Any = None,
+    rerank_depth: int = 50,
+    language: str = "english",
     qrels: Any = None,
     truth: Any = None,
     truth_k: int = 10,
@@ -98,11 +112,23 @@ def compare(
             dict by name.
         scores: Likewise, queries × items matrices, larger first, in a list or in a dict by name.
         rbo_p: Gives rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none.
+        cutoff: A cut-off on the baseline's score, to be matched under each of the other candidates.
         ids, query_ids: A file or a sequence. Default: the id column, or row numbers from 0.
         ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
         column, id_column: Where a table holds its vectors and its ids, if that is not plain.
         features: For a folder of images: color, pixels or hog.
-        texts, query_texts: What the report shows for each id: a file, a sequence or a dict.
+        texts, query_texts: Beside vectors, the texts for the report and for BM25: a file, a sequence or a
+            dict by id.
+        model: Embeds `data` and `queries`, which are then texts or images. It is a name on the Hugging Face
+            hub, a folder, or a function from a list of texts to vectors; or a list or a dict of those.
+        query_prompt, document_prompt: What goes before each text, for all models or in a list for each.
+            Default: the model's own.
+        trust_remote_code: Let a model run code from its own repository.
+        cache: The folder that keeps vectors between runs. Default: RANKWISE_CACHE, or the user's cache.
+        bm25, hybrid: Add keyword search, and each search by vectors fused with it.
+        rerank, rerank_depth: Add each candidate with so many of its results ordered again by a cross-encoder,
+            or by a function from a list of (query, text) to scores.
+        language: Of BM25's stemming and stop words, or "none".
         qrels, truth, truth_k, labels, query_labels, metrics, ties, min_grade, margin, per_query, curves,
             at_precision, at_recall, at_fpr: Ground truth, as for `evaluate`, whose result is then included.
         seed: Makes every random draw repeatable.
@@ -118,9 +144,11 @@ def compare(
         TruthOptions(qrels, truth, truth_k, labels, query_labels, min_grade),
         ExecutionOptions(seed, threads, memory, scheduler),
         TextOptions(texts, query_texts),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
     )
     grading = MetricOptions(metrics, ties, margin, per_query, curves, at_precision, at_recall, at_fpr)
-    degree = DegreeOptions(k, p, p_missing, sample_items, rbo_p)
+    degree = DegreeOptions(k, p, p_missing, sample_items, rbo_p, cutoff)
     return compare_candidates(inputs, AgreementOptions(threshold, cut_ties), degree, grading, client)
 
 
@@ -156,6 +184,18 @@ def evaluate(
     column: str | None = None,
     id_column: str | None = None,
     features: str | None = None,
+    texts: Any = None,
+    query_texts: Any = None,
+    model: Any = None,
+    query_prompt: str | Sequence[str | None] | None = None,
+    document_prompt: str | Sequence[str | None] | None = None,
+    trust_remote_code: bool = False,
+    cache: Any = None,
+    bm25: bool = False,
+    hybrid: bool = False,
+    rerank: Any = None,
+    rerank_depth: int = 50,
+    language: str = "english",
     seed: int = 0,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -200,6 +240,8 @@ def evaluate(
         at_precision, at_recall, at_fpr: Find the score threshold that reaches this rate over all queries.
         column, id_column: The columns that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
+        texts, query_texts, model, query_prompt, document_prompt, trust_remote_code, cache, bm25, hybrid,
+            rerank, rerank_depth, language: For texts and images, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use. Default: all cores, and "2GB".
         scheduler, client: A Dask scheduler's address, or a client, to run on a cluster.
@@ -211,6 +253,9 @@ def evaluate(
         ReadingOptions(column, id_column, features),
         TruthOptions(qrels, truth, truth_k, labels, query_labels, min_grade),
         ExecutionOptions(seed, threads, memory, scheduler),
+        texts=TextOptions(texts, query_texts),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
     )
     grading = MetricOptions(metrics, ties, margin, per_query, curves, at_precision, at_recall, at_fpr)
     return evaluate_candidates(inputs, AgreementOptions(threshold, cut_ties), grading, client)
@@ -218,7 +263,7 @@ def evaluate(
 
 def search(
     data: Any,
-    measure: Any = "cosine",
+    measure: Any = SEARCH_MEASURE,
     *,
     k: int | str = 10,
     cut_ties: bool = False,
@@ -230,6 +275,18 @@ def search(
     column: str | None = None,
     id_column: str | None = None,
     features: str | None = None,
+    texts: Any = None,
+    query_texts: Any = None,
+    model: Any = None,
+    query_prompt: str | Sequence[str | None] | None = None,
+    document_prompt: str | Sequence[str | None] | None = None,
+    trust_remote_code: bool = False,
+    cache: Any = None,
+    bm25: bool = False,
+    hybrid: bool = False,
+    rerank: Any = None,
+    rerank_depth: int = 50,
+    language: str = "english",
     seed: int = 0,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -249,6 +306,8 @@ def search(
         ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
         column, id_column: The columns that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
+        texts, query_texts, model, query_prompt, document_prompt, trust_remote_code, cache, bm25, hybrid,
+            rerank, rerank_depth, language: For texts and images, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use. Default: all cores, and "2GB".
         scheduler, client: A Dask scheduler's address, or a client, to run on a cluster.
@@ -259,6 +318,9 @@ def search(
         QueryOptions(queries, n_queries, ids, query_ids, ignore_identical_ids),
         ReadingOptions(column, id_column, features),
         execution=ExecutionOptions(seed, threads, memory, scheduler),
+        texts=TextOptions(texts, query_texts),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
     )
     return search_all(inputs, k, cut_ties, client)
 

@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 from rankwise import options
 
 READING = Group("Reading the data", sort_key=2)
+MODELS = Group("Texts and images", sort_key=2.5)
 TRUTH = Group("Ground truth", sort_key=3)
 OUTPUT = Group("Output", sort_key=4)
 RUNNING = Group("Running", sort_key=5)
@@ -20,7 +21,9 @@ ReadingFlags = Annotated[options.ReadingOptions, Parameter(name="*", group=READI
 QueryFlags = Annotated[options.QueryOptions, Parameter(name="*", group=READING)]
 TruthFlags = Annotated[options.TruthOptions, Parameter(name="*", group=TRUTH)]
 MetricFlags = Annotated[options.MetricOptions, Parameter(name="*", group=TRUTH)]
-TextFlags = Annotated[options.TextOptions, Parameter(name="*", group=OUTPUT)]
+TextFlags = Annotated[options.TextOptions, Parameter(name="*", group=MODELS)]
+ModelFlags = Annotated[options.ModelOptions, Parameter(name="*", group=MODELS)]
+TextSearchFlags = Annotated[options.TextSearchOptions, Parameter(name="*", group=MODELS)]
 ExecutionFlags = Annotated[options.ExecutionOptions, Parameter(name="*", group=RUNNING)]
 
 Require = Annotated[

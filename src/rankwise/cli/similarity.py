@@ -14,6 +14,7 @@ from rankwise.cli.options import (
     ExecutionFlags,
     FailIfWorse,
     MetricFlags,
+    ModelFlags,
     Out,
     Output,
     QueryFlags,
@@ -21,18 +22,22 @@ from rankwise.cli.options import (
     Require,
     Seed,
     TextFlags,
+    TextSearchFlags,
     TruthFlags,
 )
 from rankwise.cli.output import deliver, deliver_gated, stream, with_report_curves
 from rankwise.options import (
+    SEARCH_MEASURE,
     AgreementOptions,
     CandidateOptions,
     DegreeOptions,
     ExecutionOptions,
     MetricOptions,
+    ModelOptions,
     QueryOptions,
     ReadingOptions,
     TextOptions,
+    TextSearchOptions,
     TruthOptions,
 )
 
@@ -58,6 +63,8 @@ def compare(
     fail_if_worse: FailIfWorse = False,
     require: Require = None,
     output: Output | None = None,
+    models: ModelFlags = ModelOptions(),
+    text_search: TextSearchFlags = TextSearchOptions(),
     texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> int:
@@ -66,14 +73,16 @@ def compare(
     Example: `rankwise compare docs.npy --queries queries.npy -m cosine -m dot -m cosine@int8`
 
     Args:
-        data: A file or a folder, of vectors or of images. Several are the same items under several models.
+        data: A file or folder of vectors, texts or images. Several are the same items under several models.
         fail_under: Exit with 1 if a degree with the baseline, at the smallest depth, is under this.
     """
     from rankwise.analyses.comparison.compare import compare_candidates
     from rankwise.analyses.comparison.gates import Gates
     from rankwise.rankers.inputs import Inputs
 
-    inputs = Inputs(list(data) or None, candidates, queries, reading, truth, execution, texts)
+    inputs = Inputs(
+        list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search
+    )
     gates = Gates(fail_if_worse, require, fail_under)
     metrics = gates.with_required(with_report_curves(metrics, output))
     return deliver_gated(
@@ -92,6 +101,9 @@ def evaluate(
     queries: QueryFlags = QueryOptions(),
     reading: ReadingFlags = ReadingOptions(),
     output: Output | None = None,
+    models: ModelFlags = ModelOptions(),
+    text_search: TextSearchFlags = TextSearchOptions(),
+    texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> int:
     """Grade measures or runs against ground truth, and say which to take.
@@ -101,13 +113,15 @@ def evaluate(
     Or: `rankwise evaluate docs.npy --queries queries.npy --truth cosine --run index.run`
 
     Args:
-        data: Vectors, or a folder of images. Several files are the same items under several models.
+        data: Vectors, texts, or a folder of images. Several files are the same items under several models.
     """
     from rankwise.analyses.comparison.evaluate import evaluate_candidates
     from rankwise.analyses.comparison.gates import Gates
     from rankwise.rankers.inputs import Inputs
 
-    inputs = Inputs(list(data) or None, candidates, queries, reading, truth, execution)
+    inputs = Inputs(
+        list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search
+    )
     gates = Gates(fail_if_worse, require)
     metrics = gates.with_required(with_report_curves(metrics, output))
     return deliver_gated(output, lambda: evaluate_candidates(inputs, agreement, metrics), gates.tripped)
@@ -117,13 +131,16 @@ def search(
     data: str,
     /,
     *,
-    measure: str = "cosine",
+    measure: str = SEARCH_MEASURE,
     k: str = "10",
     cut_ties: bool = False,
     out: Out = None,
     queries: QueryFlags = QueryOptions(),
     reading: ReadingFlags = ReadingOptions(),
     output: Output | None = None,
+    models: ModelFlags = ModelOptions(),
+    text_search: TextSearchFlags = TextSearchOptions(),
+    texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> None:
     """Write each query's exact nearest items as a TREC run.
@@ -133,7 +150,7 @@ def search(
     Example: `rankwise search items.npy --queries queries.npy -m cosine -k 100 > cosine.run`
 
     Args:
-        data: Vectors, or a folder of images.
+        data: Vectors, texts, or a folder of images.
         measure: A measure, such as cosine or 'l2@pca(32)'. See `rankwise measures`.
         k: How many results for each query, or 'all'. A tie across rank k is kept whole.
         cut_ties: Keep exactly k, earlier rows first.
@@ -143,9 +160,19 @@ def search(
     from rankwise.rankers.inputs import Inputs
     from rankwise.storage import check_writable
 
-    inputs = Inputs(data, CandidateOptions(measure), queries, reading, execution=execution)
+    inputs = Inputs(
+        data,
+        CandidateOptions(measure),
+        queries,
+        reading,
+        TruthOptions(),
+        execution,
+        texts,
+        models,
+        text_search,
+    )
     if out:
-        check_writable(out, [data, *vars(queries).values()])
+        check_writable(out, [data, *vars(queries).values(), *vars(texts).values()])
     if output in (None, Output()):
         stream(out, lambda write: stream_search(inputs, k, cut_ties, write))
     elif (result := deliver(output, lambda: search_all(inputs, k, cut_ties), out)) and out:

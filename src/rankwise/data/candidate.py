@@ -12,15 +12,21 @@ class Cost:
     """What its original takes, where that is kept for rescoring."""
     rescored: int = 0
     """The items that are scored a second time for each query."""
+    reranked: int = 0
+    """The items that a cross-encoder reads for each query."""
+    query_ms: float | None = None
+    """The time that models take to encode a query and to rerank its results, if any do."""
 
     @property
-    def order(self) -> tuple[float, int]:
+    def order(self) -> tuple[float, int, int]:
         """Sorts the cheapest first, and an unknown cost last."""
-        return self.bytes or math.inf, self.rescored
+        return self.bytes or math.inf, self.reranked, self.rescored
 
     def is_below(self, other: "Cost") -> bool:
         """Whether it is known to be strictly cheaper."""
-        return self.bytes is not None and other.bytes is not None and self.order < other.order
+        are_known = self.bytes is not None and other.bytes is not None
+        # A smaller index does not make up for a cross-encoder at every query.
+        return are_known and self.reranked <= other.reranked and self.order < other.order
 
 
 @dataclass(frozen=True)

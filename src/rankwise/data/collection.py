@@ -29,6 +29,8 @@ class Collection:
     """Their distances, which show their ties."""
     measure: str | None = None
     """The measure that the file says it was made for."""
+    encoding_ms: float | None = None
+    """What a model took to make one of the vectors."""
     dimensions: tuple[str, ...] = ()
     """The columns' names, for a table with one column a dimension."""
     notes: tuple[Note, ...] = ()

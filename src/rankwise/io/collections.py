@@ -72,7 +72,7 @@ def read_collection(
                 f"{stored.rows.source} takes labels only from a file, and no --ids or --features."
             )
         return _with_given(stored, None, labels)
-    if is_path(source) and _holds_images(split_key(source)[0]):
+    if is_path(source) and holds_images(split_key(source)[0]):
         from rankwise.io.images.folder import read_image_folder
 
         _refuse_columns(str(source), options)
@@ -94,7 +94,7 @@ def is_column_name(labels: object) -> bool:
     return not (path.is_file() or path.is_fifo() or has_known_suffix(path))
 
 
-def _holds_images(path: Path) -> bool:
+def holds_images(path: Path) -> bool:
     if not path.is_dir():
         return False
     from rankwise.io.images.files import list_images

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from rankwise.data.corpus import Corpus
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.io.opening import format_of, is_path, split_key, suffix_of
@@ -28,6 +29,8 @@ def read_texts(source: Any, ids: Ids, wanted: Sequence[str]) -> dict[str, str]:
 
     A text or JSON Lines file passes a line at a time, so a corpus of any size will do.
     """
+    if isinstance(source, Corpus):
+        return {key: source.texts[row] for key, row in zip(wanted, ids.codes(wanted).tolist(), strict=True)}
     name = str(source) if is_path(source) else "the texts"
     by_row = dict(zip(ids.codes(wanted).tolist(), wanted, strict=True))
     by_id: dict[str, str | None] = dict.fromkeys(wanted)

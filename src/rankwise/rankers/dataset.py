@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.collection import Collection
+from rankwise.data.corpus import Corpus
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import Keys
 from rankwise.data.rows import Rows, Subset
@@ -29,6 +31,9 @@ class Model:
     queries: Rows
     own_items: Ints | None
     """As in `Dataset`."""
+    own_measure: str | None = None
+    """Set if it embedded the data in this run: the measure that it was made for."""
+    query_ms: float | None = None
 
     def query_vectors(self, queries: Ints) -> Vectors:
         return Vectors.of(self.queries, queries, are_queries=True)
@@ -52,6 +57,8 @@ class Dataset:
     labels: Array | None = None
     query_labels: Array | None = None
     texts: TextOptions = field(default_factory=TextOptions)
+    qrels: Path | None = None
+    """Judgments that came with the data."""
     models: tuple[Model, ...] = ()
     items: Collection | None = None
     """The first model's items as they were read, with their pictures and stored neighbours."""
@@ -91,6 +98,10 @@ class Dataset:
     def query_sample(self) -> QuerySample:
         vectors = [model.queries for model in self.models[:1] if not model.queries.are_point_sets]
         groups = duplicate_groups(*vectors) if vectors else np.arange(self.n_queries)
+        if isinstance(asked := self.texts.query_texts, Corpus):
+            # A model's rounding can give one text two vectors, and BM25 has none.
+            numbers: dict[str, int] = {}
+            groups = np.array([numbers.setdefault(text, len(numbers)) for text in asked.texts])
         are_drawn = self.own_items is not None and self.has_collection
         return QuerySample(groups, self.n_queries if are_drawn else None, self.n_items)
 

@@ -21,9 +21,11 @@ from rankwise.measures.measure import Measure, parse_measures
 from rankwise.options import (
     CandidateOptions,
     ExecutionOptions,
+    ModelOptions,
     QueryOptions,
     ReadingOptions,
     TextOptions,
+    TextSearchOptions,
     TruthOptions,
 )
 
@@ -37,9 +39,13 @@ class Inputs:
     truth: TruthOptions = field(default_factory=TruthOptions)
     execution: ExecutionOptions = field(default_factory=ExecutionOptions)
     texts: TextOptions = field(default_factory=TextOptions)
+    models: ModelOptions = field(default_factory=ModelOptions)
+    text_search: TextSearchOptions = field(default_factory=TextSearchOptions)
     sample_items: int | None = None
     depth: int = 10
     """The smallest finite depth, which sizes the rescored list of the compression preset."""
+    wraps_in_place: bool = False
+    """A hybrid or a reranker takes the place of what it wraps, since only one run is wanted."""
 
     @property
     def seed(self) -> int:
@@ -48,6 +54,11 @@ class Inputs:
     @property
     def has_ready_results(self) -> bool:
         return self.candidates.runs is not None or self.candidates.scores is not None
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether there are candidates other than the measures."""
+        return self.has_ready_results or self.text_search.is_asked
 
     @cached_property
     def measures(self) -> list[Measure]:

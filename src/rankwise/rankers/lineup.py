@@ -17,12 +17,15 @@ from rankwise.io.naming import distinct_names
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures.measure import parse_measure
 from rankwise.options import settings_of
+from rankwise.rankers.bm25 import open_bm25
 from rankwise.rankers.dataset import Dataset
+from rankwise.rankers.fusion import open_hybrids
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.matrix import open_matrices
 from rankwise.rankers.opening import open_dataset
 from rankwise.rankers.planner import Plan
 from rankwise.rankers.ranker import Ranker, RankerGroup
+from rankwise.rankers.rerank import open_rerankers
 from rankwise.rankers.run import open_runs
 from rankwise.rankers.specs import open_measures
 from rankwise.wording import counted
@@ -30,8 +33,14 @@ from rankwise.wording import counted
 # Every source of rankers, in the order in which candidates are listed, with the word for one of them.
 SOURCES = {
     "measure": open_measures,
+    "keywords": open_bm25,
     "run": open_runs,
     "matrix": open_matrices,
+}
+# These come after them, and each builds on all rankers before it.
+WRAPPERS = {
+    "hybrid": open_hybrids,
+    "reranked": open_rerankers,
 }
 
 
@@ -76,9 +85,14 @@ def open_lineup(inputs: Inputs, executor: Executor) -> Lineup:
     rankers = _named_apart(groups)
     if inputs.queries.ignore_identical_ids and dataset.own_items is None:
         dataset.dropped_items = dataset.item_ids.codes(dataset.query_ids.texts())
+    for word, wrapper in WRAPPERS.items():
+        if (group := wrapper(dataset, inputs, rankers)).rankers:
+            groups[word] = group
+            rankers = list(group.rankers) if inputs.wraps_in_place else _named_apart(groups)
     refuse_past(MAX_MEASURES, len(rankers), "candidates", "One analysis")
     baseline, truth = _baseline(inputs, rankers, dataset.default_measure), inputs.truth
     settings = settings_of(inputs.candidates, inputs.queries, inputs.reading, data=inputs.data)
+    settings |= settings_of(inputs.models, inputs.text_search)
     settings |= settings_of(labels=truth.labels, query_labels=truth.query_labels, seed=inputs.seed)
     for group in groups.values():
         settings |= group.settings

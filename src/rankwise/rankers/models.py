@@ -8,6 +8,7 @@ from rankwise.data.rows import check_two_items, check_widths
 from rankwise.errors import InputError, LooksLikeRun, MissingFile
 from rankwise.io.arrays.open_width import in_one_space
 from rankwise.io.collections import is_column_name, read_collection
+from rankwise.io.corpora import holds_texts, is_list_of_texts
 from rankwise.io.naming import named, tell_apart
 from rankwise.io.opening import is_path
 from rankwise.limits import MAX_MEASURES, refuse_past
@@ -42,6 +43,8 @@ def _is_one_list_of_sets(inputs: Inputs, source: object) -> bool:
 
 
 def _read_items(inputs: Inputs) -> dict[str, Collection]:
+    if is_list_of_texts(inputs.data):
+        raise InputError("The data are texts, not vectors. Give --model NAME, or --bm25 for keywords.")
     given = (
         {"items": inputs.data} if _is_one_list_of_sets(inputs, inputs.data) else named(inputs.data, "model")
     )
@@ -55,6 +58,13 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
         except MissingFile as error:
             hint = " If it belongs to an option, repeat the option, as in `-m cosine -m l2`."
             raise MissingFile(f"{error}{hint if collections else ''}") from None
+        except InputError:
+            if holds_texts(source):
+                raise InputError(
+                    f"{source if is_path(source) else 'The data'} holds texts, not vectors. "
+                    "Give --model NAME to embed them, or --bm25 to search them by keywords."
+                ) from None
+            raise
     tell_apart(list(collections.values()), list(collections))
     for each in collections.values():
         check_two_items(each.rows)

@@ -1,6 +1,7 @@
 """Opens the dataset: from vectors where there are any, else from score matrices, else from what runs name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from rankwise.data.rows import Rows, Subset, draw_rows
 from rankwise.errors import InputError, Note
 from rankwise.io.labels import labelled_ids, read_ids, read_labels
 from rankwise.measures.profile import profile
+from rankwise.rankers.corpora import Corpora, embed_corpora, read_corpora
 from rankwise.rankers.dataset import Dataset, Model
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.models import read_models
@@ -24,9 +26,12 @@ _DEFAULT_QUERIES = 200
 
 def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
     if inputs.data is not None:
-        return _from_vectors(inputs, executor)
+        corpora = read_corpora(inputs)
+        if corpora is None:
+            return _from_vectors(inputs, executor, *read_models(inputs))
+        return _from_corpora(inputs, executor, corpora)
     if not inputs.has_ready_results:
-        raise InputError("There is nothing to rank. Give vectors (DATA), --run or --scores.")
+        raise InputError("There is nothing to rank. Give vectors or texts (DATA), --run or --scores.")
     _refuse_options_for_vectors(inputs)
     dataset = _from_matrices(inputs) if inputs.matrix_sources else _from_runs(inputs)
     dataset.texts, truth = inputs.texts, inputs.truth
@@ -43,6 +48,8 @@ def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
 def _refuse_options_for_vectors(inputs: Inputs) -> None:
     candidates, queries = inputs.candidates, vars(inputs.queries)
     given = {"measures": candidates.measures, "preset": candidates.preset, **queries, **vars(inputs.reading)}
+    if inputs.models.model is not None:
+        raise InputError("--model has nothing to embed. Give texts or images as DATA.")
     for name, value in {**given, "sample_items": inputs.sample_items}.items():
         if (
             value is not None
@@ -77,10 +84,51 @@ def _from_runs(inputs: Inputs) -> Dataset:
     return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=None, own_items=own)
 
 
-def _from_vectors(inputs: Inputs, executor: Executor) -> Dataset:
-    collections, asked = read_models(inputs)
+def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Dataset:
+    if inputs.models.model is None:
+        dataset, models = _for_keywords(inputs, corpora), []
+    else:
+        inputs.measures  # noqa: B018  A wrong spec is refused before the long work.
+        collections, asked = embed_corpora(corpora, inputs)
+        dataset = _from_vectors(inputs, executor, collections, asked)
+        dataset.models = tuple(
+            replace(model, own_measure=each.measure, query_ms=each.encoding_ms)
+            for model, each in zip(dataset.models, asked or collections.values(), strict=True)
+        )
+        models = [f"{name}: {each.description}" for name, each in collections.items()]
+    drawn = [] if corpora.queries else [f"{dataset.n_queries:,} of them as queries"]
+    return replace(
+        dataset,
+        texts=corpora.texts(inputs.texts),
+        qrels=corpora.qrels,
+        description="; ".join([*corpora.descriptions, *drawn, *models]),
+        notes=(*corpora.notes, *dataset.notes),
+    )
+
+
+def _for_keywords(inputs: Inputs, corpora: Corpora) -> Dataset:
+    items, queries, candidates = corpora.items, corpora.queries, inputs.candidates
+    if inputs.measures or candidates.preset is not None:
+        raise InputError(f"Measures need vectors, and {items.source} holds none. Give --model NAME.")
+    if not (inputs.text_search.bm25 or inputs.has_ready_results):
+        raise InputError("--hybrid and --rerank need a search to build on. Give --model NAME or --bm25.")
+    own = None if queries else _stand_ins(inputs, items.ids)
+    return Dataset(
+        item_ids=items.ids,
+        query_ids=queries.ids if queries else items.ids.take(np.asarray(own)),
+        collection_size=len(items),
+        own_items=own,
+        labels=items.labels,
+        query_labels=queries.labels if queries else None if items.labels is None else items.labels[own],
+        notes=tuple(_query_notes(inputs, own, len(items))),
+    )
+
+
+def _from_vectors(
+    inputs: Inputs, executor: Executor, collections: Mapping[str, Collection], asked: Sequence[Collection]
+) -> Dataset:
     first = next(iter(collections.values()))
-    own = None if asked else _stand_ins(inputs, first)
+    own = None if asked else _stand_ins(inputs, first.ids)
     # This pass also refuses a NaN, before any long work.
     profiles = [profile(_to_profile(each.rows, inputs), executor) for each in collections.values()]
     labels = next((each.labels for each in collections.values() if each.labels is not None), None)
@@ -106,15 +154,15 @@ def _from_vectors(inputs: Inputs, executor: Executor) -> Dataset:
     )
 
 
-def _stand_ins(inputs: Inputs, items: Collection) -> Ints:
+def _stand_ins(inputs: Inputs, item_ids: Ids) -> Ints:
     """The rows that serve as queries, ascending: those that the runs answer, or else a draw."""
-    n_queries, n_items = inputs.queries.n_queries, items.rows.n
+    n_queries, n_items = inputs.queries.n_queries, len(item_ids)
     if not inputs.runs:
         wanted = _DEFAULT_QUERIES if n_queries is None else count_or_all(n_queries, "n_queries")
         return draw_rows(n_items, wanted or n_items, inputs.seed)
     answered = []
     for run in inputs.runs.values():
-        rows, _ = run.query_keys.locate(items.ids, n_items)
+        rows, _ = run.query_keys.locate(item_ids, n_items)
         if isinstance(run.query_keys, RowNumbers) and len(rows) != n_items:
             fault = f"has {counted(len(rows), 'row')} of results, not one for each of the {n_items:,} items"
         elif 2 * np.count_nonzero(rows < n_items) <= len(rows):

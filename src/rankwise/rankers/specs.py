@@ -22,8 +22,10 @@ def open_measures(dataset: Dataset, inputs: Inputs) -> RankerGroup:
     refuse_past(MAX_MEASURES, len(measures) * len(models), "measures", "One analysis")
     rankers, notes = [], _repeated(inputs.measures)
     for model in models:
+        if model.own_measure and not (inputs.measures or inputs.candidates.preset) and len(measures) == 1:
+            measures = [parse_measure(model.own_measure)]
         names = [measure.name for measure in measures]
-        if len(models) > 1:
+        if len(models) > 1 or (model.own_measure and len(names) == 1):
             names = [f"{model.name}:{name}" for name in names] if len(names) > 1 else [model.name]
         some, fitting_notes = rankers_of(model, dict(zip(names, measures, strict=True)), inputs.seed)
         rankers += some
@@ -62,7 +64,9 @@ def _measures(inputs: Inputs, dataset: Dataset) -> list[Measure]:
         raise InputError("measures is empty. Name at least one, or leave it out for the common ones.")
     specs = [] if options.preset is None else preset_specs(options.preset, dim, inputs.depth)
     if not (specs or inputs.measures):
-        if inputs.has_ready_results:
+        if models[0].own_measure:
+            specs = [default]
+        elif inputs.has_rivals:
             specs = [inputs.truth.truth or default]
         else:
             specs = [*preset_specs("common", dim, inputs.depth), default] if len(models) == 1 else [default]
@@ -75,10 +79,10 @@ def _measures(inputs: Inputs, dataset: Dataset) -> list[Measure]:
 def _baseline_to_add(inputs: Inputs, measures: Sequence[Measure]) -> list[Measure]:
     """The baseline, if it is a measure that was not given."""
     wanted = inputs.candidates.baseline
-    taken = [*inputs.run_sources, *inputs.matrix_sources, *(measure.name for measure in measures)]
+    taken = [*inputs.run_sources, *inputs.matrix_sources, "bm25", *(measure.name for measure in measures)]
     if wanted not in [*taken, *(measure.function for measure in measures)]:
-        # What is no spec may be the path of a run.
-        with suppress(*([InputError] if inputs.has_ready_results else [])):
+        # What is no spec may be the path of a run, or the name of a model.
+        with suppress(*([InputError] if inputs.has_rivals or inputs.models.model else [])):
             return [] if (baseline := parse_measure(wanted)).name in taken else [baseline]
     return []
 

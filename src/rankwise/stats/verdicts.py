@@ -39,11 +39,13 @@ class Verdict:
     disk_bytes: int | None
     degree_bound: float
     """What the degree with the baseline is shown to reach."""
+    query_ms: float | None = None
 
     @classmethod
     def of(cls, candidate: Candidate, degree: DegreeVerdict, quality: str | None = None) -> "Verdict":
         cost = candidate.cost
-        return cls(candidate.name, degree.verdict, quality, cost.bytes, cost.disk_bytes, degree.at_least)
+        sizes = cost.bytes, cost.disk_bytes
+        return cls(candidate.name, degree.verdict, quality, *sizes, degree.at_least, cost.query_ms)
 
 
 @dataclass(frozen=True)

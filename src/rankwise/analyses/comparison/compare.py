@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.analyses.advice import doubts_among, recommend_by_agreement, withheld
+from rankwise.analyses.agreement.cutoffs import match_cutoffs
 from rankwise.analyses.agreement.examples import captions_for, pick_examples, rivals_of
 from rankwise.analyses.agreement.measuring import AgreementRules, measure_agreement
 from rankwise.analyses.agreement.outcome import Agreement
@@ -16,7 +17,7 @@ from rankwise.analyses.comparison.reasons import Reasons, advice_for
 from rankwise.analyses.comparison.result import Comparison
 from rankwise.analyses.retrieval.cautions import few_queries, unanswered
 from rankwise.analyses.retrieval.grading import Grading, prepare_grading
-from rankwise.checks import as_list, count_or_all, fraction, whole_number
+from rankwise.checks import as_list, count_or_all, fraction, number, whole_number
 from rankwise.compute.discordance import Penalties
 from rankwise.compute.executor import Executor
 from rankwise.compute.placement import open_executor
@@ -48,6 +49,8 @@ def compare_candidates(
 ) -> Comparison:
     rules = _rules(inputs, agreement, degree)
     inputs = replace(inputs, sample_items=rules.sample_items, depth=rules.least_finite or 10)
+    cutoff = None if degree.cutoff is None else number(degree.cutoff, "cutoff")
+    inputs = _with_something_to_compare(inputs)
     with open_executor(inputs.execution, client) as executor:
         lineup = open_lineup(inputs, executor)
         if None not in rules.depths or (rules.sample_items or 0) >= lineup.dataset.n_items - 1:
@@ -57,11 +60,21 @@ def compare_candidates(
         grading = prepare_grading(
             lineup, inputs, metrics, executor, cut_ties=rules.cut_ties, whole_lists=whole
         )
-        result = _compared(lineup, rules, grading, executor)
+        cutoffs = None if cutoff is None else match_cutoffs(lineup, cutoff, executor, rules.cut_ties)
+        result = replace(_compared(lineup, rules, grading, executor), cutoffs=cutoffs)
     checked = {"k": [depth or "all" for depth in rules.depths], "rbo_p": rules.rbo_p}
     return replace(
         result, settings={**result.settings, **settings_of(agreement, degree, inputs.texts), **checked}
     )
+
+
+def _with_something_to_compare(inputs: Inputs) -> Inputs:
+    """One model alone is compared under the common measures, as one file of vectors is."""
+    model, options = inputs.models.model, inputs.candidates
+    is_one = len(model) == 1 if isinstance(model, list | tuple | dict) else model is not None
+    if is_one and not inputs.has_rivals and options.measures is None and options.preset is None:
+        return replace(inputs, candidates=replace(options, preset="common"))
+    return inputs
 
 
 def compare_digits(seed: int) -> Comparison:
@@ -91,9 +104,10 @@ def _rules(inputs: Inputs, agreement: AgreementOptions, degree: DegreeOptions) -
 
 def _depths(k: object, inputs: Inputs) -> list[int | None]:
     if k is None:
-        # Neither a rescored list nor a run has a degree with whole lists.
+        # A rescored list, a run and a search by keywords have no degree with whole lists.
         options = inputs.candidates
         is_mixed = options.runs is not None and (inputs.data is not None or options.scores is not None)
+        is_mixed |= inputs.text_search.is_asked
         return [10] if is_mixed or str(options.preset).lower() == "compression" else [10, None]
     given = as_list(k.tolist() if isinstance(k, np.ndarray) else k)
     if not given:

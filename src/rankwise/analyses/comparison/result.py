@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from rankwise.analyses.advice import at_a_glance, decision, opening
 from rankwise.analyses.agreement import figures, sentences
+from rankwise.analyses.agreement.cutoffs import Cutoffs
 from rankwise.analyses.agreement.examples import Captions, Example, example_blocks
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.analyses.agreement.summary import AtDepth
@@ -36,6 +37,7 @@ class Comparison(Result):
     """That could have had examples."""
     captions: tuple[Captions, Captions]
     """Of the queries, and of the items."""
+    cutoffs: Cutoffs | None = None
 
     @property
     def measures(self) -> list[str]:
@@ -109,6 +111,7 @@ class Comparison(Result):
         paragraphs = graded.paragraphs() if graded else [decision(chosen)]
         spoken_of = None if graded else chosen.promising
         paragraphs.append(sentences.conclusion(self.agreement, self.noun, spoken_of=spoken_of, full=full))
+        paragraphs += [self.cutoffs.sentence] if self.cutoffs else []
         is_news = chosen.measure != self.measures[self.agreement.baseline]
         return [*paragraphs, self.advice.sentence] if self.advice and (full or is_news) else paragraphs
 
@@ -120,11 +123,13 @@ class Comparison(Result):
         else:
             table = at_a_glance(self.candidates, self.against_baseline, self.recommendation, title, {})
             glance, quality = Section("At a glance" if full else "", [table]), []
+        cutoffs = [Section("Cut-offs" if full else "", [self.cutoffs.table])] if self.cutoffs else []
         if not full:
-            return [glance, Section("", figures.dendrograms(found, found.shallowest))]
+            return [glance, *cutoffs, Section("", figures.dendrograms(found, found.shallowest))]
         examples = example_blocks(found, self.examples, self.n_rivals, self.captions) if self.examples else []
         return [
             glance,
+            *cutoffs,
             Section("Compression", [self._against_bytes()] if figures.bytes_differ(found) else []),
             *quality,
             Section(
@@ -159,6 +164,7 @@ class Comparison(Result):
             "depths": [self._depth_fields(*each) for each in zip(found.depths, found.marks, strict=True)],
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
             "recommendation": {**asdict(self.recommendation), "engines": self.advice.engines},
+            **({"cutoffs": [asdict(each) for each in self.cutoffs.each]} if self.cutoffs else {}),
             **({"evaluation": self.evaluation.to_dict()} if self.evaluation else {}),
         }
 

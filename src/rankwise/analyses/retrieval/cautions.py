@@ -40,8 +40,8 @@ def short_lists(candidates: Sequence[Candidate], depth: int | None, asker: str) 
     if short := [each.name for each in candidates if not each.reaches(depth)]:
         yield Note(
             "short_lists",
-            f"{asker} looks deeper than the rescored lists of {listed(short)} go, and finds nothing past "
-            "their end. Raise the n of @rescore(n), or look less deep.",
+            f"{asker} looks deeper than the lists of {listed(short)} go, and finds nothing past "
+            "their end. Raise the n of @rescore(n) or --rerank-depth, or look less deep.",
         )
 
 

@@ -52,6 +52,8 @@ def find_ground_truth(
     if options.truth is not None:
         return _from_measure(dataset, options, executor, seed)
     were_asked_for = options.labels is not None or options.query_labels is not None
+    if dataset.qrels and not were_asked_for:
+        return _from_qrels(dataset, read_qrels(dataset.qrels, k), float(options.min_grade), k)
     # A file's neighbours hold for its own queries only.
     if file and file.neighbours is not None and file.queries is dataset.queries and not were_asked_for:
         return _from_file(dataset, file, k)

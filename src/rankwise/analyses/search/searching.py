@@ -1,6 +1,7 @@
 """Searches with one ranker: all queries at once, or as a stream of lines."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from rankwise.compute.placement import open_executor
 from rankwise.compute.request import BYTES_AN_ENTRY
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError, Note
-from rankwise.options import settings_of
+from rankwise.options import SEARCH_MEASURE, CandidateOptions, settings_of
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import open_lineup
+from rankwise.wording import listed
 
 
 def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None) -> SearchResults:
@@ -24,6 +26,7 @@ def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None)
         job = _Search(inputs, ListKeeper(count_or_all(k, "k"), cut_ties), executor)
         found = job.find(np.arange(job.dataset.n_queries))
     settings = settings_of(inputs.queries, inputs.reading, data=inputs.data, seed=inputs.seed)
+    settings |= settings_of(inputs.texts, inputs.models, inputs.text_search)
     return SearchResults(
         found=found,
         subject=job.lineup.description,
@@ -49,10 +52,17 @@ def stream_search(
 
 class _Search:
     def __init__(self, inputs: Inputs, keeper: ListKeeper, executor: Executor) -> None:
+        inputs = replace(inputs, wraps_in_place=True)
+        has_no_vectors = inputs.text_search.bm25 and inputs.texts.texts is None
+        if inputs.candidates.measures is SEARCH_MEASURE and (inputs.models.model or has_no_vectors):
+            inputs = replace(inputs, candidates=CandidateOptions())
         self.lineup, self.keeper, self._executor = open_lineup(inputs, executor), keeper, executor
         self.dataset = self.lineup.dataset
         if len(self.lineup.rankers) > 1:
-            raise InputError("A run holds one collection's results under one measure. Search once for each.")
+            raise InputError(
+                "A run holds one collection's results under one measure, but there are "
+                f"{listed(self.lineup.names)}. Search once for each."
+            )
 
     def find(self, queries: Ints) -> Found:
         plan, dataset = self.lineup.plan, self.dataset

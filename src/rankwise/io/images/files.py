@@ -1,7 +1,7 @@
 """Image files: finding them, and reading them as a viewer would see them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +44,12 @@ def list_images(folder: PathLike) -> dict[str, Path]:
     root = Path(folder)
     if root.is_file():
         return {_as_text(root.name): root}
-    paths = (path for path in _files_below(root) if path.suffix.lower() in SUFFIXES)
+    return files_by_name(root, SUFFIXES)
+
+
+def files_by_name(root: Path, suffixes: Container[str]) -> dict[str, Path]:
+    """As `list_images`, for a folder's files of any kind."""
+    paths = (path for path in _files_below(root) if path.suffix.lower() in suffixes)
     return dict(sorted((_as_text(path.relative_to(root).as_posix()), path) for path in paths))
 
 

@@ -37,7 +37,7 @@ def read_image_folder(
     names = [name for name in files if name not in failures]
     if not names:
         raise InputError(f"{folder}: no image could be read. {next(iter(failures.values()))}")
-    labels, notes = _labels(names)
+    labels, notes = labels_from_folders(names)
     if failures:
         skipped = f"Skipped {counted(len(failures), 'unreadable image')}: {listed(list(failures), most=20)}."
         notes.insert(0, Note("unreadable_images", f"{skipped} {next(iter(failures.values()))}"))
@@ -89,13 +89,13 @@ def _thumbnail(paths: Sequence[Path], row: int) -> Array:
     return shrunk(for_screen(read_image(paths[row], _THUMBNAIL_SIDE).pixels), _THUMBNAIL_SIDE)
 
 
-def _labels(names: Sequence[str]) -> tuple[Array | None, list[Note]]:
-    """Each image's sub-folder below the common parent, or None with fewer than two sub-folders."""
+def labels_from_folders(names: Sequence[str]) -> tuple[Array | None, list[Note]]:
+    """Each file's sub-folder below the common parent, or None with fewer than two sub-folders."""
     folders = [posixpath.dirname(name) for name in names]
     if len(set(folders) - {""}) < 2:
         return None, []
     shared = posixpath.commonpath(folders)
     labels = [folder.removeprefix(shared).lstrip("/") or "." for folder in folders]
     loose = [name for name, label in zip(names, labels, strict=True) if label == "."]
-    message = f"Images outside the sub-folders share the label '.': {listed(loose)}."
+    message = f"Files outside the sub-folders share the label '.': {listed(loose)}."
     return np.array(labels), [Note("unlabelled_images", message)] if loose else []

@@ -1,0 +1,1 @@
+"""Texts or images as vectors in a file."""

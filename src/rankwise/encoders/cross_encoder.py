@@ -1,0 +1,72 @@
+"""Scores pairs of a query and a text, by a pretrained cross-encoder or by the user's own function."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.data.arrays import Array, numeric
+from rankwise.encoders.cache import digest
+from rankwise.encoders.embedding import models_by_name
+from rankwise.encoders.pretrained import Outputs, Pretrained
+from rankwise.errors import InputError
+from rankwise.options import ModelOptions
+from rankwise.wording import counted
+
+TextPairs = Sequence[tuple[str, str]]
+
+
+class PretrainedScorer(Pretrained):
+    loader, publisher = "CrossEncoder", "cross-encoder"
+
+    def score(self, pairs: TextPairs, one_list: TextPairs) -> tuple[Outputs, float]:
+        """A score for each pair, and the milliseconds that `one_list` takes."""
+
+        def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
+            some = [pairs[row] for row in rows]
+            return self._predict(some)[:, None], self.are_cut(*zip(*some, strict=True))
+
+        keys = [digest(ascii(pair).encode()) for pair in pairs]
+        sizes = [len(query) + len(text) for query, text in pairs]
+        outputs = self.outputs(keys, sizes, compute, f"Reranking with {Path(self.name).name}")
+        return outputs, self.milliseconds(
+            f"{len(one_list)} pairs", lambda: self._predict(one_list), repeats=1
+        )
+
+    def _predict(self, pairs: TextPairs) -> Array:
+        # The library would give an embedding model an untrained head, and so random scores.
+        architectures = self.model.config.architectures or []
+        if self.model.num_labels != 1 or any(name.endswith(("Model", "MaskedLM")) for name in architectures):
+            raise InputError(
+                f"{self.name} is no cross-encoder for ranking. Give --rerank one such as "
+                "cross-encoder/ms-marco-MiniLM-L6-v2."
+            )
+        return np.asarray(self.model.predict(list(pairs), show_progress_bar=False))
+
+
+@dataclass(frozen=True)
+class FunctionScorer:
+    name: str
+    function: Callable[[TextPairs], Any]
+
+    def score(self, pairs: TextPairs, one_list: TextPairs) -> tuple[Outputs, float]:
+        start = time.perf_counter()
+        scores = numeric(self.function(list(pairs)), f"{self.name}'s scores")
+        if scores.shape != (len(pairs),) or not np.isfinite(scores).all():
+            raise InputError(
+                f"{self.name} must give one finite score for each of {counted(len(pairs), 'pair')}."
+            )
+        took = 1000 * (time.perf_counter() - start) * len(one_list) / len(pairs)
+        return Outputs(scores[:, None]), round(took, 2)
+
+
+def open_scorer(given: Any, options: ModelOptions, threads: int | None) -> PretrainedScorer | FunctionScorer:
+    (name, model), *others = models_by_name(given, "--rerank").items()
+    if others:
+        raise InputError("--rerank takes one model.")
+    if isinstance(model, str | Path):
+        return PretrainedScorer(str(model), options, threads)
+    return FunctionScorer(name, getattr(model, "predict", model))

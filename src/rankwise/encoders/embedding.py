@@ -1,0 +1,174 @@
+"""Turns a corpus into vectors, by a pretrained model or by the user's own function."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.checks import as_list
+from rankwise.data.arrays import Array, numeric
+from rankwise.data.corpus import Corpus
+from rankwise.encoders.cache import digest
+from rankwise.encoders.pretrained import INPUTS_A_STEP, Outputs, Pretrained
+from rankwise.encoders.prompts import known_prompts
+from rankwise.errors import InputError, Note
+from rankwise.limits import MAX_MEASURES, refuse_past
+from rankwise.options import ModelOptions
+from rankwise.render.progress import progress
+from rankwise.wording import counted
+
+_MEASURES = {"cosine": "cosine", "dot": "dot", "euclidean": "l2", "manhattan": "l1"}
+# The names under which a model's configuration may hold a prompt.
+_PROMPT_NAMES = {
+    "queries": ("query", "retrieval.query", "s2p_query"),
+    "items": ("document", "passage", "corpus", "retrieval.passage"),
+}
+_IMAGES_A_BATCH = 8
+
+
+@dataclass(frozen=True)
+class Embedded:
+    vectors: Array
+    measure: str
+    """The one that the model was made for."""
+    prompt: str
+    milliseconds: float
+    """To encode one input."""
+    n_computed: int
+    notes: tuple[Note, ...] = ()
+
+
+class PretrainedEncoder(Pretrained):
+    loader, publisher = "SentenceTransformer", "sentence-transformers"
+
+    def embed(self, corpus: Corpus, role: str, prompt: str | None) -> Embedded:
+        """`role` is "items" or "queries". Without a `prompt`, the model's own is used."""
+        facts, kind = self._facts(), "image" if corpus.images else "text"
+        if kind not in facts["modalities"]:
+            raise InputError(f"The model {self.name} does not take {kind}s, which {corpus.source} holds.")
+        prompt = self._own_prompt(facts, role, kind) if prompt is None else prompt
+        # Only a model with a route for each role tells them apart by more than the prompt.
+        start = repr((kind, prompt, role if facts["has_routes"] else None)).encode()
+        contents = map(Path.read_bytes, corpus.images) if corpus.images else map(str.encode, corpus.texts)
+        keys, sizes = zip(*((digest(start + each), len(each)) for each in contents), strict=True)
+
+        def encode(rows: Sequence[int]) -> Array:
+            method = self.model.encode_query if role == "queries" else self.model.encode_document
+            size = _IMAGES_A_BATCH if corpus.images else len(rows)  # Decoded photos are large.
+            batches = (_inputs(corpus, rows[at : at + size]) for at in range(0, len(rows), size))
+            return np.concatenate([method(one, prompt=prompt, show_progress_bar=False) for one in batches])
+
+        def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
+            if corpus.images:
+                return encode(rows), [False] * len(rows)
+            return encode(rows), self.are_cut([prompt + corpus.texts[row] for row in rows])
+
+        outputs = self.outputs(keys, sizes, compute, f"Embedding {role} with {Path(self.name).name}")
+        typical = int(np.argsort(sizes)[len(sizes) // 2])
+        took = self.milliseconds(f"{kind} {role}", lambda: encode([typical]))
+        notes = tuple(self._cut_texts(outputs, role, facts["max_tokens"]))
+        return Embedded(outputs.values, facts["measure"], prompt, took, outputs.n_computed, notes)
+
+    def _facts(self) -> Mapping[str, Any]:
+        """What the model's configuration says, which a run from the cache needs too."""
+        if (facts := self.cache.fact("configuration")) is None:
+            model = self.model
+            facts = {
+                "measure": _MEASURES.get(model.similarity_fn_name, "cosine"),
+                "prompts": model.prompts,
+                "default_prompt": model.prompts.get(model.default_prompt_name) or "",
+                "max_tokens": model.max_seq_length,
+                "modalities": model.modalities,
+                "has_routes": "task" in model.get_model_kwargs(),
+            }
+            self.cache.keep_fact("configuration", facts)
+        return dict(facts)
+
+    def _own_prompt(self, facts: Mapping[str, Any], role: str, kind: str) -> str:
+        if kind == "image":
+            return ""
+        configured = (facts["prompts"].get(name) for name in _PROMPT_NAMES[role])
+        known = known_prompts(self.name)[role == "items"]
+        return str(next(filter(None, configured), known or facts["default_prompt"]))
+
+    def _cut_texts(self, outputs: Outputs, role: str, limit: int) -> Iterator[Note]:
+        if outputs.n_cut:
+            yield Note(
+                "cut_texts",
+                f"{Path(self.name).name} reads only the first {limit:,} tokens, which cuts {outputs.n_cut:,} "
+                f"of the {len(outputs.values):,} {role}. Split long texts if their ends matter.",
+            )
+
+
+@dataclass(frozen=True)
+class FunctionEncoder:
+    """Nothing tells when a function has changed, so its vectors are not cached."""
+
+    name: str
+    function: Callable[[list[Any]], Any]
+
+    def embed(self, corpus: Corpus, role: str, prompt: str | None) -> Embedded:
+        parts: list[Array] = []
+        start = time.perf_counter()
+        with progress(f"Embedding {role} with {self.name}", len(corpus)) as advance:
+            for first in range(0, len(corpus), INPUTS_A_STEP):
+                rows = range(first, min(first + INPUTS_A_STEP, len(corpus)))
+                part = numeric(self.function(_inputs(corpus, rows, prompt or "")), f"{self.name}'s vectors")
+                width = (parts[0] if parts else part).shape[1:]
+                if part.ndim != 2 or part.shape != (len(rows), *width) or not part.size:
+                    raise InputError(
+                        f"{self.name} gave an array of shape {part.shape} for {counted(len(rows), 'input')}. "
+                        "It must give one vector for each, all of one length."
+                    )
+                parts.append(part)
+                advance(len(rows))
+        took = 1000 * (time.perf_counter() - start) / len(corpus)
+        return Embedded(np.concatenate(parts), "cosine", prompt or "", round(took, 2), len(corpus))
+
+
+def _inputs(corpus: Corpus, rows: Sequence[int], prompt: str = "") -> list[Any]:
+    if corpus.read_pixels is None:
+        return [prompt + corpus.texts[row] for row in rows]
+    from PIL import Image
+
+    return [Image.fromarray(corpus.read_pixels(corpus.images[row])).convert("RGB") for row in rows]
+
+
+def models_by_name(given: Any, flag: str) -> dict[str, Any]:
+    """From one name, folder or function, a list of them, or a dict that names them."""
+    if isinstance(given, Mapping):
+        models = {str(name): model for name, model in given.items()}
+    else:
+        models = {}
+        for place, model in enumerate(as_list(given), 1):
+            name = str(model) if isinstance(model, str | Path) else getattr(model, "__name__", "")
+            is_usable = isinstance(model, str | Path) or (name.isidentifier() and name not in models)
+            models[name if is_usable else f"model{place}"] = model
+    if not models or not all(isinstance(one, str | Path) or callable(one) for one in models.values()):
+        raise InputError(f"{flag} takes a model's name, its folder or a function; or a list of those.")
+    refuse_past(MAX_MEASURES, len(models), "models", "One analysis")
+    return models
+
+
+def open_encoders(
+    options: ModelOptions, threads: int | None
+) -> dict[str, PretrainedEncoder | FunctionEncoder]:
+    """All are looked up before any runs, so that a wrong name costs no time."""
+    return {
+        name: PretrainedEncoder(str(model), options, threads)
+        if isinstance(model, str | Path)
+        else FunctionEncoder(name, getattr(model, "encode", model))
+        for name, model in models_by_name(options.model, "--model").items()
+    }
+
+
+def given_prompts(options: ModelOptions, role: str, n_models: int) -> list[str | None]:
+    """One for each model. None leaves it to the model."""
+    given = as_list(options.query_prompt if role == "queries" else options.document_prompt) or [None]
+    if len(given) not in (1, n_models) or not all(one is None or isinstance(one, str) for one in given):
+        flag = "--query-prompt" if role == "queries" else "--document-prompt"
+        raise InputError(f"Give one text as {flag} for all models, or one for each of the {n_models}.")
+    return given if len(given) == n_models else given * n_models

@@ -1,0 +1,65 @@
+"""Finds a pretrained model, in a folder or on the Hugging Face hub, without loading it."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from rankwise.errors import InputError, needs_extra
+
+_CONFIGURATIONS = ("config.json", "modules.json")
+
+
+@dataclass(frozen=True)
+class Location:
+    name: str
+    """In full, as sentence-transformers takes it."""
+    revision: str | None
+    """The hub's commit."""
+    identity: str
+    """Changes whenever the model does."""
+
+
+def locate(name: str, publisher: str) -> Location:
+    """A model that was downloaded before keeps its revision, and needs no network.
+
+    `publisher` is tried first for a name that has none, as sentence-transformers does.
+    """
+    if name and os.path.isdir(folder := Path(name).expanduser()):  # noqa: PTH112
+        return _in_folder(folder.resolve())
+    with needs_extra("models", "A pretrained model"):
+        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    places = list(product([name] if "/" in name else [f"{publisher}/{name}", name], _CONFIGURATIONS))
+    try:
+        for repository, file in places:
+            if isinstance(path := try_to_load_from_cache(repository, file), str):
+                return _on_hub(repository, path)
+        for repository, file in places:
+            with suppress(errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
+                return _on_hub(repository, hf_hub_download(repository, file))
+    except errors.HFValidationError:
+        pass
+    except OSError as error:
+        raise InputError(
+            f"Cannot download the model {name!r}: the Hugging Face hub cannot be reached, or refuses it. "
+            "Check the name, the network and HF_HUB_OFFLINE, or give a folder that holds the model."
+        ) from error
+    raise InputError(
+        f"Unknown model {name!r}: it is neither a folder nor open to you on the Hugging Face hub. "
+        "Check the name. For a private or gated model, run `hf auth login` first."
+    )
+
+
+def _on_hub(repository: str, file: str) -> Location:
+    commit = Path(file).parent.name
+    return Location(repository, commit, f"{repository}@{commit}")
+
+
+def _in_folder(folder: Path) -> Location:
+    if not any((folder / file).is_file() for file in _CONFIGURATIONS):
+        raise InputError(f"{folder} holds no model: it has neither {' nor '.join(_CONFIGURATIONS)}.")
+    files = {path: path.stat() for path in sorted(folder.rglob("*")) if path.is_file()}
+    stamps = [(str(path), status.st_size, status.st_mtime_ns) for path, status in files.items()]
+    return Location(str(folder), None, ascii(stamps))

@@ -1,0 +1,165 @@
+"""Pretrained models, run by sentence-transformers. One is loaded only when the cache lacks something."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rankwise.data.arrays import Array
+from rankwise.encoders.cache import ModelCache, cache_folder
+from rankwise.encoders.hub import locate
+from rankwise.errors import InputError, needs_extra
+from rankwise.options import ModelOptions
+from rankwise.render.progress import progress
+
+INPUTS_A_STEP = 128
+"""So many are computed between two writes to the cache. It is a multiple of the library's batch size."""
+_TIMED_CALLS = 3
+_MOST_SPECIAL_TOKENS = 8
+
+Compute = Callable[[Sequence[int]], tuple[Array, Sequence[bool]]]
+"""For the inputs at some rows: a row of floats each, and whether each was cut at the model's length."""
+
+
+@dataclass(frozen=True)
+class Outputs:
+    values: Array
+    n_cut: int = 0
+    n_computed: int = 0
+    """Those that the cache lacked."""
+
+
+class Pretrained:
+    loader: ClassVar[str]
+    """The class of sentence-transformers that loads it."""
+    publisher: ClassVar[str]
+
+    def __init__(self, name: str, options: ModelOptions, threads: int | None) -> None:
+        self.name, self._location, self._threads = name, locate(name, self.publisher), threads
+        self._trusted = bool(options.trust_remote_code)
+        identity = f"{self.loader} {self._location.identity} {self._trusted}"
+        self.cache = ModelCache(cache_folder(options.cache), self._location.name, identity)
+
+    @cached_property
+    def model(self) -> Any:
+        """On a GPU where there is one, which is the library's default."""
+        with needs_extra("models", "A pretrained model"):
+            import sentence_transformers
+
+        load = getattr(sentence_transformers, self.loader)
+        with self._failing_clearly("load"), _bars_on_terminals_only():
+            return load(
+                self._location.name, revision=self._location.revision, trust_remote_code=self._trusted
+            )
+
+    def outputs(self, keys: Sequence[bytes], sizes: Sequence[int], compute: Compute, label: str) -> Outputs:
+        """A row for each key: from the cache, or else computed and kept at once, so that a run can resume."""
+        first_rows = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+        values, are_cut, missing = None, np.zeros(len(keys), bool), dict(first_rows)
+        n_computed = 0
+
+        def batches() -> Iterator[tuple[Sequence[bytes], Array, Sequence[bool]]]:
+            nonlocal n_computed
+            yield from self.cache.find(sorted(first_rows))
+            n_computed = len(missing)
+            yield from self._computed(missing, sizes, compute, label) if missing else ()
+
+        for found, floats, cut in batches():
+            values = np.empty((len(keys), floats.shape[1]), np.float32) if values is None else values
+            rows = [missing.pop(key) for key in found]
+            values[rows], are_cut[rows] = floats, cut
+        if values is None:
+            return Outputs(np.empty((0, 1), np.float32))
+        originals = np.array([first_rows[key] for key in keys])
+        copies = np.flatnonzero(originals != np.arange(len(keys)))
+        values[copies] = values[originals[copies]]
+        return Outputs(values, int(are_cut[originals].sum()), n_computed)
+
+    def _computed(
+        self, missing: dict[bytes, int], sizes: Sequence[int], compute: Compute, label: str
+    ) -> Iterator[tuple[Sequence[bytes], Array, Sequence[bool]]]:
+        # Inputs of like length go together, since a batch is padded to its longest.
+        ordered = sorted(missing.items(), key=lambda entry: (-sizes[entry[1]], entry[1]))
+        self.model  # noqa: B018  Loading comes before the bar, whose estimate it would spoil.
+        with progress(label, len(ordered)) as advance:
+            for first in range(0, len(ordered), INPUTS_A_STEP):
+                keys, rows = zip(*ordered[first : first + INPUTS_A_STEP], strict=True)
+                with self._running():
+                    floats, are_cut = compute(rows)
+                if not np.isfinite(floats).all():
+                    raise InputError(f"The model {self.name} gives NaN or infinite values. Choose another.")
+                self.cache.keep(keys, floats, are_cut)
+                advance(len(keys))
+                yield keys, floats, are_cut
+
+    def milliseconds(self, task: str, call: Callable[[], object], repeats: int = _TIMED_CALLS) -> float:
+        """The least time of a call. It is kept from the last run that loaded the model."""
+        kept = self.cache.fact(f"milliseconds {task}")
+        if kept is None or "model" in vars(self):
+            times = []
+            with self._running():
+                for _ in range(repeats):
+                    start = time.perf_counter()
+                    call()
+                    times.append(time.perf_counter() - start)
+            self.cache.keep_fact(f"milliseconds {task}", kept := round(1000 * min(times), 2))
+        return float(kept)
+
+    def are_cut(self, *texts: Sequence[str]) -> list[bool]:
+        """Whether each text, or each pair of texts, has more tokens than the model reads."""
+        limit, rows = self.model.max_seq_length or np.inf, list(zip(*texts, strict=True))
+        # No token is shorter than a byte, so most short texts need no counting.
+        sizes = (len("".join(row).encode()) + _MOST_SPECIAL_TOKENS for row in rows)
+        long, cut = [at for at, size in enumerate(sizes) if size > limit], [False] * len(rows)
+        if long:
+            tokens = self.model.tokenizer(*([side[at] for at in long] for side in texts), verbose=False)
+            for at, ids in zip(long, tokens["input_ids"], strict=True):
+                cut[at] = len(ids) > limit
+        return cut
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        self.model  # noqa: B018  It says so if torch is missing.
+        import torch
+
+        before = torch.get_num_threads()
+        torch.set_num_threads(self._threads or before)
+        try:
+            with self._failing_clearly("run"):
+                yield
+        finally:
+            torch.set_num_threads(before)
+
+    @contextmanager
+    def _failing_clearly(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # Each architecture has errors of its own.
+            reason = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
+            may_need_code = verb == "load" and isinstance(error, ValueError) and not self._trusted
+            hint = " If it needs code of its own, and you trust that, give --trust-remote-code."
+            raise InputError(
+                f"Cannot {verb} the model {self.name}: {reason}.{hint if may_need_code else ''}"
+            ) from error
+
+
+@contextmanager
+def _bars_on_terminals_only() -> Iterator[None]:
+    """Keeps the library's progress bars out of logs. On a terminal they show the download."""
+    from transformers.utils import logging as bars
+
+    were_shown = bars.is_progress_bar_enabled()
+    if not sys.stderr.isatty():
+        bars.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if were_shown:
+            bars.enable_progress_bar()

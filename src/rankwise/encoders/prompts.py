@@ -1,0 +1,21 @@
+"""The prompts that common models were trained with, but that their configurations leave out."""
+
+import re
+from pathlib import Path
+
+_SEARCHING = "Represent this sentence for searching relevant passages: "
+_WEB_SEARCH = "Instruct: Given a web search query, retrieve relevant passages that answer the query\nQuery: "
+# The start of a model's name, and its prompts for queries and for documents. The first match counts.
+_KNOWN = {
+    r"(multilingual-)?e5-.*instruct": (_WEB_SEARCH, ""),
+    r"(multilingual-)?e5-(small|base|large)": ("query: ", "passage: "),
+    r"bge-(small|base|large)-en": (_SEARCHING, ""),
+    r"mxbai-embed-large|snowflake-arctic-embed-(xs|s|m|l)(-long|-v1\.5)?$": (_SEARCHING, ""),
+    r"nomic-embed-text|modernbert-embed": ("search_query: ", "search_document: "),
+}
+
+
+def known_prompts(model: str) -> tuple[str, str]:
+    """The prompts for queries and for documents; empty for a model that is not listed."""
+    name = Path(model).name.lower()
+    return next((prompts for pattern, prompts in _KNOWN.items() if re.match(pattern, name)), ("", ""))

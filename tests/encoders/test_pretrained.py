@@ -1,0 +1,156 @@
+"""Real models. All that loads torch is in this file, so that one process imports it."""
+
+import importlib.util
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import rankwise as rw
+from rankwise.encoders import pretrained
+
+pytestmark = pytest.mark.skipif(
+    not importlib.util.find_spec("sentence_transformers"), reason="the models extra is not installed"
+)
+
+MINILM, E5 = "sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"
+RERANKER, DINO = "cross-encoder/ms-marco-MiniLM-L6-v2", "facebook/dinov2-small"
+THINGS = ["cat", "piano", "volcano", "bicycle", "doctor", "ocean"]
+TEXTS = [form.format(thing) for thing in THINGS for form in ("A {}.", "She wrote a book about the {}.")]
+QUERIES = ["a kitten", "keyboard music", "lava"]
+
+
+def library(kind, name):
+    import sentence_transformers
+
+    return getattr(sentence_transformers, kind)(name)
+
+
+@pytest.fixture(scope="module")
+def minilm():
+    return library("SentenceTransformer", MINILM)
+
+
+def notes_of(result):
+    return {note.code: note.message for note in result.notes}
+
+
+def test_vectors_are_the_librarys_own_and_cut_texts_are_counted(minilm, tmp_path):
+    texts = [*TEXTS, "", TEXTS[0], "word " * 254, "word " * 255]
+    first, second = (rw.embed(texts, MINILM, cache=tmp_path) for _ in range(2))
+    np.testing.assert_allclose(first.vectors, minilm.encode(texts), atol=1e-6)
+    assert (first.n_computed, second.n_computed) == (len(texts) - 1, 0)
+    assert (first.vectors == second.vectors).all() and first.notes == second.notes
+    assert "first 256 tokens, which cuts 1 of the 16" in notes_of(first)["cut_texts"]
+
+
+def test_e5_gets_its_prompts_unless_others_are_given():
+    model = library("SentenceTransformer", E5)
+    for options, prompt in [
+        ({}, "passage: "),
+        ({"role": "queries"}, "query: "),
+        ({"document_prompt": ""}, ""),
+    ]:
+        result = rw.embed(QUERIES, E5, **options)
+        np.testing.assert_allclose(
+            result.vectors, model.encode([prompt + text for text in QUERIES]), atol=1e-6
+        )
+        assert (repr(prompt) in notes_of(result).get("prompts", "''")) and result.prompt == prompt
+
+
+def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
+    keep = pretrained.ModelCache.keep
+
+    def keep_and_stop(*arguments):
+        keep(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(pretrained, "INPUTS_A_STEP", 5)
+        patch.setattr(pretrained.ModelCache, "keep", keep_and_stop)
+        rw.embed(TEXTS, MINILM, cache=tmp_path)
+    assert rw.embed(TEXTS, MINILM, cache=tmp_path).n_computed == len(TEXTS) - 5
+    (file,) = tmp_path.iterdir()
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA user_version=2")
+    with pytest.raises(rw.InputError, match="format version 2"):
+        rw.embed(TEXTS, MINILM, cache=tmp_path)
+    file.write_text("damaged" * 100)
+    with pytest.raises(rw.InputError, match="Delete that file"):
+        rw.embed(TEXTS, MINILM, cache=tmp_path)
+
+
+def test_a_folder_has_its_own_prompts_and_measure_and_may_change(tmp_path):
+    model = library("SentenceTransformer", MINILM)
+    model.prompts, model.similarity_fn_name = {"query": "Find: "}, "euclidean"
+    model.save(str(tmp_path), create_model_card=False)
+    found = rw.search(TEXTS, queries=QUERIES, model=tmp_path).run["0"]
+    distances = np.linalg.norm(model.encode(TEXTS) - model.encode_query(QUERIES[0]), axis=1)
+    assert max(found.values()) == pytest.approx(-distances.min(), abs=1e-5)
+    model.max_seq_length = 4
+    model.save(str(tmp_path), create_model_card=False)
+    assert rw.embed(TEXTS, tmp_path).n_computed == len(TEXTS)
+
+
+def test_a_models_own_code_does_not_run_unasked(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}')
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(rw.InputError, match="give trust_remote_code=True"):
+        rw.embed(TEXTS, tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_models_keywords_and_reranking_in_one_command_and_again_offline(cli, tmp_path):
+    for name, lines in {"docs.txt": TEXTS, "queries.txt": QUERIES}.items():
+        (tmp_path / name).write_text("\n".join(lines))
+    command = ["compare", tmp_path / "docs.txt", "--queries", tmp_path / "queries.txt", "--json", "-k", "3"]
+    command += ["--model", MINILM, "--model", E5, "--hybrid", "--rerank", RERANKER, "--rerank-depth", "4"]
+    first = cli(*command)
+    stages = [MINILM, E5, f"hybrid({MINILM})", f"hybrid({E5})"]
+    assert first.json["measures"] == [*stages, *(f"rerank({name})" for name in stages)]
+    assert all(each["query_ms"] > 0 and each["bytes"] >= 1536 for each in first.json["verdicts"])
+    script = (
+        "import sys; from rankwise.cli.app import run; run(sys.argv[1:]); assert 'torch' not in sys.modules;"
+        "sys.exit(run(['search', sys.argv[2], '--model', 'never/downloaded']))"
+    )
+    offline = {**os.environ, "HF_HUB_OFFLINE": "1"}
+    again = subprocess.run(
+        [sys.executable, "-c", script, *command], env=offline, capture_output=True, text=True
+    )
+    assert (again.stdout, again.returncode) == (first.out, 2)
+    assert "Cannot download the model 'never/downloaded'" in again.stderr
+
+
+def test_reranked_scores_are_the_cross_encoders():
+    found = rw.search(TEXTS, queries=QUERIES, model=MINILM, rerank=RERANKER, rerank_depth=3).run["2"]
+    expected = library("CrossEncoder", RERANKER).predict([(QUERIES[2], TEXTS[int(row)]) for row in found])
+    assert len(found) == 3 and list(found.values()) == pytest.approx(expected, abs=1e-4)
+
+
+def test_images_go_through_an_image_model(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, size=(3, 40, 50, 3), dtype=np.uint8)
+    images = [Image.fromarray(pixels[0]), Image.fromarray(pixels[1]), Image.fromarray(pixels[2, ..., 0])]
+    for number, image in enumerate(images):
+        image.save(tmp_path / f"{number}.png")
+    (tmp_path / "broken.png").write_text("not an image")
+    result = rw.embed(tmp_path, DINO)
+    expected = library("SentenceTransformer", DINO).encode([image.convert("RGB") for image in images])
+    np.testing.assert_allclose(result.vectors, expected, atol=1e-4)
+    assert result.ids == ["0.png", "1.png", "2.png"] and "unreadable_images" in notes_of(result)
+    assert rw.compare(tmp_path, model=DINO).measures == rw.compare(result.vectors).measures
+    with pytest.raises(rw.InputError, match="does not take texts"):
+        rw.embed(TEXTS, DINO)
+
+
+def test_what_is_no_such_model_gets_one_message(tmp_path):
+    with pytest.raises(rw.InputError, match=r"Unknown model '\./no/such/folder'"):
+        rw.embed(TEXTS, "./no/such/folder")
+    with pytest.raises(rw.InputError, match="holds no model"):
+        rw.embed(TEXTS, tmp_path)
+    with pytest.raises(rw.InputError, match="no cross-encoder"):
+        rw.search(TEXTS, bm25=True, rerank=MINILM)
