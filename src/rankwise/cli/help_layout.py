@@ -10,20 +10,24 @@ if TYPE_CHECKING:
 
 # By an option's name and not its type, so that it reads alike in every command that has it.
 _OPTIONS_BY_PLACEHOLDER = {
-    "FILE": "assignments html ids model out qrels queries query-ids query-texts references run scores texts",
+    "FILE": "assignments html ids out qrels queries query-ids query-texts references run scores texts",
     "FILE|COLUMN": "labels query-labels",
     "COLUMN": "by column group id-column observer-column opinion score-column stimulus-column",
     "COLUMN...": "columns ignore",
     "SPEC": "baseline measure truth",
-    "NAME": "classifier features format linkage method metric preset rows scale table ties",
-    "N": "dims k n-queries practice sample-items seed threads truth-k",
+    "NAME": "classifier features format language linkage method metric preset rows scale table ties",
+    "N": "dims k n-queries practice rerank-depth sample-items seed threads truth-k",
     "DEGREE": "fail-under threshold",
     "SECONDS": "exposure gap",
     "DATA": "data",
+    "MODEL": "model rerank",
+    "TEXT": "document-prompt query-prompt",
+    "items|queries": "as",
+    "SCORE": "cutoff",
     "RULE": "require",
     "FILTER": "where",
     "NAME=VALUE": "set",
-    "FOLDER": "figures reference",
+    "FOLDER": "cache figures reference",
     "SIZE": "memory",
     "ADDRESS": "scheduler",
 }

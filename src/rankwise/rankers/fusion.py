@@ -22,11 +22,17 @@ _RANK_OFFSET = 60
 class FusionRanker(Ranker):
     """An item scores the sum of 1/(60 + rank) over the top 100 of each. Earlier rows lead within a tie."""
 
-    def __init__(self, by_vectors: Ranker, by_words: Ranker, dropped: Ints | None) -> None:
+    def __init__(self, by_vectors: Ranker, by_words: Ranker, dataset: Dataset) -> None:
         cost = by_vectors.candidate.cost
         both = cost.bytes and cost.bytes + (by_words.candidate.cost.bytes or 0)
-        name = f"hybrid({by_vectors.name})"
-        self.candidate = Candidate(name, replace(cost, bytes=both), whole_lists=False, max_depth=2 * _DEPTH)
+        dropped = dataset.dropped_items
+        is_whole = by_vectors.candidate.whole_lists and dataset.list_length <= _DEPTH
+        self.candidate = Candidate(
+            f"hybrid({by_vectors.name})",
+            replace(cost, bytes=both),
+            whole_lists=is_whole,
+            max_depth=None if is_whole else 2 * _DEPTH,
+        )
         self.inputs = tuple((each, _DEPTH + (dropped is not None)) for each in (by_vectors, by_words))
         self._dropped = dropped
 
@@ -60,5 +66,5 @@ def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -> 
         )
     listed = [each for each in others if isinstance(each, Bm25Ranker)]
     keywords = RankerGroup(listed, "") if listed else index_texts(dataset, inputs, "--hybrid")
-    rankers = [FusionRanker(each, keywords.rankers[0], dataset.dropped_items) for each in by_vectors]
+    rankers = [FusionRanker(each, keywords.rankers[0], dataset) for each in by_vectors]
     return RankerGroup(rankers, "candidates", notes=keywords.notes)
