@@ -86,8 +86,15 @@ def test_a_wide_sparse_comparison_is_the_dense_one_in_little_memory(rows):
 
 @pytest.mark.parametrize(("spec", "named"), [("l2@center", "@center"), ("hellinger", "hellinger")])
 def test_what_needs_dense_vectors_is_refused_past_the_limit(spec, named):
-    with pytest.raises(rw.InputError, match=f"1,048,576 dimensions, but {named} needs dense"):
+    with pytest.raises(rw.InputError, match=f"1,048,576 dimensions in the items, but {named} needs dense"):
         rw.scores(spec, *[widened(ITEMS, 2**20)] * 2)
+
+
+def test_explain_takes_sparse_rows_up_to_the_limit():
+    both = [rw.explain("dot", "cosine", data=rows).to_dict() for rows in (ITEMS, sparse.csr_array(ITEMS))]
+    assert both[0]["counterexample"] == both[1]["counterexample"]
+    with pytest.raises(rw.InputError, match="explain needs dense"):
+        rw.explain("dot", "cosine", data=widened(ITEMS, 2**24))
 
 
 @pytest.mark.parametrize(("spec", "value", "fault"), [("dot", np.nan, "NaN"), ("jaccard", 3, "3")])

@@ -181,7 +181,7 @@ def refuse_dense(dim: int, source: str, needed_by: str) -> None:
     """Refuses to make dense vectors of sparse rows or bits that are too wide for it."""
     if dim > MAX_DIMENSIONS:
         raise InputError(
-            f"{source} has {dim:,} dimensions, but {needed_by} needs dense vectors, whose limit is "
+            f"There are {dim:,} dimensions in {source}, but {needed_by} needs dense vectors, whose limit is "
             f"{MAX_DIMENSIONS:,}. dot, cosine, l1, l2 and the set measures take any width in "
             "compare, evaluate and search."
         )

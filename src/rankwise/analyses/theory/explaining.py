@@ -8,7 +8,7 @@ from rankwise.analyses.theory.sample import FittedData
 from rankwise.analyses.theory.single import MeasureExplanation, explain_measure
 from rankwise.checks import number, whole_number
 from rankwise.compute.executor import local_executor
-from rankwise.data.rows import check_two_items, check_widths
+from rankwise.data.rows import check_two_items, check_widths, refuse_dense
 from rankwise.errors import InputError
 from rankwise.io.arrays.open_width import in_one_space
 from rankwise.io.collections import read_collection
@@ -64,6 +64,7 @@ def _read(
     options = {"point_sets": point_sets, **vars(reading)}
     items = read_collection(data, ids=query.ids, **options)
     check_two_items(items.rows)
+    refuse_dense(items.rows.dim, items.rows.source, "explain")
     queries = items.queries
     if query.queries is not None:
         queries = read_collection(query.queries, role="queries", ids=query.query_ids, **options)

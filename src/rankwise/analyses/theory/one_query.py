@@ -6,10 +6,10 @@ import numpy as np
 
 from rankwise.analyses.theory.counterexamples import closeness_of
 from rankwise.analyses.theory.sample import FittedData, ScoredSample
-from rankwise.data.arrays import Floats
 from rankwise.data.rows import Subset, draw_rows
+from rankwise.measures.bases import COSINE
 from rankwise.measures.fitting import score_matrix
-from rankwise.measures.pairs import lengths_of
+from rankwise.measures.pairs import Pairs, Side
 from rankwise.measures.scoring import Vectors
 from rankwise.render.view import Plot, Series
 
@@ -48,14 +48,14 @@ def query_charts(
         scope += f", with {n_shown:,} of the {items.n:,} items"
     if not items.are_point_sets:
         raw = data.fitted[0].space.chain()[0]
-        query = sample.queries.within(raw).values[at]
+        query = sample.queries.part(at, at + 1).within(raw)
         yield Plot(
             name="length_and_angle",
             title="The items by length and angle to a query",
-            caption=f"{scope}. The query's length is {lengths_of(query[None])[0]:.4g}. Cosine sees only the "
+            caption=f"{scope}. The query's length is {query.lengths()[0]:.4g}. Cosine sees only the "
             "angle; dot favours long items, and l2 those about as long as the query's projection on them.",
             series=[
-                _by_angle(label, query, Vectors.of(items, rows[places]).within(raw).values)
+                _by_angle(label, query, Vectors.of(items, rows[places]).within(raw))
                 for label, places in shown.items()
             ],
             x_label="angle to the query, in degrees",
@@ -74,9 +74,7 @@ def query_charts(
     )
 
 
-def _by_angle(label: str, query: Floats, items: Floats) -> Series:
+def _by_angle(label: str, query: Side, items: Side) -> Series:
     """A zero vector stands at 90°, as its cosine is taken to be 0."""
-    lengths = lengths_of(items)
-    directions = items / np.where(lengths > 0, lengths, 1)[:, None]
-    cosines = directions @ (query / (lengths_of(query[None])[0] or 1))
-    return Series(label=label, x=np.degrees(np.arccos(cosines.clip(-1, 1))), y=lengths, style="points")
+    lengths, cosines = items.lengths(), COSINE.compute(Pairs(query, items), 0.0)[0]
+    return Series(label=label, x=np.degrees(np.arccos(cosines)), y=lengths, style="points")

@@ -1,9 +1,12 @@
 """Compiled loops. Each module is compiled, or loaded from numba's cache, when a job first uses it."""
 
 from importlib import import_module
+from threading import RLock
 from typing import TYPE_CHECKING
 
 _MODULES = ["bits", "formulas", "inversions", "ordering", "shortlist", "sparse", "tiles"]
+# numba's modules import each other in circles, which two threads must not enter at once.
+_loading = RLock()
 
 
 def are_loaded() -> bool:
@@ -20,4 +23,5 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(name)
-        return import_module(f"{__name__}.{name}")
+        with _loading:
+            return import_module(f"{__name__}.{name}")
