@@ -71,7 +71,7 @@ FORMULAS = {
         lambda q, x: cdist(q, x.min(0) + np.rint((x - x.min(0)) / np.ptp(x, 0) * 255) / 255 * np.ptp(x, 0)),
     ),
 }
-ON_VECTORS = [row.name for row in ROWS if row.name not in ("hausdorff", "learned", "random")]
+ON_VECTORS = [row.name for row in ROWS if row.name not in ("hausdorff", "maxsim", "learned", "random")]
 
 
 def test_every_row_has_a_reference():

@@ -140,6 +140,15 @@ def _hausdorff(pairs: Pairs, align: str | None) -> Floats:
     return hausdorff_matrix(pairs.queries.values, pairs.items.values, align)
 
 
+@shared
+def _point_panels(queries: Side) -> Floats:
+    return kernels.sets.panels_of(queries.points()[0])
+
+
+def _maxsim(pairs: Pairs) -> Floats:
+    return kernels.sets.maxsim(_point_panels(pairs.queries), pairs.queries.points()[1], *pairs.items.points())
+
+
 def _random(pairs: Pairs, seed: int) -> Floats:
     out = np.empty((len(pairs.queries.rows), len(pairs.items.rows)))
     kernels.formulas.random_scores(seed % 2**63, pairs.queries.rows, pairs.items.rows, out)
@@ -161,4 +170,5 @@ HAMMING = Base("hamming", _hamming, False, takes=ANY_FORM)
 JACCARD = Base("jaccard", _jaccard, True, takes=ANY_FORM)
 OCHIAI = Base("ochiai", _ochiai, True, takes=ANY_FORM)
 HAUSDORFF = Base("hausdorff", _hausdorff, False, (("align", None),), cost=50_000)
+MAXSIM = Base("maxsim", _maxsim, True, cost=100)
 RANDOM = Base("random", _random, True, (("seed", 0),), takes=ANY_FORM)

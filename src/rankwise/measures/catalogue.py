@@ -293,6 +293,11 @@ ROWS = (
         "as far as that finds the best motion.",
     ),
     Row(
+        name="maxsim",
+        formula="between sets of vectors: Σ over the query's of the largest dot product with the item's",
+        base=bases.MAXSIM,
+    ),
+    Row(
         name="learned",
         formula="‖W(x−y)‖, with W from `rankwise learn`",
         base=bases.SQUARED_L2,

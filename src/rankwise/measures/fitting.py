@@ -56,7 +56,8 @@ def blocks_of(items: Rows, size: int, shard: range | None = None) -> Iterator[Ve
 def space_of(rows: Rows) -> Space:
     """The vectors as they are given."""
     n_stored = len(rows.compact.values) / rows.n if isinstance(rows.compact, Sparse) else 0
-    return Space(rows.dim, rows.bits, form=rows.form, n_stored=n_stored)
+    n_points = sum(map(len, rows.read(0, rows.n))) / rows.n if rows.are_point_sets else 1
+    return Space(rows.dim, rows.bits, form=rows.form, n_stored=n_stored, n_points=n_points)
 
 
 class _Fitter:
@@ -105,22 +106,26 @@ class _Fitter:
     def _check_kind_of_items(self, measure: Measure) -> None:
         if measure.takes_point_sets and not self._items.are_point_sets:
             raise InputError(
-                "hausdorff compares point sets: give a list of arrays, or an .npz with one array an item."
+                f"{measure.name} compares point sets: give a list of arrays, or an .npz with one array each."
             )
         suits = measure.takes_point_sets or measure.function or (measure.row and measure.row.base is RANDOM)
-        if self._items.are_point_sets and (measure.steps or not suits):
+        if self._items.are_point_sets and not suits:
             raise InputError(
-                f"{measure.name} compares vectors, but {self._items.source} holds point sets. Use hausdorff."
+                f"{measure.name} compares vectors, but {self._items.source} holds point sets. "
+                "Use hausdorff or maxsim."
             )
 
     def _after(self, space: Space, bound: BoundStep, called: str) -> Space:
         if (space, bound.name) not in self._spaces:
             form = bound.step.forms.get(space.form, Form.DENSE)
+            form = Form.DENSE if self._items.are_point_sets else form
             if space.form is not Form.DENSE and form is not space.form:
                 refuse_dense(space.dim, self._items.source, called)
             transform = bound.step.fit(self._columns_of(space), **bound.values)
             bits = 32 if bound.step.bits == 32 else min(space.bits, bound.step.bits or space.bits)
-            after = Space(transform.dim or space.dim, bits, space, bound, transform, form)
+            after = Space(
+                transform.dim or space.dim, bits, space, bound, transform, form, n_points=space.n_points
+            )
             self._spaces[space, bound.name] = self._counted(after) if form is Form.SPARSE else after
         return self._spaces[space, bound.name]
 
@@ -133,10 +138,12 @@ class _Fitter:
 
     def _columns_of(self, space: Space) -> Columns:
         def blocks() -> Iterator[Floats]:
-            for block in blocks_of(self._items, max(1, _VALUES_A_BLOCK // self._items.dim)):
-                yield block.within(space).values
+            size = max(1, int(_VALUES_A_BLOCK / self._items.dim / space.n_points))
+            for side in (block.within(space) for block in blocks_of(self._items, size)):
+                yield side.points()[0] if self._items.are_point_sets else side.values
 
-        return self._columns.setdefault(space, Columns(self._items.n, space.dim, blocks, space.bits == 1))
+        n_vectors = round(self._items.n * space.n_points)
+        return self._columns.setdefault(space, Columns(n_vectors, space.dim, blocks, space.bits == 1))
 
     def _sample(self, size: int) -> Vectors:
         return Vectors.of(self._items, draw_rows(self._items.n, size, self._seed))

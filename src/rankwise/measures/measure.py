@@ -49,7 +49,7 @@ class Measure:
 
     @property
     def takes_point_sets(self) -> bool:
-        return self.row is not None and self.row.base is bases.HAUSDORFF
+        return self.row is not None and self.row.base in (bases.HAUSDORFF, bases.MAXSIM)
 
 
 def refuse_rescoring(measure: Measure) -> None:

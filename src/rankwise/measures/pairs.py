@@ -57,6 +57,11 @@ class Side:
         return kernels.tiles.panels_of(self.values)
 
     @shared
+    def points(self) -> tuple[Floats, Ints]:
+        """Of point sets: all points, and where each set starts among them, with their number last."""
+        return np.ascontiguousarray(np.concatenate(list(self.values))), np.cumsum([0, *map(len, self.values)])
+
+    @shared
     def inverted(self) -> "kernels.sparse.Inverted":
         return kernels.sparse.inverted(self.sparse())
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.data.arrays import Array, Floats, Ints
-from rankwise.data.blocks import Bits, Block, Form, Sparse, form_of
+from rankwise.data.blocks import Bits, Block, Form, Sparse, dense, form_of
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError, Note
 from rankwise.measures import bases, extremes
@@ -35,19 +35,21 @@ class Space:
     form: Form = Form.DENSE
     n_stored: float = 0
     """For sparse rows: how many values an item has, on average."""
+    n_points: float = 1
+    """For point sets: how many vectors an item has, on average."""
 
     @property
     def bytes(self) -> int:
         if self.form is Form.SPARSE:  # A column's number with each value, or in place of a bit.
             return max(1, math.ceil(self.n_stored * (self.bits // 8 + (4 if self.dim <= 2**32 else 8))))
-        return -(-self.dim * self.bits // 8)
+        return math.ceil(self.n_points * -(-self.dim * self.bits // 8))
 
     @property
     def width(self) -> int:
         """What a row takes while it is scored, in float64 values."""
         if self.form is Form.SPARSE:
             return 2 + math.ceil(3 * self.n_stored)
-        return 2 + self.dim // 16 if self.form is Form.BITS else self.dim
+        return 2 + self.dim // 16 if self.form is Form.BITS else math.ceil(self.n_points * self.dim)
 
     def chain(self) -> list["Space"]:
         """From the vectors as given up to this space."""
@@ -203,6 +205,8 @@ class Vectors:
         before = self.within(space.parent)
         if self.are_queries and space.step.step.items_only:
             return before
+        if self.source.are_point_sets:
+            return self._point_by_point(before, space.step.name, space.transform)
         if space.step.step.refuses_zero_rows and not (filled := before.values.any(axis=1)).all():
             raise InputError(
                 f"{self.place(int(filled.argmin()))} (counted from 0) is all zeros, so hellinger, "
@@ -218,6 +222,15 @@ class Vectors:
                 f"@{space.step.name}. Scale the vectors first, for instance with @unit."
             )
         return side
+
+    def _point_by_point(self, before: Side, step: str, transform: Transform) -> Side:
+        points, edges = before.points()
+        with np.errstate(all="ignore"):
+            points = np.asarray(dense(transform.apply(points)), dtype=np.float64)
+        if not (finite := np.isfinite(points).all(axis=1)).all():
+            row = int(np.searchsorted(edges, finite.argmin(), side="right")) - 1
+            raise InputError(f"{self.place(row)} (counted from 0) has values too large for @{step}.")
+        return Side(np.fromiter(np.split(points, edges[1:-1]), dtype=object), self.rows)
 
 
 def outside_of(domain: Domain, side: Side) -> tuple[int, int, float] | None:

@@ -5,9 +5,9 @@ import numpy as np
 from rankwise.measures.catalogue import ROWS
 from rankwise.measures.measure import parse_measure
 
-# learned needs a file and hausdorff needs point sets, so they have tests of their own.
+# learned needs a file and hausdorff and maxsim point sets, so they have tests of their own.
 SPECS = [
-    *(row.name for row in ROWS if row.name not in ("learned", "hausdorff")),
+    *(row.name for row in ROWS if row.name not in ("learned", "hausdorff", "maxsim")),
     *("minkowski(p=1)", "minkowski(p=2)", "minkowski(p=inf)", "minkowski(p=0.5)", "gaussian(sigma=5)"),
     *("poly(degree=2)", "poly(degree=4)", "poly(degree=2,offset=-1)", "npoly(degree=2)", "npoly(degree=5)"),
     *("npoly(offset=0)", "npoly(degree=2,offset=0)", "l2@unit", "dot@unit", "l2@center", "l1@binary"),

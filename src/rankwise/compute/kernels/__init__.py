@@ -4,7 +4,7 @@ from importlib import import_module
 from threading import RLock
 from typing import TYPE_CHECKING
 
-_MODULES = ["bits", "formulas", "inversions", "ordering", "shortlist", "sparse", "tiles"]
+_MODULES = ["bits", "formulas", "inversions", "ordering", "sets", "shortlist", "sparse", "tiles"]
 # numba's modules import each other in circles, which two threads must not enter at once.
 _loading = RLock()
 
@@ -15,9 +15,19 @@ def are_loaded() -> bool:
 
 
 if TYPE_CHECKING:
-    from rankwise.compute.kernels import bits, formulas, inversions, ordering, shortlist, sparse, tiles
+    from rankwise.compute.kernels import bits, formulas, inversions, ordering, sets, shortlist, sparse, tiles
 
-    __all__ = ["are_loaded", "bits", "formulas", "inversions", "ordering", "shortlist", "sparse", "tiles"]
+    __all__ = [
+        "are_loaded",
+        "bits",
+        "formulas",
+        "inversions",
+        "ordering",
+        "sets",
+        "shortlist",
+        "sparse",
+        "tiles",
+    ]
 else:
 
     def __getattr__(name: str) -> object:

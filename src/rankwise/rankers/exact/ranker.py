@@ -16,7 +16,7 @@ class ExactRanker(Ranker):
     def __init__(self, name: str, model: Model, fitted: Fitted) -> None:
         self.candidate = Candidate(
             name,
-            Cost() if model.items.are_point_sets else Cost(fitted.bytes, 0, query_ms=model.query_ms),
+            Cost(fitted.bytes, 0, query_ms=model.query_ms),
             larger_is_closer=fitted.row.larger_is_closer,
             is_random=fitted.row.base is bases.RANDOM,
         )
