@@ -22,6 +22,15 @@ def test_scores_follow_the_definition_wherever_a_pair_stands(dim):
     assert (rw.scores("maxsim", queries[:0:-1], items[::-1]) == scores[:0:-1, ::-1]).all()
 
 
+@pytest.mark.parametrize("scale", [1, 1e-200, 1e-60, 1e60, 1e200])
+@pytest.mark.parametrize("gap", [0, 1e-9, 1e-7, 1e-5])
+def test_points_that_float32_cannot_tell_apart(scale, gap):
+    queries, items = sets(7, 0, 40), [scale * (points[0] + gap * points) for points in sets(30, 1, 40)]
+    np.testing.assert_allclose(
+        rw.scores("maxsim", queries, items) / scale, maxsim(queries, items) / scale, rtol=0, atol=1e-12
+    )
+
+
 @pytest.mark.parametrize("step", ["binary", "int8", "unit", "center", "dims(2)"])
 def test_a_step_treats_each_point_as_it_would_a_vector(step):
     queries, items = sets(3, 0), sets(9, 1)

@@ -178,6 +178,7 @@ def test_written_vectors_search_as_the_model_does(suffix, tmp_path):
         (np.eye(3), {"bm25": True}, "needs texts"),
         (np.eye(3), {"bm25": True, "texts": TEXTS[:3], "queries": np.eye(3)}, "queries' texts"),
         (np.eye(3), {"bm25": True, "texts": {"0": "a"}}, "lacks 2 ids"),
+        (FRAME.assign(year=range(2001, 2006)), {}, "holds texts, not vectors"),
         (FRAME, {"hybrid": True}, "need a search to build on"),
         (FRAME, {"bm25": True, "measures": "l2"}, "Measures need vectors"),
         (FRAME, {"bm25": True, "language": "englsh"}, "Did you mean 'english'"),

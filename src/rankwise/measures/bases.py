@@ -141,12 +141,20 @@ def _hausdorff(pairs: Pairs, align: str | None) -> Floats:
 
 
 @shared
-def _point_panels(queries: Side) -> Floats:
+def _point_panels(queries: Side) -> Array:
     return kernels.sets.panels_of(queries.points()[0])
 
 
+@shared
+def _rough_points(items: Side) -> Array:
+    return kernels.sets.shrunk(*items.points())
+
+
 def _maxsim(pairs: Pairs) -> Floats:
-    return kernels.sets.maxsim(_point_panels(pairs.queries), pairs.queries.points()[1], *pairs.items.points())
+    queries, items = pairs.queries, pairs.items
+    return kernels.sets.maxsim(
+        *queries.points(), _point_panels(queries), *items.points(), _rough_points(items)
+    )
 
 
 def _random(pairs: Pairs, seed: int) -> Floats:

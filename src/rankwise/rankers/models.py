@@ -59,17 +59,24 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
             hint = " If it belongs to an option, repeat the option, as in `-m cosine -m l2`."
             raise MissingFile(f"{error}{hint if collections else ''}") from None
         except InputError:
-            if holds_texts(source):
-                raise InputError(
-                    f"{source if is_path(source) else 'The data'} holds texts, not vectors. "
-                    "Give --model NAME to embed them, or --bm25 to search them by keywords."
-                ) from None
+            _refuse_texts(source)
             raise
+        # A year or a topic beside each text is no vector.
+        if collections[name].rows.dim == 1 and inputs.reading.column is None:
+            _refuse_texts(source, " For vectors of one number, give its --column.")
     tell_apart(list(collections.values()), list(collections))
     for each in collections.values():
         check_two_items(each.rows)
     _check_same_rows(list(collections.values()))
     return collections
+
+
+def _refuse_texts(source: Any, hint: str = "") -> None:
+    if holds_texts(source):
+        raise InputError(
+            f"{source if is_path(source) else 'The data'} holds texts, not vectors. "
+            f"Give --model NAME to embed them, or --bm25 to search them by keywords.{hint}"
+        ) from None
 
 
 def _read_queries(inputs: Inputs, models: Mapping[str, Collection]) -> list[Collection]:

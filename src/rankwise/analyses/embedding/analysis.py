@@ -72,6 +72,8 @@ def embed_corpus(
     id_column: str | None,
     threads: int | None,
 ) -> Embeddings:
+    if options.model is None:
+        raise InputError("Name the model that is to embed the data, with --model NAME.")
     role = {"documents": "items"}.get(role) or choice(role, "role", ("items", "queries"))
     threads = None if threads is None else whole_number(threads, "threads")
     try:
