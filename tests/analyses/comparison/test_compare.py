@@ -76,6 +76,7 @@ def test_the_json_has_its_fixed_keys():
         "measure": "cosine",
         "agreement": "same",
         "quality": None,
+        "query_ms": None,
         "bytes": 48,
         "disk_bytes": 0,
         "degree_bound": 1,
