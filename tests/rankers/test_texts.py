@@ -76,6 +76,14 @@ def test_lines_keep_their_numbers_and_an_empty_one_gets_a_note(tmp_path):
     assert [note.code for note in rw.embed(tmp_path / "a.txt", hashed).notes] == ["empty_texts"]
 
 
+def test_a_word_above_sentences_may_be_a_header(tmp_path):
+    (path := tmp_path / "a.csv").write_text("review\nripe apples\ngreen pears\n")
+    with pytest.raises(rw.InputError, match="line 1 may be a header"):
+        read_by_embed(path)
+    assert read_by_embed(path, column="review")[1] == ["ripe apples", "green pears"]
+    assert read_by_embed(path, column="1")[1] == ["review", "ripe apples", "green pears"]
+
+
 def test_titles_and_named_columns():
     table = {"title": ["Pears", "Plums"], "text": ["Pears are ripe", "Not yet"], "lead": ["x", "y"]}
     assert read_by_embed(table)[1] == ["Pears are ripe", "Plums Not yet"]

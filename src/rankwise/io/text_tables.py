@@ -151,10 +151,23 @@ def _text_columns(table: InputTable, options: ReadOptions) -> list[int]:
     if all(table.is_numeric(at) or table.holds_vectors(at) for at in range(width > 1, width)):
         raise HoldsVectors(f"{table.source} holds numbers")
     if width == 1 or (width == 2 and (not table.has_header or names.is_id(table.header[0]))):
+        _refuse_unclear_header(table, width - 1)
         return [width - 1]
     raise InputError(
         f"{table.source} has the columns {listed(table.header)}. Name the one with the texts with --column."
     )
+
+
+def _refuse_unclear_header(table: InputTable, column: int) -> None:
+    """One word above sentences, in a table's file, may be the column's name or a text."""
+    if table.has_header or suffix_of(Path(table.source)) not in (".csv", ".tsv", ".xlsx"):
+        return
+    first, *rest = table.text(column)[:100].tolist()
+    if first.isidentifier() and rest and all(" " in text for text in rest if text):
+        raise InputError(
+            f"{table.place(0)} may be a header. If it is, give --column {first!r}; "
+            f"if it is a text, --column '{column + 1}'."
+        )
 
 
 def _id_column(table: InputTable, options: ReadOptions, texts: Sequence[int]) -> int | None:
