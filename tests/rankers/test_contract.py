@@ -70,6 +70,10 @@ def rescored(world, cut_ties):
     return {"measures": ["dot@dims(1)@rescore(7,by=l1)"]}, lists
 
 
+def engine_form(world, cut_ties):
+    return {"measures": ['dot@faiss("Flat")']}, world.scores("dot")
+
+
 def run(world, cut_ties):
     lists = [reference.top(scores, 1 + query % 9) for query, scores in enumerate(world.scores("dot"))]
     names = IDS if world.queries is None else range(len(lists))
@@ -125,7 +129,7 @@ def reranked(world, cut_ties):
 
 
 # Those on texts add a candidate for each other one, so test_texts.py puts them side by side.
-SIDE_BY_SIDE = [exact, rescored, run, result_matrix, score_matrix, index]
+SIDE_BY_SIDE = [exact, rescored, engine_form, run, result_matrix, score_matrix, index]
 CASES = [*SIDE_BY_SIDE, keywords, hybrid, reranked]
 
 

@@ -8,6 +8,9 @@ Offers = dict[str, tuple[str, str]]
 
 _SHIFTED_DOT = "1 + dot; below 0, 1/(1 − dot)"
 
+LACKING = {"int8": ("pgvector",), "float16": ("Weaviate", "Elasticsearch"), "binary": ("Weaviate",)}
+"""By step: the engines that cannot store vectors so."""
+
 OFFERS: dict[str, Offers] = {
     "l1": {
         "FAISS": ("METRIC_L1", "l1"),

@@ -10,6 +10,7 @@ from rankwise.errors import InputError, unknown
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures import bases
 from rankwise.measures.catalogue import CATALOGUE
+from rankwise.measures.forms import ENGINE_STEPS, Form, parse_form
 from rankwise.measures.parameters import Values, bind
 from rankwise.measures.row import BINARY, Row
 from rankwise.measures.steps import RESCORE, STEPS, Step
@@ -46,6 +47,8 @@ class Measure:
     steps: tuple[BoundStep, ...] = ()
     rescore: Rescore | None = None
     function: Callable[..., Any] | None = None
+    form: Form | None = None
+    """How an engine stores and searches the vectors that the steps leave."""
 
     @property
     def takes_point_sets(self) -> bool:
@@ -55,6 +58,10 @@ class Measure:
 def refuse_rescoring(measure: Measure) -> None:
     if measure.rescore:
         raise InputError(f"{measure.name} gives short lists, not a score for every pair. Leave out @rescore.")
+    if form := measure.form:
+        raise InputError(
+            f"{measure.name} gives short lists, not a score for every pair. Leave out @{form.engine}."
+        )
 
 
 def parse_measure(spec: MeasureLike | Measure) -> Measure:
@@ -72,17 +79,20 @@ def parse_measure(spec: MeasureLike | Measure) -> Measure:
     row = CATALOGUE[head.name]
     values = bind(head, row.parameters)
     last = calls.pop() if calls and calls[-1].name == RESCORE.name else None
+    form = parse_form(calls.pop(), row.name) if calls and calls[-1].name in ENGINE_STEPS else None
     steps = tuple(map(_bound_step, calls))
     name = "@".join([specs.spell(row.name, values), *(step.name for step in steps)])
-    measure = Measure(name, row, values, steps)
+    measure = Measure(f"{name}@{form.step}" if form else name, row, values, steps, form=form)
     return _rescored(measure, bind(last, RESCORE.parameters)) if last else measure
 
 
 def _bound_step(call: specs.Call) -> BoundStep:
     if call.name == RESCORE.name:
         raise InputError("@rescore must be the last step, and can stand only once.")
+    if call.name in ENGINE_STEPS:
+        raise InputError(f"Only @rescore can follow @{call.name}. Put other steps before it.")
     if call.name not in STEPS:
-        raise unknown("step", call.name, [*STEPS, RESCORE.name])
+        raise unknown("step", call.name, [*STEPS, *ENGINE_STEPS, RESCORE.name])
     return BoundStep(STEPS[call.name], bind(call, STEPS[call.name].parameters))
 
 
@@ -95,6 +105,7 @@ def _rescored(measure: Measure, values: Values) -> Measure:
     by = parse_measure(values["by"] or default)
     if by.rescore:
         raise InputError("@rescore's by= cannot itself be rescored.")
+    refuse_rescoring(by)
     is_spelled = values["by"] is not None and not by.name == default == "cosine"
     spelled = {"n": values["n"], "by": by.name if is_spelled else None}
     name = f"{measure.name}@{specs.spell(RESCORE.name, spelled, unnamed='n', bare='by')}"

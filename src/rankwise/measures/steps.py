@@ -285,6 +285,9 @@ RESCORE = Suffix(
     parameters=(_N, Parameter("by", text)),
 )
 
+# Unlike @float16, it rounds the queries too, as pgvector's halfvec does.
+HALVES = replace(STEPS["float16"], name="halfvec", items_only=False)
+
 # Steps that are part of a measure's own formula.
 CENTRED_ROWS = Step(name="centred_rows", meaning="each row's mean removed", fit=_fixed(_centred_rows))
 SHARES = Step(name="shares", meaning="rows scaled to sum 1", fit=_fixed(_shares), refuses_zero_rows=True)

@@ -10,6 +10,7 @@ from rankwise.measures.measure import Measure, parse_measure
 from rankwise.measures.presets import preset_specs
 from rankwise.rankers.dataset import Dataset, Model
 from rankwise.rankers.exact.ranker import ExactRanker
+from rankwise.rankers.form import exact_part, open_form
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.ranker import Ranker, RankerGroup
 from rankwise.rankers.rescore import RescoringRanker
@@ -27,7 +28,8 @@ def open_measures(dataset: Dataset, inputs: Inputs) -> RankerGroup:
         names = [measure.name for measure in measures]
         if len(models) > 1 or (model.own_measure and len(names) == 1):
             names = [f"{model.name}:{name}" for name in names] if len(names) > 1 else [model.name]
-        some, fitting_notes = rankers_of(model, dict(zip(names, measures, strict=True)), inputs.seed)
+        named = dict(zip(names, measures, strict=True))
+        some, fitting_notes = rankers_of(model, named, inputs.seed, inputs.depth, inputs.execution.threads)
         rankers += some
         notes += fitting_notes
     noun = "measures" if len(models) == 1 else "models" if len(measures) == 1 else "models and measures"
@@ -35,26 +37,39 @@ def open_measures(dataset: Dataset, inputs: Inputs) -> RankerGroup:
     return RankerGroup(rankers, noun, notes=notes, settings=settings)
 
 
-def rankers_of(model: Model, measures: Mapping[str, Measure], seed: int) -> tuple[list[Ranker], list[Note]]:
-    """A ranker for each name, and the notes from fitting. A stage that several specs share is fitted once."""
+def rankers_of(
+    model: Model, measures: Mapping[str, Measure], seed: int, depth: int = 10, threads: int | None = None
+) -> tuple[list[Ranker], list[Note]]:
+    """A ranker for each name, and the notes from fitting. A stage that several specs share is fitted once.
+
+    `depth` and `threads` are for engines' forms: the results that a search asks for, and what it may use.
+    """
     stages = {
         name: (one.rescore.first_stage, one.rescore.by) if one.rescore else (one,)
         for name, one in measures.items()
     }
     distinct = {_identity(stage): stage for each in stages.values() for stage in each}
-    fitted = dict(zip(distinct, fit_measures(list(distinct.values()), model.items, seed), strict=True))
+    exact = [exact_part(stage) for stage in distinct.values()]
+    fitted = dict(zip(distinct, fit_measures(exact, model.items, seed), strict=True))
+    forms = {
+        key: open_form(stage, model, fitted[key], seed, threads)
+        for key, stage in distinct.items()
+        if stage.form
+    }
     rankers: list[Ranker] = []
     for name, measure in measures.items():
         first, *by = (ExactRanker(name, model, fitted[_identity(stage)]) for stage in stages[name])
-        rescore = measure.rescore
-        rankers.append(RescoringRanker(name, first, rescore.depth, by[0], measure) if rescore else first)
+        rescore, form = measure.rescore, forms.get(_identity(stages[name][0]))
+        asked = (rescore.first_stage.name, rescore.depth) if rescore else (name, depth)
+        stage = form(*asked) if form else first
+        rankers.append(RescoringRanker(name, stage, rescore.depth, by[0], measure) if rescore else stage)
     return rankers, [note for each in fitted.values() for note in each.notes]
 
 
 def _identity(measure: Measure) -> Hashable:
     """More than the name, since users may give a measure any name, even another's spec."""
     steps = tuple(step.name for step in measure.steps)
-    return measure.name, id(measure.row or measure.function), repr(measure.values), steps
+    return measure.name, id(measure.row or measure.function), repr(measure.values), steps, measure.form
 
 
 def _measures(inputs: Inputs, dataset: Dataset) -> list[Measure]:

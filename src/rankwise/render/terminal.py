@@ -13,7 +13,7 @@ from rankwise.render.tables import is_matrix, numeric_columns, text_rows
 from rankwise.render.text_table import Column, fits, table_parts
 from rankwise.render.text_tree import tree_lines
 from rankwise.render.tree import Tree
-from rankwise.render.view import Block, Dendrogram, Section, Table, Text, View
+from rankwise.render.view import Block, Code, Dendrogram, Section, Table, Text, View
 
 __all__ = ["as_text", "plain", "show"]
 
@@ -112,6 +112,8 @@ class _Page:
     def _block(self, block: Block, section: Section) -> list[Line]:
         if isinstance(block, Text):
             return self._paragraph(block.text)
+        if isinstance(block, Code):
+            return [(line, "") for line in plain(block.text).splitlines()]
         if isinstance(block, Table):
             body = list(self._table(block))
         elif isinstance(block, Dendrogram):

@@ -24,6 +24,13 @@ class Text:
     text: str
 
 
+@dataclass(frozen=True)
+class Code:
+    """To be pasted, so its lines are never wrapped or reflowed."""
+
+    text: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Chart:
     name: str
@@ -139,7 +146,7 @@ class Gallery:
     caption: str = ""
 
 
-Block = Text | Table | Heatmap | Dendrogram | Plot | Intervals | SideBySide | Gallery
+Block = Text | Code | Table | Heatmap | Dendrogram | Plot | Intervals | SideBySide | Gallery
 
 
 @dataclass(frozen=True)

@@ -60,3 +60,13 @@ def test_advice_names_the_steps():
     sentence = engine_advice("hamming@dims(64)@binary@rescore(40)").sentence
     assert "Apply @dims(64) and @binary" in sentence
     assert "Fetch 40 results, and order them by cosine" in sentence
+
+
+@pytest.mark.parametrize(
+    ("spec", "has_pgvector"), [("cosine@int8", False), ("cosine@float16", True), ('dot@faiss("SQ8")', False)]
+)
+def test_advice_names_only_engines_that_have_the_form(spec, has_pgvector):
+    advice = engine_advice(spec)
+    assert "FAISS" in advice.engines
+    assert ("pgvector" in advice.engines) == ("pgvector" in advice.sentence) == has_pgvector
+    assert [row[0] for row in advice.table.rows] == list(advice.engines)

@@ -104,10 +104,10 @@ def _rules(inputs: Inputs, agreement: AgreementOptions, degree: DegreeOptions) -
 
 def _depths(k: object, inputs: Inputs) -> list[int | None]:
     if k is None:
-        # A rescored list, a run and a search by keywords have no degree with whole lists.
+        # A rescored list, a run, an engine's form and a search by keywords have no degree with whole lists.
         options = inputs.candidates
         is_mixed = options.runs is not None and (inputs.data is not None or options.scores is not None)
-        is_mixed |= inputs.text_search.is_asked
+        is_mixed |= inputs.text_search.is_asked or any(measure.form for measure in inputs.measures)
         return [10] if is_mixed or str(options.preset).lower() == "compression" else [10, None]
     given = as_list(k.tolist() if isinstance(k, np.ndarray) else k)
     if not given:

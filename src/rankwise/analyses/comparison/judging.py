@@ -91,6 +91,7 @@ def judge_degrees(
 def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[DegreeVerdict]) -> Iterator[Note]:
     dataset, sample = lineup.dataset, lineup.dataset.query_sample
     yield from advice.rescoring_notes(lineup.candidates, dataset.n_items)
+    yield from _idealised_steps(lineup)
     if sample.n_distinct < dataset.n_queries:
         yield Note(
             "duplicate_queries",
@@ -120,6 +121,16 @@ def _disjoint_runs(lineup: Lineup, degrees: Sequence[DegreeVerdict]) -> Iterator
                 f"The ids probably do not match: {name} and {base.name} share almost no results, and "
                 "without --ids the items are numbered from 0.",
             )
+
+
+def _idealised_steps(lineup: Lineup) -> Iterator[Note]:
+    steps = (step for ranker in lineup.rankers if ranker.measure for step in ranker.measure.steps)
+    if names := sorted({f"@{step.name}" for step in steps if step.step.items_only}):
+        yield Note(
+            "idealised_steps",
+            f"{listed(names)} {'are' if len(names) > 1 else 'is'} idealised, and an engine may lose more. "
+            "`rankwise compress` tries the forms of FAISS, Qdrant and pgvector.",
+        )
 
 
 def _short_lists(lineup: Lineup, counts: ListCounts) -> Iterator[Note]:

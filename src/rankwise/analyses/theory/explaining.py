@@ -49,7 +49,7 @@ def explain_measures(
 
 def _explainable(spec: MeasureLike) -> Measure:
     measure = parse_measure(spec)
-    if measure.rescore:
+    if measure.rescore or measure.form:
         raise InputError(
             f"{measure.name} gives a short list, not a score for two items. Explain its stages one by one, "
             "or measure it with `rankwise compare`."

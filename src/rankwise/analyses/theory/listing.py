@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from rankwise import specs
 from rankwise.analyses.theory.axioms import class_of
 from rankwise.measures.catalogue import LEGEND, ROWS
+from rankwise.measures.forms import ENGINE_STEPS
 from rankwise.measures.parameters import Parameter
 from rankwise.measures.presets import PRESETS
 from rankwise.measures.row import Row
@@ -14,7 +15,7 @@ from rankwise.measures.steps import RESCORE, STEPS, Suffix
 from rankwise.render.view import Section, Table, View
 from rankwise.results import Result
 
-_STEPS = (*STEPS.values(), RESCORE)
+_STEPS = (*STEPS.values(), *ENGINE_STEPS.values(), RESCORE)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -1,0 +1,180 @@
+"""FAISS's forms: any index that its factory builds."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from rankwise.data.arrays import Array, Ints
+from rankwise.engines.forms import MOST_TRAINING_ITEMS, Feed, Index, LibraryForms, Offer, Setup
+from rankwise.errors import InputError, needs_extra
+from rankwise.measures.forms import Form
+
+# FAISS asks for 39 training items for each list of an inverted file.
+_TRAINING_ITEMS_A_LIST = 40
+
+
+def _library() -> Any:
+    with needs_extra("faiss", "FAISS"):
+        import faiss
+    return faiss
+
+
+class FaissForms(LibraryForms):
+    title = "FAISS"
+    index_remark = "An IVF or HNSW index on top takes more memory and loses more."
+
+    def version(self) -> str:
+        return str(_library().__version__)
+
+    def offers(self, dim: int) -> list[Offer]:
+        def product(width: int, suffix: str, family: str, bits: int) -> Offer:
+            parts = max(1, dim // width)
+            obstacle = f"{dim} dimensions do not divide into {parts} equal parts" if dim % parts else ""
+            return Offer(
+                f"PQ{parts}{suffix}", family, parts * bits // 8, is_slow=bits == 8, obstacle=obstacle
+            )
+
+        # Without "np", FAISS adds a slow training that only its polysemous search uses.
+        offers = [
+            *(product(width, "x4fs", "4-bit PQ", 4) for width in (16, 8, 4, 2, 1)),
+            *(Offer(f"SQ{bits}", "SQ", dim * bits // 8) for bits in (4, 6, 8)),
+            Offer("SQfp16", "SQ", 2 * dim),
+            Offer(f"RR{dim},RaBitQ", "RaBitQ", dim // 8 + 8),
+            *(Offer(f"RR{dim},RaBitQ{bits}", "RaBitQ", dim * bits // 8 + 20) for bits in (2, 3, 4, 5)),
+            *(product(width, "np", "PQ", 8) for width in (32, 16, 8, 4)),
+        ]
+        return list({offer.name: offer for offer in offers}.values())
+
+    def build(self, form: Form, feed: Feed) -> Index:
+        return _FaissIndex(form, feed)
+
+    def code(self, setup: Setup) -> str:
+        fitting, applied = setup.python_step()
+        metric = "METRIC_L2" if setup.metric == "l2" else "METRIC_INNER_PRODUCT"
+        unit = "    faiss.normalize_L2(x)\n" if setup.metric == "cosine" else ""
+        build = f"""\
+import faiss
+import numpy as np
+
+# vectors: your items, as an array of n rows and {setup.dim} columns.
+{fitting}
+def prepare(x):
+    x = np.array({applied}, dtype="float32", order="C")
+{unit}    return x
+
+index = faiss.index_factory({setup.stored_dim}, "{setup.form.name}", faiss.{metric})
+n = len(vectors)
+sample = np.random.default_rng({setup.seed}).choice(n, min(n, {MOST_TRAINING_ITEMS}), replace=False)
+index.train(prepare(vectors[np.sort(sample)]))
+for start in range(0, n, 10000):
+    index.add(prepare(vectors[start : start + 10000]))
+"""
+        if not setup.shortlist:
+            return f"""{build}
+def search(query):
+    return index.search(prepare(query[None]), {setup.k})[1][0]
+"""
+        distances = {
+            "cosine": "-(found @ query) / np.linalg.norm(found, axis=1).clip(1e-30)",
+            "dot": "-(found @ query)",
+            "l2": "np.linalg.norm(found - query, axis=1)",
+        }
+        return f"""{build}
+np.save("originals.npy", vectors)
+originals = np.load("originals.npy", mmap_mode="r")  # They stay on disk.
+
+def search(query):
+    rows = index.search(prepare(query[None]), {setup.shortlist})[1][0]
+    found = originals[rows].astype("float32")
+    distances = {distances[setup.metric]}
+    return rows[np.argsort(distances)[:{setup.k}]]
+"""
+
+
+class _FaissIndex(Index):
+    def __init__(self, form: Form, feed: Feed) -> None:
+        faiss = _library()
+        self._form, self._metric, self._threads = form, feed.metric, feed.threads
+        metric = faiss.METRIC_L2 if feed.metric == "l2" else faiss.METRIC_INNER_PRODUCT
+        with self._running(f"cannot build {form.name!r} on {feed.dim} dimensions"):
+            self._index = faiss.index_factory(feed.dim, form.name, metric)
+        with self._running(f"cannot apply the settings of @{form.step}"):
+            for name, value in form.settings:
+                faiss.ParameterSpace().set_index_parameter(self._index, name, value)
+        inner = self._index
+        while isinstance(inner, faiss.IndexPreTransform):
+            inner = faiss.downcast_index(inner.index)
+        self.is_exhaustive = isinstance(inner, faiss.IndexFlatCodes | faiss.IndexFastScan)
+        with self._running(f"cannot train {form.name!r} on {feed.n:,} items"):
+            self._train(inner, feed)
+        with self._running(f"cannot add vectors to {form.name!r}"):
+            self._fill(inner, feed)
+
+    def _train(self, inner: Any, feed: Feed) -> None:
+        if self._index.is_trained:
+            return
+        faiss = _library()
+        # FAISS would print a warning for every part of a product quantiser.
+        for trained in (inner, getattr(inner, "pq", inner)):
+            if hasattr(trained, "cp"):
+                trained.cp.min_points_per_centroid = 1
+        size = max(MOST_TRAINING_ITEMS, _TRAINING_ITEMS_A_LIST * getattr(inner, "nlist", 0))
+        # FAISS avoids BLAS on short sub-vectors, though it trains them several times as fast.
+        usual, faiss.cvar.distance_compute_blas_threshold = faiss.cvar.distance_compute_blas_threshold, 1
+        try:
+            self._index.train(self._prepared(feed.sample(size)))
+        finally:
+            faiss.cvar.distance_compute_blas_threshold = usual
+
+    def _fill(self, inner: Any, feed: Feed) -> None:
+        self.fixed_bytes = self._stored_bytes()
+        if isinstance(inner, _library().IndexFlatCodes):
+            # This reserves the room. Growing by doubling would take up to twice as much.
+            inner.codes.resize(feed.n * inner.code_size)
+            inner.codes.resize(0)
+        for block in feed.blocks():
+            self._index.add(self._prepared(block))
+        # Graphs and inverted files hold links and ids beside the codes.
+        self.bytes = (
+            inner.code_size
+            if self.is_exhaustive
+            else round((self._stored_bytes() - self.fixed_bytes) / feed.n)
+        )
+
+    def _stored_bytes(self) -> int:
+        faiss, sizes = _library(), []
+
+        def count(chunk: bytes) -> int:
+            sizes.append(len(chunk))
+            return len(chunk)
+
+        faiss.write_index(self._index, faiss.PyCallbackIOWriter(count))
+        return sum(sizes)
+
+    def search(self, queries: Array, depth: int) -> tuple[Ints, Array]:
+        with self._running(f"cannot search {self._form.name!r}"):
+            scores, rows = self._index.search(self._prepared(queries), depth)
+        return rows, -scores if self._metric == "l2" else scores
+
+    def _prepared(self, vectors: Array) -> Array:
+        if self._metric == "cosine":
+            vectors = np.array(vectors, order="C")
+            _library().normalize_L2(vectors)
+        return vectors
+
+    @contextmanager
+    def _running(self, failure: str) -> Iterator[None]:
+        faiss = _library()
+        usual = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(self._threads)
+        try:
+            yield
+        except RuntimeError as error:
+            # FAISS starts each message with a C++ function, a line of its source and a failed condition.
+            cause = re.sub(r"(?s)^Error in .*?:\d+: (Error: '.*?' failed: )?", "", str(error))
+            raise InputError(f"FAISS {failure}: {cause.strip().rstrip('.')}.") from None
+        finally:
+            faiss.omp_set_num_threads(usual)

@@ -1,0 +1,157 @@
+"""The one interface over engines' quantisers: which forms they offer, building one, and the code for it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from rankwise.data.arrays import Array, Ints
+from rankwise.measures.forms import Form
+from rankwise.measures.measure import Measure
+
+MOST_TRAINING_ITEMS = 10_000
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A form that `compress` tries, at one width."""
+
+    name: str
+    family: str
+    """Within a family, a larger form keeps more."""
+    least_bytes: int
+    """Of its codes. The real size is known once it is built."""
+    is_slow: bool = False
+    """Whether training it takes long even on few items."""
+    keeps_signs: bool = False
+    """Whether it keeps only signs, so that centring the vectors first may help."""
+    can_rescore: bool = True
+    obstacle: str = ""
+    """Why it cannot be used at this width, if that is known beforehand."""
+
+
+@dataclass(frozen=True)
+class Feed:
+    """The vectors that a form is built from, as float32."""
+
+    n: int
+    dim: int
+    metric: str
+    blocks: Callable[[], Iterator[Array]]
+    sample: Callable[[int], Array]
+    """Gives so many rows, or all, by a seeded draw."""
+    threads: int
+
+
+class Index(ABC):
+    """Vectors in an engine's form. One thread searches it at a time."""
+
+    bytes: int
+    """For each vector."""
+    fixed_bytes: int = 0
+    """For codebooks and rotations, whatever the number of vectors."""
+    is_exhaustive = True
+    """Whether a search looks at every item, so that a longer list only adds to a shorter one."""
+
+    @abstractmethod
+    def search(self, queries: Array, depth: int) -> tuple[Ints, Array]:
+        """Rows and scores, as queries × depth, larger scores first. The row -1 fills a short list."""
+
+    def close(self) -> None:  # noqa: B027
+        """Removes any temporary files."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the code for a form must do."""
+
+    measure: Measure
+    """With a form, and before it at most one of @dims, @pca and @center."""
+    dim: int
+    """Of the originals."""
+    k: int
+    seed: int
+
+    @property
+    def form(self) -> Form:
+        assert self.measure.form
+        return self.measure.form
+
+    @property
+    def metric(self) -> str:
+        assert self.measure.row
+        return self.measure.row.name
+
+    @property
+    def step(self) -> str:
+        return self.measure.steps[0].step.name if self.measure.steps else ""
+
+    @property
+    def stored_dim(self) -> int:
+        return int(self.measure.steps[0].values.get("n", self.dim)) if self.measure.steps else self.dim
+
+    @property
+    def shortlist(self) -> int:
+        """The items that are rescored; 0 for none."""
+        return self.measure.rescore.depth if self.measure.rescore else 0
+
+    def python_step(self) -> tuple[str, str]:
+        """Lines that fit the step on `vectors` and save it, and the expression that applies it to `x`."""
+        mean = 'mean = vectors.mean(axis=0, dtype="float64")\n'
+        mean += 'np.save("mean.npy", mean)  # Queries need it too.\n'
+        axes = (
+            "covariance = np.cov(vectors, rowvar=False)\n"
+            f"axes = np.linalg.eigh(covariance)[1][:, ::-1][:, :{self.stored_dim}]\n"
+            f"axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range({self.stored_dim})])\n"
+            'np.save("axes.npy", axes)\n'
+        )
+        return {
+            "": ("", "x"),
+            "dims": ("", f"x[..., :{self.stored_dim}]"),
+            "center": (mean, "x - mean"),
+            "pca": (mean + axes, "(x - mean) @ axes"),
+        }[self.step]
+
+
+class Forms(ABC):
+    """An engine's ways to store vectors."""
+
+    title: str
+    """The engine's name as its makers write it."""
+    steps: tuple[str, ...] = ("dims", "pca", "center")
+    """Those that its code can apply before a form."""
+    keeps_originals = False
+    """Whether it keeps the originals on disk even where nothing is rescored."""
+    index_remark: str
+    """What an index on top of a form adds, as a sentence."""
+
+    @abstractmethod
+    def version(self) -> str:
+        """The engine's version. It raises if the engine's extra is not installed."""
+
+    @abstractmethod
+    def offers(self, dim: int) -> list[Offer]:
+        """The forms to try. Quick families come first, since they rule out the most."""
+
+    @abstractmethod
+    def code(self, setup: Setup) -> str:
+        """What a user pastes to build the form and search it."""
+
+
+class LibraryForms(Forms):
+    """The engine itself runs in this process."""
+
+    @abstractmethod
+    def build(self, form: Form, feed: Feed) -> Index:
+        """The vectors in this form. An `InputError` says why they do not suit it."""
+
+
+class ExactForms(Forms):
+    """Each form is an exact search on rounded vectors, so the engine need not run."""
+
+    @abstractmethod
+    def as_measure(self, measure: Measure) -> Measure:
+        """The measure without a form that gives the same order."""
+
+    @abstractmethod
+    def bytes(self, form: Form, dim: int) -> int:
+        """What the engine takes for a vector."""

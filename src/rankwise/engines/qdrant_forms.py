@@ -1,0 +1,238 @@
+"""Qdrant's forms, run by Qdrant Edge: the server's own engine, in this process."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
+from typing import Any
+from weakref import finalize
+
+import numpy as np
+
+from rankwise.data.arrays import Array, Ints
+from rankwise.engines.forms import Feed, Index, LibraryForms, Offer, Setup
+from rankwise.errors import InputError, needs_extra, unknown
+from rankwise.measures.forms import Form
+
+_DISTANCES = {"cosine": "Cosine", "dot": "Dot", "l2": "Euclid"}
+_POINTS_AT_ONCE = 1_000
+
+
+@dataclass(frozen=True)
+class _Quantiser:
+    family: str
+    bits: float
+    """For each coordinate."""
+    in_edge: str = ""
+    """Its variant, as Qdrant Edge names it."""
+    in_client: str = ""
+
+
+_QUANTISERS = {
+    "turbo1": _Quantiser("turbo", 1, "Bits1", "bits1"),
+    "turbo1.5": _Quantiser("turbo", 1.5, "Bits1_5", "bits1_5"),
+    "turbo2": _Quantiser("turbo", 2, "Bits2", "bits2"),
+    "turbo4": _Quantiser("turbo", 4, "Bits4", "bits4"),
+    "turbo8": _Quantiser("turbo", 8, "Bits8", "bits8"),
+    "int8": _Quantiser("scalar", 8, "Int8", "int8"),
+    "float16": _Quantiser("datatype", 16),
+    "binary": _Quantiser("binary", 1, "OneBit", "one_bit"),
+    "binary1.5": _Quantiser("binary", 1.5, "OneAndHalfBits", "one_and_half_bits"),
+    "binary2": _Quantiser("binary", 2, "TwoBits", "two_bits"),
+    **{f"pq({n})": _Quantiser("product", 32 / n, f"X{n}", f"x{n}") for n in (64, 32, 16, 8, 4)},
+}
+# By family: the client's class, and the field that holds the variant.
+_CLIENT_CLASSES = {
+    "turbo": ("TurboQuantization", "TurboQuantQuantizationConfig", "bits"),
+    "scalar": ("ScalarQuantization", "ScalarQuantizationConfig", "type"),
+    "binary": ("BinaryQuantization", "BinaryQuantizationConfig", "encoding"),
+    "product": ("ProductQuantization", "ProductQuantizationConfig", "compression"),
+}
+_EDGE_VARIANTS = {
+    "turbo": "TurboQuantBitSize",
+    "scalar": "ScalarType",
+    "binary": "BinaryQuantizationEncoding",
+    "product": "CompressionRatio",
+}
+
+
+def _library() -> Any:
+    with needs_extra("qdrant", "Qdrant"):
+        import qdrant_edge
+    return qdrant_edge
+
+
+class QdrantForms(LibraryForms):
+    title = "Qdrant"
+    keeps_originals = True
+    index_remark = "Qdrant's HNSW index takes more memory and loses more."
+
+    def version(self) -> str:
+        _library()
+        return version("qdrant-edge-py")
+
+    def offers(self, dim: int) -> list[Offer]:
+        return [
+            Offer(
+                name,
+                each.family,
+                int(dim * each.bits / 8),
+                is_slow=each.family == "product",
+                keeps_signs=name == "binary",
+                can_rescore=each.family != "datatype",
+            )
+            for name, each in _QUANTISERS.items()
+        ]
+
+    def build(self, form: Form, feed: Feed) -> Index:
+        if form.name not in _QUANTISERS:
+            raise unknown("Qdrant form", form.name, _QUANTISERS)
+        return _Shard(_QUANTISERS[form.name], feed)
+
+    def code(self, setup: Setup) -> str:
+        (fitting, applied), quantiser = setup.python_step(), _QUANTISERS[setup.form.name]
+        distance = f'distance="{_DISTANCES[setup.metric]}"'
+        stored = [f"size={setup.stored_dim}", distance, 'datatype="float16"']
+        if quantiser.family in _CLIENT_CLASSES:
+            outer, inner, field = _CLIENT_CLASSES[quantiser.family]
+            config = f'models.{inner}(\n        {field}="{quantiser.in_client}", always_ram=True\n    )'
+            stored[2:] = ["on_disk=True", "quantization_config=quantization"]
+            fitting += f"quantization = models.{outer}(\n    {quantiser.family}={config}\n)\n"
+        joined = ",\n        ".join(stored)
+        config, vector = f"models.VectorParams(\n        {joined},\n    )", "prepare(x)"
+        rescoring = f"rescore=True, oversampling={setup.shortlist / setup.k!r}" if setup.shortlist else ""
+        query = "query=prepare(query), search_params=params"
+        if setup.step and setup.shortlist:
+            # Qdrant would rescore on what the step left, so the originals are a second vector.
+            originals = (
+                f"size={setup.dim}, {distance}, on_disk=True,\n"
+            originals += "        hnsw_config=models.HnswConfigDiff(m=0)"
+            )
+            config = f'{{"small": {config}, "original": models.VectorParams(\n        {originals},\n    )}}'
+            vector, rescoring = '{"small": prepare(x), "original": x.tolist()}', ""
+            query = (
+                'query=query.tolist(), using="original",\n        prefetch=models.Prefetch(\n'
+                f'            query=prepare(query), using="small", limit={setup.shortlist}, params=params\n        )'
+            )
+        return f"""\
+import numpy as np
+from qdrant_client import models
+
+# client: your QdrantClient. vectors: your items, as n rows and {setup.dim} columns.
+{fitting}
+def prepare(x):
+    return ({applied}).tolist()
+
+client.create_collection(
+    "items",
+    vectors_config={config},
+)
+client.upload_points("items", (
+    models.PointStruct(id=row, vector={vector})
+    for row, x in enumerate(vectors)
+))
+params = models.SearchParams(
+    quantization=models.QuantizationSearchParams({rescoring or "rescore=False"})
+)
+
+def search(query):
+    found = client.query_points(
+        "items", limit={setup.k}, {query},
+    )
+    return [point.id for point in found.points]
+""".replace("(x).tolist()", "x.tolist()")
+
+
+class _Shard(Index):
+    """A collection in a temporary folder, with no graph, so that every search is exhaustive."""
+
+    def __init__(self, quantiser: _Quantiser, feed: Feed) -> None:
+        self._threads, self._is_distance = feed.threads, feed.metric == "l2"
+        folder, config = mkdtemp(prefix="rankwise-qdrant-"), _config(quantiser, feed)
+        opened: list[Any] = []
+        # It also runs when Python exits, as after Ctrl-C.
+        self._remove = finalize(self, _remove, opened, folder)
+        try:
+            self._shard = _library().EdgeShard.create(folder, config)
+            opened.append(self._shard)
+            self._fill(feed)
+            self.bytes = _code_bytes(folder, feed) if quantiser.in_edge else 2 * feed.dim
+        except BaseException:
+            self.close()
+            raise
+
+    def _fill(self, feed: Feed) -> None:
+        edge, first = _library(), 0
+        for block in feed.blocks():
+            for start in range(0, len(block), _POINTS_AT_ONCE):
+                vectors = enumerate(block[start : start + _POINTS_AT_ONCE].tolist(), first + start)
+                self._shard.update(
+                    edge.UpdateOperation.upsert_points([edge.Point(*each) for each in vectors])
+                )
+            first += len(block)
+        self._shard.optimize()
+
+    def search(self, queries: Array, depth: int) -> tuple[Ints, Array]:
+        edge = _library()
+        params = edge.SearchParams(quantization=edge.QuantizationSearchParams(rescore=False))
+        rows, scores = np.full((len(queries), depth), -1), np.zeros((len(queries), depth))
+
+        def ask(at: int) -> None:
+            nearest = edge.Query.Nearest(queries[at].tolist())
+            points = self._shard.query(edge.QueryRequest(depth, query=nearest, params=params))
+            rows[at, : len(points)] = [point.id for point in points]
+            scores[at, : len(points)] = [point.score for point in points]
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            list(pool.map(ask, range(len(queries))))
+        if self._is_distance:
+            # Qdrant reports the root of an estimate's absolute value, which need not rise along its own list.
+            steps = np.diff(scores, axis=1, prepend=scores[:, :1])
+            scores = -(scores[:, :1] + np.abs(steps).cumsum(axis=1))
+        return rows, scores
+
+    def close(self) -> None:
+        self._remove()
+
+
+def _config(quantiser: _Quantiser, feed: Feed) -> Any:
+    edge, quantization = _library(), None
+    if quantiser.in_edge:
+        _, kind, field = _CLIENT_CLASSES[quantiser.family]
+        variant = getattr(getattr(edge, _EDGE_VARIANTS[quantiser.family]), quantiser.in_edge)
+        quantization = getattr(edge, kind)(**{field: variant})
+    return edge.EdgeConfig(
+        vectors=edge.EdgeVectorParams(
+            feed.dim,
+            getattr(edge.Distance, _DISTANCES[feed.metric]),
+            on_disk=True,
+            datatype=None if quantization else edge.VectorStorageDatatype.Float16,
+        ),
+        quantization_config=quantization,
+        hnsw_config=edge.HnswIndexConfig(
+            m=0, ef_construct=4, full_scan_threshold=10_000, max_indexing_threads=feed.threads
+        ),
+        # Qdrant quantises only segments above the threshold, which is in kilobytes.
+        optimizers=edge.EdgeOptimizersConfig(
+            default_segment_number=1, max_segment_size=1 << 40, indexing_threshold=1
+        ),
+        max_search_threads=feed.threads,
+        wal_enabled=False,
+    )
+
+
+def _code_bytes(folder: str, feed: Feed) -> int:
+    size = sum(file.stat().st_size for file in Path(folder).rglob("quantized.data"))
+    if not size:
+        raise InputError(f"Qdrant does not quantise as little as {feed.n:,} items of {feed.dim} dimensions.")
+    return round(size / feed.n)
+
+
+def _remove(opened: list[Any], folder: str) -> None:
+    try:
+        for shard in opened:
+            shard.close()
+    finally:
+        rmtree(folder, ignore_errors=True)
