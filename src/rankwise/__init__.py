@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rankwise.analyses.agreement.degree import degree
     from rankwise.analyses.scores import scores
     from rankwise.api.audit import audit
+    from rankwise.api.compression import compress
     from rankwise.api.embedding import embed
     from rankwise.api.labelled import annotation_cost, bias, clusters, learn
     from rankwise.api.perception import perceive, quality, ratings, survey
@@ -31,6 +32,7 @@ __all__ = [
     "bias",
     "clusters",
     "compare",
+    "compress",
     "degree",
     "demo",
     "embed",
@@ -57,6 +59,7 @@ _HOMES = {
     "api.similarity": ("compare", "demo", "evaluate", "explain", "search"),
     "api.audit": ("audit",),
     "api.embedding": ("embed",),
+    "api.compression": ("compress",),
     "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),
     "api.perception": ("perceive", "quality", "ratings", "survey"),
     "analyses.agreement.classes": ("quasi_classes",),

@@ -50,7 +50,7 @@ class QueryOptions:
     queries: Several = None
     """A file of query texts, or of vectors for each data file. Without it, items are drawn as queries."""
     n_queries: One = None
-    """How many items to draw as queries, or 'all'. Default: 200."""
+    """How many items to draw as queries, or 'all'. Default: 200, or 1,000 in audit and compress."""
     ids: One = None
     """A file with the items' ids, one a line. Default: the id column, or row numbers from 0."""
     query_ids: One = None
@@ -226,6 +226,22 @@ class AuditOptions:
     """A search setting that your application uses, such as hnsw.ef_search=100. Repeat it for several."""
     measure: One = None
     """The measure that you mean. Default: the index's."""
+
+
+@dataclass(frozen=True)
+class CompressionOptions:
+    engine: str = "faiss"
+    """Whose forms to try: faiss, qdrant or pgvector."""
+    measure: str | None = None
+    """cosine, dot or l2. Default: cosine, unless the file names its own."""
+    k: int = 10
+    """How many results your application asks for."""
+    target: float = 0.95
+    """The share of the exact results that a safe form is shown to find."""
+    max_rescore: int = 100
+    """The most items that may be rescored for a query; 0 for none."""
+    margin: float | None = None
+    """With ground truth: the loss of nDCG that still counts as good. Default: 0.01, or 3% if that is less."""
 
 
 def settings_of(*groups: object, **more: object) -> dict[str, Any]:

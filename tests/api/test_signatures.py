@@ -13,6 +13,7 @@ from tests.release.surface import flags
 
 OF_ONE_COMMAND = {
     "audit": options.AuditOptions,
+    "compress": options.CompressionOptions,
     "learn": options.LearningOptions,
     "clusters": options.ClusteringOptions,
     "bias": options.BiasOptions,

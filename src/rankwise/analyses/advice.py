@@ -24,8 +24,12 @@ def withheld(doubts: Sequence[Note]) -> Recommendation:
     return Recommendation(None, f"{doubts[0].message} Nothing can be recommended until that is settled.")
 
 
+def most_rescored(n_items: int) -> int:
+    return n_items // _ITEMS_A_RESCORED_ONE
+
+
 def rescores_much(candidate: Candidate, n_items: int) -> bool:
-    return candidate.cost.rescored * _ITEMS_A_RESCORED_ONE > n_items
+    return candidate.cost.rescored > most_rescored(n_items)
 
 
 def can_be_taken(candidate: Candidate, n_items: int) -> bool:

@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, 
 
 from rankwise.addresses import text_without_secrets, without_secrets
 from rankwise.cli.audit import audit
+from rankwise.cli.compression import compress
 from rankwise.cli.embedding import embed
 from rankwise.cli.help_layout import show_panel, usage_of
 from rankwise.cli.labelled import bias, clusters, learn
@@ -24,7 +25,7 @@ from rankwise.wording import ON_COMMAND_LINE, SINGULAR_FLAGS, listed
 
 COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Similarity measures": (demo, compare, evaluate, search, embed, explain, measures),
-    "Vector stores": (audit,),
+    "Vector stores": (audit, compress),
     "Labelled data": (learn, clusters, bias),
     "Image quality": (quality, survey, ratings, perceive),
 }

@@ -94,6 +94,11 @@ class Setup:
         """The items that are rescored; 0 for none."""
         return self.measure.rescore.depth if self.measure.rescore else 0
 
+    @property
+    def step_bytes(self) -> int:
+        """What the step's mean and axes take, as float64."""
+        return 8 * self.dim * {"center": 1, "pca": 1 + self.stored_dim}.get(self.step, 0)
+
     def python_step(self) -> tuple[str, str]:
         """Lines that fit the step on `vectors` and save it, and the expression that applies it to `x`."""
         mean = 'mean = vectors.mean(axis=0, dtype="float64")\n'
@@ -119,14 +124,16 @@ class Forms(ABC):
     """The engine's name as its makers write it."""
     steps: tuple[str, ...] = ("dims", "pca", "center")
     """Those that its code can apply before a form."""
-    keeps_originals = False
-    """Whether it keeps the originals on disk even where nothing is rescored."""
     index_remark: str
     """What an index on top of a form adds, as a sentence."""
 
     @abstractmethod
     def version(self) -> str:
         """The engine's version. It raises if the engine's extra is not installed."""
+
+    def keeps_originals(self, form: Form) -> bool:
+        """Whether the originals stay on disk even where nothing is rescored."""
+        return False
 
     @abstractmethod
     def offers(self, dim: int) -> list[Offer]:

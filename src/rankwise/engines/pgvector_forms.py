@@ -18,12 +18,15 @@ _EF_SEARCH = 400, 1_000
 class PgvectorForms(ExactForms):
     title = "pgvector"
     steps = ("dims", "center")
-    keeps_originals = True
     index_remark = "The HNSW index adds about 300 bytes a row and loses more."
 
     def version(self) -> str:
         """The release that the forms are tested against."""
         return "0.8"
+
+    def keeps_originals(self, form: Form) -> bool:
+        """The form is in an index, beside the table."""
+        return True
 
     def offers(self, dim: int) -> list[Offer]:
         return [

@@ -66,12 +66,14 @@ def _library() -> Any:
 
 class QdrantForms(LibraryForms):
     title = "Qdrant"
-    keeps_originals = True
     index_remark = "Qdrant's HNSW index takes more memory and loses more."
 
     def version(self) -> str:
         _library()
         return version("qdrant-edge-py")
+
+    def keeps_originals(self, form: Form) -> bool:
+        return _QUANTISERS[form.name].family != "datatype"
 
     def offers(self, dim: int) -> list[Offer]:
         return [
@@ -106,15 +108,14 @@ class QdrantForms(LibraryForms):
         query = "query=prepare(query), search_params=params"
         if setup.step and setup.shortlist:
             # Qdrant would rescore on what the step left, so the originals are a second vector.
-            originals = (
-                f"size={setup.dim}, {distance}, on_disk=True,\n"
+            originals = f"size={setup.dim}, {distance}, on_disk=True,\n"
             originals += "        hnsw_config=models.HnswConfigDiff(m=0)"
-            )
             config = f'{{"small": {config}, "original": models.VectorParams(\n        {originals},\n    )}}'
             vector, rescoring = '{"small": prepare(x), "original": x.tolist()}', ""
             query = (
                 'query=query.tolist(), using="original",\n        prefetch=models.Prefetch(\n'
-                f'            query=prepare(query), using="small", limit={setup.shortlist}, params=params\n        )'
+                f'            query=prepare(query), using="small", limit={setup.shortlist}, params=params\n'
+                "        )"
             )
         return f"""\
 import numpy as np

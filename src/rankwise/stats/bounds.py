@@ -53,19 +53,35 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
     return bounds
 
 
+def rough_bound(values: Floats, worst: float, n_tests: int = 1) -> float:
+    """About what `lower_bound` gives for one column, by a formula. No verdict may rest on it."""
+    return _expected_bound(values, worst, n_tests)(len(values))[0]
+
+
 def reaches_with(values: Floats, worst: float, floor: float, n_tests: int = 1) -> Callable[[int], bool]:
     """Whether n queries like these have an 80% chance of a `lower_bound` at or above `floor`."""
+    expected = _expected_bound(values, worst, n_tests)
+
+    def reaches(n: int) -> bool:
+        bound, error = expected(n)
+        return bool(bound - POWER * error >= floor)
+
+    return reaches
+
+
+def _expected_bound(values: Floats, worst: float, n_tests: int) -> Callable[[int], tuple[float, float]]:
+    """The `lower_bound` to expect of n queries like these, and its standard error."""
     alpha, mean, spread = ALPHA / max(1, n_tests), float(values.mean()), deviation(values)
     z, tail = NormalDist().inv_cdf(1 - alpha), -math.log(alpha) - 1
     # Rare large losses lengthen the lower tail of the weighted means, and make the spread itself uncertain.
     skew = max(0.0, -float(np.mean((values - mean) ** 3)) / spread**2) if spread else 0.0
 
-    def reaches(n: int) -> bool:
+    def expected(n: int) -> tuple[float, float]:
         error, unseen = spread / n**0.5, (mean - worst) / n
         gap = unseen + math.hypot(z * error, tail * unseen) + skew * (z * z - 1) / 3 / n
-        return bool(mean - gap - POWER * (error + z * skew / 2 / n) >= floor)
+        return float(mean - gap), error + z * skew / 2 / n
 
-    return reaches
+    return expected
 
 
 def deviation(values: Floats) -> float:

@@ -1,0 +1,1 @@
+"""The smallest form of the vectors that is safe in an engine."""

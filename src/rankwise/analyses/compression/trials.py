@@ -1,0 +1,125 @@
+"""Tries one form at a time: one search and one rescoring give its lists at every depth."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankwise.analyses.agreement.reducers import Degrees
+from rankwise.analyses.retrieval.per_query import MetricScorer
+from rankwise.compute.executor import Executor
+from rankwise.compute.fold import ListKeeper, fold
+from rankwise.compute.lists import Lists
+from rankwise.compute.request import Block, Request
+from rankwise.data.arrays import Floats, Ints
+from rankwise.data.candidate import Candidate, Cost
+from rankwise.measures.fitting import fit_measures
+from rankwise.measures.measure import Measure, parse_measure
+from rankwise.rankers.dataset import Dataset
+from rankwise.rankers.exact.ranker import ExactRanker
+from rankwise.rankers.form import FormRanker
+from rankwise.rankers.planner import Plan
+from rankwise.rankers.ranker import Ranker
+from rankwise.rankers.rescore import RescoringRanker
+from rankwise.rankers.specs import rankers_of
+
+# Rescoring is quickest on blocks that stay in the processor's cache.
+_RESCORING_MEMORY = 32 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A form at one depth. The arrays are over the queries."""
+
+    name: str
+    cost: Cost
+    fixed_bytes: int
+    recall: Floats
+    degree: float
+    quality: Floats | None
+    """Of the judged queries."""
+
+
+class Bench:
+    """A dataset with its exact results, which forms are held against."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        measure: Measure,
+        k: int,
+        seed: int,
+        executor: Executor,
+        scorer: MetricScorer | None = None,
+    ) -> None:
+        self.dataset, self._k, self._seed, self._executor, self._scorer = dataset, k, seed, executor, scorer
+        self._model, self._queries = dataset.models[0], np.arange(dataset.n_queries)
+        (fitted,) = fit_measures([measure], self._model.items, seed)
+        self._exact = ExactRanker(measure.name, self._model, fitted)
+        self._truth = self._lists(self._exact, k, cut_ties=False)
+        self.baseline = self._trial(self._exact.candidate, 0, self._truth)
+
+    def run(self, spec: str, depths: Sequence[int]) -> list[Trial]:
+        """The spec alone, and rescored at each of the ascending depths."""
+        threads = self._executor.resources.workers
+        (ranker,), _ = rankers_of(self._model, {spec: parse_measure(spec)}, self._seed, threads=threads)
+        index = ranker.built.index if isinstance(ranker, FormRanker) else None
+        try:
+            shortlists = self._lists(ranker, max([self._k, *depths]), cut_ties=True)
+        finally:
+            if index:
+                index.close()
+        found = [(ranker.candidate, shortlists), *self._rescored(ranker, shortlists, depths)]
+        return [
+            self._trial(candidate, index.fixed_bytes if index else 0, lists) for candidate, lists in found
+        ]
+
+    def _lists(self, ranker: Ranker, depth: int, *, cut_ties: bool) -> Lists:
+        plan = Plan([ranker], self.dataset.n_queries, self.dataset.dropped_items)
+        lists: Lists = fold(plan, [ListKeeper(depth, cut_ties)], self._executor, cut_ties=cut_ties)[0]
+        return lists
+
+    def _rescored(
+        self, ranker: Ranker, shortlists: Lists, depths: Sequence[int]
+    ) -> Iterator[tuple[Candidate, Lists]]:
+        if not depths:
+            return
+        specs = [parse_measure(f"{ranker.name}@rescore({depth})") for depth in depths]
+        wrappers = [
+            RescoringRanker(spec.name, ranker, depth, self._exact, spec)
+            for spec, depth in zip(specs, depths, strict=True)
+        ]
+        memory = min(_RESCORING_MEMORY, self._executor.resources.memory)
+        rescored = wrappers[-1].rank(Request(self._queries, self._k, True, memory), shortlists)
+        keys = _keys(shortlists)
+        order = np.argsort(keys)
+        first_ranks = (
+            order[np.searchsorted(keys[order], _keys(rescored))] - shortlists.offsets[rescored.owners]
+        )
+        for wrapper, depth in zip(wrappers, depths, strict=True):
+            yield wrapper.candidate, rescored.where(first_ranks < depth)
+
+    def _trial(self, candidate: Candidate, fixed_bytes: int, lists: Lists) -> Trial:
+        lists, n_items = lists.top(self._k, cut_ties=True), self.dataset.n_items
+        hits = np.bincount(lists.owners, np.isin(_keys(lists), _keys(self._truth)), len(lists))
+        degrees = Degrees(
+            candidates=[self._exact.candidate, replace(candidate, max_depth=None)],
+            n_items=self.dataset.list_length,
+            n_codes=n_items,
+            depths=[self._k],
+            pairs=[(0, 1)],
+            cut_ties=True,
+        ).reduce(Block(self._queries, (self._truth, lists)))
+        graded = self._scorer.reduce(Block(self._queries, (lists,))) if self._scorer else None
+        return Trial(
+            candidate.name,
+            candidate.cost,
+            fixed_bytes,
+            recall=hits / np.clip(self._truth.lengths, 1, self._k),
+            degree=float(degrees[:, 0, 0, 0].mean()),
+            quality=graded.values[:, 0, 0] if graded else None,
+        )
+
+
+def _keys(lists: Lists) -> Ints:
+    return lists.owners.astype(np.int64) << 32 | lists.codes

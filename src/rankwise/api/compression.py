@@ -1,0 +1,63 @@
+"""The public function on engines' compressed forms."""
+
+from typing import Any
+
+from rankwise.analyses.compression.analysis import compress_vectors
+from rankwise.analyses.compression.result import Compression
+from rankwise.options import CompressionOptions, ExecutionOptions, QueryOptions, ReadingOptions, TruthOptions
+from rankwise.rankers.inputs import Inputs
+
+
+def compress(
+    data: Any,
+    *,
+    engine: str = "faiss",
+    measure: str | None = None,
+    k: int = 10,
+    target: float = 0.95,
+    max_rescore: int = 100,
+    queries: Any = None,
+    n_queries: int | str | None = None,
+    ids: Any = None,
+    query_ids: Any = None,
+    ignore_identical_ids: bool = False,
+    qrels: Any = None,
+    labels: Any = None,
+    query_labels: Any = None,
+    margin: float | None = None,
+    column: str | None = None,
+    id_column: str | None = None,
+    features: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: str | int | None = None,
+) -> Compression:
+    """The smallest form of these vectors that is safe in an engine, with the code that sets it up.
+
+    Args:
+        data: Vectors: an array, a data frame or a path.
+        engine: "faiss", "qdrant" or "pgvector".
+        measure: "cosine", "dot" or "l2". Default: cosine, unless the file names its own.
+        k: How many results your application asks for.
+        target: The share of the exact results that a safe form is shown to find.
+        max_rescore: The most items that may be rescored for a query; 0 for none.
+        queries: Query vectors. Without them, items are drawn as queries.
+        n_queries: How many items to draw, or "all". Default: 1,000.
+        ids, query_ids: A file or a sequence of ids. Default: the id column, or row numbers from 0.
+        ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
+        qrels, labels, query_labels: Ground truth, as for `evaluate`. A form is then safe when its nDCG is
+            as good as exact search's, whatever its recall.
+        margin: The loss of nDCG that still counts as good. Default: 0.01, or 3% of exact search's if less.
+        column, id_column: The columns that hold the vectors and the ids.
+        features: For a folder of images: "color", "pixels" or "hog".
+        seed: Makes every random draw repeatable.
+        threads, memory: What the job may use, beside one form of all items. Default: all cores, and "2GB".
+    """
+    inputs = Inputs(
+        data,
+        queries=QueryOptions(queries, n_queries, ids, query_ids, ignore_identical_ids),
+        reading=ReadingOptions(column, id_column, features),
+        truth=TruthOptions(qrels=qrels, labels=labels, query_labels=query_labels),
+        execution=ExecutionOptions(seed, threads, memory),
+    )
+    return compress_vectors(inputs, CompressionOptions(engine, measure, k, target, max_rescore, margin))

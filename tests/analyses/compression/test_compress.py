@@ -1,0 +1,68 @@
+"""compress against the real engines."""
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from rankwise.engines.form_registry import FORMS
+from rankwise.engines.forms import Setup
+from rankwise.measures.measure import parse_measure
+
+RNG = np.random.default_rng(0)
+ITEMS, QUERIES = np.split((RNG.normal(size=(700, 16)) + 0.3).astype("float32"), [400])
+
+
+def results_of(spec):
+    run = rw.search(ITEMS, spec, queries=QUERIES, cut_ties=True).run
+    return [set(map(int, run[str(query)])) for query in range(len(QUERIES))]
+
+
+def overlap(lists, others):
+    return np.mean([len(set(one) & other) for one, other in zip(lists, others, strict=True)]) / 10
+
+
+@pytest.mark.parametrize("engine", ["faiss", "pgvector"])
+def test_the_smallest_safe_forms_are_taken_and_search_gives_their_recall(engine):
+    result = rw.compress(ITEMS, queries=QUERIES, engine=engine, target=0.9, threads=1).to_dict()
+    assert all(form["safe"] == (form["bound"] >= 0.9) for form in result["forms"])
+    for key, most in (("recommendation", 40), ("without_originals", 0)):
+        safe = {form["name"]: form for form in result["forms"] if form["safe"] and form["rescored"] <= most}
+        taken = safe[result[key]["measure"]]
+        assert taken["bytes"] == min(form["bytes"] for form in safe.values())
+        recall = overlap(results_of(taken["name"]), results_of("cosine"))
+        assert recall == pytest.approx(taken["recall"], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "spec", ['cosine@pca(8)@faiss("SQ4")@rescore(20)', 'l2@faiss("RR16,RaBitQ2")', 'dot@dims(8)@faiss("SQ8")']
+)
+def test_the_code_for_faiss_gives_the_forms_results(spec, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"vectors": ITEMS}
+    exec(FORMS["faiss"].code(Setup(parse_measure(spec), 16, 10, 0)), names)
+    assert overlap(map(names["search"], QUERIES), results_of(spec)) > 0.99
+
+
+@pytest.mark.filterwarnings("ignore:Local mode")
+@pytest.mark.parametrize(
+    "spec", ['cosine@qdrant("turbo1")@rescore(40)', 'l2@dims(8)@qdrant("int8")@rescore(40)']
+)
+def test_qdrants_client_takes_the_code(spec):
+    from qdrant_client import QdrantClient
+
+    names = {"vectors": ITEMS, "client": QdrantClient(":memory:")}
+    exec(FORMS["qdrant"].code(Setup(parse_measure(spec), 16, 10, 0)), names)
+    assert names["search"](ITEMS[7])[0] == 7
+
+
+def test_qdrants_int8_keeps_most_results():
+    assert 0.9 < overlap(results_of('cosine@qdrant("int8")'), results_of("cosine")) < 1
+
+
+@pytest.mark.parametrize(
+    "spec",
+    ['dot@faiss("foo")', 'dot@faiss("PQ7")', 'dot@qdrant("int4")', "dot@pgvector(int8)", "l1@faiss(SQ8)"],
+)
+def test_a_bad_form_gets_a_message(spec):
+    with pytest.raises(rw.InputError):
+        results_of(spec)
