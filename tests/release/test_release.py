@@ -34,7 +34,8 @@ def changes(released, now, tolerance=1e-9, place=""):
     """Where `now` lacks or alters something in `released`. It may have more keys and more notes."""
     if place.endswith(".notes") and released is not None:
         released, now = ({note["code"]: sorted(note) for note in notes} for notes in (released, now))
-    if place in (".steps", ".measures") and isinstance(released[0], dict):  # The catalogue may grow.
+    if place in (".steps", ".measures") and isinstance(released, list) and isinstance(released[0], dict):
+        # The catalogue may grow.
         released, now = ({row["name"]: row for row in rows} for rows in (released, now))
     if isinstance(released, dict) and isinstance(now, dict):
         for key, value in released.items():
