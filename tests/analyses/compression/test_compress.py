@@ -7,6 +7,7 @@ import rankwise as rw
 from rankwise.engines.form_registry import FORMS
 from rankwise.engines.forms import Setup
 from rankwise.measures.measure import parse_measure
+from tests.engines.stores import postgres
 
 RNG = np.random.default_rng(0)
 ITEMS, QUERIES = np.split((RNG.normal(size=(700, 16)) + 0.3).astype("float32"), [400])
@@ -66,3 +67,24 @@ def test_qdrants_int8_keeps_most_results():
 def test_a_bad_form_gets_a_message(spec):
     with pytest.raises(rw.InputError):
         results_of(spec)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    ["l2@dims(8)@pgvector(halfvec)", "dot@pgvector(halfvec)", "cosine@center@pgvector(bit)@rescore(80)"],
+)
+def test_the_sql_gives_the_forms_recall_in_postgresql(spec):
+    measure, exact = parse_measure(spec), results_of(parse_measure(spec).row.name)
+    setting_up, query = FORMS["pgvector"].code(Setup(measure, 16, 10, 0)).split("\n\n")
+    query = query.partition("\n")[2].replace("$1", "%(query)s")
+    with postgres()[1] as connection, connection.transaction(force_rollback=True):
+        connection.execute("CREATE SCHEMA forms; SET search_path = forms, public; SET enable_seqscan = off")
+        connection.execute("CREATE TABLE items (id int, embedding vector(16))")
+        with connection.cursor().copy("COPY items FROM STDIN") as copy:
+            for row, vector in enumerate(ITEMS.tolist()):
+                copy.write_row((row, str(vector)))
+        connection.execute(setting_up)
+        asked = [{"query": str(vector)} for vector in QUERIES.tolist()]
+        assert "Index Scan" in str(connection.execute(f"EXPLAIN {query}", asked[0]).fetchall())
+        found = [[row for (row,) in connection.execute(query, each)] for each in asked]
+    assert overlap(found, exact) == pytest.approx(overlap(results_of(spec), exact), abs=0.015)
