@@ -161,6 +161,12 @@ def test_a_query_that_is_dropped_takes_no_rank_in_a_hybrid():
     assert rw.search(FRAME, queries=FRAME, model=hashed, hybrid=True, ignore_identical_ids=True).run == drawn
 
 
+def test_compress_takes_a_model():
+    texts = [" ".join(f"w{n}" for n in row) for row in np.random.default_rng(0).integers(0, 99, (120, 12))]
+    ready, embedded = rw.compress(np.array(hashed(texts))), rw.compress(texts, model=hashed)
+    assert embedded.to_dict()["forms"] == ready.to_dict()["forms"]
+
+
 def test_languages():
     texts, queries = ["die Häuser", "das Auto", "cafe\u0301s"], ["Haus", "das", "cafés"]
 

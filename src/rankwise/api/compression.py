@@ -4,7 +4,14 @@ from typing import Any
 
 from rankwise.analyses.compression.analysis import compress_vectors
 from rankwise.analyses.compression.result import Compression
-from rankwise.options import CompressionOptions, ExecutionOptions, QueryOptions, ReadingOptions, TruthOptions
+from rankwise.options import (
+    CompressionOptions,
+    ExecutionOptions,
+    ModelOptions,
+    QueryOptions,
+    ReadingOptions,
+    TruthOptions,
+)
 from rankwise.rankers.inputs import Inputs
 
 
@@ -28,6 +35,11 @@ def compress(
     column: str | None = None,
     id_column: str | None = None,
     features: str | None = None,
+    model: Any = None,
+    query_prompt: str | None = None,
+    document_prompt: str | None = None,
+    trust_remote_code: bool = False,
+    cache: Any = None,
     seed: int = 0,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -50,6 +62,7 @@ def compress(
         margin: The loss of nDCG that still counts as good. Default: 0.01, or 3% of exact search's if less.
         column, id_column: The columns that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
+        model, query_prompt, document_prompt, trust_remote_code, cache: For texts or images, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use, beside one form of all items. Default: all cores, and "2GB".
     """
@@ -59,5 +72,6 @@ def compress(
         reading=ReadingOptions(column, id_column, features),
         truth=TruthOptions(qrels=qrels, labels=labels, query_labels=query_labels),
         execution=ExecutionOptions(seed, threads, memory),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
     )
     return compress_vectors(inputs, CompressionOptions(engine, measure, k, target, max_rescore, margin))

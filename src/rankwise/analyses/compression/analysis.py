@@ -76,7 +76,9 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
         names = {form.name for form in usable}
         return wording.none_safe(usable, [trial for trial in trials if trial.name in names])
 
-    settings = settings_of(options, inputs.queries, inputs.reading, data=inputs.data, seed=seed)
+    settings = settings_of(
+        options, inputs.queries, inputs.reading, inputs.models, data=inputs.data, seed=seed
+    )
     given = inputs.truth
     settings |= settings_of(qrels=given.qrels, labels=given.labels, query_labels=given.query_labels)
     return Compression(
