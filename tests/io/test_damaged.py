@@ -11,7 +11,7 @@ from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.io.collections import read_collection
 from rankwise.io.labels import read_ids, read_labels
-from rankwise.io.texts import read_texts
+from rankwise.io.texts.by_id import read_texts
 from tests.io import forms
 
 pytestmark = pytest.mark.filterwarnings("error")

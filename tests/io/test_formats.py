@@ -41,6 +41,14 @@ def test_libsvm_queries_that_use_fewer_indices_than_the_items(tmp_path, zero_bas
     assert found.run == rw.search(VECTORS, queries=queries, measure="dot").run
 
 
+def test_libsvm_with_a_hashed_width_stays_sparse(saved_as):
+    items = saved_as("items.svm", "0 5:1 2000000:2\n1 5:3\n0 77:1 2000000:4\n")
+    rows = read_collection(items).rows
+    assert (rows.dim, rows.compact.values.tolist()) == (2_000_000, [1, 2, 3, 1, 4])
+    found = rw.search(items, queries=saved_as("queries.svm", "0 5:1 2000000:1 2000001:9\n"), measure="dot")
+    assert found.run == {"0": {"2": 4, "0": 3, "1": 3}}
+
+
 def test_libsvm_shards_that_use_different_indices(saved_as, tmp_path):
     saved_as("part1.svm", "0 0:1 1:2\n")
     saved_as("part2.svm", "1 1:3 2:4\n")

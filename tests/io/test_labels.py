@@ -10,7 +10,6 @@ import pytest
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.io.labels import read_ids, read_labels
-from rankwise.io.texts import read_texts
 from tests.io import forms
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -145,47 +144,3 @@ def test_arrays_with_plain_ids_load_no_heavy_library(file, tmp_path):
     )
     command = [sys.executable, "-c", script, tmp_path / "x.npy", file("a\nb\n")]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "set()\n"
-
-
-TEXTS = {"7": "seven", "007": '"Bond, James', "b": "", "NA": "a; b"}
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("t.txt", "\n".join(TEXTS.values()) + "\n\n"),
-        ("t.tsv", "id\ttext\n" + "".join(f"{key}\t{text}\n" for key, text in reversed(TEXTS.items()))),
-        ("t.csv", pd.DataFrame(reversed(TEXTS.items()), columns=["id", "text"]).to_csv(index=False)),
-        (
-            "t.jsonl",
-            "".join(
-                json.dumps({"_id": key, "title": "", "text": TEXTS[key]}) + "\n" for key in sorted(TEXTS)
-            ),
-        ),
-    ],
-)
-def test_only_the_wanted_texts_are_kept(file, name, content):
-    assert read_texts(file(content, name), IDS, ["NA", "007"]) == {"NA": "a; b", "007": '"Bond, James'}
-
-
-def test_texts_in_memory():
-    for source in [TEXTS, list(TEXTS.values()), pd.DataFrame({"text": list(TEXTS.values())})]:
-        assert read_texts(source, IDS, ["7"]) == {"7": "seven"}
-
-
-def test_a_title_comes_before_its_text_once():
-    corpus = {"7": {"title": "Wings", "text": "On lift."}, "b": {"title": "Wings", "text": "Wings lift."}}
-    assert read_texts(corpus, IDS, ["7", "b"]) == {"7": "Wings — On lift.", "b": "Wings lift."}
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("a\nb\n", "2 texts for 4 rows"),
-        ('{"_id": "x", "text": ""}', "ids such as 'x'"),
-        ('{"a": 1}', "no `text`"),
-    ],
-)
-def test_faulty_texts(file, content, message):
-    with pytest.raises(InputError, match=message):
-        read_texts(file(content), IDS, ["7"])

@@ -11,23 +11,14 @@ from rankwise.data.ids import Ids
 from rankwise.errors import InputError, LooksLikeRun, MissingFile
 from rankwise.io.collections import read_collection
 from rankwise.io.labels import read_ids, read_labels
-from rankwise.io.runs.trec import read_qrels, read_run
-from rankwise.io.texts import read_texts
+from rankwise.io.runs.reading import read_qrels, read_run
+from rankwise.io.texts.by_id import read_texts
 from rankwise.storage import write_text
 
 pytestmark = pytest.mark.filterwarnings("error")
 VECTORS = np.random.default_rng(0).normal(size=(6, 4)).round(3)
 IDS = ["d5", "d4", "d3", "d2", "d1", "d0"]
 LABELS = ["cat", "dog"] * 3
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(name, content):
-        (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
-        return tmp_path / name
-
-    return write
 
 
 @pytest.mark.parametrize("cell", ["(28, 28)", "555 123 4567", [1, 2]])
@@ -39,14 +30,14 @@ def test_short_lists_do_not_displace_the_dimensions(cell):
     assert read_collection(frame.rename(columns={"extra": "embedding"})).rows.dim in (2, 3)
 
 
-def test_a_negative_number_in_brackets_is_no_vector(file):
+def test_a_negative_number_in_brackets_is_no_vector(saved_as):
     with pytest.raises(InputError, match=r"line 2, column b: '\(0.5\)' is not a number"):
-        read_collection(file("t.csv", "a,b,c\n1.5,(0.5),2.5\n2.5,(0.7),1.5\n3.5,0.1,0.5\n"))
+        read_collection(saved_as("t.csv", "a,b,c\n1.5,(0.5),2.5\n2.5,(0.7),1.5\n3.5,0.1,0.5\n"))
 
 
-def test_a_header_of_numbers_is_no_item_when_it_comes_again(file):
+def test_a_header_of_numbers_is_no_item_when_it_comes_again(saved_as):
     with pytest.raises(InputError, match="line 8 repeats the header"):
-        read_collection(file("t.csv", pd.DataFrame(VECTORS).to_csv(index=False) * 2))
+        read_collection(saved_as("t.csv", pd.DataFrame(VECTORS).to_csv(index=False) * 2))
 
 
 @pytest.mark.parametrize("name", ["doc_id", "number"])
@@ -61,9 +52,9 @@ def test_an_index_that_parquet_holds_as_a_range(tmp_path, name):
 
 
 @pytest.mark.parametrize("indent", [None, 0, 2])
-def test_json_documents(file, indent):
+def test_json_documents(saved_as, indent):
     def saved(content):
-        return file("t.json", json.dumps(content, indent=indent))
+        return saved_as("t.json", json.dumps(content, indent=indent))
 
     rows = VECTORS.tolist()
     for document in (dict(zip(IDS, rows, strict=True)), {"ids": IDS, "embeddings": rows}):
@@ -78,8 +69,8 @@ def test_json_documents(file, indent):
         read_collection(saved(pd.DataFrame(VECTORS).to_dict()))
 
 
-def test_json_lines_under_the_name_json(file):
-    path = file("t.json", pd.DataFrame({"e": VECTORS.tolist()}).to_json(orient="records", lines=True))
+def test_json_lines_under_the_name_json(saved_as):
+    path = saved_as("t.json", pd.DataFrame({"e": VECTORS.tolist()}).to_json(orient="records", lines=True))
     assert (read_collection(path).rows.floats() == VECTORS).all()
 
 
@@ -105,28 +96,30 @@ def test_labels_that_look_like_slips(odd, classes, noted):
         ("t.tsv", "Text\tlang\tID\n" + "".join(f"on {one}\ten\t{one}\n" for one in IDS[::-1])),
     ],
 )
-def test_texts_are_joined_by_whatever_names_their_ids(file, name, content):
-    assert read_texts(file(name, content), Ids(IDS), ["d1"]) == {"d1": "on d1"}
+def test_texts_are_joined_by_whatever_names_their_ids(saved_as, name, content):
+    assert read_texts(saved_as(name, content), Ids(IDS), ["d1"]) == {"d1": "on d1"}
 
 
 @pytest.mark.parametrize("item", ["my doc", "photo 7"])
-def test_a_space_in_an_id_does_not_make_the_rank_a_score(file, item):
+def test_a_space_in_an_id_does_not_make_the_rank_a_score(saved_as, item):
     with pytest.raises(InputError, match="line 2: an id seems to hold a space"):
-        read_run(file("run", f"q Q0 a 1 9.5 mine and more\nq Q0 {item} 2 8.5 mine\n"), "run")
+        read_run(saved_as("run", f"q Q0 a 1 9.5 mine and more\nq Q0 {item} 2 8.5 mine\n"), "run")
 
 
-def test_byte_order_marks_at_the_seams_of_joined_files(file):
-    assert read_qrels(file("qrels", "\ufeffq 0 a 1\n\ufeffq 0 b 1\n"), 10).query_keys.texts.tolist() == ["q"]
-
-
-def test_questions_and_passages_in_either_order(file):
-    assert read_qrels(file("qrels.csv", "passage,question,rel\np,q,1\n"), 10).query_keys.texts.tolist() == [
+def test_byte_order_marks_at_the_seams_of_joined_files(saved_as):
+    assert read_qrels(saved_as("qrels", "\ufeffq 0 a 1\n\ufeffq 0 b 1\n"), 10).query_keys.texts.tolist() == [
         "q"
     ]
 
 
-def test_a_file_written_again_keeps_its_permissions(file):
-    (path := file("report.html", "old")).chmod(0o600)
+def test_questions_and_passages_in_either_order(saved_as):
+    assert read_qrels(
+        saved_as("qrels.csv", "passage,question,rel\np,q,1\n"), 10
+    ).query_keys.texts.tolist() == ["q"]
+
+
+def test_a_file_written_again_keeps_its_permissions(saved_as):
+    (path := saved_as("report.html", "old")).chmod(0o600)
     write_text(path, "new")
     assert (path.read_text(), stat.S_IMODE(path.stat().st_mode)) == ("new", 0o600)
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankwise.errors import InputError
-from rankwise.io import opening, text
+from rankwise.io import decoding, opening
 from rankwise.io.tables.table import parse_table, read_table
 from tests.io import forms
 
@@ -44,18 +44,7 @@ def test_quoted_cells_come_back_as_written(rows, separator):
 )
 def test_short_and_odd_text_decodes(tmp_path, encoding, content):
     (path := tmp_path / "t.txt").write_bytes(content.encode(encoding))
-    assert text.read_text(path) == content
-    assert "".join(text.stream_lines(path)) == content
-
-
-def test_a_large_corpus_streams_as_utf8_or_is_refused(tmp_path, monkeypatch):
-    content = "日本語\n" * 20
-    monkeypatch.setattr(text, "_LARGE_BYTES", 32)
-    (path := tmp_path / "t.txt").write_bytes(content.encode("utf-8-sig"))
-    assert "".join(text.stream_lines(path)) == content
-    path.write_bytes(content.encode("utf-16"))
-    with pytest.raises(InputError, match=r"t\.txt as UTF-8 text"):
-        list(text.stream_lines(path))
+    assert decoding.read_text(path)[0] == content
 
 
 @pytest.mark.parametrize(
@@ -158,16 +147,16 @@ def test_a_workbook_with_several_sheets_needs_a_name(tmp_path):
 
 def test_limits_on_text(tmp_path, monkeypatch):
     (path := tmp_path / "t.gz").write_bytes(forms.gzip.compress(b"1\n" * 50 + b"2" * 11))
-    monkeypatch.setattr(text, "MAX_LINE_BYTES", 10)
+    monkeypatch.setattr(decoding, "MAX_LINE_BYTES", 10)
     with pytest.raises(InputError, match="line 51 is past the limit"):
-        text.read_text(path)
+        decoding.read_text(path)
     monkeypatch.setattr(opening, "MAX_LOADED_BYTES", 100)
     with pytest.raises(InputError, match="unpacked bytes are past the limit"):
-        text.read_text(path)
+        decoding.read_text(path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_empty_file_decodes_in_silence(tmp_path, caplog, encoding):
     (path := tmp_path / "t.txt").write_bytes("".encode(encoding))
-    assert text.read_text(path) == ""
+    assert decoding.read_text(path)[0] == ""
     assert not caplog.records

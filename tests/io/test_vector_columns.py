@@ -188,7 +188,7 @@ def test_sparsevec_without_a_header(saved_as):
         ("{7:1}/6", "outside its width"),
         ("{1:1,1:2}/6", "an index twice"),
         ("{1:nan}/6", "NaN"),
-        ("{1:x}/6", "something else"),
+        ("{1:x}/6", "something other"),
         ("{1:1}/7", "the width 7"),
         ("", "no sparse vector"),
     ],

@@ -92,6 +92,20 @@ def test_titles_and_named_columns():
         read_by_embed({"a": ["x y"], "b": ["y z"], "c": ["z"]})
 
 
+@pytest.mark.parametrize("numbers", [{"year": range(2001, 2006)}, {"year": 2001, "price": 1.5}])
+def test_a_few_numbers_beside_texts_are_vectors_with_a_note(numbers):
+    table = FRAME.assign(**numbers)
+    result = rw.search(table, measure="l2")
+    assert result.run == rw.search(table[list(numbers)], ids=IDS, measure="l2").run
+    (note,) = (note for note in result.notes if note.code == "unused_texts")
+    assert "bm25=True" in note.message
+    assert "unused_texts" not in [note.code for note in rw.search(table, column="year").notes]
+
+
+def test_the_only_prose_beside_numbers_is_the_texts():
+    assert read_by_embed({"review": TEXTS, "stars": [1, 2, 3, 4, 5]}) == (list("01234"), TEXTS)
+
+
 def test_a_folder_of_files_has_labels_from_its_sub_folders(tmp_path):
     files = {
         "fruit/1.txt": "ripe apples",
@@ -192,7 +206,9 @@ def test_written_vectors_search_as_the_model_does(suffix, tmp_path):
         (np.eye(3), {"bm25": True}, "needs texts"),
         (np.eye(3), {"bm25": True, "texts": TEXTS[:3], "queries": np.eye(3)}, "queries' texts"),
         (np.eye(3), {"bm25": True, "texts": {"0": "a"}}, "lacks 2 ids"),
-        (FRAME.assign(year=range(2001, 2006)), {}, "holds texts, not vectors"),
+        (FRAME.assign(embedding="AAAAPwAAgD8="), {}, "column embedding is named like vectors.* bm25=True"),
+        (FRAME.assign(x=0.5, z=[1, 2, np.nan, 4, 5]), {}, "row 2 .*column z is nan"),
+        (FRAME.join(pd.DataFrame(np.eye(5, 9))), {"hybrid": True}, "beside vectors with texts="),
         (FRAME, {"hybrid": True}, "need a search to build on"),
         (FRAME, {"bm25": True, "measures": "l2"}, "Measures need vectors"),
         (FRAME, {"bm25": True, "language": "englsh"}, "Did you mean 'english'"),

@@ -10,6 +10,7 @@ from rankwise.errors import InputError
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
+TEXT = np.dtypes.StringDType()
 
 
 def numeric(values: object, source: str) -> Array:

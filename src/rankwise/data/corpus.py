@@ -24,6 +24,8 @@ class Corpus:
     remarks: tuple[str, ...] = ()
     """For the description: "ids from `doc_id`"."""
     notes: tuple[Note, ...] = ()
+    has_numbers: bool = False
+    """Whether its table has further columns that could be meant as vectors."""
 
     def __len__(self) -> int:
         return len(self.ids)

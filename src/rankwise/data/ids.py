@@ -5,9 +5,7 @@ from copy import copy
 
 import numpy as np
 
-from rankwise.data.arrays import Array, Ints
-
-_TEXT = np.dtypes.StringDType()
+from rankwise.data.arrays import TEXT, Array, Ints
 
 
 class Ids:
@@ -16,7 +14,7 @@ class Ids:
     def __init__(self, ids: int | Sequence[str] | Array) -> None:
         """From the ids, or from the number of rows."""
         self._n_numbered = ids if isinstance(ids, int) else 0
-        self._texts = np.asarray([] if isinstance(ids, int) else ids, dtype=_TEXT)
+        self._texts = np.asarray([] if isinstance(ids, int) else ids, dtype=TEXT)
 
     def __len__(self) -> int:
         return self._n_numbered + len(self._texts)
@@ -42,7 +40,7 @@ class Ids:
     def extended(self, more: Sequence[str] | Array) -> "Ids":
         """These ids, with the same codes, and then `more`."""
         longer = copy(self)
-        longer._texts = np.concatenate([self._texts, np.asarray(more, dtype=_TEXT)])
+        longer._texts = np.concatenate([self._texts, np.asarray(more, dtype=TEXT)])
         return longer
 
     def codes(self, texts: Sequence[str]) -> Ints:

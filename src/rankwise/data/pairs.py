@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.arrays import TEXT, Array, Floats, Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import Note
 from rankwise.wording import listed
 
-_TEXT = np.dtypes.StringDType()
 _IDS_AT_ONCE = 1 << 14
 # Odd constants with about as many ones as zeros.
 _MIXERS = np.array([[0x9E3779B97F4A7C15], [0xBF58476D1CE4E5B9]], dtype=np.uint64)
@@ -37,7 +36,7 @@ class IdColumn:
             for _ in range(2):
                 hashes *= _MIXERS
                 hashes ^= hashes >> np.uint64(29)
-        return cls(ids.astype(_TEXT), hashes)
+        return cls(ids.astype(TEXT), hashes)
 
     @classmethod
     def of_texts(cls, ids: Sequence[str]) -> "IdColumn":

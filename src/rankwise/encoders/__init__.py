@@ -1,1 +1,1 @@
-"""Turns images into vectors."""
+"""Turns texts and images into vectors, and scores pairs of texts."""

@@ -22,6 +22,9 @@ _TABLES = """
     CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 """
 
+Batch = tuple[Sequence[bytes], Array, Sequence[bool]]
+"""Keys, their outputs, and whether each input was cut at the model's length."""
+
 
 def digest(content: bytes) -> bytes:
     return blake2b(content, digest_size=16).digest()
@@ -64,8 +67,8 @@ class ModelCache:
         with self._open() as database:
             database.execute("REPLACE INTO facts VALUES (?, ?)", [name, json.dumps(value)])
 
-    def find(self, keys: Sequence[bytes]) -> Iterator[tuple[Sequence[bytes], Array, Sequence[bool]]]:
-        """In batches: those of the keys that it has, their outputs, and whether each input was cut."""
+    def find(self, keys: Sequence[bytes]) -> Iterator[Batch]:
+        """The outputs of those keys that it has."""
         with self._open() as database:
             for first in range(0, len(keys), _KEYS_A_LOOKUP):
                 some = keys[first : first + _KEYS_A_LOOKUP]

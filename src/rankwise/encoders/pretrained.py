@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rankwise.data.arrays import Array
-from rankwise.encoders.cache import ModelCache, cache_folder
+from rankwise.encoders.cache import Batch, ModelCache, cache_folder
 from rankwise.encoders.hub import locate
 from rankwise.errors import InputError, needs_extra
 from rankwise.options import ModelOptions
@@ -60,29 +60,27 @@ class Pretrained:
     def outputs(self, keys: Sequence[bytes], sizes: Sequence[int], compute: Compute, label: str) -> Outputs:
         """A row for each key: from the cache, or else computed and kept at once, so that a run can resume."""
         first_rows = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
-        values, are_cut, missing = None, np.zeros(len(keys), bool), dict(first_rows)
-        n_computed = 0
+        values, are_cut, missing = np.empty((0, 1), np.float32), np.zeros(len(keys), bool), dict(first_rows)
 
-        def batches() -> Iterator[tuple[Sequence[bytes], Array, Sequence[bool]]]:
-            nonlocal n_computed
-            yield from self.cache.find(sorted(first_rows))
-            n_computed = len(missing)
-            yield from self._computed(missing, sizes, compute, label) if missing else ()
+        def fill(batches: Iterable[Batch]) -> None:
+            nonlocal values
+            for found, floats, cut in batches:
+                if not len(values):
+                    values = np.empty((len(keys), floats.shape[1]), np.float32)
+                rows = [missing.pop(key) for key in found]
+                values[rows], are_cut[rows] = floats, cut
 
-        for found, floats, cut in batches():
-            values = np.empty((len(keys), floats.shape[1]), np.float32) if values is None else values
-            rows = [missing.pop(key) for key in found]
-            values[rows], are_cut[rows] = floats, cut
-        if values is None:
-            return Outputs(np.empty((0, 1), np.float32))
-        originals = np.array([first_rows[key] for key in keys])
+        fill(self.cache.find(sorted(first_rows)))
+        if n_computed := len(missing):
+            fill(self._computed(missing, sizes, compute, label))
+        originals = np.array([first_rows[key] for key in keys], np.int64)
         copies = np.flatnonzero(originals != np.arange(len(keys)))
         values[copies] = values[originals[copies]]
         return Outputs(values, int(are_cut[originals].sum()), n_computed)
 
     def _computed(
         self, missing: dict[bytes, int], sizes: Sequence[int], compute: Compute, label: str
-    ) -> Iterator[tuple[Sequence[bytes], Array, Sequence[bool]]]:
+    ) -> Iterator[Batch]:
         # Inputs of like length go together, since a batch is padded to its longest.
         ordered = sorted(missing.items(), key=lambda entry: (-sizes[entry[1]], entry[1]))
         self.model  # noqa: B018  Loading comes before the bar, whose estimate it would spoil.
@@ -124,7 +122,7 @@ class Pretrained:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        self.model  # noqa: B018  It says so if torch is missing.
+        self.model  # noqa: B018  Loading names the extra, if torch is missing.
         import torch
 
         before = torch.get_num_threads()

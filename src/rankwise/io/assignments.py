@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rankwise.data.ids import Ids
-from rankwise.errors import InputError
+from rankwise.errors import InputError, Note
 from rankwise.io import labels
 from rankwise.io.tables import names
 from rankwise.io.tables.layout.labels import may_start_with_header, only_counts_rows
@@ -11,14 +11,16 @@ from rankwise.io.tables.table import InputTable
 from rankwise.io.tables.values import own_ids
 
 
-def common_ids(assignments: Sequence[object], given_labels: object, ids: object = None) -> Ids:
+def common_ids(
+    assignments: Sequence[object], given_labels: object, ids: object = None, notes: list[Note] | None = None
+) -> Ids:
     """The items to read the assignments and labels for: those of the first assignments, or `ids`."""
     sources = [*((source, "assignments") for source in assignments), (given_labels, "labels")]
     tables = [_with_id_column(source, what) for source, what in sources]
     keyed = [(table, column) for table, column in tables if column is not None]
     plain = [table for table, column in tables if column is None]
     if ids is not None:
-        return labels.read_ids(ids, (plain or [tables[0][0]])[0].n_rows)
+        return labels.read_ids(ids, (plain or [tables[0][0]])[0].n_rows, notes)
     if not plain:
         return Ids(own_ids(*keyed[0]))
     if not keyed and all(map(may_start_with_header, plain)):

@@ -18,23 +18,22 @@ from rankwise.io.arrays.contents import archive_contents, array_contents, stored
 from rankwise.io.arrays.libsvm import is_libsvm, libsvm_contents
 from rankwise.io.arrays.sparse import SparseRows, is_sparse
 from rankwise.io.arrays.word2vec import word2vec_contents
+from rankwise.io.decoding import read_text
 from rankwise.io.images.thumbnails import is_image, thumbnail_of
-from rankwise.io.labels import in_order_of, label_notes, read_ids, read_labels
+from rankwise.io.labels import given_for, with_ids_and_labels
 from rankwise.io.opening import (
     ARCHIVES,
     ARRAY_FILES,
     COLUMNAR_FILES,
     format_of,
-    has_known_suffix,
     is_path,
+    short_name,
     split_key,
-    without_compression,
 )
 from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.io.table_contents import columnar_contents, table_contents
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.table import parse_table, read_table
-from rankwise.io.text import text_and_notes
 from rankwise.storage import PathLike
 from rankwise.wording import counted
 
@@ -58,9 +57,7 @@ def read_collection(
     if type(source).__module__.startswith("h5py") and hasattr(source, "filename"):
         source.flush()
         source = source.filename
-    ids, labels = in_order_of(source, ids), in_order_of(source, labels)
-    label_column = labels if is_column_name(labels) else None
-    labels = None if label_column else labels
+    ids, labels, label_column = given_for(source, ids, labels)
     options = ReadOptions(
         role, column, id_column, label_column, ids is not None, labels is not None, point_sets
     )
@@ -71,27 +68,20 @@ def read_collection(
             raise InputError(
                 f"{stored.rows.source} takes labels only from a file, and no --ids or --features."
             )
-        return _with_given(stored, None, labels)
+        return _with_given(stored, None, labels, role)
     if is_path(source) and holds_images(split_key(source)[0]):
         from rankwise.io.images.folder import read_image_folder
 
         _refuse_columns(str(source), options)
         _refuse_point_sets(str(source), options)
-        return _with_given(read_image_folder(Path(source), features, threads), ids, labels)
+        return _with_given(read_image_folder(Path(source), features, threads), ids, labels, role)
     if is_path(source):
         collection = _collection(_name(source), _path_contents(source, options), role)
     else:
         collection = _collection(role, _memory_contents(source, options), role)
     if features is not None:
         raise InputError(f"--features is for a folder of images, and {collection.rows.source} is not one.")
-    return _with_given(collection, ids, labels)
-
-
-def is_column_name(labels: object) -> bool:
-    if not isinstance(labels, str):
-        return False
-    path, _ = split_key(labels)
-    return not (path.is_file() or path.is_fifo() or has_known_suffix(path))
+    return _with_given(collection, ids, labels, role)
 
 
 def holds_images(path: Path) -> bool:
@@ -99,7 +89,7 @@ def holds_images(path: Path) -> bool:
         return False
     from rankwise.io.images.files import list_images
 
-    # A plot beside shards does not make a folder of images, nor does a list of labels beside photos undo one.
+    # The majority decides, since a plot may lie beside shards, and a list of labels beside photos.
     files = len(shards.list_shards(path))
     return len(list_images(path)) >= (max(files, 2) if files else 1)
 
@@ -144,8 +134,7 @@ def _memory_contents(source: Any, options: ReadOptions) -> Contents:
 
 def _name(source: PathLike) -> str:
     path, key = split_key(source)
-    name = path.resolve().name if path.is_dir() else without_compression(path).stem
-    return f"{name}:{key}" if key else name
+    return f"{short_name(path)}:{key}" if key else short_name(path)
 
 
 def _path_contents(source: PathLike, options: ReadOptions) -> Contents:
@@ -174,12 +163,12 @@ def _file_contents(source: PathLike, options: ReadOptions) -> Contents:
 
 
 def _text_contents(path: Path, options: ReadOptions) -> Contents:
-    text, notes = text_and_notes(path)
+    text, notes = read_text(path)
     if is_libsvm(text):
         _refuse_columns(str(path), options)
         return replace(libsvm_contents(str(path), text), notes=notes)
     table = parse_table(str(path), text).with_notes(notes)
-    del text  # The vectors need its room.
+    del text  # Frees memory for the vectors.
     return table_contents(table, options)
 
 
@@ -208,20 +197,8 @@ def _collection(name: str, contents: Contents, role: str) -> Collection:
     )
 
 
-def _with_given(collection: Collection, ids: Any, labels: Any) -> Collection:
-    """The collection with the given ids and labels in place of its own."""
-
-    def described(what: str, source: Any) -> str:
-        return collection.description + (f", {what} from {Path(source).name}" if is_path(source) else "")
-
-    notes = list(collection.notes)
-    if ids is not None:
-        collection = replace(
-            collection, ids=read_ids(ids, collection.rows.n, notes), description=described("ids", ids)
-        )
-    if labels is not None:
-        given = read_labels(labels, collection.ids, notes=notes)
-        collection = replace(collection, labels=given, description=described("labels", labels))
-    if collection.labels is not None:
-        notes += label_notes(collection.labels)
-    return replace(collection, notes=tuple(notes))
+def _with_given(collection: Collection, ids: Any, labels: Any, role: str) -> Collection:
+    files = {"ids": ids, "labels": labels}
+    remarks = [f"{what} from {Path(file).name}" for what, file in files.items() if is_path(file)]
+    described = replace(collection, description=", ".join([collection.description, *remarks]))
+    return with_ids_and_labels(described, ids, labels, role)

@@ -5,27 +5,57 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from rankwise.data.arrays import Array
+from rankwise.data.collection import Collection
+from rankwise.data.corpus import Corpus
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note
 from rankwise.io.arrays.archives import Archive
 from rankwise.io.arrays.binary import BinaryFile
-from rankwise.io.opening import ARCHIVES, ARRAY_FILES, format_of, is_path, split_key
+from rankwise.io.decoding import read_text
+from rankwise.io.opening import ARCHIVES, ARRAY_FILES, format_of, has_known_suffix, is_path, split_key
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.delimited import SEPARATORS
 from rankwise.io.tables.frames import INDEX, has_default_index, is_table
 from rankwise.io.tables.layout import labels as layout
 from rankwise.io.tables.table import InputTable, parse_table, read_table
 from rankwise.io.tables.values import labels_of_column, own_ids, table_of_values
-from rankwise.io.text import text_and_notes
 from rankwise.wording import counted, listed
 
+Items = TypeVar("Items", Collection, Corpus)
 
-def read_ids(source: object, count: int, notes: list[Note] | None = None) -> Ids:
+
+def is_column_name(labels: object) -> bool:
+    if not isinstance(labels, str):
+        return False
+    path, _ = split_key(labels)
+    return not (path.is_file() or path.is_fifo() or has_known_suffix(path))
+
+
+def given_for(data: Any, ids: Any, labels: Any) -> tuple[Any, Any, str | None]:
+    """The ids and labels in the order of the data's rows; and the column's name, if `labels` is that."""
+    if is_column_name(labels):
+        return in_order_of(data, ids), None, labels
+    return in_order_of(data, ids), in_order_of(data, labels), None
+
+
+def with_ids_and_labels(items: Items, ids: Any, labels: Any, role: str) -> Items:
+    """The items with any given ids and labels in place of their own, and with the notes on those."""
+    notes = list(items.notes)
+    if ids is not None:
+        items = replace(items, ids=read_ids(ids, len(items.ids), notes, role))
+    if labels is not None:
+        items = replace(items, labels=read_labels(labels, items.ids, notes=notes))
+    if items.labels is not None:
+        notes += _label_notes(items.labels)
+    return replace(items, notes=tuple(notes))
+
+
+def read_ids(source: object, count: int, notes: list[Note] | None = None, role: str = "items") -> Ids:
     """The ids of `count` rows, in their order. A note on the file's encoding is added to `notes`."""
     table = _read(
         source,
@@ -34,7 +64,7 @@ def read_ids(source: object, count: int, notes: list[Note] | None = None) -> Ids
         lambda path, text: layout.id_list(path, text, count) or _parse(path, text),
     )
     _add_notes(table, notes)
-    named = names.id_candidates(table.header)
+    named = names.id_candidates(table.header, role)
     others = [j for j, name in enumerate(table.header) if not names.is_index(name)]
     column = (named or others or [0])[0]
     table = layout.with_row_count(table, column, count, "id")
@@ -58,7 +88,7 @@ def read_labels(
 
 def _add_notes(table: InputTable, notes: list[Note] | None) -> None:
     if notes is not None:
-        notes += [note for note in table.notes if note.code == "encoding" and note not in notes]
+        notes += [note for note in table.encoding_notes if note not in notes]
 
 
 def in_order_of(frame: Any, values: Any) -> Any:
@@ -66,8 +96,9 @@ def in_order_of(frame: Any, values: Any) -> Any:
     if not (hasattr(frame, "iloc") and hasattr(values, "iloc")) or has_default_index(frame):
         return values
     own, other = frame.index, values.index
-    is_one_column = values.shape[1:] in ((), (1,))
-    if not (is_one_column and other.is_unique and own.names == other.names and own.isin(other).all()):
+    # A wider table has its own ids to be joined by, unless it is only titles and texts.
+    lacks_ids = values.shape[1:] in ((), (1,)) or all(names.is_text(str(name)) for name in values.columns)
+    if not (lacks_ids and other.is_unique and own.names == other.names and own.isin(other).all()):
         return values
     return values.reindex(own).reset_index(drop=True)
 
@@ -86,7 +117,7 @@ def read_label_table(source: object, what: str) -> tuple[InputTable, int | None,
     return table, *layout.label_columns(table, what)
 
 
-def label_notes(labels: Array) -> Iterator[Note]:
+def _label_notes(labels: Array) -> Iterator[Note]:
     """Notes on classes that look like typing errors. They are kept: "a" beside "A" can be meant."""
     classes = sorted(set(labels.tolist()))
     first: dict[str, str] = {}
@@ -116,7 +147,7 @@ def _read(
     path, key = split_key(source)
     match kind := format_of(path):
         case "text":
-            text, notes = text_and_notes(path)
+            text, notes = read_text(path)
             return parse(path, text).with_notes(notes)
         case _ if kind in ARRAY_FILES:
             return table_of_values(str(path), BinaryFile(path, kind).values())

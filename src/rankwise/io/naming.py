@@ -8,7 +8,7 @@ from typing import Any
 
 from rankwise.addresses import Address, is_address
 from rankwise.data.collection import Collection
-from rankwise.io.opening import is_path, split_key, without_compression
+from rankwise.io.opening import is_path, short_name, split_key
 
 
 def distinct_names(sources: Sequence[object], noun: str) -> list[str]:
@@ -32,9 +32,8 @@ def _spellings(source: str | os.PathLike[str]) -> list[str]:
         address = Address.parse(source)
         return [address.table or Path(address.location.partition("?")[0]).stem, address.shown]
     path, key = split_key(source)
-    stem = path.resolve().name if path.is_dir() else without_compression(path).stem
     tails = (Path(*path.parts[-count:]).as_posix() for count in range(1, len(path.parts) + 1))
-    return [f"{name}:{key}" if key else name for name in (stem, *tails)]
+    return [f"{name}:{key}" if key else name for name in (short_name(path), *tails)]
 
 
 def named(given: Any, stem: str) -> dict[str, Any]:

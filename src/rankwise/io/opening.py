@@ -44,7 +44,7 @@ _NOT_READ = {
     rb"SQLite format 3\0": "an SQLite database, which rankwise does not read. Export the table as CSV",
     rb".{8}DUCK.\0": "a DuckDB database, which rankwise does not read. Export the table as Parquet",
     rb"PGDMP\x01|PGCOPY\n\xff": "PostgreSQL's binary output, which rankwise does not read. Export it as CSV",
-    rb"I[xwHB][A-Za-z2]{2}..\0\0": "a FAISS index, which rankwise does not read. Save its vectors as .npy",
+    rb"I[xwHB][A-Za-z2]{2}..\0\0": "a FAISS index. To read its vectors, put faiss: before its path",
     rb"Obj\x01|ORC[\0-\x08\x0a\x11]": "Avro or ORC, which rankwise does not read. Save it as Parquet",
     rb"FEA1\0": "Feather version 1, which rankwise does not read. Save it as version 2",
     rb"(RD[AX]\d\n)?X\n\0\0\0": "R's own format, which rankwise does not read. Save it as CSV or Parquet",
@@ -216,3 +216,8 @@ def format_of(path: Path) -> str:
     if kind in (*ARCHIVES, *COLUMNAR_FILES) and is_compressed(path):
         raise InputError(f"{path} is compressed, and its format is read in place. Unpack it first.")
     return kind
+
+
+def short_name(path: Path) -> str:
+    """A folder's name, or a file's without its suffixes."""
+    return path.resolve().name if path.is_dir() else without_compression(path).stem

@@ -48,7 +48,7 @@ class Contents:
     """The shape of an item before it was flattened, if it had several axes."""
     dimensions: tuple[str, ...] = ()
     """The columns' names, for one column a dimension."""
-    indexed: bool = False
+    index_counts_rows: bool = False
     """It has no ids because its saved index only counts the rows."""
     remarks: tuple[str, ...] = ()
     """For the description: "ids from `doc_id`"."""

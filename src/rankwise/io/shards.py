@@ -2,21 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from rankwise.data.arrays import Array, Ints
-from rankwise.data.blocks import Compact, stacked
-from rankwise.data.rows import Rows
+from rankwise.data.arrays import TEXT, Array
 from rankwise.errors import InputError
 from rankwise.io.arrays.open_width import OpenWidthRows, stacked_open
 from rankwise.io.opening import NoRowsError, has_known_suffix, reading, suffix_of
 from rankwise.io.read_options import Contents
+from rankwise.io.sharded_rows import ShardedRows
 from rankwise.io.stored_rows import check_shape
 from rankwise.io.tables import cells
 from rankwise.wording import counted, listed
@@ -102,7 +100,7 @@ def _check_same_columns(parts: Mapping[Path, Contents]) -> None:
         if part.rows.dim != first.rows.dim:
             fault = f"has {counted(part.rows.dim, 'dimension')}, but {first_path} has {first.rows.dim:,}"
         elif part.dimensions and first.dimensions and part.dimensions != first.dimensions:
-            fault = f"names or orders its dimensions otherwise than {first_path}"
+            fault = f"has other columns than {first_path}, or has them in another order"
         else:
             continue
         raise InputError(f"{path} {fault}. Shards must have the same columns.")
@@ -124,12 +122,14 @@ def _joined(folder: Path, parts: Sequence[Contents], names: Sequence[str]) -> Co
     )
 
 
-def _joined_ids(rows: "ShardedRows", parts: Sequence[Contents]) -> Array | None:
+def _joined_ids(rows: ShardedRows, parts: Sequence[Contents]) -> Array | None:
     own = [part.ids for part in parts]
     if all(ids is None for ids in own):
         return None
     # The first shard of a data frame saved in slices has an index that only counts its rows.
-    own[0] = np.arange(parts[0].rows.n).astype(cells.TEXT) if own[0] is None and parts[0].indexed else own[0]
+    own[0] = (
+        np.arange(parts[0].rows.n).astype(TEXT) if own[0] is None and parts[0].index_counts_rows else own[0]
+    )
     for ids, part in zip(own, parts, strict=True):
         if ids is None:
             raise InputError(f"{part.rows.source} has no ids, but other shards have. Give all of them ids.")
@@ -141,46 +141,3 @@ def _joined_ids(rows: "ShardedRows", parts: Sequence[Contents]) -> Array | None:
             "Make the ids distinct, or give --id-column 'none'."
         )
     return texts
-
-
-class ShardedRows(Rows):
-    def __init__(self, shards: Sequence[Rows], source: str) -> None:
-        self.shards = shards
-        self._starts: list[int] = np.cumsum([0] + [shard.n for shard in shards]).tolist()
-        self.n, self.dim, self.source = self._starts[-1], shards[0].dim, source
-        self.paths = tuple(path for shard in shards for path in shard.paths)
-
-    @property
-    def compact(self) -> Compact | None:
-        return self._stacked
-
-    @cached_property
-    def _stacked(self) -> Compact | None:
-        return stacked([shard.compact for shard in self.shards])
-
-    def shard_of(self, row: int) -> int:
-        return int(np.searchsorted(self._starts, row, side="right")) - 1
-
-    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Array]]:
-        stop = self.n if stop is None else stop
-        for shard, offset in zip(self.shards, self._starts, strict=False):
-            if offset < stop and start < offset + shard.n:
-                for first, block in shard.blocks(max(start - offset, 0), min(stop - offset, shard.n)):
-                    yield offset + first, block.copy()  # A view would keep its file open.
-
-    def read(self, start: int, stop: int) -> Array:
-        return np.concatenate([block for _, block in self.blocks(start, stop)] or [self.shards[0].read(0, 0)])
-
-    def take(self, rows: Ints) -> Array:
-        wanted, order = np.unique(rows, return_inverse=True)
-        groups = np.split(wanted, np.searchsorted(wanted, self._starts[1:-1]))
-        pieces = [
-            shard.take(group - offset)
-            for shard, offset, group in zip(self.shards, self._starts, groups, strict=False)
-            if group.size
-        ]
-        return np.concatenate(pieces or [self.read(0, 0)])[order]
-
-    def place(self, row: int) -> str:
-        shard = self.shard_of(row)
-        return self.shards[shard].place(row - self._starts[shard])

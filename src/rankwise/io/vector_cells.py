@@ -79,9 +79,9 @@ def _entries(cell: Any, place: str) -> tuple[Array, Array, int | None]:
             indices, values = numeric(cell["indices"], place), numeric(cell["values"], place)
             width = int(cell.get("size") or 0)
     except (ValueError, TypeError, OverflowError) as error:
-        raise InputError(f"{place} has something else than indices and numbers. Fix the row.") from error
+        raise InputError(f"{place} has something other than indices and numbers. Fix the row.") from error
     if indices.ndim != 1 or indices.shape != values.shape:
-        fault = "has not one value for each index"
+        fault = "does not have one value for each index"
     elif not 0 <= width < _MOST_INDEX or not ((indices >= 0) & (indices < (width or _MOST_INDEX))).all():
         fault = "has an index outside its width"
     elif len(np.unique(indices.astype(np.int64))) < len(indices) or (indices % 1).any():

@@ -12,10 +12,10 @@ from rankwise.compute.request import Request
 from rankwise.data.arrays import Ints
 from rankwise.data.candidate import Candidate, Cost
 from rankwise.errors import InputError, Note, needs_extra, unknown
-from rankwise.rankers.corpora import texts_of
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.ranker import Ranker, RankerGroup
+from rankwise.rankers.texts import texts_of
 
 _K1, _B = 1.2, 0.75
 _NO_LANGUAGE = "none"
@@ -49,7 +49,7 @@ class Bm25Ranker(Ranker):
 
 
 def open_bm25(dataset: Dataset, inputs: Inputs) -> RankerGroup:
-    return index_texts(dataset, inputs, "--bm25") if inputs.text_search.bm25 else RankerGroup([], "")
+    return index_texts(dataset, inputs, "--bm25") if inputs.text_search.bm25 else RankerGroup()
 
 
 def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> RankerGroup:
@@ -71,13 +71,12 @@ def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> RankerGroup:
         options = {"stopwords": list(stop_words), "stemmer": stemmer, "show_progress": False}
         return bm25s.tokenize(composed, return_ids=as_numbers, **options)
 
-    items, queries = texts_of(dataset, flag)
+    items, queries, notes = texts_of(dataset, flag)
     index, words = bm25s.BM25(k1=_K1, b=_B, method="lucene"), tokenized(items, as_numbers=True)
     if not words.vocab:
         raise InputError(f"{flag} finds no words in the texts. If they are in another column, give --column.")
     index.index(words, show_progress=False)
     terms = [index.get_tokens_ids(query) for query in tokenized(queries, as_numbers=False)]
-    lacks_stop_words = stemmer is not None and not stop_words
-    notes = [Note("no_stop_words", f"BM25 stems {language.title()}, but has no stop words for it.")]
-    ranker = Bm25Ranker(index, terms, dataset.own_items)
-    return RankerGroup([ranker], "candidates", notes=notes if lacks_stop_words else [])
+    if stemmer is not None and not stop_words:
+        notes.append(Note("no_stop_words", f"BM25 stems {language.title()}, but has no stop words for it."))
+    return RankerGroup([Bm25Ranker(index, terms, dataset.own_items)], notes=notes)

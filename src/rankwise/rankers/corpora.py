@@ -9,17 +9,13 @@ import numpy as np
 
 from rankwise.data.collection import Collection
 from rankwise.data.corpus import Corpus
-from rankwise.data.ids import Ids
 from rankwise.data.rows import ArrayRows, check_widths
 from rankwise.encoders.embedding import Embedded, given_prompts, open_encoders
 from rankwise.errors import InputError, Note
-from rankwise.io.collections import is_column_name
-from rankwise.io.corpora import beir_folder, one_source, read_corpus
-from rankwise.io.runs.trec import read_qrels
-from rankwise.io.text_tables import HoldsVectors
-from rankwise.io.texts import read_texts
+from rankwise.io.runs.reading import read_qrels
+from rankwise.io.texts.corpora import beir_folder, one_source, read_corpus
+from rankwise.io.texts.tables import HoldsVectors
 from rankwise.options import TextOptions
-from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.inputs import Inputs
 from rankwise.wording import counted, flag_of, listed
 
@@ -42,9 +38,10 @@ class Corpora:
 
     def texts(self, given: TextOptions) -> TextOptions:
         """What the report shows, and BM25 and rerankers read."""
-        own = [corpus if corpus and corpus.texts else None for corpus in (self.items, self.queries)]
+        items, queries = (each if each and each.texts else None for each in (self.items, self.queries))
         return TextOptions(
-            *(a if a is not None else b for a, b in zip(vars(given).values(), own, strict=True))
+            items if given.texts is None else given.texts,
+            queries if given.query_texts is None else given.query_texts,
         )
 
 
@@ -78,11 +75,12 @@ def read_corpora(inputs: Inputs) -> Corpora | None:
     beir = beir_folder(data)
     source = one_source(given.queries, "queries") if given.queries is not None else beir and beir.queries
     if source is None:
-        for flag, value in (("--query-ids", given.query_ids), ("--query-labels", inputs.truth.query_labels)):
-            if value is not None:
-                raise InputError(f"{flag} needs --queries: drawn queries have their items'.")
+        inputs.refuse_options_for_given_queries()
         return Corpora(items, None, None)
-    queries = _read_queries(inputs, source)
+    try:
+        queries = _read(inputs, source, "queries", given.query_ids, inputs.query_labels)
+    except HoldsVectors as error:
+        raise InputError(f"The queries must be texts or images, as the items are, but {error}.") from None
     if not (beir and beir.qrels and given.queries is None):
         return Corpora(items, queries, None)
     # BEIR's file holds the queries of all splits.
@@ -91,16 +89,6 @@ def read_corpora(inputs: Inputs) -> Corpora | None:
     if 0 < len(judged := np.unique(rows[rows < len(queries)])) < len(queries):
         queries = replace(queries.take(judged), remarks=(f"the judged ones of {len(queries):,}",))
     return Corpora(items, queries, beir.qrels)
-
-
-def _read_queries(inputs: Inputs, source: Any) -> Corpus:
-    labels = inputs.truth.query_labels
-    if labels is None and is_column_name(inputs.truth.labels):
-        labels = inputs.truth.labels
-    try:
-        return _read(inputs, source, "queries", inputs.queries.query_ids, labels)
-    except HoldsVectors as error:
-        raise InputError(f"The queries must be texts or images, as the items are, but {error}.") from None
 
 
 def _read(inputs: Inputs, source: Any, role: str, ids: Any, labels: Any) -> Corpus:
@@ -112,7 +100,7 @@ def _read(inputs: Inputs, source: Any, role: str, ids: Any, labels: Any) -> Corp
         ids=ids,
         labels=labels,
         threads=inputs.execution.threads,
-        beside_vectors=inputs.models.model is not None or role == "queries",
+        may_hold_vectors=inputs.models.model is not None or role == "queries",
     )
 
 
@@ -157,31 +145,3 @@ def _collection(name: str, corpus: Corpus, role: str, embedded: Embedded) -> Col
         encoding_ms=embedded.milliseconds,
         notes=embedded.notes,
     )
-
-
-def texts_of(dataset: Dataset, flag: str) -> tuple[list[str], list[str]]:
-    """Every item's text and every query's, for the option `flag`."""
-    given, own = dataset.texts, dataset.own_items
-    if not dataset.has_collection:
-        raise InputError(f"{flag} needs the whole collection. Give its texts as DATA.")
-    if given.texts is None:
-        raise InputError(f"{flag} needs texts. Give them as DATA, or beside vectors with --texts.")
-    if given.query_texts is None and own is None:
-        raise InputError(f"{flag} needs the queries' texts. Give them with --query-texts.")
-    items = _all_texts(given.texts, dataset.item_ids.first(dataset.n_items), "--texts")
-    if own is not None:
-        if given.query_texts is not None:
-            raise InputError("--query-texts needs --queries: drawn queries have their items' texts.")
-        return items, [items[row] for row in own]
-    return items, _all_texts(given.query_texts, dataset.query_ids, "--query-texts")
-
-
-def _all_texts(source: Any, ids: Ids, flag: str) -> list[str]:
-    if isinstance(source, Corpus):
-        return list(source.texts)
-    found = read_texts(source, ids, wanted := ids.texts())
-    if lacking := [name for name in wanted if name not in found]:
-        raise InputError(
-            f"{flag} lacks {counted(len(lacking), 'id')}: {listed(lacking, 3)}. Give every text."
-        )
-    return [found[name] for name in wanted]

@@ -20,6 +20,7 @@ from rankwise.stats.query_sample import QuerySample
 from rankwise.stats.splits import duplicate_groups
 
 _FEWEST_TO_TELL = 10
+"""Among fewer rows, ids may lack 0 and reach n by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,12 +115,12 @@ class Dataset:
 
     def admit_items(self, keys: Keys) -> Ints:
         """The items' codes. An unknown item gets a new code, so that it keeps its rank in a list."""
-        codes, self.item_ids = self._usable(keys).locate(self.item_ids, self.n_items)
+        codes, self.item_ids = self._as_matchable(keys).locate(self.item_ids, self.n_items)
         return codes
 
     def find_items(self, keys: Keys) -> Ints:
         """The items' codes, or -1."""
-        codes, _ = self._usable(keys).locate(self.item_ids, self.n_items)
+        codes, _ = self._as_matchable(keys).locate(self.item_ids, self.n_items)
         return np.where(codes < len(self.item_ids), codes, -1)
 
     def find_queries(self, keys: Keys) -> tuple[Ints, list[str]]:
@@ -129,7 +130,7 @@ class Dataset:
             places = np.minimum(np.searchsorted(self.own_items, items), self.n_queries - 1)
             found = self.own_items[places] == items
             return np.where(found, places, -1), ids.texts(items[~found])
-        codes, ids = self._usable(keys).locate(self.query_ids, self.n_queries)
+        codes, ids = self._as_matchable(keys).locate(self.query_ids, self.n_queries)
         found = codes < self.n_queries
         return np.where(found, codes, -1), ids.texts(codes[~found])
 
@@ -151,5 +152,6 @@ class Dataset:
             ),
         )
 
-    def _usable(self, keys: Keys) -> Keys:
+    def _as_matchable(self, keys: Keys) -> Keys:
+        """Without a collection there are no rows, so row numbers are taken as ids."""
         return keys if self.has_collection else keys.as_ids()

@@ -58,13 +58,13 @@ class FusionRanker(Ranker):
 
 def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -> RankerGroup:
     if not inputs.text_search.hybrid:
-        return RankerGroup([], "")
+        return RankerGroup()
     by_vectors = [each for each in others if each.measure and not each.candidate.is_random]
     if not by_vectors:
         raise InputError(
             "--hybrid joins a search by vectors with BM25. Give --model, or vectors with --texts."
         )
-    listed = [each for each in others if isinstance(each, Bm25Ranker)]
-    keywords = RankerGroup(listed, "") if listed else index_texts(dataset, inputs, "--hybrid")
+    given = [each for each in others if isinstance(each, Bm25Ranker)]
+    keywords = RankerGroup(given) if given else index_texts(dataset, inputs, "--hybrid")
     rankers = [FusionRanker(each, keywords.rankers[0], dataset) for each in by_vectors]
-    return RankerGroup(rankers, "candidates", notes=keywords.notes)
+    return RankerGroup(rankers, notes=keywords.notes)

@@ -13,9 +13,10 @@ from rankwise.data.collection import Collection
 from rankwise.data.pairs import ScoredPairs
 from rankwise.errors import InputError
 from rankwise.io.collections import read_collection
+from rankwise.io.labels import is_column_name
 from rankwise.io.naming import distinct_names, named, tell_apart
 from rankwise.io.opening import is_path
-from rankwise.io.runs.trec import read_run
+from rankwise.io.runs.reading import read_run
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures.measure import Measure, parse_measures
 from rankwise.options import (
@@ -59,6 +60,18 @@ class Inputs:
     def has_rivals(self) -> bool:
         """Whether there are candidates other than the measures."""
         return self.has_ready_results or self.text_search.is_asked
+
+    @property
+    def query_labels(self) -> Any:
+        """Those given, or else the column that labels the items."""
+        given, of_items = self.truth.query_labels, self.truth.labels
+        return of_items if given is None and is_column_name(of_items) else given
+
+    def refuse_options_for_given_queries(self) -> None:
+        """For when items stand in for the queries."""
+        for what, value in (("ids", self.queries.query_ids), ("labels", self.truth.query_labels)):
+            if value is not None:
+                raise InputError(f"--query-{what} needs --queries: drawn queries have their items' {what}.")
 
     @cached_property
     def measures(self) -> list[Measure]:

@@ -1,19 +1,23 @@
 """Reads the items and the queries under each embedding model, and checks that they belong together."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rankwise.data.collection import Collection
 from rankwise.data.rows import check_two_items, check_widths
-from rankwise.errors import InputError, LooksLikeRun, MissingFile
+from rankwise.errors import InputError, LooksLikeRun, MissingFile, Note
 from rankwise.io.arrays.open_width import in_one_space
-from rankwise.io.collections import is_column_name, read_collection
-from rankwise.io.corpora import holds_texts, is_list_of_texts
+from rankwise.io.collections import read_collection
 from rankwise.io.naming import named, tell_apart
 from rankwise.io.opening import is_path
+from rankwise.io.texts.columns import MOST_NUMBERS_BESIDE_TEXTS
+from rankwise.io.texts.corpora import as_prose, is_list_of_texts
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.rankers.inputs import Inputs
 from rankwise.wording import counted, listed
+
+_FOR_TEXTS = "Give --model NAME to embed the texts, or --bm25 to search them by keywords."
 
 
 def read_models(inputs: Inputs) -> tuple[dict[str, Collection], list[Collection]]:
@@ -44,7 +48,7 @@ def _is_one_list_of_sets(inputs: Inputs, source: object) -> bool:
 
 def _read_items(inputs: Inputs) -> dict[str, Collection]:
     if is_list_of_texts(inputs.data):
-        raise InputError("The data are texts, not vectors. Give --model NAME, or --bm25 for keywords.")
+        raise InputError(f"The data are texts, not vectors. {_FOR_TEXTS}")
     given = (
         {"items": inputs.data} if _is_one_list_of_sets(inputs, inputs.data) else named(inputs.data, "model")
     )
@@ -58,12 +62,13 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
         except MissingFile as error:
             hint = " If it belongs to an option, repeat the option, as in `-m cosine -m l2`."
             raise MissingFile(f"{error}{hint if collections else ''}") from None
-        except InputError:
-            _refuse_texts(source)
-            raise
-        # A year or a topic beside each text is no vector.
-        if collections[name].rows.dim == 1 and inputs.reading.column is None:
-            _refuse_texts(source, " For vectors of one number, give its --column.")
+        except InputError as error:
+            if not (corpus := as_prose(source)):
+                raise
+            fault = f"{source if is_path(source) else 'The data'} holds texts, not vectors."
+            raise InputError(f"{error if corpus.has_numbers else fault} {_FOR_TEXTS}") from None
+        if inputs.reading.column is None:
+            collections[name] = _with_note_on_texts(collections[name], source)
     tell_apart(list(collections.values()), list(collections))
     for each in collections.values():
         check_two_items(each.rows)
@@ -71,20 +76,21 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
     return collections
 
 
-def _refuse_texts(source: Any, hint: str = "") -> None:
-    if holds_texts(source):
-        raise InputError(
-            f"{source if is_path(source) else 'The data'} holds texts, not vectors. "
-            f"Give --model NAME to embed them, or --bm25 to search them by keywords.{hint}"
-        ) from None
+def _with_note_on_texts(collection: Collection, source: Any) -> Collection:
+    """A year or a price beside each text is seldom meant as its vector."""
+    if not (0 < len(collection.dimensions) <= MOST_NUMBERS_BESIDE_TEXTS and as_prose(source)):
+        return collection
+    message = (
+        f"{collection.rows.source}: the texts were left out, and each vector is the numbers in "
+        f"{listed(collection.dimensions)}. {_FOR_TEXTS}"
+    )
+    return replace(collection, notes=(Note("unused_texts", message), *collection.notes))
 
 
 def _read_queries(inputs: Inputs, models: Mapping[str, Collection]) -> list[Collection]:
-    options, labels = inputs.queries, inputs.truth.query_labels
+    options = inputs.queries
     if options.queries is None:
-        for flag, value in (("--query-ids", options.query_ids), ("--query-labels", labels)):
-            if value is not None:
-                raise InputError(f"{flag} needs --queries: drawn queries have their items'.")
+        inputs.refuse_options_for_given_queries()
         stored = [each.queries for each in models.values() if each.queries]
         return stored if len(stored) == len(models) else []
     is_one = len(models) == 1 and _is_one_list_of_sets(inputs, options.queries)
@@ -94,9 +100,7 @@ def _read_queries(inputs: Inputs, models: Mapping[str, Collection]) -> list[Coll
             f"There are {counted(len(models), 'collection')} but {counted(len(sources), 'set')} of "
             "queries. Give --queries once for each, in the same order."
         )
-    if labels is None and is_column_name(inputs.truth.labels):
-        labels = inputs.truth.labels
-    return [_read(inputs, source, "queries", options.query_ids, labels) for source in sources]
+    return [_read(inputs, source, "queries", options.query_ids, inputs.query_labels) for source in sources]
 
 
 def _queries_by_model(inputs: Inputs, models: Sequence[str]) -> list[Any]:

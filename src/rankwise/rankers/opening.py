@@ -13,8 +13,9 @@ from rankwise.data.ids import Ids
 from rankwise.data.pairs import IdColumn, RowNumbers, some_of
 from rankwise.data.rows import Rows, Subset, draw_rows
 from rankwise.errors import InputError, Note
-from rankwise.io.labels import labelled_ids, read_ids, read_labels
+from rankwise.io.labels import in_order_of, labelled_ids, read_ids, read_labels
 from rankwise.measures.profile import profile
+from rankwise.options import TextOptions
 from rankwise.rankers.corpora import Corpora, embed_corpora, read_corpora
 from rankwise.rankers.dataset import Dataset, Model
 from rankwise.rankers.inputs import Inputs
@@ -50,12 +51,9 @@ def _refuse_options_for_vectors(inputs: Inputs) -> None:
     given = {"measures": candidates.measures, "preset": candidates.preset, **queries, **vars(inputs.reading)}
     if inputs.models.model is not None:
         raise InputError("--model has nothing to embed. Give texts or images as DATA.")
+    allowed = ("ignore_identical_ids", *(["ids", "query_ids"] if inputs.matrix_sources else []))
     for name, value in {**given, "sample_items": inputs.sample_items}.items():
-        if (
-            value is not None
-            and name != "ignore_identical_ids"
-            and not (inputs.matrix_sources and name in ("ids", "query_ids"))
-        ):
+        if value is not None and name not in allowed:
             raise InputError(
                 f"{flag_of(name)} is for vectors, and does not apply to results that are ranked already."
             )
@@ -63,11 +61,13 @@ def _refuse_options_for_vectors(inputs: Inputs) -> None:
 
 def _from_matrices(inputs: Inputs) -> Dataset:
     first, options = next(iter(inputs.matrices.values())), inputs.queries
-    return Dataset(
-        item_ids=Ids(first.rows.dim) if options.ids is None else read_ids(options.ids, first.rows.dim),
-        query_ids=first.ids if options.query_ids is None else read_ids(options.query_ids, first.rows.n),
-        collection_size=first.rows.dim,
-    )
+    item_ids, query_ids = Ids(first.rows.dim), first.ids
+    notes: list[Note] = []
+    if options.ids is not None:
+        item_ids = read_ids(options.ids, len(item_ids), notes)
+    if options.query_ids is not None:
+        query_ids = read_ids(options.query_ids, len(query_ids), notes, "queries")
+    return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=len(item_ids), notes=tuple(notes))
 
 
 def _from_runs(inputs: Inputs) -> Dataset:
@@ -112,7 +112,7 @@ def _for_keywords(inputs: Inputs, corpora: Corpora) -> Dataset:
         raise InputError(f"Measures need vectors, and {items.source} holds none. Give --model NAME.")
     if not (inputs.text_search.bm25 or inputs.has_ready_results):
         raise InputError("--hybrid and --rerank need a search to build on. Give --model NAME or --bm25.")
-    own = None if queries else _stand_ins(inputs, items.ids)
+    own = None if queries else _rows_as_queries(inputs, items.ids)
     return Dataset(
         item_ids=items.ids,
         query_ids=queries.ids if queries else items.ids.take(np.asarray(own)),
@@ -128,7 +128,7 @@ def _from_vectors(
     inputs: Inputs, executor: Executor, collections: Mapping[str, Collection], asked: Sequence[Collection]
 ) -> Dataset:
     first = next(iter(collections.values()))
-    own = None if asked else _stand_ins(inputs, first.ids)
+    own = None if asked else _rows_as_queries(inputs, first.ids)
     # This pass also refuses a NaN, before any long work.
     profiles = [profile(_to_profile(each.rows, inputs), executor) for each in collections.values()]
     labels = next((each.labels for each in collections.values() if each.labels is not None), None)
@@ -140,7 +140,10 @@ def _from_vectors(
         own_items=own,
         labels=labels,
         query_labels=asked[0].labels if asked else None if labels is None else labels[own],
-        texts=inputs.texts,
+        texts=TextOptions(
+            in_order_of(inputs.data, inputs.texts.texts),
+            in_order_of(inputs.queries.queries, inputs.texts.query_texts),
+        ),
         models=tuple(
             Model(name, each.rows, asked[at].rows if own is None else _subset(each.rows, own), own)
             for at, (name, each) in enumerate(collections.items())
@@ -154,7 +157,7 @@ def _from_vectors(
     )
 
 
-def _stand_ins(inputs: Inputs, item_ids: Ids) -> Ints:
+def _rows_as_queries(inputs: Inputs, item_ids: Ids) -> Ints:
     """The rows that serve as queries, ascending: those that the runs answer, or else a draw."""
     n_queries, n_items = inputs.queries.n_queries, len(item_ids)
     if not inputs.runs:

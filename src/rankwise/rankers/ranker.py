@@ -66,8 +66,8 @@ class Ranker(ABC):
 class RankerGroup:
     """The rankers that one option asks for."""
 
-    rankers: Sequence[Ranker]
-    noun: str
+    rankers: Sequence[Ranker] = ()
+    noun: str = "candidates"
     """What they are, in the plural."""
     description: str = ""
     notes: Sequence[Note] = ()

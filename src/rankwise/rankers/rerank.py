@@ -13,11 +13,11 @@ from rankwise.compute.request import Request
 from rankwise.data.candidate import Candidate
 from rankwise.encoders.cross_encoder import open_scorer
 from rankwise.errors import InputError, Note
-from rankwise.rankers.corpora import texts_of
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.planner import Plan
 from rankwise.rankers.ranker import Ranker, RankerGroup
+from rankwise.rankers.texts import texts_of
 
 
 class RerankedRanker(Ranker):
@@ -38,10 +38,10 @@ class RerankedRanker(Ranker):
 
 def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -> RankerGroup:
     if inputs.text_search.rerank is None:
-        return RankerGroup([], "")
+        return RankerGroup()
     depth = whole_number(inputs.text_search.rerank_depth, "rerank_depth")
     scorer = open_scorer(inputs.text_search.rerank, inputs.models, inputs.execution.threads)
-    items, queries = texts_of(dataset, "--rerank")
+    items, queries, notes = texts_of(dataset, "--rerank")
     stages = [each for each in others if not each.candidate.is_random]
     tops = [_top(stage, depth, dataset, inputs) for stage in stages]
     # Candidates share many of their results, and each pair is scored once.
@@ -59,11 +59,10 @@ def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -
     for stage, top, pairs in zip(stages, tops, entries, strict=True):
         lists = Lists.from_entries(len(top), top.owners, top.codes, scores[np.searchsorted(distinct, pairs)])
         rankers.append(RerankedRanker(stage, lists, depth, milliseconds))
-    cut = (
-        f"The reranker cuts {outputs.n_cut:,} of its {len(distinct):,} pairs of query and text at its length."
-    )
-    notes = [Note("cut_texts", cut)] if outputs.n_cut else []
-    return RankerGroup(rankers, "candidates", f"the top {depth:,} reranked by {scorer.name}", notes)
+    if outputs.n_cut:
+        some = f"{outputs.n_cut:,} of the {len(distinct):,} pairs of query and text"
+        notes.append(Note("cut_texts", f"The reranker reads only the start of {some}, which are too long."))
+    return RankerGroup(rankers, description=f"the top {depth:,} reranked by {scorer.name}", notes=notes)
 
 
 def _top(stage: Ranker, depth: int, dataset: Dataset, inputs: Inputs) -> Lists:

@@ -40,15 +40,15 @@ def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
     rankers, notes = [], []
     for (name, run), items in zip(inputs.runs.items(), _item_codes(dataset, inputs), strict=True):
         query_codes, unknown_queries = dataset.find_queries(run.query_keys)
-        _refuse_strangers(dataset, run, query_codes, items)
+        _refuse_unmatched_ids(dataset, run, query_codes, items)
         lists = _sorted(dataset.n_queries, query_codes[run.queries], items, run.values)
         if inputs.queries.n_queries is not None and dataset.own_items is not None:
             unknown_queries = []  # They were not drawn.
-        notes += [*run.notes, *_unknown_ids(dataset, name, lists, unknown_queries)]
+        notes += [*run.notes, *_unknown_id_notes(dataset, name, lists, unknown_queries)]
         notes += doubts_about_ids(dataset, run, name)
         if dataset.own_items is not None:
             others = lists.codes != dataset.own_items[lists.owners]
-            notes += _own_items(name, int((~others).sum())) if dataset.has_collection else ()
+            notes += _own_item_notes(name, int((~others).sum())) if dataset.has_collection else ()
             lists = lists.where(others)
         is_whole = _lists_every_item(dataset, lists) and not inputs.queries.ignore_identical_ids
         rankers.append(RunRanker(name, lists, inputs.run_sources[name], is_whole))
@@ -61,7 +61,7 @@ def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
 
 
 def doubts_about_ids(dataset: Dataset, pairs: ScoredPairs, name: str) -> Iterator[Note]:
-    """Of a run or of judgments that plainly count from 1."""
+    """A note if a run or judgments plainly count from 1, while the data's rows count from 0."""
     options = {
         "--ids": dataset.counts_from_one(pairs.items),
         "--query-ids": dataset.counts_from_one(pairs.query_keys, of_queries=True),
@@ -105,7 +105,7 @@ def _sorted(n_queries: int, queries: Ints, items: Ints, scores: Floats) -> Lists
     return Lists(offsets_of(np.bincount(queries, minlength=n_queries)), items.astype(np.int32), scores)
 
 
-def _refuse_strangers(dataset: Dataset, run: ScoredPairs, queries: Ints, items: Ints) -> None:
+def _refuse_unmatched_ids(dataset: Dataset, run: ScoredPairs, queries: Ints, items: Ints) -> None:
     numbered = dataset.has_collection and isinstance(run.query_keys, RowNumbers)
     if numbered and dataset.own_items is None and len(queries) != dataset.n_queries:
         raise InputError(
@@ -134,7 +134,7 @@ def _refuse_disjoint(runs: Sequence[ScoredPairs], answered: Sequence[Array]) -> 
             )
 
 
-def _unknown_ids(dataset: Dataset, name: str, lists: Lists, queries: Sequence[str]) -> Iterator[Note]:
+def _unknown_id_notes(dataset: Dataset, name: str, lists: Lists, queries: Sequence[str]) -> Iterator[Note]:
     if (unknown := lists.codes[lists.codes >= dataset.n_items]).size:
         ids = dataset.item_ids.texts(np.unique(unknown))
         hint = " Without --ids, ids are row numbers from 0." if dataset.item_ids.are_row_numbers else ""
@@ -154,7 +154,7 @@ def _unknown_ids(dataset: Dataset, name: str, lists: Lists, queries: Sequence[st
         )
 
 
-def _own_items(name: str, count: int) -> Iterator[Note]:
+def _own_item_notes(name: str, count: int) -> Iterator[Note]:
     if count:
         yield Note(
             "own_items",

@@ -6,7 +6,7 @@ import pytrec_eval
 from scipy.spatial.distance import cdist
 
 import rankwise as rw
-from rankwise.io.runs.trec import read_run
+from rankwise.io.runs.reading import read_run
 
 
 @pytest.fixture

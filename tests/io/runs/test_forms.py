@@ -8,7 +8,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.errors import InputError
-from rankwise.io.runs.trec import read_qrels, read_run
+from rankwise.io.runs.reading import read_qrels, read_run
 
 QRELS = {"11": {"502": 1}}
 RUN = {"11": {"501": 0.9, "502": 0.4}}

@@ -13,7 +13,7 @@ from rankwise.compute.executor import local_executor
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import IdColumn
 from rankwise.io.runs import lines as trec_lines
-from rankwise.io.runs.trec import read_qrels, read_run
+from rankwise.io.runs.reading import read_qrels, read_run
 from rankwise.options import CandidateOptions
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import open_lineup

@@ -8,7 +8,8 @@ import numpy as np
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
-from rankwise.io.texts import read_texts
+from rankwise.errors import Note
+from rankwise.io.texts.by_id import read_texts
 from rankwise.rankers.dataset import Dataset
 from rankwise.render.view import Block, Card, SideBySide, Text
 from rankwise.wording import counted
@@ -51,6 +52,7 @@ class Captions:
     texts: Mapping[str, str] = field(default_factory=dict)
     thumbnail_rows: Ints | None = None
     """For queries drawn from the items: the row that has each one's picture."""
+    notes: tuple[Note, ...] = ()
 
     def card(self, code: int, *, moved: int = 0, missing: bool = False, relevant: bool = False) -> Card:
         (name,), is_known = self.ids.texts(np.array([code])), code < self.n_rows
@@ -60,14 +62,14 @@ class Captions:
         text = self.texts.get(name) or label
         return Card(label=name, text=text, picture=picture, moved=moved, missing=missing, relevant=relevant)
 
-    def with_texts(self, source: object, codes: Ints) -> "Captions":
+    def with_texts(self, source: object, codes: Ints, role: str) -> "Captions":
         """Only the texts of `codes` are kept, so that a corpus of any size will do."""
         if source is None:
             return self
         rows = self.ids.first(self.n_rows)
-        return replace(
-            self, texts=read_texts(source, rows, rows.texts(np.unique(codes[codes < self.n_rows])))
-        )
+        notes: list[Note] = []
+        texts = read_texts(source, rows, rows.texts(np.unique(codes[codes < self.n_rows])), role, notes)
+        return replace(self, texts=texts, notes=tuple(notes))
 
 
 def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Captions, Captions]:
@@ -76,11 +78,11 @@ def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Caption
     shown = np.concatenate([asked[:0] if own is None else own[asked], *(one.shown for one in examples)])
     pictures, query_pictures = (each.thumbnail if each else None for each in (dataset.items, dataset.queries))
     items = Captions(dataset.item_ids, dataset.n_items, dataset.labels, pictures)
-    items = items.with_texts(dataset.texts.texts, shown)
+    items = items.with_texts(dataset.texts.texts, shown, "items")
     queries = Captions(dataset.query_ids, dataset.n_queries, dataset.query_labels, query_pictures)
     if own is not None:
         queries = replace(queries, thumbnail=pictures, texts=items.texts, thumbnail_rows=own)
-    return queries.with_texts(dataset.texts.query_texts, asked), items
+    return queries.with_texts(dataset.texts.query_texts, asked, "queries"), items
 
 
 def rivals_of(found: Agreement, reference: int, first: Sequence[int]) -> list[int]:

@@ -34,8 +34,8 @@ def judge_assignments(
     if labels is None:
         raise InputError("--assignments needs --labels to be judged against.")
     sources = _several(assignments)
-    ids = common_ids(sources, labels, given_ids)
     notes: list[Note] = []
+    ids = common_ids(sources, labels, given_ids, notes)
     classes = labelled.classes_of(
         read_labels(labels, ids, notes=notes), str(labels) if is_path(labels) else "labels"
     )

@@ -178,6 +178,8 @@ def _compared(
         examples = pick_examples(
             leader, rivals, measured.beside(leader)[:, 0], measured.first_results, relevant
         )
+    captions = captions_for(dataset, examples)
+    notes += [note for each in captions for note in each.notes]
     return Comparison(
         verdicts=verdicts,
         recommendation=recommendation,
@@ -190,7 +192,7 @@ def _compared(
         noun=lineup.noun,
         examples=examples,
         n_rivals=len(rivals),
-        captions=captions_for(dataset, examples),
+        captions=captions,
     )
 
 

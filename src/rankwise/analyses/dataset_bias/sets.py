@@ -11,7 +11,8 @@ from rankwise.data.arrays import Array, Ints
 from rankwise.data.collection import Collection
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.errors import InputError
-from rankwise.io.collections import is_column_name, read_collection
+from rankwise.io.collections import read_collection
+from rankwise.io.labels import is_column_name
 from rankwise.io.naming import distinct_names
 from rankwise.io.opening import is_path
 from rankwise.limits import MAX_POOLED_ITEMS, MAX_SETS, refuse_past

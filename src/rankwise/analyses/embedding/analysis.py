@@ -8,8 +8,8 @@ from rankwise.checks import choice, whole_number
 from rankwise.data.arrays import Array
 from rankwise.encoders.embedding import given_prompts, open_encoders
 from rankwise.errors import InputError
-from rankwise.io.corpora import read_corpus
-from rankwise.io.text_tables import HoldsVectors
+from rankwise.io.texts.corpora import read_corpus
+from rankwise.io.texts.tables import HoldsVectors
 from rankwise.io.writing import vector_files, write_vectors
 from rankwise.options import ModelOptions, settings_of
 from rankwise.rankers.corpora import describe, prompt_notes

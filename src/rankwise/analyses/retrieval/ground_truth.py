@@ -18,7 +18,7 @@ from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import Keys, RowNumbers, ScoredPairs, some_of
 from rankwise.errors import InputError, Note
-from rankwise.io.runs.trec import read_qrels
+from rankwise.io.runs.reading import read_qrels
 from rankwise.measures.measure import parse_measure
 from rankwise.options import TruthOptions
 from rankwise.rankers.dataset import Dataset

@@ -1,1 +1,1 @@
-"""Readers of arrays: NumPy, HDF5, IDX, .fvecs and sparse matrices."""
+"""Readers of the formats that hold arrays and not tables, dense or sparse."""

@@ -2,12 +2,12 @@
 
 import io
 import re
-from itertools import islice
 
 import numpy as np
 
 from rankwise.errors import InputError
 from rankwise.io.arrays.open_width import OpenWidthRows
+from rankwise.io.decoding import first_lines
 from rankwise.io.opening import reading
 from rankwise.io.read_options import Contents
 from rankwise.io.tables import cells
@@ -16,9 +16,8 @@ _LINE = re.compile(r"([-+\d.,eE]+[ \t]+)?(qid:\d+[ \t]+)?\d+:[-+\d.eE]+([ \t]+\d
 
 
 def is_libsvm(text: str) -> bool:
-    lines = islice(re.finditer(r"^[ \t]*([^#\s].*)", text, re.MULTILINE), 20)
     # A row of zeros is only its label.
-    filled = [line[1] for line in lines if not cells.is_number(line[1].partition("#")[0].strip())]
+    filled = [line for line in first_lines(text, 20) if not cells.is_number(line.partition("#")[0].strip())]
     return bool(filled) and 2 * sum(bool(_LINE.match(line)) for line in filled) > len(filled)
 
 

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rankwise.data.arrays import Array, Ints
+from rankwise.data.arrays import TEXT, Array, Ints
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.errors import InputError
 from rankwise.io.opening import is_compressed, read_bytes, reading
 from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.io.stored_rows import StoredRows, check_shape
-from rankwise.io.tables import cells
 from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.values import own_ids
 from rankwise.limits import MAX_FIELD_BYTES
@@ -29,7 +28,7 @@ def word2vec_contents(path: Path, options: ReadOptions) -> Contents:
         rows = ArrayRows(_vectors(np.frombuffer(whole, np.uint8), offsets, dim), str(path))
     if not options.wants_ids:
         return Contents(rows, remarks=("binary word2vec",))
-    table = InputTable(str(path), ("word",), [np.array(words, cells.TEXT)])
+    table = InputTable(str(path), ("word",), [np.array(words, TEXT)])
     ids = own_ids(table, 0, f"Give --id-column {NO_IDS!r} to go by row numbers.")
     return Contents(rows, ids, remarks=("binary word2vec", "ids from its words"))
 

@@ -1,17 +1,17 @@
 """Image files: finding them, and reading them as a viewer would see them."""
 
-import os
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import BinaryIO
 
 import numpy as np
 
 from rankwise.data.arrays import Array
 from rankwise.data.pixels import on_white
 from rankwise.errors import InputError
+from rankwise.io.folders import files_by_name, valid_unicode
 from rankwise.io.images.codecs import decode, decoder_settings, read_header
 from rankwise.storage import PathLike
 
@@ -37,20 +37,11 @@ class Picture:
 
 
 def list_images(folder: PathLike) -> dict[str, Path]:
-    """The images in a folder and below it, hidden ones aside, in the order of their names.
-
-    A name is the path from the folder, with "/" on every system: "cats/01.jpg". A file lists itself.
-    """
+    """The images in a folder and below it, by names such as "cats/01.jpg". A file lists itself."""
     root = Path(folder)
     if root.is_file():
-        return {_as_text(root.name): root}
+        return {valid_unicode(root.name): root}
     return files_by_name(root, SUFFIXES)
-
-
-def files_by_name(root: Path, suffixes: Container[str]) -> dict[str, Path]:
-    """As `list_images`, for a folder's files of any kind."""
-    paths = (path for path in _files_below(root) if path.suffix.lower() in suffixes)
-    return dict(sorted((_as_text(path.relative_to(root).as_posix()), path) for path in paths))
 
 
 def require_images(folder: PathLike) -> dict[str, Path]:
@@ -58,27 +49,6 @@ def require_images(folder: PathLike) -> dict[str, Path]:
     if found := list_images(folder):
         return found
     raise InputError(f"{folder} holds no images ({_READABLE}).")
-
-
-def _as_text(name: str) -> str:
-    """The name as valid Unicode, which JSON, CSV and HTML need and a disk does not."""
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _files_below(root: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> NoReturn:
-        raise InputError(f"Cannot list the folder {error.filename}: {error.strerror}.")
-
-    for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
-        here = Path(parent)
-        # Linked folders are followed, unless they lead back up the way we came.
-        above = {folder.resolve() for folder in (here, *here.parents)}
-        folders[:] = [name for name in folders if _is_shown(name) and (here / name).resolve() not in above]
-        yield from (here / name for name in files if _is_shown(name))
-
-
-def _is_shown(name: str) -> bool:
-    return not name.startswith(".") and name != "__MACOSX"
 
 
 def read_image(path: PathLike, side: int | None = None) -> Picture:

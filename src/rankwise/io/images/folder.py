@@ -1,6 +1,5 @@
 """A folder of images as a collection: one vector an image, and sub-folders as labels."""
 
-import posixpath
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from rankwise.data.pixels import for_screen, shrunk
 from rankwise.data.rows import ArrayRows
 from rankwise.encoders.image_features import DECODED_SIDE, FEATURES, ImageFeature
 from rankwise.errors import InputError, Note
+from rankwise.io.folders import labels_from_folders
 from rankwise.io.images.batch import map_images
 from rankwise.io.images.files import count_pixels, read_image, require_images
 from rankwise.storage import PathLike
@@ -87,15 +87,3 @@ def _extract(feature: ImageFeature, path: Path) -> Array | str:
 
 def _thumbnail(paths: Sequence[Path], row: int) -> Array:
     return shrunk(for_screen(read_image(paths[row], _THUMBNAIL_SIDE).pixels), _THUMBNAIL_SIDE)
-
-
-def labels_from_folders(names: Sequence[str]) -> tuple[Array | None, list[Note]]:
-    """Each file's sub-folder below the common parent, or None with fewer than two sub-folders."""
-    folders = [posixpath.dirname(name) for name in names]
-    if len(set(folders) - {""}) < 2:
-        return None, []
-    shared = posixpath.commonpath(folders)
-    labels = [folder.removeprefix(shared).lstrip("/") or "." for folder in folders]
-    loose = [name for name, label in zip(names, labels, strict=True) if label == "."]
-    message = f"Files outside the sub-folders share the label '.': {listed(loose)}."
-    return np.array(labels), [Note("unlabelled_images", message)] if loose else []

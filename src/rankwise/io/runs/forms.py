@@ -1,6 +1,6 @@
 """The forms in which runs and judgments come, each turned into the same unchecked entries."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.arrays import TEXT, Array, Floats, Ints
 from rankwise.data.pairs import IdColumn, RowNumbers
 from rankwise.errors import InputError, Note
+from rankwise.io.runs.entries import Entries
 from rankwise.io.runs.lines import Lines, is_number, split_lines
 from rankwise.io.tables.table import InputTable
 from rankwise.limits import MAX_FIELD_BYTES, refuse_past
@@ -80,49 +81,6 @@ _RANKS_ONLY = replace(
 _RANK_FIELD = 3
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Entries:
-    source: str
-    query_ids: Iterable[str]
-    queries: Ints
-    items: IdColumn
-    values: Floats
-    origins: Ints
-    """Each entry's line, row or position."""
-    describe: Callable[[int], str]
-    """An origin in words."""
-    first_ranks: Floats | None = None
-    """The rank column of the first entries."""
-    rows: Ints | None = None
-    """For a matrix: `items` as the row numbers that they are."""
-    notes: tuple[Note, ...] = ()
-    read_as: str = ""
-    """What was read as what, where the form leaves a choice."""
-
-    @classmethod
-    def joined(cls, parts: Sequence["Entries"]) -> "Entries":
-        return replace(
-            parts[0],
-            queries=np.concatenate([part.queries for part in parts]),
-            items=IdColumn.joined([part.items for part in parts]),
-            values=np.concatenate([part.values for part in parts]),
-            origins=np.concatenate([part.origins for part in parts]),
-        )
-
-    def where(self, keep: Array) -> "Entries":
-        return replace(
-            self,
-            queries=self.queries[keep],
-            items=self.items.where(keep),
-            values=self.values[keep],
-            origins=self.origins[keep],
-            first_ranks=None,
-        )
-
-    def place(self, entry: int) -> str:
-        return self.describe(int(self.origins[entry]))
-
-
 def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Iterator[Entries]:
     """In pieces, which share one growing set of query ids."""
     query, item, value = layout.places[width]
@@ -190,7 +148,7 @@ def _first_ranks(lines: Lines) -> Floats | None:
 def _query_codes(ids: Array, known: dict[str, int]) -> Ints:
     """A query's entries mostly stand together, so only the first of each stretch is looked up."""
     starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]])[: len(ids)])
-    texts = ids[starts].astype(np.dtypes.StringDType()).tolist()
+    texts = ids[starts].astype(TEXT).tolist()
     codes = np.array([known.setdefault(text, len(known)) for text in texts], dtype=np.int32)
     return np.repeat(codes, np.diff(starts, append=len(ids)))
 
@@ -222,9 +180,9 @@ def from_table(table: InputTable, layout: PairFormat) -> Entries:
     )
 
 
-def _columns(table: InputTable, layout: PairFormat, stand_in: int | None) -> tuple[int, int, int]:
+def _columns(table: InputTable, layout: PairFormat, fallback: int | None) -> tuple[int, int, int]:
     query, item, value = (table.find(*names) for names in (_QUERY, _ITEM, layout.value_names))
-    value = stand_in if value is None else value
+    value = fallback if value is None else value
     if query is not None and item is not None and value is not None:
         return query, item, value
     places = layout.places.get(len(table.header))

@@ -1,4 +1,4 @@
-"""Arrow's file and stream formats, through pyarrow. Feather is the one, and Hugging Face saves the other."""
+"""Arrow's file and stream formats, through pyarrow. Feather is the former; Hugging Face saves the latter."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.data.arrays import Array
+from rankwise.data.arrays import TEXT, Array
 
-TEXT = np.dtypes.StringDType()
 _DIGITS = r"(\d+([.,]\d*)?|[.,]\d+)"
 _NUMBER = re.compile(
     rf"[+−-]?({_DIGITS}(e[+-]?\d+)?|inf|infinity)|{_DIGITS}[−-]|true|false", re.ASCII | re.IGNORECASE

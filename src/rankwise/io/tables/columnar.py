@@ -10,10 +10,10 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 
-from rankwise.data.arrays import Array
+from rankwise.data.arrays import TEXT, Array
 from rankwise.errors import InputError
 from rankwise.io.opening import NoRowsError, reading
-from rankwise.io.tables.cells import TEXT, UnreadCell, as_column, spelled
+from rankwise.io.tables.cells import UnreadCell, as_column, spelled
 from rankwise.io.tables.columns import InputTable
 from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, refuse_past
 
@@ -103,7 +103,7 @@ class ColumnarFile(ABC):
         """The given columns, or all. Other structs, such as pictures, are not read: their type stands in."""
         columns = range(len(self.names)) if columns is None else columns
         count = min(self.n_rows, most_rows or self.n_rows)
-        values = {j: np.broadcast_to(_stand_in(self.types[j]), count) for j in columns}
+        values = {j: np.broadcast_to(_placeholder(self.types[j]), count) for j in columns}
         if self._range and len(self.names) - 1 in values:
             values[len(self.names) - 1] = np.arange(count) * self._range.step + self._range.start
         stored = [
@@ -144,7 +144,7 @@ def _within(array: Any, names: Sequence[str]) -> Any:
     return _within(array.flatten()[array.type.get_field_index(names[0])], names[1:]) if names else array
 
 
-def _stand_in(kind: Any) -> Array:
+def _placeholder(kind: Any) -> Array:
     """One cell for a column that is not read, which shows whether it nests numbers."""
     if not kind.num_fields:
         return np.array("", TEXT)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.data.arrays import Array, Floats, Ints, numeric
+from rankwise.data.arrays import TEXT, Array, Floats, Ints, numeric
 from rankwise.errors import InputError, LooksLikeRun, Note, unknown
 from rankwise.io.tables import cells, names
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
@@ -43,6 +43,25 @@ class InputTable:
     def with_notes(self, notes: Sequence[Note]) -> "InputTable":
         return replace(self, notes=(*notes, *self.notes))
 
+    @property
+    def encoding_notes(self) -> tuple[Note, ...]:
+        """The notes that still hold once a reader has settled the layout for itself."""
+        return tuple(note for note in self.notes if note.code == "encoding")
+
+    @property
+    def first_row(self) -> list[str]:
+        return [cells.spelled(column[0]) for column in self.columns]
+
+    def with_first_row_as_header(self) -> "InputTable":
+        return replace(
+            self,
+            header=tuple(self.first_row),
+            columns=[column[1:] for column in self.columns],
+            has_header=True,
+            lines=None if self.lines is None else self.lines[1:],
+            notes=self.encoding_notes,
+        )
+
     def find(self, *wanted: str) -> int | None:
         """The column with the first of these names that the header has, in any letter case."""
         plain = [names.plain(name) for name in self.header]
@@ -61,15 +80,26 @@ class InputTable:
         return found
 
     def is_index(self, column: int) -> bool:
-        """Whether the column is a data frame's index, by record or by name."""
+        """Whether the column is a data frame's index, as the file records or as its name suggests."""
         name = self.header[column]
         return name == self.index or (names.is_index(name) if name else column == 0)
+
+    def is_key(self, column: int) -> bool:
+        """Whether the column is an index, or is named like ids."""
+        return names.is_id(self.header[column]) or self.is_index(column)
 
     def place(self, row: int, column: int | None = None) -> str:
         where = f"row {row} (counted from 0)" if self.lines is None else f"line {self.lines[row]}"
         if column is None:
             return f"{self.source}, {where}"
         return f"{self.source}, {where}, column {self.header[column] or column + 1}"
+
+    def called(self, column: int) -> str:
+        """A column, for a description."""
+        name = self.header[column]
+        if not self.has_header or (column and not name):
+            return f"column {name or column + 1}"
+        return "the index" if not name or name.startswith(("__index", "Unnamed")) else f"`{name}`"
 
     def is_scalar(self, column: int) -> bool:
         """Whether each cell holds one value, and not a list."""
@@ -137,7 +167,7 @@ class InputTable:
         name, values = self.header[column], self.columns[column]
         if values.dtype.kind != "T" or not any(map(_BITS.fullmatch, values[:5].tolist())):
             return False
-        if names.is_id(name) or self.is_index(column) or names.plain(name) in names.LABEL_KEYS:
+        if self.is_key(column) or names.plain(name) in names.LABEL_KEYS:
             return False
         if not self.mostly(column, _BITS.fullmatch):
             return False
@@ -199,7 +229,7 @@ class InputTable:
             if cell.count("[") != cell.count("]") or cell.count("{") != cell.count("}"):
                 raise InputError(f"{place} has a bracket without its partner. Is the file cut short?")
             parts = cells.vector_parts(cells.spelled(cell))
-            vector = _floats(np.array(parts, dtype=cells.TEXT))
+            vector = _floats(np.array(parts, dtype=TEXT))
             if vector is None and all(map(cells.is_number, parts)):
                 vector = np.array([cells.number(part) for part in parts])
             if vector is None:

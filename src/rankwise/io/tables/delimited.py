@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from rankwise.errors import InputError
+from rankwise.io.decoding import lines_of
 from rankwise.io.opening import reading
 from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.layout.header import guess_separator, table_of_rows
-from rankwise.io.text import lines_of
 from rankwise.limits import MAX_LINE_BYTES
 
 SEPARATORS = "\t;|, "

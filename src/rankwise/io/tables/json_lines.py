@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from rankwise.errors import InputError
+from rankwise.io.decoding import lines_of
 from rankwise.io.opening import NoRowsError, reading, suffix_of
 from rankwise.io.tables import names, nesting
 from rankwise.io.tables.cells import as_column
 from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.frames import table_of_frame, table_of_records
-from rankwise.io.text import lines_of
 
 _OPENING = re.compile(
     r'(?:\s*+(?:#|//).*+)*+\s*+(\{\s*"|\[\s*[\[{]|\[[-\d. eE+]*+,[-\d., eE+]*+\] *$)', re.MULTILINE
@@ -37,9 +37,9 @@ def is_json_document(source: str, text: str) -> bool:
     return bool(may_be) and not _SECOND_LINE.search(text)
 
 
-def json_values(source: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+def _values(source: str, text: str, first_line: int) -> Iterator[tuple[int, Any]]:
     """(line, value) for each line that is neither blank nor a comment."""
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines_of(text), first_line):
         if not line.strip() or line.lstrip().startswith(("#", "//")):
             continue
         try:
@@ -51,17 +51,21 @@ def json_values(source: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
             ) from error
 
 
-def table_of_json_lines(source: str, text: str) -> InputTable:
+def table_of_json(source: str, text: str) -> InputTable:
+    """From a whole document, or from JSON Lines."""
     if is_json_document(source, text) or re.match(r"\s*\[\s*[\[{]", text):
         with reading(source, "JSON"):
             document = json.loads(text)
         return _table_of_document(source, document)
+    return table_of_json_lines(source, text)
+
+
+def table_of_json_lines(source: str, text: str, first_line: int = 1) -> InputTable:
     lines: list[int] = []
     records: list[Any] = []
-    for line, value in json_values(source, lines_of(text)):
-        if not isinstance(
-            value, type(records[0]) if records and isinstance(records[0], dict) else dict | list
-        ):
+    for line, value in _values(source, text, first_line):
+        follows_objects = bool(records) and isinstance(records[0], dict)
+        if not isinstance(value, dict if follows_objects else dict | list):
             raise InputError(f"{source}, line {line} is not a JSON object. Write one object a line.")
         lines.append(line)
         records.append(_packed(value, 2) if isinstance(value, dict) else value)

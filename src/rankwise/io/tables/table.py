@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rankwise.errors import InputError
+from rankwise.io.decoding import read_text
 from rankwise.io.opening import format_of, is_path, split_key
 from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.delimited import SEPARATORS, table_of_text
 from rankwise.io.tables.frames import is_table, table_of_frame
-from rankwise.io.tables.json_lines import is_json_lines, table_of_json_lines
+from rankwise.io.tables.json_lines import is_json_lines, table_of_json
 from rankwise.io.tables.workbook import table_of_workbook
-from rankwise.io.text import text_and_notes
 
 if TYPE_CHECKING:
     from rankwise.io.tables.columnar import ColumnarFile
@@ -27,7 +27,7 @@ def read_table(source: object, what: str = "the table") -> InputTable:
     path, key = split_key(source)
     match format_of(path):
         case "text":
-            text, notes = text_and_notes(path)
+            text, notes = read_text(path)
             return parse_table(str(path), text).with_notes(notes)
         case "workbook":
             return table_of_workbook(path, key)
@@ -45,5 +45,5 @@ def open_columnar(path: Path, kind: str) -> "ColumnarFile":
 
 def parse_table(source: str, text: str, separators: str = SEPARATORS) -> InputTable:
     if is_json_lines(source, text):
-        return table_of_json_lines(source, text)
+        return table_of_json(source, text)
     return table_of_text(source, text, separators)

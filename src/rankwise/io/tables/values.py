@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.data.arrays import Array
+from rankwise.data.arrays import TEXT, Array
 from rankwise.errors import InputError
 from rankwise.io.tables import cells
 from rankwise.io.tables.columns import InputTable
@@ -29,13 +29,13 @@ def labels_of_column(table: InputTable, column: int) -> Array:
     texts = _filled(table, column)
     spellings = set(texts.tolist())
     if not all(unicodedata.is_normalized("NFC", text) for text in spellings):
-        return np.array([unicodedata.normalize("NFC", text) for text in texts.tolist()], dtype=cells.TEXT)
+        return np.array([unicodedata.normalize("NFC", text) for text in texts.tolist()], dtype=TEXT)
     if all(map(cells.is_number, spellings)):
         values = {text: cells.number(text) for text in spellings}
         if all(value.is_integer() for value in values.values()):
             same = {text: cells.spelled(value) for text, value in values.items() if "." in text}
             if same:
-                return np.array([same.get(text, text) for text in texts.tolist()], dtype=cells.TEXT)
+                return np.array([same.get(text, text) for text in texts.tolist()], dtype=TEXT)
     return texts
 
 

@@ -79,11 +79,11 @@ def analyse_scores(
             error.result = result
             raise error
         model = result._validation.model
-        replace(model, columns=_as_quality_spells(model.columns)).save(out)
+        replace(model, columns=_named_as_in_quality(model.columns)).save(out)
     return result
 
 
-def _as_quality_spells(columns: tuple[str, ...]) -> tuple[str, ...]:
+def _named_as_in_quality(columns: tuple[str, ...]) -> tuple[str, ...]:
     """The columns as `quality` names them ("MS-SSIM" is "ms_ssim"), so that it can apply the model."""
     ours = {name.replace("_", ""): name for name in SCORES}
     spelled = tuple(ours.get(re.sub(r"[\W_]", "", name.lower()), name) for name in columns)

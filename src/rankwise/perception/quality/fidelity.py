@@ -1,7 +1,6 @@
 """How close an image is to its reference: MSE, SNR, PSNR and SSIM."""
 
 import math
-import os
 import warnings
 
 import numpy as np
@@ -13,6 +12,7 @@ from rankwise.data.pixels import depth_of, peak_of, strips
 from rankwise.errors import InputError
 from rankwise.io.images.codecs import from_pillow
 from rankwise.io.images.files import Picture, opaque_picture, read_image
+from rankwise.io.opening import is_path
 from rankwise.perception.quality.ssim import WINDOW, structural_similarity
 
 # Images in 0..1 may overshoot a little, as a filter's output does. A white of 255 is far beyond that.
@@ -63,7 +63,7 @@ def ssim(a: object, b: object, peak: float | None = None) -> float:
 
 def as_picture(image: object, what: str) -> Picture:
     """The picture in a file, a Pillow image or an array. Messages call the last two `what`."""
-    if isinstance(image, str | os.PathLike):
+    if is_path(image):
         return read_image(image)
     if isinstance(image, Image.Image):
         # As an array, a palette image would give its indices.

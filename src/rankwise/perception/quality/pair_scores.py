@@ -1,7 +1,6 @@
 """All the scores of one pair of images, and the notes that a set of pairs calls for."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ from rankwise.data.pixels import as_rgb, depth_of
 from rankwise.errors import InputError, Note
 from rankwise.io.images.batch import map_images
 from rankwise.io.images.files import Picture, count_pixels
+from rankwise.io.opening import is_path
 from rankwise.perception.quality import fidelity
 from rankwise.perception.quality.pairs import ImagePair
 from rankwise.perception.quality.ssim import MULTISCALE_SIDE, WINDOW, single_and_multiscale
@@ -53,7 +53,7 @@ def score_pairs(pairs: Sequence[ImagePair], peak: float | None, resources: Resou
 
 
 def _bytes_needed(pair: ImagePair) -> int:
-    files = (image for image in (pair.reference, pair.distorted) if isinstance(image, str | os.PathLike))
+    files = (image for image in (pair.reference, pair.distorted) if is_path(image))
     return _BYTES_A_PIXEL * max(map(count_pixels, files), default=0)
 
 

@@ -1,6 +1,5 @@
 """Which image is held against which reference."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from rankwise.errors import InputError, Note
 from rankwise.io.images.files import require_images
+from rankwise.io.opening import is_path
 from rankwise.perception.readers.stimulus_names import SPELLINGS
 from rankwise.wording import counted, listed
 
@@ -32,17 +32,17 @@ def match_pairs(
     find = _finder(references)
     matches = {name: find(name) for name in versions}
     pairs = [ImagePair(name, key, references[key], versions[name]) for name, key in matches.items() if key]
-    strays = [name for name, key in matches.items() if not key]
+    unmatched = [name for name, key in matches.items() if not key]
     if not pairs:
         raise InputError(
             f"No reference has the name of a distorted image, whatever the extension. The references are "
-            f"{listed(list(references), 3)}; the distorted images are {listed(strays, 3)}."
+            f"{listed(list(references), 3)}; the distorted images are {listed(unmatched, 3)}."
         )
     unused = sorted(set(references) - set(matches.values())) if _is_many(distorted) else []
     faults = [
         f"{counted(len(names), kind)} without {lacking}: {listed(names, 20)}."
         for names, kind, lacking in (
-            (strays, "distorted image", "a reference"),
+            (unmatched, "distorted image", "a reference"),
             (unused, "reference", "a version"),
         )
         if names
@@ -53,7 +53,7 @@ def match_pairs(
 
 
 def _is_many(source: object) -> bool:
-    return isinstance(source, Mapping) or (isinstance(source, str | os.PathLike) and Path(source).is_dir())
+    return isinstance(source, Mapping) or (is_path(source) and Path(source).is_dir())
 
 
 def _named(source: object, role: str) -> Mapping[str, object]:
@@ -61,7 +61,7 @@ def _named(source: object, role: str) -> Mapping[str, object]:
         if not source:
             raise InputError(f"{role} holds no images.")
         return {str(name): image for name, image in source.items()}
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         return {role: source}
     if not Path(source).exists():
         raise InputError(f"{source}: no such file or folder.")

@@ -35,6 +35,9 @@ class Votes:
     def by_stimulus(self, values: Floats, weights: Floats | None = None) -> Floats:
         return mean_by(self.stimulus, values, self.n_stimuli, weights)
 
+    def weights_without(self, observers: Flags | None) -> Floats | None:
+        return None if observers is None else (~observers[self.observer]).astype(np.float64)
+
     def bias(self, scores: Floats) -> Floats:
         """Each observer's mean difference from the stimuli's scores."""
         return mean_by(self.observer, self.score - scores[self.stimulus], self.n_observers)
@@ -62,15 +65,13 @@ class Estimate:
 
 def plain_mean(votes: Votes, left_out: Flags | None = None) -> Estimate:
     """The mean over observers (`mos`), or over those not `left_out` (`bt500`)."""
-    weights = None if left_out is None else (~left_out[votes.observer]).astype(np.float64)
-    bias = votes.bias(votes.means)
+    weights, bias = votes.weights_without(left_out), votes.bias(votes.means)
     return _estimate(votes, votes.score, weights, bias, votes.inconsistency(votes.means, bias))
 
 
 def bias_removed(votes: Votes, left_out: Flags | None = None) -> Estimate:
     """The mean once each observer's bias is subtracted (`p913`), over those not `left_out`."""
-    weights = None if left_out is None else (~left_out[votes.observer]).astype(np.float64)
-    bias = votes.bias(votes.means)
+    weights, bias = votes.weights_without(left_out), votes.bias(votes.means)
     unbiased = votes.score - bias[votes.observer]
     return _estimate(votes, unbiased, weights, bias, votes.inconsistency(votes.by_stimulus(unbiased), bias))
 

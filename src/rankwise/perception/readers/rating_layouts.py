@@ -1,7 +1,7 @@
 """Finds the ratings in one table, long or wide."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def read_sheet(table: InputTable, layout: RatingLayout, owner: str, alone: bool)
         return _wide(table, layout, layout.rows, stimulus if layout.rows == "stimuli" else observer)
     score = headers.find_role(table, headers.SCORE, layout.score_column, "--score-column")
     if score is not None:
-        stimulus = _spare_name(table, observer) if stimulus is None else stimulus
+        stimulus = _likely_stimulus_column(table, observer) if stimulus is None else stimulus
         if stimulus is None or len({observer, stimulus, score}) < 3:
             raise InputError(
                 f"{table.source} needs a column for the stimuli. Name it with --stimulus-column."
@@ -76,23 +76,13 @@ def read_sheet(table: InputTable, layout: RatingLayout, owner: str, alone: bool)
 
 def _with_numbers_as_header(table: InputTable) -> InputTable:
     """The table with a first row such as "observer,1,2,3" as its header, though it looks like data."""
-    if table.has_header or table.lines is None:
+    if table.has_header or table.lines is None or table.n_rows < 2:
         return table
-    first = tuple(str(column[0]) for column in table.columns)
-    if table.n_rows < 2 or headers.without_suffix(first[0]) not in (*headers.OBSERVER, *headers.STIMULUS):
-        return table
-    below = [column[1:] for column in table.columns]
-    return replace(
-        table,
-        header=first,
-        columns=below,
-        lines=table.lines[1:],
-        has_header=True,
-        notes=tuple(note for note in table.notes if note.code == "encoding"),
-    )
+    names_a_role = headers.without_suffix(table.first_row[0]) in (*headers.OBSERVER, *headers.STIMULUS)
+    return table.with_first_row_as_header() if names_a_role else table
 
 
-def _spare_name(table: InputTable, observer: int | None) -> int | None:
+def _likely_stimulus_column(table: InputTable, observer: int | None) -> int | None:
     """The column that names the stimuli of a long table under a general header, such as `name`."""
     found = table.find("name", "id")
     return 0 if found is None and observer is None and len(table.header) == 2 else found

@@ -16,11 +16,11 @@ from rankwise.io.opening import is_path, without_compression
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.table import InputTable
 from rankwise.perception.options import RatingLayout
-from rankwise.perception.readers import stimulus_names as naming
 from rankwise.perception.readers import survey_files
 from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
 from rankwise.perception.readers.references import read_references
 from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale, parse_scale
+from rankwise.perception.readers.tables import read_table_or_result
 from rankwise.wording import counted, listed
 
 _TOO_MANY_TO_COINCIDE = 10
@@ -46,8 +46,8 @@ class Panel:
 def read_ratings(data: object, layout: RatingLayout, references: object) -> Panel:
     scale = None if layout.scale is None else parse_scale(layout.scale)
     sheets, copies = _without_copies(_in_one_spelling(_read_sheets(data, layout)))
-    stimuli, stimulus = _coded(chain.from_iterable(sheet.stimuli for sheet in sheets))
-    observers, observer = _coded(chain.from_iterable(sheet.observers for sheet in sheets))
+    stimuli, stimulus = _numbered(chain.from_iterable(sheet.stimuli for sheet in sheets))
+    observers, observer = _numbered(chain.from_iterable(sheet.observers for sheet in sheets))
     score = np.concatenate([sheet.scores for sheet in sheets])
     scale = _checked_scale(sheets, score, observer, survey_files.declared_scale(sheets, scale))
     made_from = read_references(references, sheets, stimuli)
@@ -76,10 +76,9 @@ def read_ratings(data: object, layout: RatingLayout, references: object) -> Pane
 
 
 def _read_sheets(data: object, layout: RatingLayout) -> list[Sheet]:
-    several = isinstance(data, list | tuple) and all(
-        is_path(part) or (is_table(part) and not _is_record(part)) for part in data
-    )
-    sources = list(data) if several and isinstance(data, list | tuple) else [data]
+    parts = list(data) if isinstance(data, list | tuple) else [None]
+    several = all(is_path(part) or (is_table(part) and not _is_record(part)) for part in parts)
+    sources = parts if several else [data]
     if not sources:
         raise InputError("Give at least one table of ratings.")
     titles = [f"table {number}" for number in range(1, len(sources) + 1)] if several else ["the ratings"]
@@ -152,12 +151,12 @@ def _table_of(source: object, what: str) -> InputTable:
                 f"An array of ratings needs rows and columns; this has the shape {matrix.shape}."
             )
         return InputTable(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
-    table = naming.read_rows(source, what)
+    table = read_table_or_result(source, what)
     survey_files.check_version(table)
     return table
 
 
-def _coded(texts: Iterable[str]) -> tuple[list[str], Ints]:
+def _numbered(texts: Iterable[str]) -> tuple[list[str], Ints]:
     codes: dict[str, int] = {}
     coded = np.fromiter((codes.setdefault(text, len(codes)) for text in texts), np.int64)
     return list(codes), coded

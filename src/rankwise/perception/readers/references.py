@@ -11,7 +11,7 @@ from rankwise.io.tables.table import InputTable
 from rankwise.perception.readers import stimulus_names as naming
 from rankwise.perception.readers.opinion_headers import find_reference
 from rankwise.perception.readers.rating_layouts import Sheet
-from rankwise.perception.readers.score_tables import with_infinities
+from rankwise.perception.readers.tables import read_table_or_result, with_infinities
 from rankwise.wording import counted, listed
 
 _SCORES_OF_A_COPY = {"mse": 0.0, "psnr": np.inf, "ssim": 1.0}
@@ -46,7 +46,7 @@ def _own_references(sheets: list[Sheet]) -> dict[str, str]:
 
 def _given_references(source: object, stimuli: list[str]) -> tuple[dict[str, str], list[int]]:
     """Each stimulus's reference, and the stimuli that the table's scores show to differ from theirs."""
-    table = naming.read_rows(source, "the references")
+    table = read_table_or_result(source, "the references")
     column = find_reference(table)
     names = naming.stimulus_names(table)
     references = naming.names_in(table, table.column("reference") if column is None else column)

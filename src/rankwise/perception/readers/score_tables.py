@@ -1,7 +1,8 @@
 """Objective scores beside opinion scores: one table, or two joined by name."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from rankwise.io.tables import names
 from rankwise.io.tables.table import InputTable
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.perception.readers import opinion_headers as headers
-from rankwise.perception.readers.stimulus_names import match_names, names_at, read_rows, stimulus_names
+from rankwise.perception.readers.stimulus_names import match_names, names_at, stimulus_names
+from rankwise.perception.readers.tables import read_table_or_result, with_infinities
 from rankwise.wording import counted, listed
 
 LEARNED = "learned"
@@ -28,6 +30,15 @@ _LEFT_OUT = {
     "settings": "not scores",
     "constant": "empty or constant",
 }
+
+
+class _Column(NamedTuple):
+    table: InputTable
+    place: int
+
+    @property
+    def name(self) -> str:
+        return self.table.header[self.place]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,48 +65,58 @@ def read_scores(
 ) -> ScoreTable:
     """The scores and opinions in `sources`: one table, or two in either order."""
     whats = ["the table", "the ratings"]
-    tables = [read_rows(source, what) for source, what in zip(sources, whats, strict=False)]
+    tables = [read_table_or_result(source, what) for source, what in zip(sources, whats, strict=False)]
     wanted = [opinion] if opinion else list(_OPINIONS)
     if opinion and opinion.lower() == "mos" and any(map(_has_intervals, tables)):
         wanted.append("score")  # As `ratings` heads it.
-    judged, column = _find(wanted, tables[::-1], "--opinion")
-    measured = next((table for table in tables if table is not judged), judged)
-    sides, unmatched, notes = _join(measured, judged)
-    opinions = _values(judged, column, finite=True)[sides[judged]]
-    rated, n_stimuli = ~np.isnan(opinions), _rows_above_totals(judged)
+    of_opinions, column = _find(wanted, tables[::-1], "--opinion")
+    of_scores = next((table for table in tables if table is not of_opinions), of_opinions)
+    rows_of, unmatched, notes = _join(of_scores, of_opinions)
+    opinions = _values(of_opinions, column, finite=True)[rows_of[of_opinions]]
+    rated, n_stimuli = ~np.isnan(opinions), _rows_above_totals(of_opinions)
     if not rated.all():
         lacking = counted(int((~rated).sum()), "row")
         notes.append(Note("missing_opinions", f"Left out {lacking} without an opinion."))
-    if n_stimuli < judged.n_rows:
+    if n_stimuli < of_opinions.n_rows:
         notes.append(
-            Note("left_out", f"{judged.place(n_stimuli)}: left out as a summary, with any rows below.")
+            Note("left_out", f"{of_opinions.place(n_stimuli)}: left out as a summary, with any rows below.")
         )
-    rated &= sides[judged] < n_stimuli
-    sides, opinions = {table: rows[rated] for table, rows in sides.items()}, opinions[rated]
-    _check_opinions(judged, column, opinions)
-    grouped = _find([group], list(sides), "--group") if group else None
-    if grouped == (judged, column):
+    rated &= rows_of[of_opinions] < n_stimuli
+    rows_of, opinions = {table: rows[rated] for table, rows in rows_of.items()}, opinions[rated]
+    _check_opinions(of_opinions, column, opinions)
+    group_column = _find([group], list(rows_of), "--group") if group else None
+    if group_column == (of_opinions, column):
         raise InputError(f"{group} is the opinion itself. Give --group the column that names the sources.")
-    typed = _find([by], list(sides), "--by") if by else None
-    if typed == (judged, column):
+    type_column = _find([by], list(rows_of), "--by") if by else None
+    if type_column == (of_opinions, column):
         raise InputError(f"{by} is the opinion itself. Give --by the column that names each row's type.")
-    types = names_at(*typed, sides[typed[0]], ". Give every row its type.") if typed else None
+    types = (
+        names_at(*type_column, rows_of[type_column.table], ". Give every row its type.")
+        if type_column
+        else None
+    )
     refuse_past(MAX_TYPES, len(set(types or ())), "types", f"--by {by!r}")
-    chosen, left_out = _choose(list(sides), columns, (judged, column), (grouped, typed))
-    scores = _varying_scores(chosen, sides, opinions, left_out)
-    likely = [table.header[found] for table in sides if (found := headers.find_reference(table)) is not None]
+    chosen, left_out = _choose(
+        list(rows_of), columns, _Column(of_opinions, column), (group_column, type_column)
+    )
+    scores = _varying_scores(chosen, rows_of, opinions, left_out)
+    likely = [
+        table.header[found] for table in rows_of if (found := headers.find_reference(table)) is not None
+    ]
     return ScoreTable(
-        opinion=judged.header[column],
+        opinion=of_opinions.header[column],
         opinions=opinions,
         scores=scores,
-        group=grouped[0].header[grouped[1]] if grouped else None,
-        groups=names_at(*grouped, sides[grouped[0]], ". Give every row its group.") if grouped else None,
-        by=typed[0].header[typed[1]] if typed else None,
+        group=group_column.name if group_column else None,
+        groups=names_at(*group_column, rows_of[group_column.table], ". Give every row its group.")
+        if group_column
+        else None,
+        by=type_column.name if type_column else None,
         types=types,
         likely_group=next(iter(likely), None),
         unmatched=unmatched,
         description=(
-            f"{counted(len(opinions), 'stimulus', 'stimuli')}: opinion from `{judged.header[column]}`, "
+            f"{counted(len(opinions), 'stimulus', 'stimuli')}: opinion from `{of_opinions.header[column]}`, "
             f"scores from {listed(list(scores), MAX_MEASURES)}"
         ),
         notes=(*(note for table in tables for note in table.notes), *notes, *_note_on(left_out)),
@@ -114,11 +135,11 @@ def _rows_above_totals(table: InputTable) -> int:
     return count
 
 
-def _find(wanted: Sequence[str], tables: Sequence[InputTable], option: str) -> tuple[InputTable, int]:
+def _find(wanted: Sequence[str], tables: Sequence[InputTable], option: str) -> _Column:
     for name in wanted:
         for table in tables:
             if (column := table.find(name)) is not None:
-                return table, column
+                return _Column(table, column)
     known = [name for table in tables for name in table.header]
     where = listed([table.source for table in tables])
     if len(wanted) > 1:
@@ -127,26 +148,26 @@ def _find(wanted: Sequence[str], tables: Sequence[InputTable], option: str) -> t
 
 
 def _join(
-    measured: InputTable, judged: InputTable
+    of_scores: InputTable, of_opinions: InputTable
 ) -> tuple[dict[InputTable, Ints], dict[str, list[str]], list[Note]]:
     """Each table's rows, side by side; the names that did not join; and notes on those."""
-    if measured is judged:
-        return {judged: np.arange(judged.n_rows)}, {"scores": [], "opinions": []}, []
-    ours, theirs = stimulus_names(measured), stimulus_names(judged)
+    if of_scores is of_opinions:
+        return {of_opinions: np.arange(of_opinions.n_rows)}, {"scores": [], "opinions": []}, []
+    ours, theirs = stimulus_names(of_scores), stimulus_names(of_opinions)
     matches = match_names(ours, theirs)
     if not matches:
         raise InputError(
-            f"No name joins {measured.source} ({listed(ours, 3)}) to {judged.source} ({listed(theirs, 3)}). "
-            "Give each stimulus one name in both."
+            f"No name joins {of_scores.source} ({listed(ours, 3)}) to {of_opinions.source} "
+            f"({listed(theirs, 3)}). Give each stimulus one name in both."
         )
-    sides = {measured: np.array(list(matches)), judged: np.array(list(matches.values()))}
+    rows_of = {of_scores: np.array(list(matches)), of_opinions: np.array(list(matches.values()))}
     unmatched, notes = {}, []
-    for key, table, labels in (("scores", measured, ours), ("opinions", judged, theirs)):
-        unmatched[key] = [labels[row] for row in np.setdiff1d(np.arange(len(labels)), sides[table])]
+    for key, table, labels in (("scores", of_scores, ours), ("opinions", of_opinions, theirs)):
+        unmatched[key] = [labels[row] for row in np.setdiff1d(np.arange(len(labels)), rows_of[table])]
         if alone := unmatched[key]:
             what = f"{counted(len(alone), 'name')} of {table.source} with no single match in the other table"
             notes.append(Note("unmatched_names", f"Left out {what}: {listed(alone)}."))
-    return sides, unmatched, notes
+    return rows_of, unmatched, notes
 
 
 def _check_opinions(table: InputTable, column: int, opinions: Floats) -> None:
@@ -163,18 +184,16 @@ def _check_opinions(table: InputTable, column: int, opinions: Floats) -> None:
 def _choose(
     tables: list[InputTable],
     asked: Sequence[str],
-    opinion: tuple[InputTable, int],
-    labels: Sequence[tuple[InputTable, int] | None],
-) -> tuple[list[tuple[InputTable, int]], dict[str, list[str]]]:
+    opinion: _Column,
+    labels: Sequence[_Column | None],
+) -> tuple[list[_Column], dict[str, list[str]]]:
     """The columns of objective scores, and the other columns of numbers by why they are left out."""
     left_out: dict[str, list[str]] = {reason: [] for reason in _LEFT_OUT}
     if asked:
         wanted = headers.split_at_commas(asked, tables)
         chosen = list(dict.fromkeys(_find([name], tables, "--columns") for name in wanted))
         if opinion in chosen:
-            raise InputError(
-                f"{opinion[0].header[opinion[1]]} is the opinion itself. Take it out of --columns."
-            )
+            raise InputError(f"{opinion.name} is the opinion itself. Take it out of --columns.")
         return chosen, left_out
     table, chosen = tables[0], []
     for column, name in enumerate(table.header):
@@ -183,7 +202,7 @@ def _choose(
         if reason := _reason_against(table, name):
             left_out[reason].append(name or "the index")
         else:
-            chosen.append((table, column))
+            chosen.append(_Column(table, column))
     return chosen, left_out
 
 
@@ -199,16 +218,16 @@ def _reason_against(table: InputTable, name: str) -> str | None:
 
 
 def _varying_scores(
-    chosen: list[tuple[InputTable, int]],
-    sides: Mapping[InputTable, Ints],
+    chosen: list[_Column],
+    rows_of: Mapping[InputTable, Ints],
     opinions: Floats,
     left_out: dict[str, list[str]],
 ) -> dict[str, Floats]:
-    source = next(iter(sides)).source
+    source = next(iter(rows_of)).source
     refuse_past(MAX_MEASURES, len(chosen), "columns of scores (choose some with --columns)", source)
     scores = {}
     for table, column in chosen:
-        name, values = table.header[column], _values(table, column, finite=False)[sides[table]]
+        name, values = table.header[column], _values(table, column, finite=False)[rows_of[table]]
         if name in scores or name == LEARNED:
             raise InputError(f"{table.source}: the name {name} is already taken. Rename that column.")
         known = ~np.isnan(values)
@@ -235,18 +254,6 @@ def _values(table: InputTable, column: int, finite: bool) -> Floats:
             f"{table.place(int(huge.argmax()), column)} is past the limit of {MAX_OBJECTIVE_SCORE:g}."
         )
     return values
-
-
-def with_infinities(table: InputTable, column: int) -> Floats:
-    """The column with its infinities, which are blanked while the table parses the other cells."""
-    cells = table.columns[column]
-    if cells.dtype.kind == "f" and cells.ndim == 1:
-        return cells.astype(np.float64)
-    texts = table.text(column)
-    infinite = np.isin(np.strings.lower(np.strings.lstrip(texts, "+-")), ["inf", "infinity", "∞"])
-    blanked = replace(table, header=(table.header[column],), columns=[np.where(infinite, "", texts)])
-    signs = np.where(np.strings.startswith(texts, "-"), -1, 1)
-    return np.where(infinite, signs * np.inf, blanked.numbers(0, allow_empty=True))
 
 
 def _note_on(left_out: Mapping[str, list[str]]) -> Iterator[Note]:

@@ -1,46 +1,20 @@
 """Names of stimuli: reading them, and finding the same one in another table."""
 
-import json
 import posixpath
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError
 from rankwise.io.images.files import SUFFIXES
-from rankwise.io.opening import format_of, is_path, split_key
-from rankwise.io.tables.table import InputTable, parse_table, read_table
+from rankwise.io.tables.table import InputTable
 from rankwise.io.tables.values import own_ids
-from rankwise.io.text import text_and_notes
 from rankwise.perception.readers import opinion_headers as headers
-from rankwise.results import SCHEMA, Result
 
 _MEDIA = SUFFIXES | {".mp4", ".mkv", ".mov", ".avi", ".webm", ".yuv", ".y4m"}
 _FORMULA_ESCAPE = re.compile(r"'(?=\s*[=+\-@])")
-_ROWS_OF = {"quality": "images", "ratings": "stimuli"}
-
-
-def read_rows(source: object, what: str) -> InputTable:
-    """Any table; or the rows that `quality` or `ratings` gave, as a result, its dict or its JSON file."""
-    if is_path(source) and format_of(split_key(source)[0]) == "text":
-        what, (text, notes) = str(source), text_and_notes(split_key(source)[0])
-        with suppress(ValueError, RecursionError):
-            source = json.loads(text)
-        if not isinstance(source, dict | list):
-            return parse_table(what, text).with_notes(notes)
-    if isinstance(source, Result):
-        source = source.to_dict()
-    if isinstance(source, Mapping) and isinstance(source.get("kind"), str) and "schema" in source:
-        if source["schema"] != SCHEMA:
-            raise InputError(f"{what} has a schema that this rankwise does not read. Upgrade rankwise.")
-        rows = source.get(_ROWS_OF.get(source["kind"]))
-        if not isinstance(rows, list):
-            raise InputError(f"{what} is a result of `{source['kind']}`. Give one of `quality` or `ratings`.")
-        source = rows
-    return read_table(source, what)
 
 
 def unescaped(name: str) -> str:

@@ -57,8 +57,10 @@ def _originals(reference: PathLike, files: Mapping[str, Path]) -> dict[str, Path
     """Each image's reference, matched as `quality` matches them. References without a version are unused."""
     pairs, _ = match_pairs(reference, files, skip_unmatched=True)
     found = {pair.name: Path(str(pair.reference)) for pair in pairs}
-    if strays := [name for name in files if name not in found]:
-        raise InputError(f"{reference} has no reference for {listed(strays)}. Add it, or take the image out.")
+    if unmatched := [name for name in files if name not in found]:
+        raise InputError(
+            f"{reference} has no reference for {listed(unmatched)}. Add it, or take the image out."
+        )
     return found
 
 

@@ -19,12 +19,12 @@ def refuse_named_vectors(table: InputTable, unread: list[int], chosen: list[int]
 
 
 def refuse_passed_over(table: InputTable, unread: list[int], dimensions: list[int]) -> None:
-    """Refuses to take loose columns of numbers while another column looks like vectors or numbers."""
+    """Refuses to take one column a dimension while another column looks like vectors or numbers."""
     for j in unread:
         if table.mostly(j, lambda cell: cells.is_many_numbers(str(cell)[:400]) or _nests_numbers(cell)):
             raise _unread(table, j, "holds many numbers in a cell", dimensions)
         is_text = table.mostly_text(j, bool)  # Lists, structs and empty columns are not.
-        if len(dimensions) == 1 and (not is_text or table.mostly_text(j, _is_no_prose)):
+        if len(dimensions) == 1 and (not is_text or table.mostly_text(j, _is_list_or_blob)):
             raise _unread(table, j, "may hold the vectors", dimensions)
         if table.mostly_text(j, cells.is_decorated_number):
             row = next(
@@ -34,7 +34,7 @@ def refuse_passed_over(table: InputTable, unread: list[int], dimensions: list[in
             )
             raise InputError(
                 f"{table.place(row, j)}: {cells.shown(table.text(j)[row])} is not a plain number. Write it "
-                f"as in -1234.5, without a unit.{_way_out(table, dimensions)}"
+                f"as in -1234.5, without a unit.{_how_to_leave_out(table, dimensions)}"
             )
 
 
@@ -57,7 +57,7 @@ def _nests_numbers(cell: object) -> bool:
     return isinstance(cell, list) and any(map(cells.is_list_of_numbers, cell[:1]))
 
 
-def _is_no_prose(cell: str) -> bool:
+def _is_list_or_blob(cell: str) -> bool:
     """Whether it is a list or struct written out, or one long run of characters, as base64 is."""
     is_blob = len(cell) > _LONGER_THAN_A_NAME and cell.isascii() and not set(cell) & set(" .")
     return is_blob or (cell[0] in "[{" and cell[-1] in "]}")
@@ -67,11 +67,11 @@ def _unread(table: InputTable, column: int, reason: str, chosen: list[int]) -> I
     start = cells.shown(table.columns[column][0])
     return InputError(
         f"{table.source}: column {table.header[column]} {reason}, but starts with {start}, which is not "
-        f"{_FORMS}. Save each vector as a list of numbers.{_way_out(table, chosen)}"
+        f"{_FORMS}. Save each vector as a list of numbers.{_how_to_leave_out(table, chosen)}"
     )
 
 
-def _way_out(table: InputTable, chosen: list[int]) -> str:
+def _how_to_leave_out(table: InputTable, chosen: list[int]) -> str:
     if not chosen:
         return ""
     called = [table.header[j] for j in chosen]

@@ -8,6 +8,7 @@ from itertools import chain, islice, pairwise, takewhile
 
 import numpy as np
 
+from rankwise.data.arrays import TEXT
 from rankwise.errors import InputError, Note
 from rankwise.io.opening import NoRowsError
 from rankwise.io.tables import cells, names
@@ -109,11 +110,11 @@ def _columns(source: str, rows: Iterable[tuple[int, Row]], width: int) -> tuple[
         lines.append(line)
         pending += row[:width]
         if len(pending) >= _CELLS_A_PIECE:
-            pieces.append(np.array(pending, dtype=cells.TEXT))
+            pieces.append(np.array(pending, dtype=TEXT))
             pending = []
     if not lines:
         raise NoRowsError(f"{source} has a header but no rows.")
-    return lines, np.concatenate([*pieces, np.array(pending, dtype=cells.TEXT)]).reshape(-1, width).T
+    return lines, np.concatenate([*pieces, np.array(pending, dtype=TEXT)]).reshape(-1, width).T
 
 
 def _check_width(source: str, line: int, row: Row, width: int) -> None:
@@ -181,10 +182,10 @@ def _lacks_index_name(first: Row, below: list[Row], width: int) -> bool:
 
 
 def _is_header(first: Row, below: list[Row]) -> bool:
-    return _has_names(first, below) or _is_numbered(first, below)
+    return has_names(first, below) or _is_numbered(first, below)
 
 
-def _has_names(first: Row, below: list[Row]) -> bool:
+def has_names(first: Row, below: list[Row]) -> bool:
     """Whether `first` has words above numbers, or a usual column name that is not a value below."""
     words = numbers = 0
     for j, cell in enumerate(first):
@@ -224,7 +225,7 @@ def _has_fractions(rows: list[Row]) -> bool:
 
 def _numbers_note(source: str, first: Row, below: list[Row]) -> tuple[Note, ...]:
     """A note on how the first row was read, if it could be either a header or data."""
-    if not first[0] or _has_names(first, below):
+    if not first[0] or has_names(first, below):
         return ()
     if _is_numbered(first, below):
         verdict = "a header. If it is data, put a row of column names above it."

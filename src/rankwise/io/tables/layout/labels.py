@@ -1,10 +1,11 @@
-"""Which lines and columns of a table hold ids, labels or texts."""
+"""Which lines and columns of a table hold ids or labels."""
 
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from rankwise.data.arrays import TEXT
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError
 from rankwise.io.opening import suffix_of
@@ -17,7 +18,7 @@ from rankwise.wording import counted, listed
 def id_list(path: Path, text: str, count: int) -> InputTable | None:
     """The file's lines as one column, if it is a plain list of `count` ids. They may hold commas."""
     if suffix_of(path) not in (".csv", ".tsv") and not is_json_lines(str(path), text) and "\t" not in text:
-        lines = np.array([line.strip() for line in text.split("\n")], dtype=cells.TEXT)
+        lines = np.array([line.strip() for line in text.split("\n")], dtype=TEXT)
         filled = np.flatnonzero(lines != "")
         if len(filled) == count and not names.is_known(lines[filled[0]]):
             return InputTable(str(path), ("1",), [lines[filled]], has_header=False, lines=filled + 1)
@@ -34,7 +35,7 @@ def split_at_spaces(table: InputTable) -> InputTable:
     pairs = [line.split(maxsplit=1) for line in lines[table.has_header :]]
     if len({pair[0] for pair in pairs}) < len(pairs):
         return table
-    columns = [np.array(column, dtype=cells.TEXT) for column in zip(*pairs, strict=True)]
+    columns = [np.array(column, dtype=TEXT) for column in zip(*pairs, strict=True)]
     return replace(table, header=("1", "2"), columns=columns, has_header=False)
 
 
@@ -117,15 +118,3 @@ def may_start_with_header(table: InputTable) -> bool:
         return False
     first, *rest = table.text(0).tolist()
     return first not in rest and 0 < 4 * len(set(rest)) <= len(rest)
-
-
-def text_columns(table: InputTable) -> tuple[int | None, list[int]]:
-    """The column of ids, if there is one, and those of the title and the text."""
-    columns = [column for name in ("title", *names.TEXT_NAMES) if (column := table.find(name)) is not None]
-    if columns:
-        return next(iter(names.id_candidates(table.header)), None), columns
-    if len(table.header) > 2:
-        raise InputError(
-            f"{table.source} has the columns {listed(table.header)}. Name the texts' one `text`."
-        )
-    return (0, [1]) if len(table.header) == 2 else (None, [0])

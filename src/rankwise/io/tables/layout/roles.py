@@ -2,19 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.data.rows import Rows
 from rankwise.errors import InputError, Note
-from rankwise.io.read_options import NO_IDS, Contents, ReadOptions
+from rankwise.io.read_options import NO_IDS, ReadOptions
 from rankwise.io.tables import cells, names
 from rankwise.io.tables.columns import InputTable
 from rankwise.io.tables.layout import doubts
 from rankwise.io.tables.layout.labels import could_be_labels, only_counts_rows
-from rankwise.io.tables.values import labels_of_column, own_ids
 from rankwise.wording import listed
 
 
@@ -28,59 +25,11 @@ class Roles:
     notes: tuple[Note, ...]
 
 
-def contents_by_roles(
-    rows: Rows,
-    table: InputTable,
-    roles: Roles,
-    options: ReadOptions,
-    whole: Callable[[int], tuple[InputTable, int]],
-) -> Contents:
-    """The rows with their ids and labels. `table` may be only the top; `whole` reads all of a column."""
-
-    def called(column: int) -> str:
-        name = table.header[column]
-        if not table.has_header or (column and not name):
-            return f"column {name or column + 1}"
-        return "the index" if not name or name.startswith(("__index", "Unnamed")) else f"`{name}`"
-
-    ids = labels = None
-    used = set(roles.vectors)
-    span = " to ".join(map(called, dict.fromkeys([roles.vectors[0], roles.vectors[-1]])))
-    remarks = [f"vectors from {span}"] if len(used) < len(table.header) else []
-    if roles.ids is not None and options.wants_ids:
-        ids = own_ids(
-            *whole(roles.ids), f"Make the ids distinct, or give another --id-column (or `{NO_IDS}`)."
-        )
-        used.add(roles.ids)
-        if names.is_index(table.header[roles.ids]) and cells.counts_rows(ids, 0):
-            ids = None
-        remarks.append(f"{'row numbers' if ids is None else 'ids'} from {called(roles.ids)}")
-    if roles.labels is not None and not options.has_labels:
-        full, column = whole(roles.labels)
-        if options.label_column or could_be_labels(full, column):
-            labels = labels_of_column(full, column)
-            used.add(roles.labels)
-            remarks.append(f"labels from {called(roles.labels)}")
-    if left := [called(column) for column in range(len(table.header)) if column not in used]:
-        remarks.append(f"{listed(left, 4)} left out")
-    return Contents(
-        rows,
-        ids,
-        labels,
-        dimensions=tuple(
-            names.plain(table.header[j]) for j in roles.vectors if table.has_header and not roles.in_cells
-        ),
-        indexed=ids is None and roles.ids in used,
-        remarks=tuple(remarks),
-        notes=table.notes + roles.notes,
-    )
-
-
 def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
     options = options.for_columns(table.find)
     asked = _asked_columns(table, options.column) if options.column else []
     if options.role == "scores":  # The columns are named after items, whatever those names seem to say.
-        asked = [j for j in range(len(table.header)) if j or (table.is_numeric(0) and not _is_key(table, 0))]
+        asked = [j for j in range(len(table.header)) if j or (table.is_numeric(0) and not table.is_key(0))]
     labels = table.column(options.label_column) if options.label_column else _label_column(table, asked)
     free = [j for j in range(len(table.header)) if j != labels]
     id_column = table.find(options.id_column) if options.id_column else None
@@ -92,14 +41,16 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
     ids = None
     notes: tuple[Note, ...] = ()
     if options.id_column != NO_IDS:
-        ids = table.column(options.id_column) if options.id_column else _id_column(table, others)
+        ids = (
+            table.column(options.id_column) if options.id_column else _id_column(table, others, options.role)
+        )
         if ids is None and 0 in others and _looks_like_ids(table, vectors_known=bool(taken)):
             ids = 0
             notes = (_guess(table, 0, "the ids", f"If it is a dimension, give --id-column {NO_IDS!r}."),)
     if in_cells:
         column = _vector_column(table, asked or _without_extras(table, in_cells))
         if not asked:
-            rest = [j for j in others if j != ids and not _is_key(table, j)]
+            rest = [j for j in others if j != ids and not table.is_key(j)]
             doubts.refuse_short_lists(table, column, [j for j in rest if table.is_numeric(j)])
             if not names.mentions_vectors(table.header[column]):
                 doubts.refuse_named_vectors(table, [j for j in rest if not table.is_numeric(j)], [column])
@@ -135,7 +86,7 @@ def _left_out_by_name(table: InputTable, free: list[int], dimensions: list[int])
 
 
 def _has_other_role(table: InputTable, column: int) -> bool:
-    return _is_key(table, column) or names.plain(table.header[column]) in names.LABEL_NAMES
+    return table.is_key(column) or names.plain(table.header[column]) in names.LABEL_NAMES
 
 
 def _asked_columns(table: InputTable, column: str) -> list[int]:
@@ -156,10 +107,6 @@ def _asked_columns(table: InputTable, column: str) -> list[int]:
     return asked
 
 
-def _is_key(table: InputTable, column: int) -> bool:
-    return names.is_id(table.header[column]) or table.is_index(column)
-
-
 def _label_column(table: InputTable, asked: list[int]) -> int | None:
     named = table.find(*names.LABEL_NAMES)
     column = table.find("y") if named is None else named
@@ -169,10 +116,10 @@ def _label_column(table: InputTable, asked: list[int]) -> int | None:
     return None if is_coordinate else column
 
 
-def _id_column(table: InputTable, free: list[int]) -> int | None:
+def _id_column(table: InputTable, free: list[int], role: str) -> int | None:
     """The column of ids: by name, or else a saved index, or else a first column of distinct words."""
     single = [j for j in free if table.is_scalar(j)]
-    named = [j for j in names.id_candidates(table.header) if j in single]
+    named = [j for j in names.id_candidates(table.header, role) if j in single]
     indexes = [j for j in single if table.is_index(j)]
 
     def is_distinct(column: int) -> bool:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -12,15 +11,16 @@ from rankwise.data.arrays import Array, Ints
 from rankwise.data.pairs import IdColumn, RowNumbers, ScoredPairs
 from rankwise.errors import InputError, Note
 from rankwise.io.collections import read_collection
+from rankwise.io.decoding import first_lines, read_text
 from rankwise.io.opening import COLUMNAR_FILES, MTEB_KEY, format_of, is_path, split_key, suffix_of
 from rankwise.io.runs import forms
-from rankwise.io.runs.forms import QRELS, RUN, Entries, PairFormat
+from rankwise.io.runs.entries import Entries
+from rankwise.io.runs.forms import QRELS, RUN, PairFormat
 from rankwise.io.runs.lines import is_number
 from rankwise.io.runs.mteb import run_in_predictions
 from rankwise.io.tables.frames import is_table
 from rankwise.io.tables.json_lines import is_json_document
 from rankwise.io.tables.table import parse_table, read_table
-from rankwise.io.text import text_and_notes
 from rankwise.storage import PathLike
 from rankwise.wording import counted
 
@@ -75,7 +75,7 @@ def _read_file(source: PathLike, layout: PairFormat, neighbours: int | None) -> 
     if kind != "text":
         rows = read_collection(source).rows
         return forms.from_matrix(rows.read(0, rows.n), layout, str(source), neighbours)
-    text, notes = text_and_notes(path)
+    text, notes = read_text(path)
     if suffix_of(path) == ".json" or is_json_document(str(path), text):
         entries = _read_json(text, layout, str(path), key)
     elif layout.is_ranked and _has_only_ranks(text):
@@ -84,19 +84,14 @@ def _read_file(source: PathLike, layout: PairFormat, neighbours: int | None) -> 
         entries = forms.from_table(parse_table(str(path), text), layout)
     else:
         pieces = list(forms.from_lines(text, layout, width, str(path)))
-        del text  # Joining doubles the pieces, for which the text makes room.
+        del text  # Frees memory, since joining copies the pieces.
         entries = Entries.joined(pieces)
     return replace(entries, notes=(*notes, *entries.notes))
 
 
-def _first_lines(text: str) -> list[str]:
-    matches = re.finditer(r"^[ \t]*([^#\s].*)", text, re.MULTILINE)
-    return [match[1] for match in islice(matches, _LINES_TO_LOOK_AT)]
-
-
 def _has_only_ranks(text: str) -> bool:
     """Whether its lines are `query document rank`, as in MS MARCO's runs."""
-    lines = _first_lines(text)
+    lines = first_lines(text, _LINES_TO_LOOK_AT)
     return bool(lines) and all(re.fullmatch(r'[^\s,;|"]+\s+\S+\s+\d+(\.0*)?\s*', line) for line in lines)
 
 
@@ -125,7 +120,7 @@ def _read_json(text: str, layout: PairFormat, source: str, part: str | None) -> 
 
 def _trec_width(text: str, layout: PairFormat, source: str) -> int | None:
     """The number of fields that count in TREC's lines; None for a table with separators or a header."""
-    lines = _first_lines(text)
+    lines = first_lines(text, _LINES_TO_LOOK_AT)
     if not lines:
         raise InputError(f"{source} holds no {layout.entries}. {layout.expected}")
     widths = [_width_of(line, layout) for line in lines]
@@ -207,8 +202,7 @@ def _inverted_scores(entries: Entries, name: str) -> Iterator[Note]:
         yield Note(
             "inverted_scores",
             f"The lists of {name} are probably upside down: its scores rise, as distances do. "
-            "Negate them, or "
-            "name their column distance.",
+            "Negate them, or name their column distance.",
         )
 
 

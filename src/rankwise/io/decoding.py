@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -17,21 +18,17 @@ _ANY_BYTES = "latin-1"
 _ENCODINGS = ["utf-8", "windows-1252", _ANY_BYTES]
 _CONTROL_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19]")
 _LARGE_BYTES = 50_000_000
+_CHARACTERS_A_PIECE = 1 << 22
 
 
-def read_text(path: PathLike) -> str:
-    """As `text_and_notes`, for text that is only shown."""
-    return text_and_notes(path)[0]
-
-
-def text_and_notes(path: PathLike) -> tuple[str, tuple[Note, ...]]:
+def read_text(path: PathLike) -> tuple[str, tuple[Note, ...]]:
     """A file's text, without byte-order marks and with every line end as "\\n", and a note unless UTF-8."""
     from bs4 import UnicodeDammit
 
     data = read_bytes(path)
     if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         return "", ()
-    # It goes by the byte-order mark, and then by this order. Detectors that judge how natural a text looks
+    # The byte-order mark decides, and then this order. Detectors that judge how natural a text looks
     # misread or refuse short lists of ids, even in valid UTF-8.
     decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
     text, encoding = decoded.unicode_markup, str(decoded.original_encoding)
@@ -47,17 +44,12 @@ def text_and_notes(path: PathLike) -> tuple[str, tuple[Note, ...]]:
         )
     # Files joined by `cat` have a mark at each seam.
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
-    start = 0
-    while len(text) - start > MAX_LINE_BYTES:
-        end = text.rfind("\n", start, start + MAX_LINE_BYTES + 1)
-        if end < 0:
-            raise _long_line(path, text.count("\n", 0, start) + 1)
-        start = end + 1
+    _refuse_long_lines(path, text)
     if encoding == "utf-8":
         return text, ()
     message = (
-        f"{path} is not UTF-8, and was read as {encoding}. If its accented ids or labels match no others, "
-        "save it as UTF-8."
+        f"{path} is not UTF-8, and was read as {encoding}. If its accented letters come out wrong, or its "
+        "ids match no others, save it as UTF-8."
     )
     return text, (Note("encoding", message),)
 
@@ -67,18 +59,33 @@ def lines_of(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
-def stream_lines(path: PathLike) -> Iterator[str]:
-    """The lines of a corpus of any size. A large one is never held whole, and must be UTF-8."""
-    if Path(path).stat().st_size < _LARGE_BYTES:
-        yield from lines_of(read_text(path))
-        return
+def first_lines(text: str, count: int) -> list[str]:
+    """The first lines that are neither blank nor comments."""
+    return [line[1] for line in islice(re.finditer(r"^[ \t]*([^#\s].*)", text, re.MULTILINE), count)]
+
+
+def is_large(path: Path) -> bool:
+    with reading(path):
+        return path.stat().st_size >= _LARGE_BYTES
+
+
+def text_pieces(path: Path) -> Iterator[tuple[int, str]]:
+    """A UTF-8 file of any size in pieces of whole lines, each with the number of its first line."""
     with unpacked(path) as file, reading(path, "UTF-8 text"):
-        text = io.TextIOWrapper(cast(IO[bytes], file), "utf-8-sig")
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES + 2), ""), 1):
-            if len(line) > MAX_LINE_BYTES + 1:
-                raise _long_line(path, number)
-            yield line
+        text, line = io.TextIOWrapper(cast(IO[bytes], file), "utf-8"), 1
+        while piece := text.read(_CHARACTERS_A_PIECE) + text.readline(MAX_LINE_BYTES + 2):
+            _refuse_long_lines(path, piece, line)
+            yield line, piece.replace("\ufeff", "")
+            line += piece.count("\n")
 
 
-def _long_line(path: PathLike, line: int) -> InputError:
-    return InputError(f"{path}, line {line} is past the limit of {MAX_LINE_BYTES:,} characters a line.")
+def _refuse_long_lines(path: PathLike, text: str, first_line: int = 1) -> None:
+    start = 0
+    while len(text) - start > MAX_LINE_BYTES:
+        end = text.rfind("\n", start, start + MAX_LINE_BYTES + 1)
+        if end < 0:
+            line = first_line + text.count("\n", 0, start)
+            raise InputError(
+                f"{path}, line {line} is past the limit of {MAX_LINE_BYTES:,} characters a line."
+            )
+        start = end + 1

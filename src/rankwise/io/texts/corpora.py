@@ -9,21 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.data.arrays import Array
+from rankwise.data.arrays import TEXT, Array
 from rankwise.data.corpus import Corpus
 from rankwise.data.ids import Ids
 from rankwise.data.pixels import for_screen
 from rankwise.engines.snapshot import is_store
 from rankwise.errors import InputError, Note
-from rankwise.io.collections import holds_images, is_column_name
-from rankwise.io.images.files import files_by_name, list_images, read_image
-from rankwise.io.labels import in_order_of, label_notes, read_ids, read_labels
+from rankwise.io.collections import holds_images
+from rankwise.io.decoding import read_text
+from rankwise.io.folders import files_by_name, labels_from_folders
+from rankwise.io.images.files import list_images, read_image
+from rankwise.io.labels import given_for, with_ids_and_labels
 from rankwise.io.opening import COLUMNAR_FILES, format_of, is_path, split_key, suffix_of
-from rankwise.io.read_options import ReadOptions
+from rankwise.io.read_options import NO_IDS, ReadOptions
 from rankwise.io.shards import list_shards
 from rankwise.io.tables import cells
-from rankwise.io.text import text_and_notes
-from rankwise.io.text_tables import HoldsVectors, corpus_of_table, table_of_texts
+from rankwise.io.texts.columns import corpus_of_table
+from rankwise.io.texts.tables import HoldsVectors, table_of_texts
 from rankwise.wording import ON_COMMAND_LINE, counted, listed
 
 _DOCUMENT_SUFFIXES = (".txt", ".md", ".rst")
@@ -82,46 +84,40 @@ def read_corpus(
     ids: Any = None,
     labels: Any = None,
     threads: int | None = None,
-    beside_vectors: bool = True,
+    may_hold_vectors: bool = True,
 ) -> Corpus:
     """The texts in a file, a folder, a table, a sequence or a dict by id; or the images in a folder.
 
-    Raises `HoldsVectors` for arrays, and without `beside_vectors` for a table that has vectors too.
+    Raises `HoldsVectors` for arrays, and for a table that has vectors too unless it `may_hold_vectors`.
     """
     if is_store(source):
         raise HoldsVectors("a store holds vectors")
-    ids, labels = in_order_of(source, ids), in_order_of(source, labels)
-    label_column = labels if is_column_name(labels) else None
-    labels = None if label_column else labels
+    ids, labels, label_column = given_for(source, ids, labels)
     options = ReadOptions(role, column, id_column, label_column, ids is not None, labels is not None)
     if beir := beir_folder(source):
         source = beir.queries or beir.corpus if role == "queries" else beir.corpus
     if is_path(source) and (folder := split_key(source)[0]).is_dir():
-        corpus = _read_folder(folder, options, threads, beside_vectors)
+        corpus = _read_folder(folder, options, threads, may_hold_vectors)
     else:
-        corpus = corpus_of_table(table_of_texts(source, options), options, beside_vectors)
-    notes = list(corpus.notes)
-    if ids is not None:
-        corpus = replace(corpus, ids=read_ids(ids, len(corpus), notes))
-    if labels is not None:
-        corpus = replace(corpus, labels=read_labels(labels, corpus.ids, notes=notes))
-    if corpus.labels is not None:
-        notes += label_notes(corpus.labels)
-    return replace(corpus, notes=(*notes, *_empty_texts(corpus)))
+        corpus = corpus_of_table(table_of_texts(source, options), options, may_hold_vectors)
+    corpus = with_ids_and_labels(corpus, ids, labels, role)
+    return replace(corpus, notes=(*corpus.notes, *_empty_texts(corpus)))
 
 
-def holds_texts(source: Any) -> bool:
-    """Whether something that could not be read as vectors is a corpus of texts."""
+def as_prose(source: Any) -> Corpus | None:
+    """The corpus in what was given as vectors, if it holds sentences."""
     with suppress(InputError):
         if is_path(source) and holds_images(split_key(source)[0]):
-            return False
-        texts = read_corpus(source, beside_vectors=False).texts[:100]
+            return None
+        corpus = read_corpus(source, id_column=NO_IDS, may_hold_vectors=False)
+        texts = corpus.texts[:100]
         words = [word for text in texts for word in text.replace(",", " ").replace(";", " ").split()]
-        return len(words) > len(texts) and 2 * sum(map(str.isalpha, words)) > len(words)
-    return False
+        if len(words) > len(texts) and 2 * sum(map(str.isalpha, words)) > len(words):
+            return corpus
+    return None
 
 
-def _read_folder(folder: Path, options: ReadOptions, threads: int | None, beside_vectors: bool) -> Corpus:
+def _read_folder(folder: Path, options: ReadOptions, threads: int | None, may_hold_vectors: bool) -> Corpus:
     documents = files_by_name(folder, _DOCUMENT_SUFFIXES)
     if holds_images(folder) and len(list_images(folder)) > len(documents):
         return _read_images(folder, threads)
@@ -136,14 +132,12 @@ def _read_folder(folder: Path, options: ReadOptions, threads: int | None, beside
         raise InputError(
             f"{folder} holds {queries[0]} too. Name the texts' file, and give that to --queries."
         )
-    parts = [corpus_of_table(table_of_texts(path, options), options, beside_vectors) for path in tables]
+    parts = [corpus_of_table(table_of_texts(path, options), options, may_hold_vectors) for path in tables]
     return _joined(str(folder), parts)
 
 
 def _read_documents(folder: Path, files: Mapping[str, Path]) -> Corpus:
-    from rankwise.io.images.folder import labels_from_folders
-
-    read = [text_and_notes(path) if path.stat().st_size else ("", ()) for path in files.values()]
+    read = [read_text(path) if path.stat().st_size else ("", ()) for path in files.values()]
     labels, notes = labels_from_folders(list(files))
     return Corpus(
         source=str(folder),
@@ -180,7 +174,7 @@ def _joined(source: str, parts: Sequence[Corpus]) -> Corpus:
     if len({part.remarks for part in parts}) > 1:
         raise InputError(f"The tables in {source} differ in their columns. Name one of them.")
     texts = [text for part in parts for text in part.texts]
-    names = np.array([name for part in parts for name in part.ids.texts()], dtype=cells.TEXT)
+    names = np.array([name for part in parts for name in part.ids.texts()], dtype=TEXT)
     are_numbered = parts[0].ids.are_row_numbers
     if not are_numbered and (repeat := cells.first_repeat(names)):
         raise InputError(f"{source} has the id {cells.shown(names[repeat[0]])} twice. Make the ids distinct.")
@@ -192,6 +186,7 @@ def _joined(source: str, parts: Sequence[Corpus]) -> Corpus:
         labels=np.concatenate(labels) if labels else None,
         remarks=(*parts[0].remarks, f"in {counted(len(parts), 'file')}"),
         notes=tuple(note for part in parts for note in part.notes),
+        has_numbers=any(part.has_numbers for part in parts),
     )
 
 
