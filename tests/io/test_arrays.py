@@ -197,7 +197,7 @@ def test_bad_sets_of_points(source, message):
         ({"1.npy": npy(VECTORS), "2.npy": npy(VECTORS * np.inf)}, "2.npy, row 0, column 0"),
         ({"docs.npy": npy(VECTORS), "queries.npy": npy(VECTORS)}, "do not look like shards"),
         ({"1.npy": npy(VECTORS), "2.csv": b"1,2,3,4,5"}, "do not look like shards"),
-        ({"1.csv": b"a,b\n1,2\n", "2.csv": b"b,a\n1,2\n"}, "orders its dimensions otherwise"),
+        ({"1.csv": b"a,b\n1,2\n", "2.csv": b"b,a\n1,2\n"}, "has them in another order"),
         ({"1.csv": b"id,v\na,2\n", "2.csv": b"id,v\na,3\n"}, "'a' is in both .*1.csv and .*2.csv"),
         ({"1.csv": b"id,v\na,2\n", "2.csv": b"v\n3\n"}, "2.csv has no ids"),
     ],

@@ -114,7 +114,7 @@ def test_a_doubt_about_the_columns_gets_a_note(saved_as, content, text, message)
         ('{"_id": "x", "text": ""}', IDS, "ids such as 'x'"),
         ('{"a": 1, "b": 2, "c": 3}', IDS, "Name the texts' one `text`"),
         (f"{LINES}7\tagain\n", IDS, "line 5: the id '7' comes again"),
-        (f"{LINES}no tab\n", IDS, "line 5"),
+        ("a\tone and more\n" * 4 + "no tab\n", IDS, "line 5"),
         (json_lines(FRAME) + "{", IDS, "line 5, column 2 is not valid JSON"),
         ("1\tone\n2\ttwo\n", Ids(2), "count from 1"),
         ("1\tone\n50\tfifty\n", Ids(2), "ids such as '50'"),
@@ -139,7 +139,7 @@ def test_a_guessed_encoding_gets_one_note_for_each_file(saved_as):
     for result in (
         rw.compare(vectors, texts=texts, k=2),
         rw.compare(vectors, texts=texts, bm25=True, hybrid=True, k=2),
-        rw.search(vectors, texts=texts, bm25=True),
+        rw.search(vectors, texts=texts, hybrid=True),
         rw.compare(vectors, ids=ids, k=2),
         rw.compare(scores=[vectors.T, -vectors.T], ids=ids, k=2),
         rw.clusters(assignments=[0, 0, 1, 1], labels=list("aabb"), ids=ids),
@@ -152,4 +152,7 @@ def test_texts_follow_a_shuffled_data_frame(columns):
     texts = pd.DataFrame({"title": "", "text": ["red apples", "green pears", "blue whales"]})
     shuffled = pd.DataFrame(np.eye(3)).iloc[[2, 0, 1]]
     asked = {"queries": np.eye(3)[:1], "query_texts": ["whale"]}
-    assert list(rw.search(shuffled, texts=texts[columns], bm25=True, **asked).run["0"]) == ["2"]
+    found = rw.search(
+        shuffled, texts=texts[columns], rerank=lambda pairs: [q in text for q, text in pairs], **asked
+    )
+    assert found.run["0"] == {"2": 1, "0": 0, "1": 0}

@@ -77,7 +77,7 @@ def _key_column(table: InputTable, texts: Sequence[int], role: str, ids: Ids) ->
     free = [
         j
         for j in range(len(table.header))
-        if j not in texts and table.is_scalar(j) and not (table.is_index(j) and table.is_numeric(j))
+        if j not in texts and table.is_scalar(j) and not (table.is_index(j) and table.is_whole(j))
     ]
     for j in free:
         codes = ids.codes(table.text(j).tolist())

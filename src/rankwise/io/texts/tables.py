@@ -93,8 +93,7 @@ def _table_in_memory(source: Any, name: str) -> InputTable:
 def _parse(path: Path, text: str, options: ReadOptions) -> InputTable:
     if is_json_lines(str(path), text):
         return parse_table(str(path), text)
-    first_line = next(lines_of(text)).strip()
-    if suffix_of(path) in (".csv", ".tsv") and names.is_text(first_line.strip('"')):
+    if _is_one_named_column(path, text):
         table = _one_quoted_column(path, text)
     elif width := _cells_a_line(path, text):
         table = _table_of_lines(path, text, width)
@@ -103,11 +102,15 @@ def _parse(path: Path, text: str, options: ReadOptions) -> InputTable:
     return _with_header(table, options)
 
 
+def _is_one_named_column(path: Path, text: str) -> bool:
+    return suffix_of(path) in (".csv", ".tsv") and names.is_text(next(lines_of(text)).strip('" \n'))
+
+
 def _cells_a_line(path: Path, text: str) -> int | None:
     """The number of cells between tabs, if each line is a row. None for what takes a CSV parser."""
     lines = list(filter(str.strip, text.split("\n"))) or [""]
     has_csv_header = _CSV_HEADER.fullmatch(lines[0]) and any(map(names.is_text, re.findall(r"\w+", lines[0])))
-    if has_csv_header or suffix_of(path) == ".csv":
+    if has_csv_header or suffix_of(path) == ".csv" or _is_one_named_column(path, text):
         return None
     widths = Counter(line.count("\t") + 1 for line in lines)
     ((usual, _),) = widths.most_common(1)
