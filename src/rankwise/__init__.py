@@ -1,4 +1,4 @@
-"""Which similarity measures give the same search results on your data, why, and which to take.
+"""Tests a similarity search on your own data: which measure or model, how small, and is the index right.
 
 The names in `__all__` are public. Everything else is internal.
 """

@@ -26,13 +26,13 @@ class CandidateOptions:
     measures: Several = None
     """A measure, such as cosine or 'l2@pca(32)'. Repeat it for several. See `rankwise measures`."""
     preset: str | None = None
-    """A set of measures: common, classic, compression, histogram or sets."""
+    """A set of measures: common (the default), classic, compression, histogram or sets."""
     runs: Several = None
     """A search system's results: a TREC run, or a matrix of row numbers. Repeat it for several."""
     scores: Several = None
     """A queries × items matrix of scores, larger first. Repeat it for several."""
     baseline: One = None
-    """What the others are held against. Default: the first, or cosine in a preset."""
+    """The candidate that the others are held against. Default: the first, or cosine in a preset."""
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ class ReadingOptions:
     id_column: str | None = None
     """The column that holds the ids, or 'none'."""
     features: str | None = None
-    """For a folder of images: color, pixels or hog."""
+    """The vectors to make of a folder of images: color (the default), pixels or hog."""
 
 
 @dataclass(frozen=True)
 class QueryOptions:
     queries: Several = None
-    """A file of query texts, or of vectors for each data file. Without it, items are drawn as queries."""
+    """The queries: a file of texts, or of vectors for each DATA. Without it, items are drawn as queries."""
     n_queries: One = None
     """How many items to draw as queries, or 'all'. Default: 200, or 1,000 in audit and compress."""
     ids: One = None
@@ -64,7 +64,7 @@ class TextOptions:
     texts: One = None
     """Beside vectors, the items' texts for the report and for BM25: one a line, or JSON Lines with ids."""
     query_texts: One = None
-    """The same for the queries."""
+    """Beside vectors, the queries' texts."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class ModelOptions:
     query_prompt: Several = None
     """What goes before each query: once for all models, or once for each. Default: the model's own."""
     document_prompt: Several = None
-    """The same for the items."""
+    """What goes before each item, likewise."""
     trust_remote_code: bool = False
     """Let a model run code from its own repository."""
     cache: One = None
@@ -87,9 +87,9 @@ class TextSearchOptions:
     bm25: bool = False
     """Add keyword search by BM25."""
     hybrid: bool = False
-    """Add each search by vectors fused with BM25, by reciprocal ranks."""
+    """Add hybrid search: each search by vectors, fused with BM25 by reciprocal ranks."""
     rerank: One = None
-    """A cross-encoder, which orders each candidate's best results again."""
+    """Add each candidate with its best results reranked by this cross-encoder."""
     rerank_depth: int = 50
     """How many results the cross-encoder reads."""
     language: str = "english"
@@ -111,7 +111,7 @@ SEARCH_MEASURE = Default("cosine")
 @dataclass(frozen=True)
 class AgreementOptions:
     threshold: float = 0.9
-    """The degree from which two measures count as the same."""
+    """The degree from which two candidates count as the same."""
     cut_ties: bool = False
     """Cut lists at exactly k, earlier rows first, instead of keeping a tie across rank k whole."""
 
@@ -119,23 +119,23 @@ class AgreementOptions:
 @dataclass(frozen=True)
 class DegreeOptions:
     k: Several = None
-    """How far down the lists to look: a number, or 'all'. Repeat it for several. Default: 10 and all."""
+    """The depth to compare the lists at: a number, or 'all'. Repeat it for several. Default: 10 and all."""
     p: float = 0.5
-    """The penalty for a pair that is tied in one list only."""
+    """The degree's penalty for two items that are tied in one list only."""
     p_missing: float = 1.0
-    """The penalty for a pair of which one list holds neither item."""
+    """The degree's penalty for two items that are both missing from one list."""
     sample_items: int | None = None
     """Estimate whole-list degrees from so many items. A top k stays exact."""
     rbo_p: float | None = None
     """Give rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none."""
     cutoff: float | None = None
-    """A cut-off on the baseline's score. Find the one that passes as many pairs under each of the others."""
+    """A score threshold under the baseline, as in cosine ≥ 0.5. Find the matching one for the others."""
 
 
 @dataclass(frozen=True)
 class TruthOptions:
     qrels: One = None
-    """Judgments: TREC or BEIR qrels, a table, or a matrix of exact neighbours."""
+    """Judgments of which items are relevant: TREC or BEIR qrels, a table, or a matrix of exact neighbours."""
     truth: One = None
     """A measure whose nearest items count as relevant, such as cosine."""
     truth_k: int = 10
@@ -143,7 +143,7 @@ class TruthOptions:
     labels: One = None
     """A file or a column of class labels. Items of the query's class are relevant."""
     query_labels: One = None
-    """The same for --queries."""
+    """The class labels of --queries."""
     min_grade: float = 1
     """The lowest grade that is relevant."""
 
@@ -151,13 +151,13 @@ class TruthOptions:
 @dataclass(frozen=True)
 class MetricOptions:
     metrics: Several = None
-    """ndcg, ap or rr, with or without @k; p@k, r@k, f1@k, success@k, judged@k, fpr@k, accuracy@k; rprec,
-    map@r, bpref, auc, eer, anr, anr_corrected; or its name in trec_eval, MTEB or ir_measures. Repeat it for
-    several: the first decides the verdicts. Default: ndcg@10, p@10, r@10, rr@10."""
+    """What to grade by, such as ndcg@k, p@k, r@k (recall), rr, ap or auc, also as trec_eval, MTEB or
+    ir_measures spell them. Repeat it for several: the first decides. Default: ndcg@10, p@10, r@10, rr@10."""
     ties: str | None = None
     """The order of tied items: mean, trec, best or worst. Default: trec for runs alone, else mean."""
     margin: float | None = None
-    """The loss that still counts as good. Default: 0.01, or 3% of the baseline's mean if that is less."""
+    """The loss in the first metric that still counts as good. Default: 0.01, or 3% of the
+    baseline's mean if that is less."""
     per_query: bool = False
     """Give every query's values too."""
     curves: Curves = False
@@ -185,7 +185,7 @@ class ExecutionOptions:
 @dataclass(frozen=True)
 class LearningOptions:
     dims: int | None = None
-    """The dimensions that W leaves. Default: 32, or the vectors' width if that is less."""
+    """The dimensions to project to. Default: 32, or the vectors' width if that is less."""
     held_out: float = 0.25
     """The share of each class that is kept from training, to judge on."""
     sample_items: int | None = None

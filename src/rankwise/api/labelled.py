@@ -134,7 +134,7 @@ def bias(
             Default: the labels that the sets hold, such as `y` in an .npz.
         measure: What 1-NN finds the nearest item by. Default: l2.
         classifier: "1nn", or "linear" for logistic regression.
-        ignore_labels: Only name the sets, even if they hold labels.
+        ignore_labels: Only test whether the sets can be told apart, even if they hold labels.
         sample_items: Use at most this many items of each set, drawn at random.
         column: The column that holds the vectors.
         id_column: The column that holds the ids.

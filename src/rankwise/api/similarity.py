@@ -91,18 +91,18 @@ def compare(
     scheduler: str | None = None,
     client: Any = None,
 ) -> Comparison:
-    """Which measures give the same search results on these vectors, why, and which to take.
+    """Which measure or model to take, and which give the same search results.
 
     Args:
-        data: Vectors, one a row: an array, a data frame, a file or a folder. A list or a dict of several
-            holds the same items under several models.
+        data: Vectors, one a row: an array, a data frame, a file, a folder or a store's address; or texts or
+            images. A list or a dict of several holds the same items under several models.
         measures: Specs such as "cosine@int8", or functions; a dict names them. Default: the common preset;
             beside runs or matrices, `truth` or cosine.
         preset: common, classic, compression, histogram or sets. `measures` are added to it.
         queries: Query vectors, one set for each model. Without them, items are drawn as queries.
         n_queries: How many items to draw, or "all". Default: 200.
         k: One depth or several, where "all" is whole lists. Default: 10, and "all" if all have such lists.
-        threshold: The degree from which two measures count as the same.
+        threshold: The degree from which two candidates count as the same.
         baseline: What the others are held against. Default: the first, or cosine in a preset.
         p: The penalty for a pair that is tied in one list only.
         p_missing: The penalty for a pair of which one list holds neither item.
@@ -112,7 +112,7 @@ def compare(
             dict by name.
         scores: Likewise, queries × items matrices, larger first, in a list or in a dict by name.
         rbo_p: Gives rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none.
-        cutoff: A cut-off on the baseline's score, to be matched under each of the other candidates.
+        cutoff: A score threshold under the baseline, to be matched under each of the other candidates.
         ids, query_ids: A file or a sequence. Default: the id column, or row numbers from 0.
         ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
         column, id_column: Where a table holds its vectors and its ids, if that is not plain.
@@ -346,7 +346,7 @@ def explain(
         first, second: Specs such as "cosine" or "l2@unit", or functions.
         data: Vectors, as an array, a data frame or a path. With them the answer says whether a condition
             holds there, and gives real items as counterexamples. A function is tested on them.
-        queries: Query vectors. Without them, items stand in.
+        queries: Query vectors. Without them, items are drawn as queries.
         at: A score threshold under the first measure, to be given in the second's terms.
         k: How many of each measure's best items the pictures mark.
         ids, query_ids: A file or a sequence of ids, to name real counterexamples by.

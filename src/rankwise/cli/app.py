@@ -14,7 +14,7 @@ from rankwise.addresses import text_without_secrets, without_secrets
 from rankwise.cli.audit import audit
 from rankwise.cli.compression import compress
 from rankwise.cli.embedding import embed
-from rankwise.cli.help_layout import show_panel, usage_of
+from rankwise.cli.help_layout import MAIN, laid_out, usage_of
 from rankwise.cli.labelled import bias, clusters, learn
 from rankwise.cli.output import ARGUMENTS, tell
 from rankwise.cli.perception import perceive, quality, ratings, survey
@@ -24,8 +24,8 @@ from rankwise.version import __version__
 from rankwise.wording import ON_COMMAND_LINE, SINGULAR_FLAGS, listed
 
 COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
-    "Similarity measures": (demo, compare, evaluate, search, embed, explain, measures),
-    "Vector stores": (audit, compress),
+    "Main tasks": (compare, compress, audit),
+    "More on search": (demo, evaluate, explain, measures, search, embed),
     "Labelled data": (learn, clusters, bias),
     "Image quality": (quality, survey, ratings, perceive),
 }
@@ -36,7 +36,9 @@ _SHORT_FLAGS = {"measure": "-m", "measures": "-m", "k": "-k"}
 def build_app() -> App:
     app = App(
         name="rankwise",
-        help="Which similarity measures give the same search results on your data, why, and which to take.",
+        help="Tests a similarity search on your own data: which measure or model to take, how small the "
+        "vectors can be, and whether the index returns what exact search would.\n\n"
+        "To see it work, run `rankwise demo`. For a command's options, `rankwise COMMAND --help`.",
         usage="Usage: rankwise COMMAND [OPTIONS]",
         version=__version__,
         default_parameter=Parameter(
@@ -44,7 +46,6 @@ def build_app() -> App:
             name_transform=lambda name: SINGULAR_FLAGS.get(name, name.replace("_", "-")),
             short_alias=lambda field, _: _SHORT_FLAGS.get(field.name),
         ),
-        help_formatter=show_panel,
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
@@ -52,7 +53,7 @@ def build_app() -> App:
     for place, (title, commands) in enumerate(COMMANDS.items()):
         group = Group(title, sort_key=place)
         for order, command in enumerate(commands):
-            app.command(command, group=group, sort_key=order, usage=usage_of(command))
+            app.command(command, group=group, sort_key=order, usage=usage_of(command), group_parameters=MAIN)
     return app
 
 
@@ -61,7 +62,8 @@ def run(arguments: Sequence[str]) -> int:
     ARGUMENTS.set(list(map(without_secrets, arguments)))
     ON_COMMAND_LINE.set()
     try:
-        code = build_app()(_with_standard_input(arguments), exit_on_error=False, print_error=False)
+        with laid_out(app := build_app(), arguments[0] if arguments else ""):
+            code = app(_with_standard_input(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except InputError as error:
         return _refuse(str(error))

@@ -7,11 +7,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import rankwise as rw
-from rankwise.cli.options import MODELS, OUTPUT, READING, ModelFlags, NeedlessSeed, Output, Threads
+from rankwise.cli.options import MODELS, OUTPUT, ModelFlags, NeedlessSeed, Output, Reading, Threads
 from rankwise.cli.output import deliver
 from rankwise.options import ModelOptions
-
-Reading = Annotated[str | None, Parameter(group=READING)]
 
 
 def embed(

@@ -1,12 +1,30 @@
-"""One layout for every command's --help: its usage line, placeholders and defaults."""
+"""One layout for every command's --help: its usage line, main options, placeholders and defaults."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, get_origin
+
+from cyclopts import App, Group
 
 if TYPE_CHECKING:
     from cyclopts.help import HelpEntry, HelpPanel
     from rich.console import Console, ConsoleOptions
+
+MAIN = Group("Main options", sort_key=0)
+"""The options that belong to no shared group, after those that most users of the command need."""
+_MOST_NEEDED = {
+    "compare": "queries measure preset model qrels labels k html",
+    "compress": "queries",
+    "evaluate": "queries qrels labels truth measure model run metric html",
+    "search": "queries measure k model out",
+    "embed": "model out as",
+    "explain": "at data",
+    "learn": "labels out",
+    "clusters": "labels",
+    "bias": "labels",
+    "survey": "html",
+}
 
 # By an option's name and not its type, so that it reads alike in every command that has it.
 _OPTIONS_BY_PLACEHOLDER = {
@@ -14,16 +32,19 @@ _OPTIONS_BY_PLACEHOLDER = {
     "FILE|COLUMN": "labels query-labels",
     "COLUMN": "by column group id-column observer-column opinion score-column stimulus-column",
     "COLUMN...": "columns ignore",
-    "SPEC": "baseline measure truth",
-    "NAME": "classifier engine features format language linkage method metric preset rows scale table ties",
+    "SPEC": "measure truth",
+    "NAME": "classifier engine features format language linkage method metric preset rows table ties",
+    "CANDIDATE": "baseline",
     "N": "dims k max-rescore n-queries practice rerank-depth sample-items seed threads truth-k",
-    "DEGREE": "fail-under threshold",
+    "DEGREE": "threshold",
+    "RECALL": "target",
+    "1-5|0-100": "scale",
     "SECONDS": "exposure gap",
     "DATA": "data",
     "MODEL": "model rerank",
     "TEXT": "document-prompt query-prompt",
     "items|queries": "as",
-    "SCORE": "cutoff",
+    "SCORE": "at cutoff",
     "RULE": "require",
     "FILTER": "where",
     "NAME=VALUE": "set",
@@ -53,10 +74,36 @@ def usage_of(command: Callable[..., Any]) -> str:
     return " ".join(["Usage: rankwise", command.__name__, *words, "[OPTIONS]"])
 
 
-def show_panel(console: "Console", options: "ConsoleOptions", panel: "HelpPanel") -> None:
-    from cyclopts.help import DefaultFormatter
+@contextmanager
+def laid_out(app: App, command: str) -> Iterator[None]:
+    """Holds back any help that `app` prints, since an option can only change panels once all are known."""
+    panels: list[HelpPanel] = []
 
-    DefaultFormatter()(console, options, panel.copy(entries=list(map(_worded, panel.entries))))
+    def keep(console: "Console", options: "ConsoleOptions", panel: "HelpPanel") -> None:
+        panels.append(panel.copy(entries=list(map(_worded, panel.entries))))
+
+    app.help_formatter = keep
+    yield
+    if panels:
+        from cyclopts.help import DefaultFormatter
+
+        for panel in _main_options_first(panels, _MOST_NEEDED.get(command, "").split()):
+            DefaultFormatter()(app.console, app.console.options, panel)
+
+
+def _main_options_first(panels: Sequence["HelpPanel"], needed: Sequence[str]) -> list["HelpPanel"]:
+    from cyclopts.help import HelpPanel
+
+    by_flag = {flag: entry for panel in panels for entry in panel.entries for flag in entry.all_options}
+    first = [by_flag[f"--{name}"] for name in needed]
+    rest = {
+        panel.title: panel.copy(entries=[entry for entry in panel.entries if entry not in first])
+        for panel in panels
+    }
+    arguments, main = (
+        rest.pop(title, HelpPanel(format="parameter", title=title)) for title in ("Arguments", MAIN.name)
+    )
+    return [arguments, main.copy(entries=[*first, *main.entries]), *rest.values()]
 
 
 def _worded(entry: "HelpEntry") -> "HelpEntry":

@@ -7,7 +7,18 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rankwise as rw
-from rankwise.cli.options import READING, TRUTH, Labels, Memory, Out, Output, ReadingFlags, Seed, Threads
+from rankwise.cli.options import (
+    READING,
+    TRUTH,
+    Labels,
+    Memory,
+    Out,
+    Output,
+    Reading,
+    ReadingFlags,
+    Seed,
+    Threads,
+)
 from rankwise.cli.output import deliver
 from rankwise.options import BiasOptions, ClusteringOptions, LearningOptions, ReadingOptions
 
@@ -21,7 +32,7 @@ def learn(
     options: Annotated[LearningOptions, Parameter(name="*")] = LearningOptions(),
     metrics: Annotated[list[str] | None, Parameter(group=TRUTH)] = None,
     n_queries: Annotated[str, Parameter(group=READING)] = "1000",
-    ids: Annotated[str | None, Parameter(group=READING)] = None,
+    ids: Reading = None,
     reading: ReadingFlags = ReadingOptions(),
     output: Output | None = None,
     seed: Seed = 0,
@@ -34,7 +45,7 @@ def learn(
 
     Args:
         data: Vectors, or a folder of images.
-        out: Save the matrix W here, as an .npz, for the measure learned(path="FILE").
+        out: Save the learned matrix here, as an .npz, for the measure learned(path="FILE").
         metrics: As for `rankwise evaluate`. Repeat it for several: the first decides the verdicts.
             Default: ap, ndcg@10, p@1.
         n_queries: How many held-out items to draw as queries, or 'all'.
@@ -52,7 +63,7 @@ def clusters(
     labels: Labels = None,
     assignments: list[Path] | None = None,
     options: Annotated[ClusteringOptions, Parameter(name="*")] = ClusteringOptions(),
-    ids: Annotated[str | None, Parameter(group=READING)] = None,
+    ids: Reading = None,
     reading: ReadingFlags = ReadingOptions(),
     output: Output | None = None,
     seed: Seed = 0,
@@ -94,7 +105,7 @@ def bias(
         data: Two or more sets of vectors of one width, or folders of images.
         labels: A file or a column of class labels. Repeat it for each set, in their order, or name one
             column for all. Default: the sets' own labels, such as y in an .npz.
-        ignore_labels: Only name the sets, even if they hold labels.
+        ignore_labels: Only test whether the sets can be told apart, even if they hold labels.
     """
     testing = partial(rw.bias, data, labels=labels, ignore_labels=ignore_labels)
     deliver(output, lambda: testing(seed=seed, threads=threads, **vars(options), **vars(reading)))

@@ -8,15 +8,22 @@ from cyclopts import Group, Parameter
 
 from rankwise import options
 
-READING = Group("Reading the data", sort_key=2)
-MODELS = Group("Texts and images", sort_key=2.5)
+CANDIDATES = Group("Candidates", sort_key=1)
+MODELS = Group("Texts and images", sort_key=2)
 TRUTH = Group("Ground truth", sort_key=3)
-OUTPUT = Group("Output", sort_key=4)
-RUNNING = Group("Running", sort_key=5)
+AGREEMENT = Group(
+    "Agreement",
+    help="The degree of two result lists is 1 if they are equal, and 0 if reversed or disjoint.",
+    sort_key=4,
+)
+GATES = Group("Gates for CI", sort_key=5)
+READING = Group("Reading the data", sort_key=6)
+OUTPUT = Group("Output", sort_key=7)
+RUNNING = Group("Running", sort_key=8)
 
-CandidateFlags = Annotated[options.CandidateOptions, Parameter(name="*")]
-AgreementFlags = Annotated[options.AgreementOptions, Parameter(name="*")]
-DegreeFlags = Annotated[options.DegreeOptions, Parameter(name="*")]
+CandidateFlags = Annotated[options.CandidateOptions, Parameter(name="*", group=CANDIDATES)]
+AgreementFlags = Annotated[options.AgreementOptions, Parameter(name="*", group=AGREEMENT)]
+DegreeFlags = Annotated[options.DegreeOptions, Parameter(name="*", group=AGREEMENT)]
 ReadingFlags = Annotated[options.ReadingOptions, Parameter(name="*", group=READING)]
 QueryFlags = Annotated[options.QueryOptions, Parameter(name="*", group=READING)]
 TruthFlags = Annotated[options.TruthOptions, Parameter(name="*", group=TRUTH)]
@@ -29,23 +36,23 @@ ExecutionFlags = Annotated[options.ExecutionOptions, Parameter(name="*", group=R
 Require = Annotated[
     list[str] | None,
     Parameter(
-        group=TRUTH,
-        help="Exit with 1 unless every measure but random has such a mean, as in 'r@10>=0.95'. It takes a "
+        group=GATES,
+        help="Exit with 1 unless every candidate but random has such a mean, as in 'r@10>=0.95'. It takes a "
         "metric, degree or overlap. Repeat it for several.",
     ),
 ]
 FailIfWorse = Annotated[
-    bool, Parameter(group=TRUTH, help="Exit with 1 if any measure but random is worse than the baseline.")
+    bool, Parameter(group=GATES, help="Exit with 1 if any candidate but random is worse than the baseline.")
 ]
 Labels = Annotated[
     str | None,
     Parameter(group=TRUTH, help="A file or a column of class labels. Default: the data's own labels."),
 ]
+Reading = Annotated[str | None, Parameter(group=READING)]
 Out = Annotated[Path | None, Parameter(group=OUTPUT)]
 Seed = Annotated[int, Parameter(group=RUNNING, help="Makes every random draw repeatable.")]
-NeedlessSeed = Annotated[
-    int, Parameter(group=RUNNING, help="Taken as by the other commands. Nothing here is drawn at random.")
-]
+NeedlessSeed = Annotated[int, Parameter(show=False)]
+"""Scripts may pass --seed to every command, also to one that draws nothing at random."""
 Threads = Annotated[int | None, Parameter(group=RUNNING, help="Threads to use. Default: all cores.")]
 Memory = Annotated[str | None, Parameter(group=RUNNING, help="Working memory, such as 512MB. Default: 2GB.")]
 
@@ -58,7 +65,7 @@ class Output:
     format: Literal["csv", "markdown", "latex"] | None = None
     """Print the main table and nothing else: csv, markdown or latex."""
     table: str | None = None
-    """The table that --format prints, by its name. A wrong name lists them all."""
+    """Print this table alone, or in place of the main one. A wrong name lists them all."""
     full: bool = False
     """Print every table, and the notes in full."""
     html: Path | None = None

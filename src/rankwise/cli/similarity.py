@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import rankwise as rw
 from rankwise.cli.options import (
-    READING,
+    GATES,
     AgreementFlags,
     CandidateFlags,
     DegreeFlags,
@@ -15,9 +15,11 @@ from rankwise.cli.options import (
     FailIfWorse,
     MetricFlags,
     ModelFlags,
+    NeedlessSeed,
     Out,
     Output,
     QueryFlags,
+    Reading,
     ReadingFlags,
     Require,
     Seed,
@@ -43,7 +45,7 @@ from rankwise.options import (
 
 
 def demo(*, output: Output | None = None, seed: Seed = 0) -> None:
-    """The whole job on scikit-learn's handwritten digits.
+    """Run compare on scikit-learn's handwritten digits.
 
     Example: `rankwise demo --html report.html`
     """
@@ -55,7 +57,7 @@ def compare(
     candidates: CandidateFlags = CandidateOptions(),
     degree: DegreeFlags = DegreeOptions(),
     agreement: AgreementFlags = AgreementOptions(),
-    fail_under: float | None = None,
+    fail_under: Annotated[float | None, Parameter(group=GATES)] = None,
     queries: QueryFlags = QueryOptions(),
     reading: ReadingFlags = ReadingOptions(),
     truth: TruthFlags = TruthOptions(),
@@ -68,13 +70,16 @@ def compare(
     texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> int:
-    """Which measures give the same search results, why, and which to take.
+    """Which measure or model to take, and which give the same results.
 
-    Example: `rankwise compare docs.npy --queries queries.npy -m cosine -m dot -m cosine@int8`
+    Example: `rankwise compare docs.npy --queries queries.npy -m cosine -m dot`
+
+    From texts: `rankwise compare docs.jsonl --queries queries.jsonl --qrels qrels.txt --model NAME --bm25`
 
     Args:
-        data: A file or folder of vectors, texts or images. Several are the same items under several models.
-        fail_under: Exit with 1 if a degree with the baseline, at the smallest depth, is under this.
+        data: The items: a file or a folder of vectors, texts or images, or a store's address as for audit.
+            Several files are the same items under several models.
+        fail_under: Exit with 1 if a candidate's degree with the baseline, at the smallest -k, is below this.
     """
     from rankwise.analyses.comparison.compare import compare_candidates
     from rankwise.analyses.comparison.gates import Gates
@@ -106,14 +111,15 @@ def evaluate(
     texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> int:
-    """Grade measures or runs against ground truth, and say which to take.
+    """Grade measures, models or runs against ground truth, and say which to take.
 
-    Example: `rankwise evaluate items.npy --labels labels.txt -m cosine -m l2`
+    Example: `rankwise evaluate docs.npy --labels labels.txt -m cosine -m l2`
 
     Or: `rankwise evaluate docs.npy --queries queries.npy --truth cosine --run index.run`
 
     Args:
-        data: Vectors, texts, or a folder of images. Several files are the same items under several models.
+        data: The items: a file or a folder of vectors, texts or images, or a store's address as for audit.
+            Several files are the same items under several models.
     """
     from rankwise.analyses.comparison.evaluate import evaluate_candidates
     from rankwise.analyses.comparison.gates import Gates
@@ -147,10 +153,10 @@ def search(
 
     Larger scores come first, so a distance is negated. What was read, and notes, go to standard error.
 
-    Example: `rankwise search items.npy --queries queries.npy -m cosine -k 100 > cosine.run`
+    Example: `rankwise search docs.npy --queries queries.npy -m cosine -k 100 > cosine.run`
 
     Args:
-        data: Vectors, texts, or a folder of images.
+        data: The items: a file or a folder of vectors, texts or images, or a store's address as for audit.
         measure: A measure, such as cosine or 'l2@pca(32)'. See `rankwise measures`.
         k: How many results for each query, or 'all'. A tie across rank k is kept whole.
         cut_ties: Keep exactly k, earlier rows first.
@@ -179,9 +185,6 @@ def search(
         result.to_trec(out)
 
 
-File = Annotated[str | None, Parameter(group=READING)]
-
-
 def explain(
     first: str,
     second: str | None = None,
@@ -190,24 +193,24 @@ def explain(
     data: str | None = None,
     at: float | None = None,
     k: int = 10,
-    queries: File = None,
-    ids: File = None,
-    query_ids: File = None,
+    queries: Reading = None,
+    ids: Reading = None,
+    query_ids: Reading = None,
     reading: ReadingFlags = ReadingOptions(),
     seed: Seed = 0,
     output: Output | None = None,
 ) -> None:
     """Say why two measures give the same order or not, or what kind of measure one is.
 
-    Example: `rankwise explain cosine l2 --at 0.8 --data vectors.npy`
+    Example: `rankwise explain cosine l2 --at 0.8 --data docs.npy`
 
     Args:
         first: A measure, such as cosine or 'l2@unit'. See `rankwise measures`.
         second: Another, to hold against the first.
         data: Vectors on which to check a condition and look for real counterexamples.
-        at: A score threshold under the first measure, to be given in the second's terms.
+        at: A score threshold under the first measure. Find the matching one under the second.
         k: How many of each measure's best items the pictures mark.
-        queries: A file of query vectors. Without it, items stand in.
+        queries: A file of query vectors. Without it, items are drawn as queries.
         ids: A file with the items' ids, one a line.
         query_ids: A file with the queries' ids, one a line.
     """
@@ -215,7 +218,7 @@ def explain(
     deliver(output, lambda: explaining(at=at, k=k, seed=seed, **vars(reading)))
 
 
-def measures(*, output: Output | None = None, seed: Seed = 0) -> None:
+def measures(*, output: Output | None = None, seed: NeedlessSeed = 0) -> None:
     """List the measures, steps and presets.
 
     Example: `rankwise measures --format markdown`
