@@ -3,58 +3,53 @@
 from pathlib import Path
 
 from rankwise.analyses.theory.listing import Listing
-from rankwise.analyses.theory.offers import advise
-from rankwise.measures.catalogue import ROWS
-from rankwise.measures.measure import parse_measure
 
 PAGE = Path(__file__).parents[1] / "docs" / "catalogue.md"
 
 INTRODUCTION = """\
-# The catalogue
+# Measures, steps and presets
 
-<!-- Written by `python -m scripts.catalogue_page`. Edit the catalogue's rows, not this page. -->
+<!-- Written by `python -m scripts.catalogue_page`. Edit the catalogue's rows or that script. -->
 
 {summary} Whatever a step fits, it fits on the collection.
-
-```sh
-rankwise measures
-```
-
-With `--json` it gives `measures`, `steps` and `presets`. [explain.md](explain.md) says which measures give
-the same order.
+`rankwise measures` prints these tables, and [`rankwise explain`](explain.md) gives a measure's name in search
+engines.
 """
 
-ADDING = """\
+DETAILS = """\
 ## Parameters
 
-| parameter | takes |
-| --- | --- |
-| `degree` of poly and npoly | Any number above 0. Unless it is whole, a negative base is an error. |
-| `@weights(path="w.npy")` | One row or column: a factor for each coordinate of items and queries. |
-| `mahalanobis(covariance="c.npy")` | A covariance matrix, in place of the items' own. |
+The `degree` of poly and npoly is any number above 0; unless it is whole, a negative base is an error.
+`@weights(path="w.npy")` takes a factor for each coordinate, and `mahalanobis(covariance="c.npy")` a matrix in
+place of the items' own. Both files hold only numbers: as `.npy`, as `.csv` with commas and no header, or as
+text with spaces.
 
-Both files hold only numbers: as `.npy`, as `.csv` with commas and no header, or as text with spaces.
+`hausdorff` with `align="translation"` or `"rigid"` (rotation too, never a mirror image) first moves one set
+onto the other, by iterated closest points from several starts and then reweighting to shrink the largest gap.
+The value is deterministic, symmetric and never above the unaligned one, but a better motion may exist. It
+takes points of up to 16 coordinates, and costs up to hundreds of unaligned distances a pair.
+`align="similarity"` first scales each set's distinct points to a root-mean-square radius of 1. The value is
+in units of that radius, so it can exceed the unaligned distance of small sets.
 
-## Adding a measure
+## Your own measure
 
-A measure that is a function of an existing base (`src/rankwise/measures/bases.py`) is one row in
-`src/rankwise/measures/catalogue.py`:
+A Python function is a measure too. It takes two vectors, or two matrices for speed:
 
-```text
-Row(
-    name="cauchy",
-    formula="1 / (1 + ‖x−y‖²)",
-    base=bases.SQUARED_L2,
-    link=lambda squared, _: 1 / (1 + squared),
-    link_formula="1 / (1 + t)",
-    link_falls=True,
-    keeps_gaps=False,
-    axioms=MAXIMAL,
-)
+```python
+import rankwise as rw
+from sklearn.datasets import load_digits
+
+
+def top_half(queries, items):
+    return queries[:, :32] @ items[:, :32].T
+
+
+print(rw.compare(load_digits().data, ["dot", top_half]).summary)
 ```
 
-Its proofs, thresholds and engine names follow from the base, and the theory tests hold them and
-the declared axioms against computed scores. Then run `python -m scripts.catalogue_page` to update this page.
+Larger is closer, unless the function is 0 from an item to itself and never negative, which makes it a
+distance. `top_half.larger_is_closer = True` settles it. Its ties are its own: a matrix product can score
+identical rows differently in the last bit.
 """
 
 
@@ -63,11 +58,7 @@ def page():
     parts = [INTRODUCTION.format(summary=listing.summary)]
     for table in listing.tables.values():
         parts += [f"## {table.title}\n", table.to_markdown(), table.caption and f"{table.caption}\n"]
-    parts.append("## In search engines\n")
-    for row in ROWS:
-        if row.engines:
-            parts += [f"### {row.name}\n", advise(parse_measure(row.name)).table.to_markdown()]
-    return "\n".join(filter(None, [*parts, ADDING]))
+    return "\n".join(filter(None, [*parts, DETAILS]))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import rankwise as rw
+from rankwise.cli.app import build_app
+from tests.release.surface import flags
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,6 +33,20 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:
             done = subprocess.run(["bash", "-ec", code], capture_output=True, text=True)
             assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+def test_commands_that_need_a_model_or_a_server_still_parse():
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
+    lines = re.findall(r"^\$ rankwise ([^>\n]*)", text, re.MULTILINE)
+    assert lines
+    for words in (shlex.split(line, comments=True) for line in lines):
+        command, *_ = build_app().parse_args(words, exit_on_error=False)
+        assert command.__name__ == words[0]
+
+
+def test_every_flag_that_is_named_exists():
+    named = {flag for page in PAGES for flag in re.findall(r"`(--[a-z0-9-]+)(?<!-)[ `]", page.read_text())}
+    assert named - {flag for command in flags().values() for flag in command} <= {"--help"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

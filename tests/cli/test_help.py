@@ -3,6 +3,7 @@ import re
 import pytest
 
 from rankwise.cli.app import COMMANDS
+from tests.release.surface import flags
 
 NAMES = [command.__name__ for commands in COMMANDS.values() for command in commands]
 
@@ -20,6 +21,20 @@ def test_every_command_has_the_same_layout(cli, name):
     assert "Example: rankwise" in shown
     assert re.findall(r"\b(?:ARGS|STR|INT|FLOAT|PATH|CHOICE)\b|\[default", shown) == []
     assert shown.index("─ Output ") < shown.index("│ --json")
+
+
+def test_the_main_tasks_come_first(cli):
+    assert re.findall(r"^│ (\w+)", cli("--help").out, re.MULTILINE)[:3] == ["compare", "compress", "audit"]
+
+
+def test_compare_opens_with_a_few_options_and_lists_each_once(cli):
+    panels = cli("compare", "--help").out.split("╭─ ")[2:]
+    main, *others = (re.findall(r"^│ (--?[\w-]+)", panel, re.MULTILINE) for panel in panels)
+    assert panels[0].startswith("Main options")
+    assert {"--queries", "--measure", "--model", "--qrels", "--html"} <= set(main)
+    assert len(main) <= 8
+    shown = [flag for panel in (main, *others) for flag in panel]
+    assert sorted(shown) == sorted(flag for flag in flags()["compare"] if flag.startswith("--"))
 
 
 def test_a_misuse_points_to_the_help(cli):
