@@ -50,7 +50,7 @@ class QueryOptions:
     queries: Several = None
     """The queries: a file of texts, or of vectors for each DATA. Without it, items are drawn as queries."""
     n_queries: One = None
-    """How many items to draw as queries, or 'all'. Default: 200, or 1,000 in audit and compress."""
+    """How many items to draw as queries, or 'all'. Default: 200, or 1,000 in compress."""
     ids: One = None
     """A file with the items' ids, one a line. Default: the id column, or row numbers from 0."""
     query_ids: One = None
@@ -70,8 +70,8 @@ class TextOptions:
 @dataclass(frozen=True)
 class ModelOptions:
     model: Several = None
-    """A model that embeds texts or images: its name on the Hugging Face hub, or a folder. Repeat it to
-    compare several."""
+    """A model that embeds texts or images: its name on the Hugging Face hub, or a folder. compare and
+    evaluate take several."""
     query_prompt: Several = None
     """What goes before each query: once for all models, or once for each. Default: the model's own."""
     document_prompt: Several = None
@@ -129,7 +129,7 @@ class DegreeOptions:
     rbo_p: float | None = None
     """Give rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none."""
     cutoff: float | None = None
-    """A score threshold under the baseline, as in cosine ≥ 0.5. Find the matching one for the others."""
+    """The baseline's score threshold, as in cosine ≥ 0.5. Find the matching one for the others."""
 
 
 @dataclass(frozen=True)

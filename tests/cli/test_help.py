@@ -34,7 +34,7 @@ def test_compare_opens_with_a_few_options_and_lists_each_once(cli):
     assert {"--queries", "--measure", "--model", "--qrels", "--html"} <= set(main)
     assert len(main) <= 8
     shown = [flag for panel in (main, *others) for flag in panel]
-    assert sorted(shown) == sorted(flag for flag in flags()["compare"] if flag.startswith("--"))
+    assert sorted(shown) == sorted(flags()["compare"].keys() - {"--k", "-m"})
 
 
 def test_a_misuse_points_to_the_help(cli):

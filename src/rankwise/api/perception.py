@@ -35,7 +35,7 @@ def quality(
         peak: The value of white. By default 255 for 8 bits and 65535 for 16; other types need it.
         model: A file written by `perceive`, which adds the opinion that it predicts as `predicted`.
         skip_unmatched: Leave out files that have no counterpart, with a note, instead of refusing them.
-        seed: Taken as by the other analyses. Nothing here is drawn at random.
+        seed: Has no effect, since nothing here is drawn at random.
         threads: How many pairs to score at once. By default, one for each core.
         memory: Such as "512MB". Fewer pairs are scored at once where more would not fit.
     """
@@ -102,7 +102,7 @@ def ratings(
         stimulus_column: The same for the stimuli.
         score_column: The same for the ratings of a long table.
         ignore: Columns of a wide table that hold numbers but no ratings.
-        seed: Taken as by the other analyses. Nothing here is drawn at random.
+        seed: Has no effect, since nothing here is drawn at random.
     """
     layout = RatingLayout(scale, rows, observer_column, stimulus_column, score_column, ignore)
     return analyse_ratings(data, method, screen, references, layout, seed)

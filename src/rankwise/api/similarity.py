@@ -112,7 +112,7 @@ def compare(
             dict by name.
         scores: Likewise, queries × items matrices, larger first, in a list or in a dict by name.
         rbo_p: Gives rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none.
-        cutoff: A score threshold under the baseline, to be matched under each of the other candidates.
+        cutoff: The baseline's score threshold, to be matched under each of the other candidates.
         ids, query_ids: A file or a sequence. Default: the id column, or row numbers from 0.
         ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
         column, id_column: Where a table holds its vectors and its ids, if that is not plain.

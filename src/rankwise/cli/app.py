@@ -38,7 +38,7 @@ def build_app() -> App:
         name="rankwise",
         help="Tests a similarity search on your own data: which measure or model to take, how small the "
         "vectors can be, and whether the index returns what exact search would.\n\n"
-        "To see it work, run `rankwise demo`. For a command's options, `rankwise COMMAND --help`.",
+        "Try `rankwise demo`. `rankwise COMMAND --help` lists a command's options.",
         usage="Usage: rankwise COMMAND [OPTIONS]",
         version=__version__,
         default_parameter=Parameter(
@@ -62,7 +62,7 @@ def run(arguments: Sequence[str]) -> int:
     ARGUMENTS.set(list(map(without_secrets, arguments)))
     ON_COMMAND_LINE.set()
     try:
-        with laid_out(app := build_app(), arguments[0] if arguments else ""):
+        with laid_out(app := build_app(), arguments):
             code = app(_with_standard_input(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except InputError as error:

@@ -75,7 +75,7 @@ def usage_of(command: Callable[..., Any]) -> str:
 
 
 @contextmanager
-def laid_out(app: App, command: str) -> Iterator[None]:
+def laid_out(app: App, arguments: Sequence[str]) -> Iterator[None]:
     """Holds back any help that `app` prints, since an option can only change panels once all are known."""
     panels: list[HelpPanel] = []
 
@@ -87,6 +87,7 @@ def laid_out(app: App, command: str) -> Iterator[None]:
     if panels:
         from cyclopts.help import DefaultFormatter
 
+        command = " ".join(app.parse_commands([word for word in arguments if word not in app.help_flags])[0])
         for panel in _main_options_first(panels, _MOST_NEEDED.get(command, "").split()):
             DefaultFormatter()(app.console, app.console.options, panel)
 
@@ -94,8 +95,10 @@ def laid_out(app: App, command: str) -> Iterator[None]:
 def _main_options_first(panels: Sequence["HelpPanel"], needed: Sequence[str]) -> list["HelpPanel"]:
     from cyclopts.help import HelpPanel
 
-    by_flag = {flag: entry for panel in panels for entry in panel.entries for flag in entry.all_options}
-    first = [by_flag[f"--{name}"] for name in needed]
+    by_flag = {
+        flag.lstrip("-"): entry for panel in panels for entry in panel.entries for flag in entry.all_options
+    }
+    first = [by_flag[name] for name in needed]
     rest = {
         panel.title: panel.copy(entries=[entry for entry in panel.entries if entry not in first])
         for panel in panels
@@ -114,4 +117,5 @@ def _worded(entry: "HelpEntry") -> "HelpEntry":
         entry.description.append(Text(f"Default: {entry.default}."))
     named = next((_PLACEHOLDERS[name] for name in entry.names if name in _PLACEHOLDERS), None)
     placeholder = named or (entry.metavar and entry.metavar.replace("FLOAT", "NUMBER"))
-    return entry.copy(default=None, choices=None, required=False, metavar=placeholder)
+    names = tuple(name for name in entry.positive_names if name != "--k")  # -k is enough.
+    return entry.copy(positive_names=names, default=None, choices=None, required=False, metavar=placeholder)

@@ -65,7 +65,7 @@ class Output:
     format: Literal["csv", "markdown", "latex"] | None = None
     """Print the main table and nothing else: csv, markdown or latex."""
     table: str | None = None
-    """Print this table alone, or in place of the main one. A wrong name lists them all."""
+    """Print only the table of this name, in any --format. A wrong name lists them all."""
     full: bool = False
     """Print every table, and the notes in full."""
     html: Path | None = None

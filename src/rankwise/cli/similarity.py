@@ -208,7 +208,7 @@ def explain(
         first: A measure, such as cosine or 'l2@unit'. See `rankwise measures`.
         second: Another, to hold against the first.
         data: Vectors on which to check a condition and look for real counterexamples.
-        at: A score threshold under the first measure. Find the matching one under the second.
+        at: The first measure's score threshold. Find the matching one for the second.
         k: How many of each measure's best items the pictures mark.
         queries: A file of query vectors. Without it, items are drawn as queries.
         ids: A file with the items' ids, one a line.
