@@ -32,7 +32,7 @@ _OPTIONS_BY_PLACEHOLDER = {
     "FILE|COLUMN": "labels query-labels",
     "COLUMN": "by column group id-column observer-column opinion score-column stimulus-column",
     "COLUMN...": "columns ignore",
-    "SPEC": "measure truth",
+    "MEASURE": "measure truth",
     "NAME": "classifier engine features format language linkage method metric preset rows table ties",
     "CANDIDATE": "baseline",
     "N": "dims k max-rescore n-queries practice rerank-depth sample-items seed threads truth-k",
