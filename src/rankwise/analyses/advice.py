@@ -78,13 +78,33 @@ def saving(chosen: Candidate, baseline: Candidate) -> str:
     return f"{counted(cost.bytes, 'byte')} a vector{instead}{originals}"
 
 
+def nothing_cheaper(taken: Candidate, safe: Sequence[Candidate], claim: str) -> str:
+    """Ends the reason for taking the leader. Any of the `safe` that is cheaper was ruled out by rescoring."""
+    if any(each.cost.is_below(taken.cost) and not each.is_random for each in safe):
+        return f", and all that are cheaper and shown to {claim} rescore too much"
+    return f", and nothing cheaper is shown to {claim}"
+
+
+def cheaper_but_undecided(
+    name: str, claim: str, sample: QuerySample, needed: int | None, *, looks_so: bool
+) -> str:
+    """`needed` queries would decide either way, so they can only show a claim that `looks_so` already."""
+    cannot = "cannot show that" if looks_so else "cannot tell whether"
+    queries = counted(sample.n_distinct, "query", "queries")
+    return f"{name} is cheaper, but {queries} {cannot} it {claim}: {sample.how_many(needed)}."
+
+
 def why_nothing(baseline: Candidate) -> str:
     fault = "is a random order" if baseline.is_random else "rescores too much of the collection"
     return f"Nothing can be recommended. The baseline {fault}, and no other is shown to be a good choice."
 
 
 def recommend_by_agreement(
-    candidates: Sequence[Candidate], degrees: Sequence[DegreeVerdict], baseline: int, sample: QuerySample
+    candidates: Sequence[Candidate],
+    degrees: Sequence[DegreeVerdict],
+    baseline: int,
+    sample: QuerySample,
+    threshold: float,
 ) -> Recommendation:
     """The cheapest candidate that gives the same results as the baseline."""
     base = candidates[baseline]
@@ -98,18 +118,22 @@ def recommend_by_agreement(
         return Recommendation(None, why_nothing(base))
     taken, queries = candidates[choice.taken], counted(sample.n_distinct, "query", "queries")
     if taken is base:
-        cheaper = ", and nothing cheaper is shown to give the same results" if base.cost.bytes else ""
-        reason = f"It is the baseline{cheaper}."
+        cheaper = nothing_cheaper(base, [candidates[at] for at in same], "give the same results")
+        reason = f"It is the baseline{cheaper if base.cost.bytes else ''}."
     else:
         reason = (
             f"It gives the same results as {base.name}, with 95% confidence over {queries}, "
             f"and takes {saving(taken, base)}."
         )
-    promising = None if choice.promising is None else candidates[choice.promising].name
+    promising = None
     if choice.promising is not None:
-        more = sample.how_many(degrees[choice.promising].queries_needed)
-        reason += (
-            f" {promising} is cheaper, but {queries} cannot show that it gives the same results: {more}."
+        promising, found = candidates[choice.promising].name, degrees[choice.promising]
+        reason += " " + cheaper_but_undecided(
+            promising,
+            "gives the same results",
+            sample,
+            found.queries_needed,
+            looks_so=found.degree >= threshold,
         )
     reason += " Without ground truth there is no evidence on quality."
     return Recommendation(taken.name, reason, promising=promising)

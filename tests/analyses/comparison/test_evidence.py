@@ -81,3 +81,56 @@ def test_an_unknown_cost_is_not_stated_as_none():
     )
     assert result.recommendation.measure == "index"
     assert "takes an unknown amount of memory" in result.recommendation.reason
+
+
+@pytest.mark.parametrize("command", ["compare", "evaluate"])
+def test_useless_measures_fail_a_requirement_and_cast_no_doubt_on_ids(cli, tmp_path, command):
+    np.save(path := tmp_path / "items.npy", np.c_[RNG.normal(size=(300, 2)) / 1000, ITEMS[:300]])
+    given = command, path, "--truth", "l2", "-m", "l2@dims(1)", *["-m", "l2@dims(2)"] * (command == "compare")
+    result = cli(*given, "--json").json
+    assert result["summary"].startswith("No result is clearly better than chance on ndcg@10, so no measure")
+    assert result["recommendation"]["measure"] is None
+    outcome = cli(*given, "--require", "r@10>=0.9")
+    assert (outcome.code, " ids " in outcome.out + outcome.err) == (1, False)
+    assert cli(*given, "--fail-if-worse").code == 2
+
+
+def test_a_run_at_chance_beside_a_searched_truth_may_have_wrong_ids():
+    given = {"queries": QUERIES, "truth": "cosine", "runs": nearest(QUERIES[::-1])}
+    assert "the ids or the order of the rows" in rw.evaluate(ITEMS[:, ::-1], "random", **given).summary
+
+
+def test_a_third_candidate_does_not_make_unanswered_queries_count():
+    whole, qrels = nearest(QUERIES), as_qrels(nearest(QUERIES, 31)[:, [3, 20, 30]])
+    runs = {"a": as_run(whole[:20]), "b": as_run(whole[:20]), "whole": as_run(whole)}
+    assert rw.evaluate(runs=runs, qrels=qrels).verdicts[1].quality == "undecided"
+
+
+def test_queries_with_nothing_relevant_do_not_show_one_as_good():
+    run, qrels = as_run(nearest(QUERIES)), as_qrels(nearest(QUERIES, 31)[:, [3, 20, 30]])
+    qrels |= {query: dict.fromkeys(qrels[query], 0) for query in list(qrels)[20:]}
+    assert rw.evaluate(runs={"a": run, "b": run}, qrels=qrels).verdicts[1].quality == "undecided"
+
+
+def test_no_verdict_says_safe_beside_a_mean_that_copies_of_a_bad_query_pull_down():
+    queries = np.vstack([RNG.normal(size=(600, 16)), np.tile(QUERIES[0], (300, 1))])
+    run = np.vstack([nearest(queries[:600]), nearest(-queries[600:])])
+    result = rw.compare(ITEMS, "cosine", queries=queries, runs=run, truth="cosine", k=10)
+    assert result.degrees()[0, 1] == pytest.approx(2 / 3)
+    assert (result.verdicts[1].agreement, result.verdicts[1].quality) == ("undecided", "undecided")
+
+
+@pytest.mark.parametrize("truth", [None, "cosine"])
+def test_a_safe_form_that_rescores_too_much_is_not_denied(truth):
+    result = rw.compare(
+        ITEMS, ["cosine", "cosine@int8@rescore(200)"], queries=RNG.normal(size=(400, 16)), truth=truth
+    )
+    assert result.recommendation.measure == "cosine"
+    assert "all that are cheaper and shown to" in result.summary
+    assert "nothing cheaper" not in result.summary
+
+
+def test_an_undecided_candidate_is_not_called_different_or_promised_a_pass():
+    summary = rw.compare(ITEMS, ["cosine", "cosine@dims(15)"], queries=QUERIES[:2], k=10).summary
+    assert "2 different result lists on these queries" in summary
+    assert "is cheaper, but 2 queries cannot tell whether it gives the same results" in summary

@@ -135,3 +135,16 @@ def test_a_failed_report_leaves_the_folder_as_it_was(cli, out):
     outcome = cli("learn", "data.npy", "--labels", "labels.txt", "--out", out, "--html", "labels.txt")
     assert (outcome.code, "one of the inputs" in outcome.err) == (2, True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_learning_helped_exactly_when_the_learned_measure_is_the_only_contender():
+    # Six wins in six have p = 1/32. That survives Holm's correction only as the last of the three tests.
+    ranks = {"l2": [1] * 4 + [2] * 8, "cosine": [2, 3] * 3 + [1] * 6}
+    ranks |= {"mahalanobis": ranks["l2"], "learned": [1] * 12}
+    runs = {
+        name: {query: [*"abc"[: rank - 1], "hit"] for query, rank in enumerate(each)}
+        for name, each in ranks.items()
+    }
+    evaluation = rw.evaluate(runs=runs, qrels={query: ["hit"] for query in range(12)}, metrics="rr")
+    assert evaluation.recommendation.contenders == ("learned",)
+    assert next(analysis._against_best(evaluation, 0)).quality == "better"

@@ -115,6 +115,9 @@ def test_the_cheapest_that_is_as_good_as_the_leader_is_recommended():
     choice = recommended(values, {"base": 64, "best": 128, "small": 16, "tiny": 2})
     assert (choice.measure, choice.contenders, choice.promising) == ("small", ("best",), None)
     assert "16 bytes a vector instead of 64, and is as good as best" in choice.reason
+    assert choice.reason.endswith(
+        "best has the best ndcg@10, though its lead over small is too small to matter."
+    )
 
 
 def test_an_undecided_candidate_is_promising_and_not_recommended():
@@ -149,3 +152,8 @@ def test_cheaper_means_known_to_take_fewer_bytes_or_to_rescore_less(costs, taken
 def test_random_is_never_recommended():
     assert recommended(around(50, 0.001, 0.3), {"a": 8, "b": 8, "random": 1}).measure == "a"
     assert recommended(around(300, 0, spread=0), {"random": 8, "b": 1}).measure is None
+
+
+def test_more_queries_are_not_said_to_clear_a_candidate_that_looks_worse():
+    choice = recommended(around(30, -0.03), {"base": 64, "small": 16})
+    assert "small is cheaper, but 30 queries cannot tell whether it is as good as base" in choice.reason

@@ -29,12 +29,10 @@ def _choices(found: Agreement, depth: AtDepth, subject: str) -> str:
     if len(found.candidates) - len(short) < 2:
         return f"{where} there is nothing to compare: the lists of {listed(short, _MOST_NAMED)} end earlier"
     aside = f" (without {listed(short, _MOST_NAMED)}, whose lists end earlier)" if short else ""
-    outcome = (
-        "give much the same results on these queries"
-        if count == 1
-        else f"give {count} different result lists"
-    )
-    return f"{where} {subject} {outcome}{aside}"
+    outcome = "much the same results" if count == 1 else f"{count} different result lists"
+    # Classes come from means, and so claim nothing of other queries, which an undecided verdict is about.
+    hedge = " on these queries" if count == 1 or _with_verdict(found, "undecided") else ""
+    return f"{where} {subject} give {outcome}{hedge}{aside}"
 
 
 def _with_verdict(found: Agreement, verdict: str) -> list[int]:

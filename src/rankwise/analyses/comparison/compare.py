@@ -165,7 +165,7 @@ def _compared(
         recommendation = (
             withheld(doubts)
             if doubts
-            else recommend_by_agreement(lineup.candidates, degrees, baseline, found.sample)
+            else recommend_by_agreement(lineup.candidates, degrees, baseline, found.sample, rules.threshold)
         )
     # Examples show what the best candidates do, and not only how they differ from a poor baseline.
     leader = evaluation.standings.leader if evaluation else baseline

@@ -11,7 +11,7 @@ from rankwise.analyses.comparison.result import Comparison
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.metrics import parse_metric, parse_metrics
 from rankwise.checks import fraction
-from rankwise.errors import DOUBTFUL_IDS, InputError
+from rankwise.errors import DOUBTFUL_IDS, InputError, Note
 from rankwise.options import MetricOptions
 from rankwise.stats.verdicts import ROUNDING
 from rankwise.wording import listed
@@ -64,19 +64,20 @@ class Gates:
 
     def tripped(self, result: Comparison | Evaluation) -> list[str]:
         """The reason for each gate that trips. One that cannot be trusted is an error, and never passes."""
-        self._refuse_doubts(result)
         evaluation = result.evaluation if isinstance(result, Comparison) else result
+        self._refuse_doubts(result.notes, ids_may_mismatch=not evaluation or evaluation.ids_may_mismatch)
         reasons = list(_worse(evaluation)) if self._if_worse else []
         if isinstance(result, Comparison) and (least := self._least_degree) is not None:
             short, baseline = result.agreement.under(least), result.settings["baseline"]
             reasons += [f"a degree under {least:g} with {baseline}: {listed(short)}."] if short else []
         return [*reasons, *(reason for each in self._required for reason in _unmet(each, result, evaluation))]
 
-    def _refuse_doubts(self, result: Comparison | Evaluation) -> None:
-        rests_on_truth = self._if_worse or bool(self._metrics)
-        has_any = rests_on_truth or bool(self._required) or self._least_degree is not None
-        for doubt in doubts_among(result.notes):
-            if rests_on_truth or (has_any and doubt.code == DOUBTFUL_IDS):
+    def _refuse_doubts(self, notes: Sequence[Note], *, ids_may_mismatch: bool) -> None:
+        has_any = self._if_worse or bool(self._required) or self._least_degree is not None
+        # Nothing can be worse than a baseline at chance, but a mean at chance is true if the ids are.
+        void_at_chance = self._if_worse or (bool(self._metrics) and ids_may_mismatch)
+        for doubt in doubts_among(notes):
+            if has_any if doubt.code == DOUBTFUL_IDS else void_at_chance:
                 raise InputError(f"{doubt.message} No gate can pass or fail until that is settled.")
 
 

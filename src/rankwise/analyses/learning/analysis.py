@@ -138,14 +138,23 @@ def _against_best(evaluation: Evaluation, seed: int) -> Iterator[LearnedAgainstB
             means = values.mean(axis=0)
             rival = int(np.argmax(metric.sign * means[:-1]))
             paired = PairedValues(values, evaluation.candidates, metric, evaluation.margin, sample, seed)
-            learned = paired.against(rival)[-1]
+            quality = paired.against(rival)[-1].quality
+            if metric == evaluation.decisive:
+                quality = _as_the_contenders_have_it(quality, evaluation)
             yield LearnedAgainstBest(
                 metric=name,
                 rival=evaluation.measures[rival],
                 rival_mean=float(means[rival]),
                 learned_mean=float(means[-1]),
-                quality=learned.quality,
+                quality=quality,
             )
+
+
+def _as_the_contenders_have_it(quality: str, evaluation: Evaluation) -> str:
+    """Holm's correction depends on the reference, so a second test could contradict the first."""
+    if [evaluation.measures[at] for at in evaluation.standings.contenders] == [LEARNED]:
+        return "better"
+    return "undecided" if quality == "better" else quality
 
 
 def _evaluation_notes(evaluation: Evaluation) -> Iterator[Note]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from rankwise.analyses.advice import NEAR_CHANCE
 from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.metrics import Metric
 from rankwise.data.arrays import Array, Floats, Ints
@@ -99,44 +100,53 @@ def uneven_judgments(names: Sequence[str], shares: Floats, metric: Metric) -> It
         )
 
 
-def out_of_range(
-    finder: HitFinder, queries: Ints, metric: Metric, means: Array, surely: Array, *, knows_chance: bool
-) -> Iterator[Note]:
-    """When all measures are near perfect or near chance. `surely` is the worse end of each interval."""
-    if metric.family.name == "judged":
-        return
-    # Among only the items that runs name, a random order does better than it would in the collection.
-    chance_at_most = float(metric(finder.one_tie(queries, of_relevant_only=False)).mean())
-    chance = chance_at_most if knows_chance else 0.0
+def chance_and_perfect(finder: HitFinder, queries: Ints, metric: Metric) -> tuple[float, float]:
+    """The metric's mean for lists in a random order, and for the best possible ones."""
+    chance = float(metric(finder.one_tie(queries, of_relevant_only=False)).mean())
     if metric.family.name == "ndcg":
-        perfect = float((finder.judgments.gain[queries] > 0).mean())
-    else:
-        perfect = float(metric(finder.one_tie(queries, of_relevant_only=True)).mean())
+        return chance, float((finder.judgments.gain[queries] > 0).mean())
+    return chance, float(metric(finder.one_tie(queries, of_relevant_only=True)).mean())
+
+
+def too_easy_or_hard(
+    metric: Metric,
+    means: Array,
+    worse_ends: Array,
+    extremes: tuple[float, float],
+    *,
+    has_collection: bool,
+    ids_may_mismatch: bool,
+) -> Iterator[Note]:
+    """When all measures are near perfect or near chance.
+
+    `worse_ends` are those of the means' intervals, and `extremes` come from `chance_and_perfect`.
+    """
+    chance_at_most, perfect = extremes
+    # Among only the items that runs name, a random order does better than it would in the collection.
+    chance = chance_at_most if has_collection else 0.0
     if np.isclose(perfect, chance):
         yield Note(
-            "near_chance",
+            NEAR_CHANCE,
             f"Any order gets the same {metric.name} here. The test set needs both relevant and irrelevant "
             "items, and a cutoff that leaves some out.",
         )
         return
-    skill, sure_skill = ((values - chance) / (perfect - chance) for values in (means, surely))
+    skill, sure_skill = ((values - chance) / (perfect - chance) for values in (means, worse_ends))
     if len(means) > 1 and skill.min() >= _NEAR_PERFECT:
         yield Note(
             "near_perfect",
-            f"All are near the best possible {metric.name} ({perfect:.4f}). Harder queries or "
-            "a deeper metric "
-            "might show larger differences.",
+            f"All are near the best possible {metric.name} ({perfect:.4f}). Harder queries or a deeper "
+            "metric might show larger differences.",
         )
     elif skill.max() < _NEAR_CHANCE and sure_skill.max() < _CLEAR_OF_CHANCE:
         if metric.sign > 0 and means.max() > _TIMES_CHANCE * chance_at_most:
-            yield Note(
-                "low_scores",
-                f"Every {metric.name} is low, though the best is far above chance. Unless the task is hard, "
-                "check that the ids and the order of the rows match the ground truth.",
-            )
+            low = f"Every {metric.name} is low, though the best is far above chance."
+            hint = "check that the ids and the order of the rows match the ground truth"
+            yield Note("low_scores", f"{low} Unless the task is hard, {hint}." if ids_may_mismatch else low)
         else:
-            yield Note(
-                "near_chance",
-                f"No result is clearly better than chance on {metric.name}, so the ids or the order of the "
-                "rows may not match the ground truth. Check both.",
+            cause = (
+                "so the ids or the order of the rows may not match the ground truth. Check both"
+                if ids_may_mismatch
+                else "so no measure here stands in for that of --truth. Try others"
             )
+            yield Note(NEAR_CHANCE, f"No result is clearly better than chance on {metric.name}, {cause}.")

@@ -158,7 +158,7 @@ class Grading:
                 lineup.names, scores.tie_room[defined].mean(axis=0), metric, paired.margin
             ),
             *self._uneven_judgments(scores.values[:, :, -1].mean(axis=0), self.scoring.metrics[-1]),
-            *self._out_of_range(scores.queries[defined], summaries[metric.name]),
+            *self._too_easy_or_hard(scores.queries[defined], summaries[metric.name]),
             *self._sampled_curves(len(curves[0].queries), len(scores.queries)),
         ]
         return Evaluation(
@@ -169,6 +169,7 @@ class Grading:
             per_query=per_query,
             empty_list_accuracy=self._empty_list_accuracy(scores.queries),
             meaning=meaning,
+            ids_may_mismatch=self._ids_may_mismatch,
             has_named_metrics=self.rules.are_named,
             ties=self.rules.ties,
             shows_per_query=self.rules.per_query,
@@ -200,9 +201,11 @@ class Grading:
             pair for pair in permutations(range(len(candidates)), 2) if np.array_equal(*values.T[list(pair)])
         )
         equivalent = frozenset(pair for pair in alike if are_equivalent(*sorted(pair)))
-        answered = np.isin(queries, np.flatnonzero(self.lineup.answered_by(*range(len(candidates)))))
         sample, metric = self._sample(queries), self.rules.metrics[0]
-        return PairedValues(values, candidates, metric, margin, sample, self.seed, equivalent, answered)
+        answered = [np.flatnonzero(self.lineup.answered_by(at)) for at in range(len(candidates))]
+        has_relevant = self.scoring.finders[metric.min_grade].judgments.n_relevant[queries] > 0
+        could_score = np.column_stack([np.isin(queries, own) & has_relevant for own in answered])
+        return PairedValues(values, candidates, metric, margin, sample, self.seed, equivalent, could_score)
 
     def _sample(self, queries: Ints) -> QuerySample:
         """Of queries that may go on past the dataset's, with those that no run answers."""
@@ -238,20 +241,23 @@ class Grading:
         known = self.scoring.finder.n_items + judgments.n_outside[queries]
         return float(np.mean(1 - judgments.n_relevant[queries] / np.maximum(known, 1)))
 
-    def _out_of_range(self, queries: Ints, summary: Summary) -> Iterator[Note]:
+    @property
+    def _ids_may_mismatch(self) -> bool:
+        """They cannot where the truth and every candidate are searches of one collection."""
+        all_are_measures = all(ranker.measure for ranker in self.lineup.rankers)
+        return not (self.truth.is_searched and all_are_measures and len(self.lineup.dataset.models) == 1)
+
+    def _too_easy_or_hard(self, queries: Ints, summary: Summary) -> Iterator[Note]:
         metric = self.rules.metrics[0]
         real = [not candidate.is_random for candidate in self.lineup.candidates]
-        surely = summary.low if metric.sign > 0 else summary.high
-        # A run does not tell how large its collection is.
-        knows_chance = self.lineup.dataset.has_collection
-        if any(real):
-            yield from cautions.out_of_range(
-                self.scoring.finders[metric.min_grade],
-                queries,
+        if any(real) and metric.family.name != "judged":
+            yield from cautions.too_easy_or_hard(
                 metric,
                 summary.mean[real],
-                surely[real],
-                knows_chance=knows_chance,
+                (summary.low if metric.sign > 0 else summary.high)[real],
+                cautions.chance_and_perfect(self.scoring.finders[metric.min_grade], queries, metric),
+                has_collection=self.lineup.dataset.has_collection,
+                ids_may_mismatch=self._ids_may_mismatch,
             )
 
     def _short_lists(self) -> Iterator[Note]:

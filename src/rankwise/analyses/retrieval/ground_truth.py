@@ -1,7 +1,7 @@
 """Turns qrels, class labels or exact neighbours into judgments on a dataset's queries and items."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress, product
 from pathlib import Path
@@ -40,6 +40,8 @@ class GroundTruth:
     """For exact neighbours: how many."""
     shifted: Mapping[str, Judgments] = field(default_factory=dict)
     """As `ShiftProbe` takes them."""
+    is_searched: bool = False
+    """Whether it comes from a search of the dataset's own vectors, and not from a file."""
 
 
 def find_ground_truth(
@@ -73,9 +75,8 @@ def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, s
     rankers, _ = rankers_of(model, {measure.name: measure}, seed)
     (lists,) = fold(Plan(rankers, dataset.n_queries, dataset.dropped_items), [ListKeeper(k, False)], executor)
     of_model = f" in {model.items.source}" if len(dataset.models) > 1 else ""
-    return _from_neighbours(
-        dataset, lists.owners, lists.codes, k, f"the {k:,} nearest under {measure.name}{of_model}"
-    )
+    description = f"the {k:,} nearest under {measure.name}{of_model}"
+    return replace(_from_neighbours(dataset, lists.owners, lists.codes, k, description), is_searched=True)
 
 
 def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:

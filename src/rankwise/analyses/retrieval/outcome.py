@@ -40,6 +40,8 @@ class Quality:
     recommendation: Recommendation
     meaning: str
     """Of the first metric, in plain words."""
+    ids_may_mismatch: bool
+    """Whether wrong ids could be the cause of results at chance."""
     empty_list_accuracy: float
     curves: CurveSet
     shows_per_query: bool

@@ -69,8 +69,8 @@ class PairedValues:
     seed: int = 0
     equivalent: Set[tuple[int, int]] = frozenset()
     """The pairs, in both orders, that are proved equivalent and differ on no query."""
-    answered: Array | None = None
-    """Marks the queries that any candidate has results for, if that may not be all."""
+    could_score: Array | None = None
+    """Queries × candidates: it has results there, and some item is relevant. None if that always holds."""
     _tested: dict[int, Floats] = field(default_factory=dict, init=False)
 
     @property
@@ -87,15 +87,12 @@ class PairedValues:
         n_tests, level = count_tests(self.candidates, certain), self._level(reference)
         worst = unseen_loss(gains, level if sign > 0 else 1 - level)
         bounds = np.where(certain, 0.0, lower_bound(gains, worst, self.seed, n_tests))
-        # Copies of queries can pull the two means apart. The one nearer to 0 counts.
-        both = np.stack([sign * means, gains.mean(axis=0)])
-        qualities = qualities_of(
-            p, np.median([*both, np.zeros(len(p))], axis=0), bounds, self.margin
-        ).tolist()
-        hurt, helped = (
-            _halved(self.values, self.values[:, [reference]]),
-            _halved(self.values[:, [reference]], self.values),
-        )
+        # Copies of queries count in `means` but not in `gains`. A verdict must be true of both.
+        bounds = np.minimum(bounds, sign * means)
+        nearer_to_0 = np.median([sign * means, gains.mean(axis=0), np.zeros(len(p))], axis=0)
+        qualities = qualities_of(p, nearer_to_0, bounds, self.margin).tolist()
+        own = self.values[:, [reference]]
+        hurt, helped = (_halved(self.values, own), _halved(own, self.values))[::sign]
         return [
             Difference(
                 measure=self.candidates[at].name,
@@ -108,8 +105,8 @@ class PairedValues:
                 if qualities[at] == "undecided"
                 else None,
                 bound=float(sign * bounds[at] + 0.0),
-                hurt=int((hurt if sign > 0 else helped)[at]),
-                helped=int((helped if sign > 0 else hurt)[at]),
+                hurt=int(hurt[at]),
+                helped=int(helped[at]),
             )
             for at in places
         ]
@@ -119,9 +116,11 @@ class PairedValues:
         return below
 
     def _level(self, reference: int) -> float:
-        """Queries that nothing answers would shrink the imagined loss, and so pass for evidence."""
-        rows = self.answered if self.answered is not None and self.answered.any() else slice(None)
-        return float(self.values[rows, reference].mean())
+        """The reference's mean. Queries where it could not score would shrink the imagined loss."""
+        values = self.values[:, reference]
+        if self.could_score is not None and self.could_score[:, reference].any():
+            values = values[self.could_score[:, reference]]
+        return float(values.mean())
 
     def _gains(self, reference: int) -> Floats:
         return self.sample.distinct(self.metric.sign * (self.values - self.values[:, [reference]]))

@@ -23,6 +23,17 @@ class Standings:
     best_first: Sequence[int]
     """All but random orders."""
 
+    @property
+    def contenders(self) -> list[int]:
+        """The best mean, and then all that are not significantly below it."""
+        if not self.best_first:
+            return []
+        best, qualities = self.best_first[0], [each.quality for each in self.differences]
+        below = self.paired.significantly_below(best)
+        # Where the verdicts have settled a pair already, they stand, so that nothing contradicts them.
+        below[self.baseline] = qualities[best] == "better"
+        return [at for at in self.best_first if at == best or not (below[at] or qualities[at] == "worse")]
+
 
 def rank_candidates(paired: PairedValues, baseline: int) -> Standings:
     candidates, merits, differences = paired.candidates, paired.merits, paired.against(baseline)
@@ -45,17 +56,18 @@ def recommend(standings: Standings, meaning: str, doubts: Sequence[Note] = ()) -
     safe = [at for at in rivals if _is_safe(standings.against_leader[at], paired)]
     undecided = [at for at in rivals if standings.against_leader[at].quality == "undecided"]
     choice = advice.choose(paired.candidates, paired.sample.n_items, leader, safe, undecided)
-    contenders = tuple(names[at] for at in _contenders(standings))
+    contenders = tuple(names[at] for at in standings.contenders)
     if choice.taken is None:
         return Recommendation(None, advice.why_nothing(base), contenders)
-    reasons = [_why(standings, choice.taken, meaning), *_who_is_best(contenders, names[choice.taken], paired)]
-    promising = None if choice.promising is None else names[choice.promising]
+    reasons = [_why(standings, choice.taken, safe, meaning), *_who_is_best(standings, choice.taken)]
+    promising = None
     if choice.promising is not None:
-        more = paired.sample.how_many(standings.against_leader[choice.promising].queries_needed)
-        queries = counted(paired.sample.n_distinct, "query", "queries")
+        promising, found = names[choice.promising], standings.against_leader[choice.promising]
+        claim, looks_so = f"is as good as {names[leader]}", paired.metric.sign * found.mean >= -paired.margin
         reasons.append(
-            f"{promising} is cheaper, but {queries} cannot show that it is as good as "
-            f"{names[leader]}: {more}."
+            advice.cheaper_but_undecided(
+                promising, claim, paired.sample, found.queries_needed, looks_so=looks_so
+            )
         )
     return Recommendation(names[choice.taken], " ".join(reasons), contenders, promising)
 
@@ -66,44 +78,37 @@ def _is_safe(difference: Difference, paired: PairedValues) -> bool:
     return difference.quality == "as_good" or (difference.quality == "better" and bound >= -paired.margin)
 
 
-def _contenders(standings: Standings) -> list[int]:
-    if not standings.best_first:
-        return []
-    best, qualities = standings.best_first[0], [each.quality for each in standings.differences]
-    below = standings.paired.significantly_below(best)
-    # Where the verdicts have settled a pair already, they stand, so that nothing contradicts them.
-    below[standings.baseline] = qualities[best] == "better"
-    return [at for at in standings.best_first if at == best or not (below[at] or qualities[at] == "worse")]
-
-
-def _why(standings: Standings, taken: int, meaning: str) -> str:
+def _why(standings: Standings, taken: int, safe: Sequence[int], meaning: str) -> str:
     paired, candidates = standings.paired, standings.paired.candidates
     base, leader = candidates[standings.baseline], candidates[standings.leader]
-    metric, queries = (
-        f"{paired.metric.name} ({meaning})",
-        counted(paired.sample.n_distinct, "query", "queries"),
-    )
+    metric = f"{paired.metric.name} ({meaning})"
+    queries = counted(paired.sample.n_distinct, "query", "queries")
     if len(candidates) == 1:
         return "It is the only candidate."
     if taken != standings.leader:
         return (
-            f"It takes {advice.saving(candidates[taken], base)}, and is as good as "
-            f"{leader.name} on {metric}: "
-            f"{queries} show with 95% confidence that it loses no more than {paired.margin:.2g}."
+            f"It takes {advice.saving(candidates[taken], base)}, and is as good as {leader.name} on "
+            f"{metric}: {queries} show with 95% confidence that it loses no more than {paired.margin:.2g}."
         )
-    has_cheaper = any(each.cost.is_below(leader.cost) and not each.is_random for each in candidates)
-    cheaper = ", and nothing cheaper is shown to be as good" if has_cheaper else ""
-    if leader is base:
-        if any(each.quality == "better" for each in standings.differences):
-            return f"Over {queries}, all that beat it on {metric} are random or rescore too much{cheaper}."
-        return f"Over {queries}, nothing is shown to beat it on {metric}{cheaper}."
-    return f"Over {queries} it beats {base.name} on {metric} by more than chance explains{cheaper}."
+    cheaper = ""
+    if any(each.cost.is_below(leader.cost) and not each.is_random for each in candidates):
+        # The table's "as good" means as the baseline, which another leader is not.
+        claim = "be as good" if leader is base else f"be as good as {leader.name}"
+        cheaper = advice.nothing_cheaper(leader, [candidates[at] for at in safe], claim)
+    if leader is not base:
+        return f"Over {queries} it beats {base.name} on {metric} by more than chance explains{cheaper}."
+    if any(each.quality == "better" for each in standings.differences):
+        return f"Over {queries}, all that beat it on {metric} are random or rescore too much{cheaper}."
+    return f"Over {queries}, nothing is shown to beat it on {metric}{cheaper}."
 
 
-def _who_is_best(contenders: Sequence[str], taken: str, paired: PairedValues) -> Iterator[str]:
-    best, *others = contenders
-    opening = f"{'It' if best == taken else best} has the best {paired.metric.name}"
+def _who_is_best(standings: Standings, taken: int) -> Iterator[str]:
+    paired, (best, *others) = standings.paired, standings.contenders
+    names = [each.name for each in paired.candidates]
+    opening = f"{'It' if best == taken else names[best]} has the best {paired.metric.name}"
     if others:
-        yield f"{opening}, but {listed(others, len(others))} cannot be told from it."
-    elif len(paired.candidates) > 2 or best != taken:
+        yield f"{opening}, but {listed([names[at] for at in others], len(others))} cannot be told from it."
+    elif best == standings.leader != taken:
+        yield f"{opening}, though its lead over {names[taken]} is too small to matter."
+    elif len(names) > 2 or best != taken:
         yield f"{opening}, clear of all others."
