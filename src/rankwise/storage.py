@@ -1,4 +1,4 @@
-"""Files that we write: whole or not at all, and models with a format version."""
+"""Writes files whole or not at all, and stores and loads the numbers that a fitted measure needs."""
 
 import os
 import shutil

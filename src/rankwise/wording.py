@@ -9,6 +9,7 @@ ON_COMMAND_LINE = Event()
 SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run", "settings": "set"}
 """A flag that repeats is in the singular, where its keyword argument is in the plural."""
 
+_PLURALS = {"query": "queries", "class": "classes"}
 _KEYWORDS = {"m": "measures", **{flag: keyword for keyword, flag in SINGULAR_FLAGS.items()}}
 _SWITCHES = (
     "cut_ties",
@@ -51,7 +52,7 @@ def flag_of(keyword: str) -> str:
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     """ "1 query", "1,200 queries"."""
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+    return f"{count:,} {singular if count == 1 else plural or _PLURALS.get(singular, singular + 's')}"
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:
@@ -60,6 +61,11 @@ def listed(names: Sequence[object], most: int = 6) -> str:
     if len(names) > most:
         words.append(f"{len(names) - most:,} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def listed_with(names: Sequence[object], singular: str, plural: str, most: int = 6) -> str:
+    """The names and the form of a verb that fits: "a is", "a and b are"."""
+    return f"{listed(names, most)} {singular if len(names) == 1 else plural}"
 
 
 def percent(share: float) -> str:

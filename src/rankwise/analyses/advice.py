@@ -1,22 +1,19 @@
-"""Which candidate to take, and the one table that shows why."""
+"""Which candidate to take, and the sentences that say why."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rankwise.data.candidate import Candidate
 from rankwise.errors import DOUBTFUL_IDS, Note
-from rankwise.render.view import Cell, Table
 from rankwise.stats.query_sample import QuerySample
 from rankwise.stats.verdicts import DegreeVerdict, Recommendation
 from rankwise.wording import counted, listed
 
 NEAR_CHANCE = "near_chance"
-# Rescoring more of the collection than one item in this many saves little over searching the originals.
-_ITEMS_A_RESCORED_ONE = 10
 
 
 def doubts_among(notes: Sequence[Note]) -> list[Note]:
-    """The notes that void a recommendation, the more telling kind first."""
+    """The notes that void a recommendation, those on ids first."""
     return [note for code in (DOUBTFUL_IDS, NEAR_CHANCE) for note in notes if note.code == code]
 
 
@@ -25,7 +22,8 @@ def withheld(doubts: Sequence[Note]) -> Recommendation:
 
 
 def most_rescored(n_items: int) -> int:
-    return n_items // _ITEMS_A_RESCORED_ONE
+    """Rescoring more than a tenth of the collection saves little over searching the originals."""
+    return n_items // 10
 
 
 def rescores_much(candidate: Candidate, n_items: int) -> bool:
@@ -63,12 +61,12 @@ def choose(
         return min(cheaper, key=lambda at: candidates[at].cost.order, default=None)
 
     fallback = leader if can_be_taken(candidates[leader], n_items) else None
-    saver = cheapest(safe, fallback)
-    taken = fallback if saver is None else saver
+    cheaper = cheapest(safe, fallback)
+    taken = fallback if cheaper is None else cheaper
     return Choice(taken, cheapest(undecided, taken))
 
 
-def saving(chosen: Candidate, baseline: Candidate) -> str:
+def size_against(chosen: Candidate, baseline: Candidate) -> str:
     """ "384 bytes a vector instead of 1,536"."""
     cost, usual = chosen.cost, baseline.cost.bytes
     if cost.bytes is None:
@@ -85,13 +83,18 @@ def nothing_cheaper(taken: Candidate, safe: Sequence[Candidate], claim: str) -> 
     return f", and nothing cheaper is shown to {claim}"
 
 
+def cannot_tell(claim: str, sample: QuerySample, needed: Sequence[int | None]) -> str:
+    """`needed` has the queries that would decide, for each candidate that the claim is about."""
+    more = sample.how_many(min(filter(None, needed), default=None), is_least=len(needed) > 1)
+    return f"{counted(sample.n_distinct, 'query')} cannot tell whether {claim}: {more}."
+
+
 def cheaper_but_undecided(
     name: str, claim: str, sample: QuerySample, needed: int | None, *, looks_so: bool
 ) -> str:
-    """`needed` queries would decide either way, so they can only show a claim that `looks_so` already."""
-    cannot = "cannot show that" if looks_so else "cannot tell whether"
-    queries = counted(sample.n_distinct, "query", "queries")
-    return f"{name} is cheaper, but {queries} {cannot} it {claim}: {sample.how_many(needed)}."
+    """More queries could decide either way. Only if the mean `looks_so` are they said to show the claim."""
+    cannot, more = "cannot show that" if looks_so else "cannot tell whether", sample.how_many(needed)
+    return f"{name} is cheaper, but {counted(sample.n_distinct, 'query')} {cannot} it {claim}: {more}."
 
 
 def why_nothing(baseline: Candidate) -> str:
@@ -116,14 +119,14 @@ def recommend_by_agreement(
     choice = choose(candidates, sample.n_items, baseline, same, undecided)
     if choice.taken is None:
         return Recommendation(None, why_nothing(base))
-    taken, queries = candidates[choice.taken], counted(sample.n_distinct, "query", "queries")
+    taken, queries = candidates[choice.taken], counted(sample.n_distinct, "query")
     if taken is base:
         cheaper = nothing_cheaper(base, [candidates[at] for at in same], "give the same results")
         reason = f"It is the baseline{cheaper if base.cost.bytes else ''}."
     else:
         reason = (
             f"It gives the same results as {base.name}, with 95% confidence over {queries}, "
-            f"and takes {saving(taken, base)}."
+            f"and takes {size_against(taken, base)}."
         )
     promising = None
     if choice.promising is not None:
@@ -145,52 +148,7 @@ def decision(recommendation: Recommendation) -> str:
     return reason if measure is None else f"Take {measure}. {reason}"
 
 
-def opening(paragraph: str, recommendation: Recommendation) -> str:
-    """The first sentence of `decision`, which a name with a full stop in it must not cut short."""
+def headline(paragraph: str, recommendation: Recommendation) -> str:
+    """The verdict's first sentence. A full stop within the recommended name does not end it."""
     taken = f"Take {recommendation.measure}."
     return taken if paragraph.startswith(taken) else "".join(paragraph.partition(". ")[:2]).strip()
-
-
-def at_a_glance(
-    candidates: Sequence[Candidate],
-    degrees: Sequence[DegreeVerdict],
-    recommendation: Recommendation,
-    title: str,
-    quality: Mapping[str, Sequence[Cell]],
-    caption: str = "",
-) -> Table:
-    """The columns that decide. `quality` holds those that ground truth adds, and `caption` explains them."""
-    names, sizes = [each.name for each in candidates], [each.cost.bytes for each in candidates]
-    columns: dict[str, Sequence[Cell]] = {"measure": names, **quality}
-    if len(candidates) > 1:
-        columns |= {
-            "results": [each.verdict for each in degrees],
-            "degree": [each.degree for each in degrees],
-        }
-        caption += " Degree: 1 for equal lists, 0 for reversed or disjoint ones."
-    if not quality:
-        columns["at least"] = [each.at_least for each in degrees]
-        columns["at most"] = [each.at_most for each in degrees]
-        columns["overlap"] = [each.overlap for each in degrees]
-        caption += " Its bounds have 95% confidence. Overlap: the share of results in common."
-    times = [each.cost.query_ms for each in candidates]
-    if len(set(sizes)) > 1 or any(times):
-        columns["bytes"] = sizes
-    if any(times):
-        columns["ms"] = times
-        caption += " ms: to encode or rerank one query."
-    return Table(
-        name="at_a_glance",
-        title=title,
-        columns=list(columns),
-        rows=list(zip(*columns.values(), strict=True)),
-        formats={
-            "quality": "words",
-            "bound": "+.4f",
-            "overlap": ".2f",
-            "ms": ",.1f",
-            **dict.fromkeys(("degree", "at least", "at most"), ".3f"),
-        },
-        caption=caption.strip(),
-        marked=names.index(recommendation.measure) if recommendation.measure and len(names) > 1 else None,
-    )

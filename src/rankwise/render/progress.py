@@ -18,13 +18,8 @@ def progress(label: str, total: float) -> Iterator[Advance]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    columns = (
-        TextColumn(label, markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-        "left",
-    )
+    title = TextColumn(label, markup=False)
+    columns = title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left"
     with (
         _SHOWING,
         Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar,

@@ -76,6 +76,10 @@ class Table:
         return self.to_markdown()
 
 
+def table_by_columns(columns: Mapping[str, Sequence[Cell]], **fields: Any) -> Table:
+    return Table(columns=list(columns), rows=list(zip(*columns.values(), strict=True)), **fields)
+
+
 def native(cell: Cell) -> Cell:
     """The cell as a Python value, with None for NaN."""
     value: Cell = cell.item() if isinstance(cell, np.generic) else cell

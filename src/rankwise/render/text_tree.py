@@ -24,7 +24,7 @@ def tree_lines(tree: Tree, labels: list[str], width: int) -> list[str]:
     grid = _branches(tree, rows, len(beside), span, cut)
     drawn = ["".join(CUT if x == cut else _GLYPHS[sides] for x, sides in enumerate(row)) for row in grid]
     lines = [f"{set_cell_size(name, margin)} {row}" for name, row in zip(beside, drawn, strict=True)]
-    legend = f"{CUT} cut at degree {tree.threshold:g}: {counted(len(tree.classes), 'class', 'classes')}"
+    legend = f"{CUT} cut at degree {tree.threshold:g}: {counted(len(tree.classes), 'class')}"
     return [*lines, " " * (margin + 1) + _axis(tree, span), legend]
 
 

@@ -167,14 +167,14 @@ class View:
     is_brief: bool = False
     """Whether --full would show more. Notes then get two lines each."""
     subject: str = ""
-    """What was read as what."""
+    """The inputs, and how they were read."""
     sections: Sequence[Section] = ()
     series: Sequence[str] = ()
     """Names that keep one colour wherever they are a label: the measures, in the order given."""
     notes: Sequence[Note] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
     command: str = ""
-    """What repeats the run."""
+    """The command line or Python call that repeats the run."""
 
     @property
     def blocks(self) -> list[Block]:

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from rankwise.data.arrays import Floats
 from rankwise.stats.paired import ALPHA
-from rankwise.stats.resampling import deal, unit_sums
+from rankwise.stats.resampling import batch_sums, deal_batches
 
-POWER = NormalDist().inv_cdf(0.8)
-"""In standard errors: the lead that gives a verdict an 80% chance."""
+Z_POWER = NormalDist().inv_cdf(0.8)
+"""How many standard errors past a limit an expected value must lie, for an 80% chance to clear it."""
 FEW_QUERIES = 30
 
 _DRAWS_IN_THE_TAIL = 20, 200
@@ -35,9 +35,9 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
         worst: The imagined value, for all columns or for each.
     """
     columns, alpha, rng = np.asarray(values, np.float64), ALPHA / max(1, n_tests), np.random.default_rng(seed)
-    rounds, means = deal(len(columns), rng), columns.mean(axis=0)
-    sums, steps = unit_sums(columns, rounds, means, _VALUE_STEPS)
-    sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in rounds])).astype(np.float64)
+    deals, means = deal_batches(len(columns), rng), columns.mean(axis=0)
+    sums, steps = batch_sums(columns, deals, means, _VALUE_STEPS)
+    sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in deals])).astype(np.float64)
     # Where weights are many, fewer draws still resolve the tail.
     in_tail = int(np.clip(alpha * _MOST_WEIGHTS / len(sums), *_DRAWS_IN_THE_TAIL))
     n_draws = math.ceil((in_tail + 1) / alpha)
@@ -64,7 +64,7 @@ def reaches_with(values: Floats, worst: float, floor: float, n_tests: int = 1) -
 
     def reaches(n: int) -> bool:
         bound, error = expected(n)
-        return bool(bound - POWER * error >= floor)
+        return bool(bound - Z_POWER * error >= floor)
 
     return reaches
 
@@ -89,8 +89,8 @@ def deviation(values: Floats) -> float:
 
 
 def queries_needed(n_now: int, *ways: Callable[[int], bool]) -> int | None:
-    """The fewest queries, to two digits, with which one of the `ways` decides. None if no number would."""
-    # So few queries as these are too rough a guide to promise that a few more will do.
+    """The fewest queries, to two digits, for which one of the `ways` to decide holds. None if none would."""
+    # The estimate is too rough to promise that a handful of further queries will do.
     n = max(FEW_QUERIES, math.ceil(1.1 * n_now))
     while (n := rounded_up(n)) <= _MOST_QUERIES:
         if any(decides(n) for decides in ways):

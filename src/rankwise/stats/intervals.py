@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankwise.data.arrays import Floats, Ints
-from rankwise.stats.resampling import deal, unit_sums
+from rankwise.stats.resampling import batch_sums, deal_batches
 
 Z = NormalDist().inv_cdf(0.975)
 _RESAMPLES = 2000
@@ -23,17 +23,17 @@ def bootstrap_interval(values: ArrayLike, seed: int) -> tuple[Floats, Floats]:
     if array.size:
         columns = array.reshape(len(array), -1)
         rng = np.random.default_rng(seed)
-        rounds = deal(len(columns), rng)
-        counts = _resample_counts(len(rounds[0]), rng)
+        deals = deal_batches(len(columns), rng)
+        counts = _resample_counts(len(deals[0]), rng)
         for first in range(0, columns.shape[1], _COLUMNS_AT_ONCE):
             some = slice(first, first + _COLUMNS_AT_ONCE)
-            ends[:, some] = _ends(columns[:, some], rounds, counts)
+            ends[:, some] = _ends(columns[:, some], deals, counts)
     low, high = ends.reshape(2, *array.shape[1:])
     return low, high
 
 
 def _resample_counts(n: int, rng: np.random.Generator) -> Floats:
-    """How often each resample draws each of n units."""
+    """How often each resample draws each of n batches."""
     counts = np.empty((_RESAMPLES, n))
     for some in np.split(counts, 20):
         draws = rng.integers(n, size=some.shape) + n * np.arange(len(some))[:, None]
@@ -41,11 +41,11 @@ def _resample_counts(n: int, rng: np.random.Generator) -> Floats:
     return counts
 
 
-def _ends(columns: Floats, rounds: list[Ints], counts: Floats) -> Floats:
+def _ends(columns: Floats, deals: list[Ints], counts: Floats) -> Floats:
     n = len(columns)
     with np.errstate(invalid="ignore"):
         means = columns.mean(axis=0, dtype=np.float64)
-        sums, steps = unit_sums(columns, rounds, means)
+        sums, steps = batch_sums(columns, deals, means)
         tail = _tail(n)
         shifts = np.quantile(sums.T @ counts.T, [tail, 1 - tail], axis=1) * steps / n
         ends: Floats = np.clip(means + shifts, columns.min(axis=0), columns.max(axis=0))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rankwise.data.arrays import Floats
-from rankwise.stats.resampling import deal, unit_sums
+from rankwise.stats.resampling import batch_sums, deal_batches
 
 ALPHA = 0.05
 _FLIPS = 1 << 14
@@ -15,8 +15,8 @@ _FLIPS_AT_ONCE = 1 << 9
 def permutation_test(differences: Floats, seed: int) -> Floats:
     """Each column's two-sided p-value. Every pattern of signs is tried where there are few, else a sample."""
     rng = np.random.default_rng(seed)
-    sums, _ = unit_sums(differences, deal(len(differences), rng))
-    # Each unit was rounded by up to half a step, which must not split sums that are equal on paper.
+    sums, _ = batch_sums(differences, deal_batches(len(differences), rng))
+    # Each batch was rounded by up to half a step, which must not split sums that are equal on paper.
     observed = np.abs(sums.sum(axis=0)) - len(sums)
     as_far = np.vstack([np.abs(signs @ sums) >= observed for signs in _signs(len(sums), rng)])
     p_values: Floats = as_far.mean(axis=0)

@@ -37,14 +37,14 @@ class QuerySample:
         return means
 
     def to_ask_for(self, needed: int | None) -> int | None:
-        """From a number of distinct queries. Of drawn items some are copies, or unjudged."""
+        """How many to draw in order to get `needed` distinct ones, since some are copies or unjudged."""
         return rounded_up(needed * self.n_drawn / self.n_distinct) if needed and self.n_drawn else needed
 
     def how_many(self, needed: int | None, *, is_least: bool = False) -> str:
-        """What would settle a verdict, as the end of a sentence. `is_least`: others need more."""
+        """What would settle a verdict, as the end of a sentence. `is_least` if some would need more."""
         more = " or more" if is_least else ""
         if needed is None:
-            return "it lies so near the limit that more queries may not help"
+            return "it is so close a call that more queries may not help"
         if self.n_drawn is None:
             return f"that would take about {needed:,}{more}"
         if needed > self.n_items:

@@ -1,4 +1,4 @@
-"""The two axes on which a candidate is held against the baseline, and the verdict on agreement."""
+"""A candidate's verdicts on agreement and quality, and the rule for the one on agreement."""
 
 import math
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class Recommendation:
 
 
 def count_tests(candidates: Sequence[Candidate], certain: Array) -> int:
-    """The claims that share the 5% of error. `certain` marks the reference and its proved equivalents."""
+    """How many claims share the 5% of error. `certain` marks the reference and its proved equivalents."""
     return max(1, sum(not (each.is_random or known) for each, known in zip(candidates, certain, strict=True)))
 
 

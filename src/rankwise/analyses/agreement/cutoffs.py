@@ -19,7 +19,7 @@ from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
 from rankwise.rankers.lineup import Lineup
 from rankwise.render.view import Table
-from rankwise.wording import counted, listed, percent
+from rankwise.wording import counted, listed, listed_with, percent
 
 _EQUIVALENT_FROM = 0.9
 _RANK_RATIO = 1.1
@@ -34,7 +34,7 @@ class Cutoff:
     kept: float | None
     """The share of the baseline's pairs that it passes too."""
     passed: int | None = None
-    """Ties can keep this from the baseline's number. It is then the nearest possible."""
+    """How many pairs it passes: as near to the baseline's number as ties allow."""
     changed: int | None = None
     """The pairs that only one of the two passes."""
     equivalent: bool = False
@@ -54,8 +54,8 @@ class Cutoffs:
         unlike = [self.each[at].measure for at in others if not self.each[at].equivalent]
         parts = [f"{self._rule(self.baseline)} passes {counted(own.passed or 0, 'pair')} of query and item."]
         if like:
-            verb = "passes" if len(like) == 1 else "pass"
-            parts.append(f"{listed(like, _MOST_IN_A_SENTENCE)} {verb} at least 90% of the same.")
+            subject = listed_with(like, "passes", "pass", _MOST_IN_A_SENTENCE)
+            parts.append(f"{subject} at least {percent(_EQUIVALENT_FROM)} of those pairs.")
         if unlike:
             parts.append(f"No cut-off is equivalent under {listed(unlike, _MOST_IN_A_SENTENCE)}.")
         return " ".join(parts)
@@ -125,10 +125,8 @@ class _Sketcher:
     def reduce(self, block: Block) -> tuple[int, list[Floats]]:
         sketches = []
         for lists in block.lists:
-            sketch, within = (
-                np.full((len(lists), len(self.ranks)), -np.inf),
-                self.ranks <= lists.lengths[:, None],
-            )
+            sketch = np.full((len(lists), len(self.ranks)), -np.inf)
+            within = self.ranks <= lists.lengths[:, None]
             sketch[within] = lists.scores[(lists.offsets[:-1, None] + self.ranks - 1)[within]]
             sketches.append(sketch)
         return int(np.count_nonzero(block.lists[self.baseline].scores >= self.least)), sketches
@@ -149,9 +147,8 @@ def _bracket(sketch: Floats, ranks: Ints, wanted: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class _Tallier:
-    """Gives each candidate's distinct scores, best first, with their pairs and the baseline's among those.
-
-    All that lie above the bracket stand under the least of their scores.
+    """Gives three rows for each candidate: its distinct scores, best first; how many pairs have each; and
+    how many of those the baseline passes. Scores above the bracket are merged into the least of them.
     """
 
     baseline: int

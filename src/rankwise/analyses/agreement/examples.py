@@ -46,7 +46,7 @@ class Captions:
 
     ids: Ids
     n_rows: int
-    """Only so many have a label or a picture; the rest are not in the collection."""
+    """Codes from here on are of items that only runs name, which have no label or picture."""
     labels: Array | None
     thumbnail: Callable[[int], Array] | None
     texts: Mapping[str, str] = field(default_factory=dict)
@@ -119,11 +119,9 @@ def example_blocks(
     found: Agreement, examples: Sequence[Example], n_rivals: int, captions: tuple[Captions, Captions]
 ) -> list[Block]:
     depth, left_out = example_depth(found.shallowest.k), n_rivals - len({one.candidates for one in examples})
-    remarks = (
-        [f"Each list shows its first {_RESULTS_SHOWN}, and the marks speak of the top {depth}."]
-        if depth > _RESULTS_SHOWN
-        else []
-    )
+    remarks = []
+    if depth > _RESULTS_SHOWN:
+        remarks.append(f"Each list shows its first {_RESULTS_SHOWN}, and the marks speak of the top {depth}.")
     if left_out:
         remarks.append(
             f"For lack of room, {counted(left_out, 'more class has', 'more classes have')} no example."
@@ -144,7 +142,7 @@ def _side_by_side(
             items.card(
                 code,
                 moved=other.get(code, rank) - rank,
-                # A list that fills its room goes on, with a tie that may hold the item.
+                # A list of twice the depth was cut within a tie, whose rest may hold the item.
                 missing=code not in other and len(other) < 2 * depth,
                 relevant=bool(is_relevant),
             )

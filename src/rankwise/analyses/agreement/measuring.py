@@ -49,6 +49,7 @@ class AgreementRules:
 
     @property
     def exact_depths(self) -> list[Depth]:
+        """Those measured on all items, and not on a sample."""
         return [depth for depth in self.depths if depth or not self.sample_items]
 
     @property
@@ -117,7 +118,7 @@ def measure_agreement(
 
 
 def _curve_reducer(lineup: Lineup, rules: AgreementRules) -> Degrees:
-    """It looks no deeper than the comparison does anyway, and at a bounded number of queries."""
+    """For the chart of degree by depth: no deeper than the comparison goes anyway, and on few queries."""
     asked = set(filter(None, rules.exact_depths))
     deepest = lineup.plan.longest_list(None) if None in rules.exact_depths else max(asked, default=0)
     depths = sorted(k for k in {*_CURVE_DEPTHS, *asked} if k <= deepest and k < lineup.dataset.n_items)

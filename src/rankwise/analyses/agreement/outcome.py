@@ -11,7 +11,7 @@ from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
 from rankwise.stats.query_sample import QuerySample
-from rankwise.stats.verdicts import ROUNDING, DegreeVerdict
+from rankwise.stats.verdicts import DegreeVerdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Agreement:
     n_queries: int
     threshold: float
     depths: Sequence[AtDepth]
-    marks: Sequence[Sequence[str | None]]
+    class_bases: Sequence[Sequence[str | None]]
     """For each depth and class: proved, proved for this data, observed, or None for a class of one."""
     against_baseline: Sequence[DegreeVerdict]
     """At the shallowest depth."""
@@ -47,6 +47,10 @@ class Agreement:
         return [candidate.name for candidate in self.candidates]
 
     @property
+    def baseline_name(self) -> str:
+        return self.candidates[self.baseline].name
+
+    @property
     def shallowest(self) -> AtDepth:
         """The depth on which the verdicts rest."""
         return min(self.depths, key=lambda depth: depth.k or np.inf)
@@ -55,14 +59,9 @@ class Agreement:
     def verdicts(self) -> list[str | None]:
         return [each.verdict for each in self.against_baseline]
 
-    def under(self, least: float) -> list[str]:
-        """Those whose degree with the baseline falls short, each with that degree."""
-        degrees = zip(self.names, self.shallowest.degree[self.baseline], strict=True)
-        return [
-            f"{name} ({'none at this depth' if np.isnan(degree) else f'{degree:.4f}'})"
-            for name, degree in degrees
-            if not degree >= least - ROUNDING
-        ]
+    @property
+    def bytes_differ(self) -> bool:
+        return len({candidate.cost.bytes for candidate in self.candidates}) > 1
 
     def at(self, k: Depth) -> AtDepth:
         for depth in self.depths:

@@ -98,20 +98,15 @@ class DegreesByGroup:
 
     degrees: Degrees
     groups: Ints
-    """Each item's."""
+    """Each item's group."""
     depth: Depth = None
 
     def reduce(self, block: Block) -> Floats:
         groups = [self.groups[lists.codes] for lists in block.lists]
-        by_group = [
-            self.degrees.reduce(
-                Block(
-                    block.queries,
-                    tuple(lists.where(of == group) for lists, of in zip(block.lists, groups, strict=True)),
-                )
-            )[:, 0, 0]
-            for group in range(int(self.groups.max()) + 1)
-        ]
+        by_group = []
+        for group in range(int(self.groups.max()) + 1):
+            within = tuple(lists.where(of == group) for lists, of in zip(block.lists, groups, strict=True))
+            by_group.append(self.degrees.reduce(Block(block.queries, within))[:, 0, 0])
         return np.stack(by_group, axis=1)
 
     def combine(self, parts: Sequence[Floats]) -> Floats:
@@ -139,19 +134,17 @@ class ListCensus:
         self.depth, self._cut_ties = depth, cut_ties
         self._full_length = min(depth or 0, dataset.list_length - (dataset.dropped_items is not None))
         ids = dataset.query_ids, dataset.item_ids
-        # Row numbers are no names, and drawn queries leave themselves out already.
-        self._ids = (
-            None if dataset.own_items is not None or any(each.are_row_numbers for each in ids) else ids
-        )
+        # Equal row numbers do not mean the same item, and drawn queries leave themselves out already.
+        can_match = dataset.own_items is None and not any(each.are_row_numbers for each in ids)
+        self._ids = ids if can_match else None
 
     def reduce(self, block: Block) -> Ints:
         counts = []
         for lists in block.lists:
             lengths = lists.top(self.depth, self._cut_ties).lengths
             short = (lengths > 0) & (lengths < self._full_length)
-            identical = self._count_identical(
-                block.queries, lists.top(min(self.depth or 10, 10), cut_ties=True)
-            )
+            first = lists.top(min(self.depth or 10, 10), cut_ties=True)
+            identical = self._count_identical(block.queries, first)
             counts.append([len(lengths), lengths.sum(), short.sum(), (lengths == 0).sum(), identical])
         return np.array(counts)
 

@@ -2,27 +2,28 @@
 
 import numpy as np
 
+from rankwise.analyses.advice import cannot_tell
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.analyses.agreement.summary import AtDepth
-from rankwise.wording import counted, listed, percent
+from rankwise.wording import listed, listed_with, percent
 
 _MOST_NAMED = 4
 
 
-def conclusion(found: Agreement, noun: str, *, spoken_of: str | None, full: bool) -> str:
-    """`noun` is what was compared. `spoken_of` is a candidate that the decision has called undecided."""
+def conclusion(found: Agreement, noun: str, *, mentioned: str | None, full: bool) -> str:
+    """`noun` is what was compared. `mentioned` is a candidate that the decision already calls undecided."""
     first = found.shallowest
     sentences = [
-        f"{_choices(found, first, f'the {len(found.candidates)} {noun}')}.",
+        f"{_count_classes(found, first, f'the {len(found.candidates)} {noun}')}.",
         _against_baseline(found),
-        _undecided(found, spoken_of),
+        _undecided(found, mentioned),
         _other_classes(found) if full else "",
         *(_deeper(found, depth, full) for depth in [each for each in found.depths if each is not first][:3]),
     ]
     return " ".join(filter(None, sentences))
 
 
-def _choices(found: Agreement, depth: AtDepth, subject: str) -> str:
+def _count_classes(found: Agreement, depth: AtDepth, subject: str) -> str:
     scope, count = found.scope(depth), len(depth.classes)
     where = "Over whole lists" if scope == "whole lists" else f"In the {scope}"
     short = [name for name, own in zip(found.names, np.diag(depth.degree), strict=True) if np.isnan(own)]
@@ -44,16 +45,13 @@ def _with_verdict(found: Agreement, verdict: str) -> list[int]:
 
 
 def _against_baseline(found: Agreement) -> str:
-    names, base = found.names, found.names[found.baseline]
+    names, base = found.names, found.baseline_name
     same, different = _with_verdict(found, "same"), _with_verdict(found, "different")
-    # That a random order differs is no news.
+    # A random order is mentioned only if nothing else differs.
     different = [at for at in different if not found.candidates[at].is_random] or different
     if same:
-        alike = [names[at] for at in same]
-        opening = (
-            f"{listed(alike, _MOST_NAMED)} {'gives' if len(alike) == 1 else 'give'} nearly the "
-            f"same results as {base}"
-        )
+        alike = listed_with([names[at] for at in same], "gives", "give", _MOST_NAMED)
+        opening = f"{alike} nearly the same results as {base}"
         if not different:
             return f"{opening}."
         return f"{opening}; {names[different[-1]]} does not: it {_keeps(found, different[-1])}."
@@ -69,7 +67,7 @@ def _against_baseline(found: Agreement) -> str:
 
 
 def _keeps(found: Agreement, other: int) -> str:
-    depth, base = found.shallowest, found.names[found.baseline]
+    depth, base = found.shallowest, found.baseline_name
     overlap = depth.overlap[found.baseline, other]
     if overlap >= found.threshold:
         same = "the same" if overlap == 1 else "nearly the same"
@@ -81,17 +79,13 @@ def _keeps(found: Agreement, other: int) -> str:
     return f"keeps {overlap * depth.k:.1f}".removesuffix(".0") + f" of {base}'s {depth.k} results"
 
 
-def _undecided(found: Agreement, spoken_of: str | None) -> str:
-    undecided = [at for at in _with_verdict(found, "undecided") if found.names[at] != spoken_of]
+def _undecided(found: Agreement, mentioned: str | None) -> str:
+    undecided = [at for at in _with_verdict(found, "undecided") if found.names[at] != mentioned]
     if not undecided:
         return ""
-    names = listed([found.names[at] for at in undecided], _MOST_NAMED)
-    needed = min(filter(None, (found.against_baseline[at].queries_needed for at in undecided)), default=None)
-    return (
-        f"{counted(found.sample.n_distinct, 'query', 'queries')} cannot tell whether {names} "
-        f"{'gives' if len(undecided) == 1 else 'give'} the same results as {found.names[found.baseline]}: "
-        f"{found.sample.how_many(needed, is_least=len(undecided) > 1)}."
-    )
+    claim = listed_with([found.names[at] for at in undecided], "gives", "give", _MOST_NAMED)
+    needed = [found.against_baseline[at].queries_needed for at in undecided]
+    return cannot_tell(f"{claim} the same results as {found.baseline_name}", found.sample, needed)
 
 
 def _other_classes(found: Agreement) -> str:
@@ -107,14 +101,14 @@ def _other_classes(found: Agreement) -> str:
 
 
 def _deeper(found: Agreement, depth: AtDepth, full: bool) -> str:
-    sentence = _choices(found, depth, "they")
+    sentence = _count_classes(found, depth, "they")
     deep, top = depth.degree[found.baseline], found.shallowest.degree[found.baseline]
-    flattered = [at for at in _with_verdict(found, "different") if deep[at] >= found.threshold]
-    if not flattered:
+    hidden = [at for at in _with_verdict(found, "different") if deep[at] >= found.threshold]
+    if not hidden:
         return f"{sentence}." if full or np.isnan(deep).any() else ""
-    worst = flattered[int(np.argmin(top[flattered]))]
+    worst = hidden[int(np.argmin(top[hidden]))]
     where = "Whole lists" if depth.k is None else f"The top {depth.k:,} would"
     return (
         f"{where} hide such differences: there, {found.names[worst]} reaches a degree of {deep[worst]:.2f} "
-        f"with {found.names[found.baseline]}."
+        f"with {found.baseline_name}."
     )

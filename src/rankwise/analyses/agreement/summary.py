@@ -54,6 +54,11 @@ class AtDepth:
     linkage: Floats
     classes: list[list[int]]
 
+    @property
+    def key(self) -> str:
+        """Ends the names of this depth's tables and charts."""
+        return "all" if self.k is None else f"top_{self.k}"
+
 
 def summarise(
     values: Floats,

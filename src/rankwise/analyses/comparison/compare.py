@@ -12,10 +12,12 @@ from rankwise.analyses.agreement.examples import captions_for, pick_examples, ri
 from rankwise.analyses.agreement.measuring import AgreementRules, measure_agreement
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.analyses.agreement.reducers import have_degree
-from rankwise.analyses.comparison.judging import Proofs, judge_degrees, list_notes
+from rankwise.analyses.comparison.judging import Proofs, judge_degrees
+from rankwise.analyses.comparison.list_notes import list_notes
 from rankwise.analyses.comparison.reasons import Reasons, advice_for
 from rankwise.analyses.comparison.result import Comparison
 from rankwise.analyses.retrieval.cautions import few_queries, unanswered
+from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.grading import Grading, prepare_grading
 from rankwise.checks import as_list, count_or_all, fraction, number, whole_number
 from rankwise.compute.discordance import Penalties
@@ -133,8 +135,8 @@ def _compared(
 ) -> Comparison:
     dataset, proofs, baseline = lineup.dataset, Proofs(lineup), lineup.baseline
     reasons = Reasons(lineup, proofs, rules.least_finite, rules.cut_ties)
-    # With a sample and no top k, nothing may make a pass over the whole collection for a note's sake.
-    explaining = reasons.reducers if rules.exact_depths else []
+    # With a sample and no top k, the whole collection is never ranked, and notes alone are not worth it.
+    explaining = [reasons.reducer] if rules.exact_depths else []
     others = [*explaining, *(grading.reducers if grading else [])]
     measured, results = measure_agreement(lineup, rules, others, executor)
     findings = reasons.finish(results[: len(explaining)], measured.depths, rules.threshold)
@@ -147,7 +149,7 @@ def _compared(
         n_queries=dataset.n_queries,
         threshold=rules.threshold,
         depths=measured.depths,
-        marks=findings.bases,
+        class_bases=findings.class_bases,
         against_baseline=degrees,
         sample=dataset.query_sample,
         curve=measured.curve,
@@ -167,17 +169,11 @@ def _compared(
             if doubts
             else recommend_by_agreement(lineup.candidates, degrees, baseline, found.sample, rules.threshold)
         )
-    # Examples show what the best candidates do, and not only how they differ from a poor baseline.
-    leader = evaluation.standings.leader if evaluation else baseline
-    best = evaluation.standings.best_first[:_LEADERS_SHOWN] if evaluation else []
-    taken = [at for at, name in enumerate(lineup.names) if name == recommendation.measure]
-    rivals = rivals_of(found, leader, [*taken, *best, baseline])
+    leader, rivals = _to_illustrate(found, evaluation, recommendation.measure)
     examples = []
     if measured.first_results:
-        relevant = grading.relevant if grading else None
-        examples = pick_examples(
-            leader, rivals, measured.beside(leader)[:, 0], measured.first_results, relevant
-        )
+        with_leader, relevant = measured.beside(leader)[:, 0], grading.relevant if grading else None
+        examples = pick_examples(leader, rivals, with_leader, measured.first_results, relevant)
     captions = captions_for(dataset, examples)
     notes += [note for each in captions for note in each.notes]
     return Comparison(
@@ -187,13 +183,23 @@ def _compared(
         notes=tuple(dict.fromkeys([*findings.notes, *notes])),
         settings={**lineup.settings, **(evaluation.settings if evaluation else {})},
         agreement=found,
-        advice=advice_for(lineup, recommendation),
+        engine_advice=advice_for(lineup, recommendation),
         subject=evaluation.subject if evaluation else lineup.description,
         noun=lineup.noun,
         examples=examples,
         n_rivals=len(rivals),
         captions=captions,
     )
+
+
+def _to_illustrate(
+    found: Agreement, evaluation: Evaluation | None, taken: str | None
+) -> tuple[int, list[int]]:
+    """The leader and its rivals, so that examples show the best candidates, and not only a poor baseline."""
+    leader = evaluation.standings.leader if evaluation else found.baseline
+    best = evaluation.standings.best_first[:_LEADERS_SHOWN] if evaluation else []
+    first = [at for at, name in enumerate(found.names) if name == taken]
+    return leader, rivals_of(found, leader, [*first, *best, found.baseline])
 
 
 def _sampling(rules: AgreementRules, found: Agreement) -> Iterator[Note]:

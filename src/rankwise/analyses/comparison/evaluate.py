@@ -5,7 +5,8 @@ from typing import Any
 
 from rankwise.analyses.agreement.reducers import ListCensus
 from rankwise.analyses.agreement.summary import against_baseline
-from rankwise.analyses.comparison.judging import Proofs, judge_degrees, list_notes
+from rankwise.analyses.comparison.judging import Proofs, judge_degrees
+from rankwise.analyses.comparison.list_notes import list_notes
 from rankwise.analyses.comparison.reasons import advice_for
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.grading import NO_GROUND_TRUTH, Grading, prepare_grading
@@ -35,7 +36,7 @@ def evaluate_candidates(
     return replace(
         result,
         settings={**lineup.settings, **result.settings, **settings_of(agreement)},
-        advice=advice_for(lineup, result.recommendation),
+        engine_advice=advice_for(lineup, result.recommendation),
     )
 
 

@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rankwise.analyses.advice import doubts_among
@@ -37,16 +37,21 @@ class Requirement:
     def parse(cls, text: str) -> "Requirement":
         if not (match := _REQUIREMENT.fullmatch(text.replace("≥", ">=").replace("≤", "<="))):
             raise InputError(
-                f"Cannot read the requirement {text!r}. Write a metric, degree or overlap, "
-                "then >=, <=, > or < "
-                "and a number, in quotes so that the shell leaves it whole: 'r@10>=0.95'."
+                f"Cannot read the requirement {text!r}. Write a metric, degree or overlap, then >=, <=, > "
+                "or < and a number, in quotes so that the shell leaves it whole: 'r@10>=0.95'."
             )
         name = match[1].lower()
         return cls(name if name in _OF_AGREEMENT else parse_metric(name).name, match[2], float(match[3]))
 
-    def is_met_by(self, mean: float) -> bool:
+    def misses(self, means: Mapping[str, float]) -> str:
+        """The candidates whose means do not meet it, each with its mean. Empty if all do."""
         holds, slack = _COMPARISONS[self.comparison]
-        return holds(mean, self.limit + slack)
+        short = [
+            f"{name} ({'none at this depth' if math.isnan(mean) else f'{mean:.4f}'})"
+            for name, mean in means.items()
+            if not holds(mean, self.limit + slack)
+        ]
+        return listed(short)
 
 
 class Gates:
@@ -68,8 +73,11 @@ class Gates:
         self._refuse_doubts(result.notes, ids_may_mismatch=not evaluation or evaluation.ids_may_mismatch)
         reasons = list(_worse(evaluation)) if self._if_worse else []
         if isinstance(result, Comparison) and (least := self._least_degree) is not None:
-            short, baseline = result.agreement.under(least), result.settings["baseline"]
-            reasons += [f"a degree under {least:g} with {baseline}: {listed(short)}."] if short else []
+            degrees = result.agreement.shallowest.degree[result.agreement.baseline].tolist()
+            if short := Requirement("degree", ">=", least).misses(
+                dict(zip(result.measures, degrees, strict=True))
+            ):
+                reasons.append(f"a degree under {least:g} with {result.agreement.baseline_name}: {short}.")
         return [*reasons, *(reason for each in self._required for reason in _unmet(each, result, evaluation))]
 
     def _refuse_doubts(self, notes: Sequence[Note], *, ids_may_mismatch: bool) -> None:
@@ -101,9 +109,5 @@ def _unmet(
     else:
         raise InputError(f"To require a {required.name}, give a baseline and something to hold against it.")
     paired = zip(result.candidates, means, strict=True)
-    if short := [
-        f"{each.name} ({'none at this depth' if math.isnan(mean) else f'{mean:.4f}'})"
-        for each, mean in paired
-        if not (each.is_random or required.is_met_by(mean))
-    ]:
-        yield f"{required.name} {required.comparison} {required.limit:g} does not hold for {listed(short)}."
+    if short := required.misses({each.name: mean for each, mean in paired if not each.is_random}):
+        yield f"{required.name} {required.comparison} {required.limit:g} does not hold for {short}."

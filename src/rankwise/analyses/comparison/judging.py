@@ -1,28 +1,21 @@
-"""What `compare` and `evaluate` both conclude from each candidate's lists beside the baseline's."""
+"""The verdicts on agreement with the baseline, and the proofs that can make one certain."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from rankwise.analyses import advice
-from rankwise.analyses.agreement.reducers import ListCounts
 from rankwise.analyses.theory.evidence import Evidence
 from rankwise.analyses.theory.proofs import prove
 from rankwise.data.arrays import Floats, Ints
-from rankwise.errors import DOUBTFUL_IDS, Note
 from rankwise.rankers.dataset import Dataset, Model
 from rankwise.rankers.lineup import Lineup
 from rankwise.stats.bounds import rounded_up
 from rankwise.stats.query_sample import QuerySample
 from rankwise.stats.verdicts import DegreeVerdict, judge_agreement
-from rankwise.wording import counted, listed
 
 # A condition that would need a longer look than this is left unproved.
 _MOST_VALUES_READ = 1 << 24
-# Unrelated search systems share far more of their results than this.
-_LEAST_OVERLAP = 0.02
 
 
 class Proofs:
@@ -86,71 +79,3 @@ def judge_degrees(
                     verdict, verdict="undecided", at_least=shown.at_least, queries_needed=needed
                 )
     return verdicts
-
-
-def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[DegreeVerdict]) -> Iterator[Note]:
-    dataset, sample = lineup.dataset, lineup.dataset.query_sample
-    yield from advice.rescoring_notes(lineup.candidates, dataset.n_items)
-    yield from _idealised_steps(lineup)
-    if sample.n_distinct < dataset.n_queries:
-        yield Note(
-            "duplicate_queries",
-            f"Only {sample.n_distinct:,} of the {dataset.n_queries:,} queries differ from each other. Copies "
-            "count once in bounds and tests, and every time in means.",
-        )
-    if counts:
-        yield from _short_lists(lineup, counts)
-        yield from _identical_ids(counts)
-    if dataset.item_ids.are_row_numbers:
-        yield from _disjoint_runs(lineup, degrees)
-
-
-def _disjoint_runs(lineup: Lineup, degrees: Sequence[DegreeVerdict]) -> Iterator[Note]:
-    base = lineup.rankers[lineup.baseline]
-    overlaps = {
-        ranker.name: degree.overlap
-        for ranker, degree in zip(lineup.rankers, degrees, strict=True)
-        if (ranker.answered is None) != (base.answered is None) and not ranker.candidate.is_random
-    }
-    # One measure that finds a run's results vouches for its ids, however poor the other measures are.
-    is_vouched_for = base.answered is not None and any(each >= _LEAST_OVERLAP for each in overlaps.values())
-    for name, overlap in overlaps.items():
-        if overlap < _LEAST_OVERLAP and not (is_vouched_for or base.candidate.is_random):
-            yield Note(
-                DOUBTFUL_IDS,
-                f"The ids probably do not match: {name} and {base.name} share almost no results, and "
-                "without --ids the items are numbered from 0.",
-            )
-
-
-def _idealised_steps(lineup: Lineup) -> Iterator[Note]:
-    steps = (step for ranker in lineup.rankers if ranker.measure for step in ranker.measure.steps)
-    if names := sorted({f"@{step.name}" for step in steps if step.step.items_only}):
-        yield Note(
-            "idealised_steps",
-            f"{listed(names)} {'are' if len(names) > 1 else 'is'} idealised, and an engine may lose more. "
-            "`rankwise compress` tries the forms of FAISS, Qdrant and pgvector.",
-        )
-
-
-def _short_lists(lineup: Lineup, counts: ListCounts) -> Iterator[Note]:
-    found = [
-        f"{candidate.name} has {short:,} short and {empty:,} empty"
-        for candidate, short, empty in zip(lineup.candidates, counts.short, counts.empty, strict=True)
-        if (short or empty) and candidate.reaches(counts.depth)
-    ]
-    if found:
-        yield Note(
-            "short_lists",
-            f"Of {counted(counts.n_lists, 'list')} of {counts.depth}, {listed(found, 3)}. Beside a longer "
-            "list, a missing result costs what a wrong one does.",
-        )
-
-
-def _identical_ids(counts: ListCounts) -> Iterator[Note]:
-    if most := int(counts.identical.max()):
-        yield Note(
-            "identical_ids",
-            f"For {counted(most, 'query', 'queries')}, a result has the query's own id. If that is the query "
-            "itself, drop it with --ignore-identical-ids, as BEIR does.",
-        )

@@ -9,10 +9,10 @@ import numpy as np
 
 from rankwise.analyses.agreement.summary import AtDepth
 from rankwise.analyses.comparison.judging import Proofs
-from rankwise.analyses.theory.causes import Causes, boundary_ties, favours_long_vectors, underflows
+from rankwise.analyses.theory.causes import Causes, boundary_ties, underflows
+from rankwise.analyses.theory.length_notes import favours_long_vectors, length_notes
 from rankwise.analyses.theory.list_statistics import ListCounter, ListStatistics
 from rankwise.analyses.theory.offers import EngineAdvice, advise
-from rankwise.compute.fold import Reducer
 from rankwise.errors import Note
 from rankwise.rankers.lineup import Lineup
 from rankwise.stats.verdicts import Recommendation
@@ -23,7 +23,7 @@ Basis = Literal["proved", "proved for this data", "observed"]
 @dataclass(frozen=True)
 class Findings:
     notes: tuple[Note, ...]
-    bases: list[list[Basis | None]]
+    class_bases: list[list[Basis | None]]
     """For each depth, for each class. None for a class of one."""
 
 
@@ -32,32 +32,25 @@ class Reasons:
         """`depth` is the smallest finite one."""
         self._lineup, self._proofs, self._cut_ties = lineup, proofs, cut_ties
         self._searches = {at: ranker.exact for at, ranker in enumerate(lineup.rankers) if ranker.exact}
-        self._counter = ListCounter(
-            depth,
-            kernels=[at for at, search in self._searches.items() if underflows(search.fitted)],
-            with_hubs=[at for at, search in self._searches.items() if favours_long_vectors(search.fitted)][
-                :1
-            ],
-        )
-
-    @property
-    def reducers(self) -> list[Reducer]:
-        return [self._counter]
+        kernels = [at for at, search in self._searches.items() if underflows(search.fitted)]
+        by_dot = [at for at, search in self._searches.items() if favours_long_vectors(search.fitted)]
+        self.reducer = ListCounter(depth, kernels, with_hubs=by_dot[:1])
 
     def finish(self, results: Sequence[Any], depths: Sequence[AtDepth], threshold: float) -> Findings:
-        """From what `fold` gave for `reducers`, or from nothing if they did not run."""
+        """From what `fold` gave for `reducer`, or from nothing if that did not run."""
         statistics = results[0] if results else [ListStatistics()] * len(self._lineup.rankers)
         models = self._causes_by_model(statistics, depths)
-        notes = [
-            *(note for _, causes in models for note in causes.notes(threshold)),
-            *boundary_ties(self._lineup.names, statistics, self._counter.depth, self._cut_ties),
-        ]
+        notes: list[Note] = []
+        for _, causes in models:
+            if not causes.evidence.items.are_point_sets:
+                notes += *causes.notes(), *length_notes(causes, threshold)
+        notes += boundary_ties(self._lineup.names, statistics, self.reducer.depth, self._cut_ties)
         return Findings(tuple(notes), [[_basis(members, models) for members in at.classes] for at in depths])
 
     def _causes_by_model(
         self, statistics: Sequence[ListStatistics], depths: Sequence[AtDepth]
     ) -> list[tuple[list[int], Causes]]:
-        """Each with the places of its candidates."""
+        """For each model: the indexes of its exact searches among the candidates, and their `Causes`."""
         dataset, found = self._lineup.dataset, []
         for model in dataset.models:
             own = [at for at, search in self._searches.items() if search.model is model]
@@ -69,7 +62,7 @@ class Reasons:
                 degrees={depth.k: depth.degree[np.ix_(own, own)] for depth in depths},
                 evidence=self._proofs.evidence[model],
                 profile=profile,
-                hub_depth=self._counter.hub_depth,
+                hub_depth=self.reducer.hub_depth,
             )
             found.append((own, causes))
         return found

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
-from rankwise.analyses.advice import at_a_glance, decision, opening
-from rankwise.analyses.agreement import figures, sentences
+from rankwise.analyses.advice import decision, headline
+from rankwise.analyses.agreement import charts, sentences, tables
 from rankwise.analyses.agreement.cutoffs import Cutoffs
 from rankwise.analyses.agreement.examples import Captions, Example, example_blocks
 from rankwise.analyses.agreement.outcome import Agreement
 from rankwise.analyses.agreement.summary import AtDepth
+from rankwise.analyses.glance import at_a_glance
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.theory.offers import EngineAdvice
 from rankwise.checks import count_or_all
@@ -29,12 +30,12 @@ class Comparison(Result):
     recommendation: Recommendation
     evaluation: Evaluation | None
     agreement: Agreement
-    advice: EngineAdvice
+    engine_advice: EngineAdvice
     subject: str
     noun: str
     examples: Sequence[Example]
     n_rivals: int
-    """That could have had examples."""
+    """How many candidates would have examples, if there were room for all."""
     captions: tuple[Captions, Captions]
     """Of the queries, and of the items."""
     cutoffs: Cutoffs | None = None
@@ -61,17 +62,17 @@ class Comparison(Result):
 
     def plot_heatmap(self, ax: Axes | None = None, *, k: int | str | None = None) -> Axes:
         """The degrees in dendrogram order, at depth k or the smallest."""
-        return self._draw(figures.heatmap(self.agreement, self._at(k)), ax)
+        return self._draw(charts.heatmap(self.agreement, self._at(k)), ax)
 
     def plot_dendrogram(self, ax: Axes | None = None, *, k: int | str | None = None) -> Axes:
         """The dendrogram with its cut, at depth k or the smallest."""
         if sum(map(len, self.classes(k))) < 2:
             raise InputError("Fewer than two measures have a degree at this depth. Give a smaller k.")
-        return self._draw(figures.dendrogram(self.agreement, self._at(k)), ax)
+        return self._draw(charts.dendrogram(self.agreement, self._at(k)), ax)
 
     def plot_depths(self, ax: Axes | None = None) -> Axes:
         """Each measure's degree with the baseline, against depth."""
-        return self._draw(figures.degree_by_depth(self.agreement), ax)
+        return self._draw(charts.degree_by_depth(self.agreement), ax)
 
     def plot_bytes(self, ax: Axes | None = None) -> Axes:
         """Quality, or without ground truth agreement, against bytes a vector."""
@@ -83,21 +84,13 @@ class Comparison(Result):
     def _against_bytes(self) -> Plot:
         found, graded = self.agreement, self.evaluation
         if graded is None:
-            means, bounds = zip(
-                *((each.degree, each.at_least) for each in found.against_baseline), strict=True
-            )
-            title, label, guide = (
-                "Agreement against size",
-                f"degree with {found.names[found.baseline]}",
-                Guide(found.threshold, "threshold"),
-            )
-        else:
-            means, bounds = zip(
-                *((each.mean, each.bound) for each in graded.standings.against_leader), strict=True
-            )
-            title, label = "Quality against size", f"{graded.decisive.name}, less {graded.leader}'s"
-            guide = Guide(-graded.decisive.sign * graded.margin, "margin")
-        return figures.against_bytes(found, title, label, means, bounds, guide)
+            points = [(each.degree, each.at_least) for each in found.against_baseline]
+            label, guide = f"degree with {found.baseline_name}", Guide(found.threshold, "threshold")
+            return charts.against_bytes(found, "Agreement against size", label, points, guide)
+        points = [(each.mean, each.bound) for each in graded.standings.against_leader]
+        label = f"{graded.decisive.name}, less {graded.leader}'s"
+        guide = Guide(-graded.decisive.sign * graded.margin, "margin")
+        return charts.against_bytes(found, "Quality against size", label, points, guide)
 
     def _quality_columns(self) -> dict[str, Sequence[Cell]]:
         if self.evaluation is None:
@@ -109,15 +102,16 @@ class Comparison(Result):
     def _verdict(self, full: bool) -> list[str]:
         graded, chosen = self.evaluation, self.recommendation
         paragraphs = graded.paragraphs() if graded else [decision(chosen)]
-        spoken_of = None if graded else chosen.promising
-        paragraphs.append(sentences.conclusion(self.agreement, self.noun, spoken_of=spoken_of, full=full))
+        mentioned = None if graded else chosen.promising
+        paragraphs.append(sentences.conclusion(self.agreement, self.noun, mentioned=mentioned, full=full))
         paragraphs += [self.cutoffs.sentence] if self.cutoffs else []
-        is_news = chosen.measure != self.measures[self.agreement.baseline]
-        return [*paragraphs, self.advice.sentence] if self.advice and (full or is_news) else paragraphs
+        if self.engine_advice.sentence and (full or chosen.measure != self.agreement.baseline_name):
+            paragraphs.append(self.engine_advice.sentence)
+        return paragraphs
 
     def _sections(self, full: bool) -> list[Section]:
         found = self.agreement
-        title = f"Against {found.names[found.baseline]}, {found.scope(found.shallowest)}"
+        title = f"Against {found.baseline_name}, {found.scope(found.shallowest)}"
         if self.evaluation:
             glance, *quality = self.evaluation.sections(full, title)
         else:
@@ -125,27 +119,33 @@ class Comparison(Result):
             glance, quality = Section("At a glance" if full else "", [table]), []
         cutoffs = [Section("Cut-offs" if full else "", [self.cutoffs.table])] if self.cutoffs else []
         if not full:
-            return [glance, *cutoffs, Section("", figures.dendrograms(found, found.shallowest))]
+            return [glance, *cutoffs, Section("", charts.dendrograms(found, found.shallowest))]
         examples = example_blocks(found, self.examples, self.n_rivals, self.captions) if self.examples else []
         return [
             glance,
             *cutoffs,
-            Section("Compression", [self._against_bytes()] if figures.bytes_differ(found) else []),
+            Section("Compression", [self._against_bytes()] if found.bytes_differ else []),
             *quality,
             Section(
                 "Agreement",
-                [figures.against_baseline(found, self._quality_columns()), figures.degree_by_depth(found)],
+                [tables.against_baseline(found, self._quality_columns()), charts.degree_by_depth(found)],
             ),
-            *figures.depth_sections(found),
+            *map(self._depth_section, found.depths, found.class_bases),
             Section("Where they disagree most", examples),
-            Section("In your engine", [self.advice.table] if self.advice.table else []),
+            Section("In your engine", [self.engine_advice.table] if self.engine_advice.table else []),
         ]
+
+    def _depth_section(self, depth: AtDepth, bases: Sequence[str | None]) -> Section:
+        found = self.agreement
+        drawn = [charts.heatmap(found, depth), *charts.dendrograms(found, depth)]
+        blocks = [tables.classes(found, depth, bases), *drawn, *tables.matrices(found, depth)]
+        return Section(found.scope(depth).capitalize(), blocks)
 
     def _view(self, full: bool) -> View:
         verdict = self._verdict(full)
         return View(
             title=f"Comparison of {len(self.measures)} {self.noun}",
-            headline=opening(verdict[0], self.recommendation),
+            headline=headline(verdict[0], self.recommendation),
             verdict=verdict,
             subject=self.subject,
             sections=self._sections(full),
@@ -158,22 +158,24 @@ class Comparison(Result):
         found = self.agreement
         return {
             "measures": self.measures,
-            "baseline": self.measures[found.baseline],
+            "baseline": found.baseline_name,
             "n_items": found.n_items,
             "n_queries": found.n_queries,
-            "depths": [self._depth_fields(*each) for each in zip(found.depths, found.marks, strict=True)],
+            "depths": [
+                self._depth_fields(*each) for each in zip(found.depths, found.class_bases, strict=True)
+            ],
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
-            "recommendation": {**asdict(self.recommendation), "engines": self.advice.engines},
+            "recommendation": {**asdict(self.recommendation), "engines": self.engine_advice.engines},
             **({"cutoffs": [asdict(each) for each in self.cutoffs.each]} if self.cutoffs else {}),
             **({"evaluation": self.evaluation.to_dict()} if self.evaluation else {}),
         }
 
-    def _depth_fields(self, depth: AtDepth, marks: Sequence[str | None]) -> dict[str, Any]:
+    def _depth_fields(self, depth: AtDepth, bases: Sequence[str | None]) -> dict[str, Any]:
         names = self.measures
         return {
             **{key: value for key, value in vars(depth).items() if value is not None},
             "k": depth.k or "all",
             "classes": self.classes(depth.k or "all"),
             "representatives": [names[at] for at in self.agreement.representatives(depth)],
-            "basis": marks,
+            "basis": bases,
         }

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 from rankwise import specs
-from rankwise.analyses.advice import opening
+from rankwise.analyses.advice import headline
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.data.arrays import Floats
 from rankwise.render.view import Axes, View
@@ -89,7 +89,7 @@ class LearnResult(Result):
         verdict = self._verdict()
         return View(
             title="Can a learned measure beat the standard ones?",
-            headline=opening(verdict[0], self.evaluation.recommendation),
+            headline=headline(verdict[0], self.evaluation.recommendation),
             verdict=verdict,
             main_table="metrics",
             is_brief=not full,

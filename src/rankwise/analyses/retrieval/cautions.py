@@ -25,7 +25,7 @@ _TIMES_CHANCE = 20
 
 def some_queries(ids: Sequence[str]) -> str:
     """ "2 queries (q1 and q7)"."""
-    return f"{counted(len(ids), 'query', 'queries')} ({listed(ids, 3)})"
+    return f"{counted(len(ids), 'query')} ({listed(ids, 3)})"
 
 
 def few_queries(n: int, which: str = "") -> Iterator[Note]:
@@ -47,7 +47,7 @@ def short_lists(candidates: Sequence[Candidate], depth: int | None, asker: str) 
 
 
 def unanswered(lineup: Lineup, query_ids: Ids | None = None, judged: Array | None = None) -> Iterator[Note]:
-    """Of the queries that a run lacks. `query_ids` may go on with judged queries that no run has."""
+    """Notes on queries that a run lacks. `query_ids` may end with judged ones that no run has."""
     query_ids = query_ids or lineup.dataset.query_ids
     for ranker in lineup.rankers:
         if ranker.answered is not None:
@@ -73,7 +73,7 @@ def undefined(per_query: Mapping[str, Floats]) -> Iterator[Note]:
     for count in sorted(set(counts.values()) - {0}):
         yield Note(
             "undefined_metric",
-            f"{counted(count, 'query', 'queries')} without both relevant and irrelevant items had to be left "
+            f"{counted(count, 'query')} without both relevant and irrelevant items had to be left "
             f"out of {listed([name for name in counts if counts[name] == count])}.",
         )
 
@@ -93,9 +93,8 @@ def uneven_judgments(names: Sequence[str], shares: Floats, metric: Metric) -> It
     if shares[most] >= 0.8 and shares[most] - shares[least] >= 0.2:
         yield Note(
             "uneven_judgments",
-            f"The judgments may favour {names[most]}: they cover {percent(shares[most])} of "
-            f"its first {metric.k} "
-            f"results, but {percent(shares[least])} of {names[least]}'s. Judge the rest, or "
+            f"The judgments may favour {names[most]}: they cover {percent(shares[most])} of its first "
+            f"{metric.k} results, but {percent(shares[least])} of {names[least]}'s. Judge the rest, or "
             "use --metric 'bpref'.",
         )
 

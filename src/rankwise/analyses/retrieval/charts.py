@@ -93,7 +93,7 @@ def roc(result: Quality, pooled: bool) -> Plot:
 def _plot(
     result: Quality, name: str, title: str, pooled: bool, lines: list[Series], axes: tuple[str, str]
 ) -> Plot:
-    queries = counted(len(result.curves.query_ids), "query", "queries")
+    queries = counted(len(result.curves.query_ids), "query")
     caption = f"One score threshold across {queries}." if pooled else f"The mean curve of {queries}."
     if result.curves.depth:
         caption += f" Only the top {result.curves.depth:,} of each list count; --curves ranks whole lists."

@@ -105,14 +105,13 @@ class CurveTracer:
 
     def _trace(self, candidate: Candidate, queries: Ints, lists: Lists) -> Curves:
         hits = self.finder.hits(queries, lists, self.ties).capped
+        are_whole = candidate.ranks_every_item and not self.depth
         return Curves(
             candidate=candidate,
             queries=queries,
             precisions=_precisions(hits),
-            true_positive_rates=None
-            if self.depth or not candidate.ranks_every_item
-            else _true_positive_rates(hits),
-            break_even=np.where(hits.n_relevant > (self.depth or np.inf), np.nan, r_precision(hits.capped)),
+            true_positive_rates=_true_positive_rates(hits) if are_whole else None,
+            break_even=np.where(hits.n_relevant > (self.depth or np.inf), np.nan, r_precision(hits)),
             bins=[bins_of(lists, hits, self.ranks)],
             n_relevant=int(hits.n_relevant.sum()),
             n_irrelevant=int(hits.n_irrelevant.sum()),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Protocol
 
-from rankwise.analyses.advice import decision, doubts_among, opening
+from rankwise.analyses.advice import decision, doubts_among, headline
 from rankwise.analyses.retrieval import charts, sentences, tables
 from rankwise.analyses.retrieval.curves import LEVELS
 from rankwise.analyses.retrieval.outcome import Quality
@@ -32,7 +32,7 @@ class Evaluation(Quality, Result):
 
     subject: str
     has_named_metrics: bool
-    advice: Advice | None = None
+    engine_advice: Advice | None = None
 
     def paragraphs(self) -> list[str]:
         """The decision with its reasons, and then what else matters."""
@@ -87,12 +87,14 @@ class Evaluation(Quality, Result):
 
     def _view(self, full: bool) -> View:
         verdict, sections = self.paragraphs(), self.sections(full)
-        if self.advice and self.advice.table:
-            verdict += [self.advice.sentence] if full or self.recommendation.measure != self.baseline else []
-            sections += [Section("In your engine", [self.advice.table])] if full else []
+        if self.engine_advice and self.engine_advice.table:
+            verdict += (
+                [self.engine_advice.sentence] if full or self.recommendation.measure != self.baseline else []
+            )
+            sections += [Section("In your engine", [self.engine_advice.table])] if full else []
         return View(
             title="Evaluation",
-            headline=opening(verdict[0], self.recommendation),
+            headline=headline(verdict[0], self.recommendation),
             verdict=verdict,
             subject=self.subject,
             sections=sections,
@@ -113,8 +115,8 @@ class Evaluation(Quality, Result):
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
             "recommendation": asdict(self.recommendation),
         }
-        if self.advice is not None:
-            fields["recommendation"]["engines"] = self.advice.engines
+        if self.engine_advice is not None:
+            fields["recommendation"]["engines"] = self.engine_advice.engines
         if self.shows_per_query:
             values = {name: values.T for name, values in self.per_query.items()}
             fields["per_query"] = {"queries": self.query_ids, "metrics": values}

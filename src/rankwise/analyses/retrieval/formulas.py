@@ -18,20 +18,16 @@ def ratio(numerator: Array, denominator: Array, otherwise: float = 0.0) -> Float
     return result
 
 
-def _found(hits: Hits, k: int | Ints) -> Floats:
+def true_positives(hits: Hits, k: int | Ints) -> Floats:
     return hits.total(hits.relevant * hits.within(k) / hits.sizes)
 
 
-def true_positives(hits: Hits, k: int) -> Floats:
-    return _found(hits, k)
-
-
 def false_positives(hits: Hits, k: int) -> Floats:
-    return np.minimum(hits.lengths, k) - _found(hits, k)
+    return np.minimum(hits.lengths, k) - true_positives(hits, k)
 
 
 def false_negatives(hits: Hits, k: int) -> Floats:
-    return hits.n_relevant - _found(hits, k)
+    return hits.n_relevant - true_positives(hits, k)
 
 
 def true_negatives(hits: Hits, k: int) -> Floats:
@@ -39,19 +35,19 @@ def true_negatives(hits: Hits, k: int) -> Floats:
 
 
 def precision(hits: Hits, k: int) -> Floats:
-    return _found(hits, k) / k
+    return true_positives(hits, k) / k
 
 
 def recall(hits: Hits, k: int) -> Floats:
-    return ratio(_found(hits, k), hits.n_relevant)
+    return ratio(true_positives(hits, k), hits.n_relevant)
 
 
 def f1(hits: Hits, k: int) -> Floats:
-    return 2 * _found(hits, k) / (k + hits.n_relevant)
+    return 2 * true_positives(hits, k) / (k + hits.n_relevant)
 
 
 def r_precision(hits: Hits) -> Floats:
-    return ratio(_found(hits, hits.n_relevant[hits.owners]), hits.n_relevant)
+    return ratio(true_positives(hits, hits.n_relevant[hits.owners]), hits.n_relevant)
 
 
 def judged(hits: Hits, k: int) -> Floats:
@@ -62,11 +58,11 @@ def judged(hits: Hits, k: int) -> Floats:
 
 
 def false_positive_rate(hits: Hits, k: int) -> Floats:
-    return ratio(min(k, hits.n_items) - _found(hits, k), hits.n_irrelevant, np.nan)
+    return ratio(min(k, hits.n_items) - true_positives(hits, k), hits.n_irrelevant, np.nan)
 
 
 def accuracy(hits: Hits, k: int) -> Floats:
-    found = _found(hits, k)
+    found = true_positives(hits, k)
     rightly_out = hits.n_irrelevant - (min(k, hits.n_items) - found)
     return ratio(found + rightly_out, hits.n_items + hits.n_outside, np.nan)
 
@@ -100,13 +96,9 @@ def map_at_r(hits: Hits) -> Floats:
 
 def bpref(hits: Hits) -> Floats:
     """As trec_eval's: only judged irrelevant items count against a relevant one, R of them at most."""
-    above: Ints
     if hits.judgments.exhaustive:
-        above, tied, n_irrelevant = (
-            hits.above - hits.relevant_above,
-            hits.sizes - hits.relevant,
-            hits.n_irrelevant,
-        )
+        tied, n_irrelevant = hits.sizes - hits.relevant, hits.n_irrelevant
+        above: Ints = hits.above - hits.relevant_above
     else:
         tied, n_irrelevant = hits.graded - hits.relevant, hits.judgments.n_judged_irrelevant[hits.queries]
         above = hits.before(tied)

@@ -37,10 +37,10 @@ from rankwise.stats.verdicts import DegreeVerdict, Verdict
 
 NO_GROUND_TRUTH = "Grading results needs ground truth. Give --qrels FILE, --labels FILE or --truth MEASURE."
 
-# Queries × items up to which curves get whole lists: unasked, and for a report.
-_SMALL, _MODEST = 2_000_000, 50_000_000
-# The queries that curves are drawn from, and the scores kept for pooling them: unasked, and when asked for.
-_UNASKED, _ASKED = (1_000, 500_000), (10_000, 5_000_000)
+# Up to so many pairs of query and item, curves come from whole lists even without --curves.
+_MOST_PAIRS, _MOST_PAIRS_FOR_A_REPORT = 2_000_000, 50_000_000
+# The most queries that curves are drawn from, and the most scores kept for pooling them.
+_CURVE_LIMITS, _LIMITS_IF_ASKED = (1_000, 500_000), (10_000, 5_000_000)
 
 
 def prepare_grading(
@@ -53,18 +53,15 @@ def prepare_grading(
     whole_lists: bool = False,
 ) -> "Grading | None":
     """None without ground truth. `whole_lists` says that the pass fetches those anyway, so curves can too."""
-    dataset, seed, rules = (
-        lineup.dataset,
-        inputs.seed,
-        grading_rules(inputs, options, lineup.candidates),
-    )
+    dataset, seed = lineup.dataset, inputs.seed
+    rules = grading_rules(inputs, options, lineup.candidates)
     truth = find_ground_truth(dataset, inputs.truth, executor, seed)
     if truth is None:
         asked = (options.metrics, options.ties, options.per_query, options.curves is True, rules.wanted)
         if any(asked) or options.margin is not None:
             raise InputError(NO_GROUND_TRUTH)
         return None
-    candidates = _as_judgments_show(lineup, truth)
+    candidates = _with_truncation_shown(lineup, truth)
     refuse_truncated(candidates, rules.metrics, rules.wanted, drops_items=False)
     finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
     deepest = MetricScorer(finder, rules.metrics, rules.ties, cut_ties).depth
@@ -76,8 +73,8 @@ def prepare_grading(
     return Grading(lineup, rules, truth, scoring, tracer, probe, seed)
 
 
-def _as_judgments_show(lineup: Lineup, truth: GroundTruth) -> Sequence[Candidate]:
-    """Runs only seem whole if they lack a judged query or, with no collection to go by, a relevant item."""
+def _with_truncation_shown(lineup: Lineup, truth: GroundTruth) -> Sequence[Candidate]:
+    """The candidates, with no run counted as whole if the judgments name a query or item that all lack."""
     dataset = lineup.dataset
     lack_items = not dataset.has_collection and truth.judgments.n_outside.any()
     if lack_items or len(truth.query_ids) > dataset.n_queries:
@@ -91,9 +88,9 @@ def _tracer(
     """Curves that nobody asked for must cost little beside the metrics."""
     dataset, judged = lineup.dataset, scoring.finder.judgments.judged
     is_asked = rules.curves is True or bool(rules.wanted)
-    is_cheap = judged.sum() * dataset.n_items <= (_MODEST if rules.curves else _SMALL)
+    is_cheap = judged.sum() * dataset.n_items <= (_MOST_PAIRS_FOR_A_REPORT if rules.curves else _MOST_PAIRS)
     depth = None if whole_lists or is_asked or is_cheap or not dataset.has_collection else scoring.depth
-    most_queries, most_scores = _ASKED if is_asked else _UNASKED
+    most_queries, most_scores = _LIMITS_IF_ASKED if is_asked else _CURVE_LIMITS
     traced = np.random.default_rng(seed).permutation(np.flatnonzero(judged))[:most_queries]
     longest = min(depth or scoring.finder.n_items, lineup.plan.longest_list(depth))
     return CurveTracer(
@@ -155,7 +152,7 @@ class Grading:
             *cautions.few_queries(paired.sample.n_distinct, "judged "),
             *self._short_lists(),
             *cautions.tie_sensitive(
-                lineup.names, scores.tie_room[defined].mean(axis=0), metric, paired.margin
+                lineup.names, scores.tie_range[defined].mean(axis=0), metric, paired.margin
             ),
             *self._uneven_judgments(scores.values[:, :, -1].mean(axis=0), self.scoring.metrics[-1]),
             *self._too_easy_or_hard(scores.queries[defined], summaries[metric.name]),
@@ -208,7 +205,7 @@ class Grading:
         return PairedValues(values, candidates, metric, margin, sample, self.seed, equivalent, could_score)
 
     def _sample(self, queries: Ints) -> QuerySample:
-        """Of queries that may go on past the dataset's, with those that no run answers."""
+        """Codes past the dataset's own are of judged queries that no run answers. Each counts as distinct."""
         sample = self.lineup.dataset.query_sample
         groups = np.append(sample.groups, np.arange(len(sample.groups), len(self.truth.query_ids)))
         return replace(sample, groups=groups[queries])
@@ -261,7 +258,7 @@ class Grading:
             )
 
     def _short_lists(self) -> Iterator[Note]:
-        """Of the first metric that looks too deep, which may be the one that decides."""
+        """One note, on the first metric that looks deeper than some lists go."""
         candidates = self.lineup.candidates
         notes = (cautions.short_lists(candidates, metric.k, metric.name) for metric in self.rules.metrics)
         return islice(chain.from_iterable(notes), 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from rankwise.analyses.retrieval.hits import TIE_RULES
-from rankwise.analyses.retrieval.metrics import Metric, led_by_a_share, parse_metrics
+from rankwise.analyses.retrieval.metrics import Metric, parse_metrics, with_decisive_first
 from rankwise.checks import choice, fraction, number, whole_number
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
@@ -44,7 +44,7 @@ def grading_rules(inputs: Inputs, options: MetricOptions, candidates: Sequence[C
         raise InputError(f"curves must be True, False or 'auto', not {options.curves!r}.")
     rates = {"precision": options.at_precision, "recall": options.at_recall, "fpr": options.at_fpr}
     wanted = {name: fraction(rate, f"at_{name}") for name, rate in rates.items() if rate is not None}
-    metrics = led_by_a_share(parse_metrics(options.metrics))
+    metrics = with_decisive_first(parse_metrics(options.metrics))
     refuse_truncated(candidates, metrics, wanted, inputs.queries.ignore_identical_ids)
     if truth.qrels is None and (graded := [metric.name for metric in metrics if metric.min_grade]):
         raise InputError(f"{graded[0]} needs the grades in --qrels. Labels and neighbours have none.")

@@ -39,7 +39,7 @@ class GroundTruth:
     n_exact: int | None = None
     """For exact neighbours: how many."""
     shifted: Mapping[str, Judgments] = field(default_factory=dict)
-    """As `ShiftProbe` takes them."""
+    """The judgments as they would be if ids counted from 1, by the options that would say so."""
     is_searched: bool = False
     """Whether it comes from a search of the dataset's own vectors, and not from a file."""
 
@@ -84,8 +84,8 @@ def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
     assert neighbours is not None
     if k > neighbours.shape[1]:
         raise InputError(
-            f"{file.rows.source} holds {neighbours.shape[1]:,} neighbours a query. Lower "
-            f"--truth-k from {k:,}."
+            f"{file.rows.source} holds {neighbours.shape[1]:,} neighbours a query. "
+            f"Lower --truth-k from {k:,}."
         )
     is_hit = np.broadcast_to(np.arange(neighbours.shape[1]) < k, neighbours.shape)
     if distances is not None:
@@ -119,7 +119,7 @@ def _from_labels(dataset: Dataset, labels: Array, query_labels: Array) -> Ground
             f"{listed(query_labels[:3].tolist())}, the items {listed(labels[:3].tolist())}. "
             "Labels must name classes, spelled alike on both sides."
         )
-    description = f"labels of {counted(classes.n_classes, 'class', 'classes')}"
+    description = f"labels of {counted(classes.n_classes, 'class')}"
     return GroundTruth(classes, dataset.query_ids, description)
 
 
@@ -143,7 +143,7 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
     queries = query_codes[qrels.queries]
     keep = queries >= 0
     are_neighbours = isinstance(qrels.items, RowNumbers)
-    # Judgments of a dropped item stay, as in BEIR. Among exact neighbours, it would fault exact search.
+    # A dropped item stays judged, as in BEIR, but is no exact neighbour: exact search could not find it.
     if (left_out := dataset.left_out if are_neighbours else dataset.own_items) is not None:
         keep &= (items < 0) | (items != np.pad(left_out, (0, len(strangers)), constant_values=-1)[queries])
     shape, n_unknown = (len(query_ids), dataset.n_items), len(dataset.item_ids) - dataset.n_items
@@ -210,7 +210,7 @@ def _not_in_the_data(dataset: Dataset, judgments: Judgments, queries: Sequence[s
 
 
 def _hint(ids: Ids, option: str) -> str:
-    """Judgments that count from 1 match all row numbers but one, and all wrongly."""
+    """Judgments that count from 1 miss only one row number, so even a small mismatch deserves this hint."""
     hint = f" Without {option}, ids are row numbers from 0: check that the judgments count so."
     return hint if ids.are_row_numbers else ""
 

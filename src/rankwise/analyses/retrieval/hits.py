@@ -30,8 +30,9 @@ class Hits:
     lengths: Ints
     """Of each query's list."""
     n_items: int
-    """That a whole list holds."""
+    """The length of a whole list."""
     owners: Ints
+    """For each tie: its query's index in `queries`. The fields below have one entry for each tie too."""
     above: Ints
     """Items ranked above the tie."""
     sizes: Ints
@@ -62,24 +63,21 @@ class Hits:
 
     @cached_property
     def capped(self) -> "Hits":
-        """With no more hits than are relevant, where any member of a tie in the truth will do.
+        """These hits, with no more of them for a query than it has relevant items.
 
-        The tie in which the last one falls is cut to the share that holds those which count.
+        Any item that ties with the k-th exact neighbour is a hit, but only k hits count. A tie that holds
+        more than are left to count shrinks in proportion.
         """
-        if not self.judgments.has_stand_ins:
+        if not self.judgments.has_tied_neighbours:
             return self
         room = np.maximum((self.n_relevant - self.n_outside)[self.owners] - self.relevant_above, 0)
         kept = np.flatnonzero(np.minimum(self.relevant, room))
-        sizes, relevant, counting = (
-            self.sizes[kept],
-            self.relevant[kept],
-            np.minimum(self.relevant, room)[kept],
-        )
+        counting = np.minimum(self.relevant, room)[kept]
         return replace(
             self,
             owners=self.owners[kept],
             above=self.above[kept],
-            sizes=np.rint(sizes * counting / relevant).astype(np.int64),
+            sizes=np.rint(self.sizes[kept] * counting / self.relevant[kept]).astype(np.int64),
             graded=counting,
             relevant=counting,
             gain=counting.astype(np.float64),
@@ -143,7 +141,7 @@ class HitFinder:
         )
 
     def one_tie(self, queries: Ints, *, of_relevant_only: bool) -> Hits:
-        """Lists that are perfect, or lists in a random order."""
+        """Lists that start with one tie: of the relevant items, which is perfect, or of all, as by chance."""
         relevant = (self.judgments.n_relevant - self.judgments.n_outside)[queries]
         owners = np.flatnonzero(relevant)
         return Hits(

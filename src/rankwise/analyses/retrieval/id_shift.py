@@ -37,7 +37,6 @@ class ShiftProbe:
             if shifted > 1.25 * given and shifted - given > 3 * (shifted + given) ** 0.5:
                 yield Note(
                     DOUBTFUL_IDS,
-                    "The ids probably do not match: the judgments fit far better if rows count "
-                    "from 1, not 0. "
-                    f"Give the right ids with {list(self.shifted)[best]}.",
+                    "The ids probably do not match: the judgments fit far better if rows count from 1, not "
+                    f"0. Give the right ids with {list(self.shifted)[best]}.",
                 )

@@ -23,8 +23,8 @@ class Judgments(ABC):
     n_outside: Ints
     """Relevant items that the collection lacks, which only a run can hold."""
     n_judged_irrelevant: Ints
-    """Unless the judgments are exhaustive."""
-    has_stand_ins = False
+    """Not needed, and not always set, where the judgments are exhaustive."""
+    has_tied_neighbours = False
     """Whether more items count as hits than are relevant, because they tie with the last relevant one."""
     gain: Floats
     """The sum of the grades within the collection."""
@@ -78,9 +78,8 @@ class Grades(Judgments):
         )
         # As in trec_eval, a negative grade means that the item was not judged.
         inside = np.flatnonzero((items >= 0) & (grades >= 0))
-        self.gain = np.bincount(queries[inside], (grades * ~self._outside)[inside], n_queries).astype(
-            np.float64
-        )
+        gains = (grades * ~self._outside)[inside]
+        self.gain = np.bincount(queries[inside], gains, n_queries).astype(np.float64)
         keys = _keys(queries[inside], items[inside])
         order = np.argsort(keys)
         self._keys = np.append(keys[order], np.iinfo(np.int64).max)
@@ -88,7 +87,7 @@ class Grades(Judgments):
         self._has_a_grade = np.zeros(n_items + n_unknown, dtype=bool)
         self._has_a_grade[items[inside]] = True
         if most_relevant is not None and (self.n_relevant > most_relevant).any():
-            self.has_stand_ins, self.n_relevant = True, np.minimum(self.n_relevant, most_relevant)
+            self.has_tied_neighbours, self.n_relevant = True, np.minimum(self.n_relevant, most_relevant)
             self.gain = (self.n_relevant - self.n_outside).astype(np.float64)
 
     def from_grade(self, min_grade: float) -> "Grades":
@@ -116,13 +115,12 @@ class Grades(Judgments):
         return entries[found], self._grades[places[found]]
 
     def ideal_gain(self, queries: Ints, k: int | None) -> Floats:
-        lengths = (self.n_relevant if self.has_stand_ins else self._ideal.lengths)[queries]
+        lengths = (self.n_relevant if self.has_tied_neighbours else self._ideal.lengths)[queries]
         lengths = lengths if k is None else np.minimum(lengths, k)
         grades = self._ideal.scores[spans(self._ideal.offsets[queries], lengths)]
         gains = grades * discounts(spans(np.ones_like(lengths), lengths))
-        return np.bincount(np.repeat(np.arange(len(queries)), lengths), gains, len(queries)).astype(
-            np.float64
-        )
+        owners = np.repeat(np.arange(len(queries)), lengths)
+        return np.bincount(owners, gains, len(queries)).astype(np.float64)
 
 
 def _keys(queries: Ints, items: Ints) -> Ints:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from rankwise.analyses.retrieval import formulas
@@ -25,9 +26,11 @@ class Family:
     needs_collection: bool = False
     """It counts the items that were not returned, so a truncated list will not do."""
     is_count: bool = False
-    """It is no share from 0 to 1, which margins and bounds assume, so no verdict may rest on it."""
+    """Margins and bounds assume values from 0 to 1, so no verdict may rest on a count."""
 
 
+_error_rate = partial(Family, lower_is_better=True, needs_collection=True)
+_count = partial(Family, cutoff="needed", is_count=True)
 FAMILIES = (
     Family("ndcg", formulas.ndcg, "how high the relevant items stand in {top}", "optional", ("ndcg_cut",)),
     Family(
@@ -72,38 +75,17 @@ FAMILIES = (
         ("roc_auc",),
         needs_collection=True,
     ),
-    Family(
-        "eer",
-        formulas.equal_error_rate,
-        "the error rate where misses and false alarms balance",
-        "none",
-        lower_is_better=True,
-        needs_collection=True,
+    _error_rate(
+        "eer", formulas.equal_error_rate, "the error rate where misses and false alarms balance", "none"
     ),
-    Family(
-        "anr",
-        formulas.normalised_rank,
-        "how far down the relevant items stand",
-        "none",
-        lower_is_better=True,
-        needs_collection=True,
-    ),
-    Family(
+    _error_rate("anr", formulas.normalised_rank, "how far down the relevant items stand", "none"),
+    _error_rate(
         "anr_corrected",
         formulas.corrected_rank,
         "how far below their best place the relevant items stand",
         "none",
-        lower_is_better=True,
-        needs_collection=True,
     ),
-    Family(
-        "fpr",
-        formulas.false_positive_rate,
-        "the share of the irrelevant items in {top}",
-        "needed",
-        lower_is_better=True,
-        needs_collection=True,
-    ),
+    _error_rate("fpr", formulas.false_positive_rate, "the share of the irrelevant items in {top}", "needed"),
     Family(
         "accuracy",
         formulas.accuracy,
@@ -111,31 +93,10 @@ FAMILIES = (
         "needed",
         needs_collection=True,
     ),
-    Family("tp", formulas.true_positives, "the relevant items in {top}", "needed", is_count=True),
-    Family(
-        "fp",
-        formulas.false_positives,
-        "the other items in {top}",
-        "needed",
-        lower_is_better=True,
-        is_count=True,
-    ),
-    Family(
-        "fn",
-        formulas.false_negatives,
-        "the relevant items not in {top}",
-        "needed",
-        lower_is_better=True,
-        is_count=True,
-    ),
-    Family(
-        "tn",
-        formulas.true_negatives,
-        "the irrelevant items not in {top}",
-        "needed",
-        needs_collection=True,
-        is_count=True,
-    ),
+    _count("tp", formulas.true_positives, "the relevant items in {top}"),
+    _count("fp", formulas.false_positives, "the other items in {top}", lower_is_better=True),
+    _count("fn", formulas.false_negatives, "the relevant items not in {top}", lower_is_better=True),
+    _count("tn", formulas.true_negatives, "the irrelevant items not in {top}", needs_collection=True),
 )
 DEFAULT_METRICS = ("ndcg@10", "p@10", "r@10", "rr@10")
 _BY_NAME = {name: family for family in FAMILIES for name in (family.name, *family.aliases)}
@@ -168,7 +129,7 @@ class Metric:
         return -1 if self.family.lower_is_better else 1
 
     def __call__(self, hits: Hits) -> Floats:
-        # Within so few ranks no hit can be one too many.
+        # A cutoff within the number of relevant items cannot hold more hits than that.
         hits = hits if self.k and (self.k <= hits.n_relevant).all() else hits.capped
         return self.family.formula(hits) if self.k is None else self.family.formula(hits, self.k)
 
@@ -211,8 +172,8 @@ def parse_metrics(names: object, default: Sequence[str] = DEFAULT_METRICS) -> li
     return list(dict.fromkeys(map(parse_metric, typed or default)))
 
 
-def led_by_a_share(metrics: Sequence[Metric]) -> list[Metric]:
-    """The first metric decides, so the first share goes first. Beside counts alone, that is the precision."""
+def with_decisive_first(metrics: Sequence[Metric]) -> list[Metric]:
+    """No verdict may rest on a count, so the first other metric goes first, or else the precision."""
     precision = replace(metrics[0], family=_BY_NAME["p"])
     first = next((metric for metric in metrics if not metric.family.is_count), precision)
     return list(dict.fromkeys([first, *metrics]))

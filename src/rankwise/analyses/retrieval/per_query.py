@@ -18,7 +18,7 @@ class MetricValues:
     queries: Ints
     values: Floats
     """Queries × candidates × metrics."""
-    tie_room: Floats
+    tie_range: Floats
     """Queries × candidates: how far apart the rules best and worst put the first metric."""
 
 
@@ -45,19 +45,19 @@ class MetricScorer:
         rows = np.flatnonzero(self.finder.judgments.judged[block.queries])
         queries = block.queries[rows]
         values = np.empty((len(rows), len(block.lists), len(self.metrics)))
-        tie_room = np.empty(values.shape[:2])
+        tie_range = np.empty(values.shape[:2])
         for candidate, fetched in enumerate(block.lists):
             lists = fetched.top(self.depth)
             lists = lists if len(rows) == len(lists) else lists.select(rows)
             values[:, candidate] = self._values(queries, lists).T
-            tie_room[:, candidate] = self._tie_room(queries, lists)
-        return MetricValues(queries, values, tie_room)
+            tie_range[:, candidate] = self._tie_range(queries, lists)
+        return MetricValues(queries, values, tie_range)
 
     def combine(self, parts: Sequence[MetricValues]) -> MetricValues:
         return MetricValues(
             np.concatenate([part.queries for part in parts]),
             np.concatenate([part.values for part in parts]),
-            np.concatenate([part.tie_room for part in parts]),
+            np.concatenate([part.tie_range for part in parts]),
         )
 
     def _values(self, queries: Ints, lists: Lists) -> Floats:
@@ -70,7 +70,7 @@ class MetricScorer:
         }
         return np.array([metric(hits[key]) for metric, key in zip(self.metrics, wanted, strict=True)])
 
-    def _tie_room(self, queries: Ints, lists: Lists) -> Floats | float:
+    def _tie_range(self, queries: Ints, lists: Lists) -> Floats | float:
         metric = self.metrics[0]
         lists = lists.top(metric.k, self.cut_ties)
         if not (lists.scores[1:] == lists.scores[:-1]).any():

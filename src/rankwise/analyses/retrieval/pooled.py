@@ -52,7 +52,7 @@ class OperatingPoint:
     """precision, recall or fpr."""
     wanted: float
     keep: str
-    """"Which scores to return: >= for a similarity, <= for a distance."""
+    """Which scores to return: >= for a similarity, <= for a distance."""
     threshold: float
     precision: float
     recall: float

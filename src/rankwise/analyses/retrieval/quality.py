@@ -9,7 +9,7 @@ import numpy as np
 from rankwise.analyses.retrieval.metrics import Metric
 from rankwise.data.arrays import Array, Floats
 from rankwise.data.candidate import Candidate
-from rankwise.stats.bounds import POWER, deviation, lower_bound, queries_needed, reaches_with
+from rankwise.stats.bounds import Z_POWER, deviation, lower_bound, queries_needed, reaches_with
 from rankwise.stats.intervals import bootstrap_interval
 from rankwise.stats.paired import ALPHA, holm, permutation_test
 from rankwise.stats.query_sample import QuerySample
@@ -40,9 +40,9 @@ def default_margin(baseline_mean: float) -> float:
     return min(0.01, 0.03 * baseline_mean)
 
 
-def unseen_loss(gains: Floats, level: Floats | float) -> Floats:
-    """The imagined query loses all that the reference has on an average one, or the most that any did."""
-    losses: Floats = np.minimum(-level, gains.min(axis=0))
+def unseen_loss(gains: Floats, typical: Floats | float) -> Floats:
+    """The imagined query's gain: it loses the reference's `typical` value, or the most that any query did."""
+    losses: Floats = np.minimum(-typical, gains.min(axis=0))
     return losses
 
 
@@ -74,7 +74,7 @@ class PairedValues:
     _tested: dict[int, Floats] = field(default_factory=dict, init=False)
 
     @property
-    def merits(self) -> Floats:
+    def signed_means(self) -> Floats:
         """The means, signed so that larger is better. Equivalent measures differ in the last bits at most."""
         return np.asarray(np.round(self.metric.sign * self.values.mean(axis=0), 12))
 
@@ -84,8 +84,8 @@ class PairedValues:
         means, (low, high) = differences.mean(axis=0), bootstrap_interval(differences, self.seed)
         gains, p = self._gains(reference), self._p_values(reference)
         certain = np.array([at == reference or (at, reference) in self.equivalent for at in places])
-        n_tests, level = count_tests(self.candidates, certain), self._level(reference)
-        worst = unseen_loss(gains, level if sign > 0 else 1 - level)
+        n_tests, typical = count_tests(self.candidates, certain), self._typical_value(reference)
+        worst = unseen_loss(gains, typical if sign > 0 else 1 - typical)
         bounds = np.where(certain, 0.0, lower_bound(gains, worst, self.seed, n_tests))
         # Copies of queries count in `means` but not in `gains`. A verdict must be true of both.
         bounds = np.minimum(bounds, sign * means)
@@ -115,7 +115,7 @@ class PairedValues:
         below: Array = (self._p_values(reference) <= ALPHA) & (self._gains(reference).mean(axis=0) < 0)
         return below
 
-    def _level(self, reference: int) -> float:
+    def _typical_value(self, reference: int) -> float:
         """The reference's mean. Queries where it could not score would shrink the imagined loss."""
         values = self.values[:, reference]
         if self.could_score is not None and self.could_score[:, reference].any():
@@ -137,8 +137,8 @@ class PairedValues:
 
         def is_significant(n: int) -> bool:
             error = spread / n**0.5
-            return abs(mean) > (z + POWER) * error + ROUNDING and (
-                mean > 0 or mean + POWER * error < -self.margin
+            return abs(mean) > (z + Z_POWER) * error + ROUNDING and (
+                mean > 0 or mean + Z_POWER * error < -self.margin
             )
 
         is_as_good = reaches_with(gains, worst, -self.margin, n_tests)

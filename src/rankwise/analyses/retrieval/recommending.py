@@ -12,7 +12,7 @@ from rankwise.wording import counted, listed
 
 @dataclass(frozen=True)
 class Standings:
-    """How the candidates stand: against the baseline, and against the one that is to be matched."""
+    """How the candidates stand: against the baseline, and against the leader."""
 
     paired: PairedValues
     baseline: int
@@ -36,9 +36,9 @@ class Standings:
 
 
 def rank_candidates(paired: PairedValues, baseline: int) -> Standings:
-    candidates, merits, differences = paired.candidates, paired.merits, paired.against(baseline)
+    candidates, signed_means, differences = paired.candidates, paired.signed_means, paired.against(baseline)
     real = (at for at, each in enumerate(candidates) if not each.is_random)
-    best_first = sorted(real, key=lambda at: (-merits[at], at != baseline, candidates[at].name))
+    best_first = sorted(real, key=lambda at: (-signed_means[at], at != baseline, candidates[at].name))
     usable = (at for at in best_first if advice.can_be_taken(candidates[at], paired.sample.n_items))
     leader = next((at for at in usable if differences[at].quality == "better"), baseline)
     against_leader = differences if leader == baseline else paired.against(leader)
@@ -73,7 +73,7 @@ def recommend(standings: Standings, meaning: str, doubts: Sequence[Note] = ()) -
 
 
 def _is_safe(difference: Difference, paired: PairedValues) -> bool:
-    """One that beats the leader passes only if its bound does, since that test assumes no rare losses."""
+    """Even `better` needs a bound within the margin here, since its test assumes no rare large losses."""
     bound = paired.metric.sign * difference.bound
     return difference.quality == "as_good" or (difference.quality == "better" and bound >= -paired.margin)
 
@@ -82,12 +82,12 @@ def _why(standings: Standings, taken: int, safe: Sequence[int], meaning: str) ->
     paired, candidates = standings.paired, standings.paired.candidates
     base, leader = candidates[standings.baseline], candidates[standings.leader]
     metric = f"{paired.metric.name} ({meaning})"
-    queries = counted(paired.sample.n_distinct, "query", "queries")
+    queries = counted(paired.sample.n_distinct, "query")
     if len(candidates) == 1:
         return "It is the only candidate."
     if taken != standings.leader:
         return (
-            f"It takes {advice.saving(candidates[taken], base)}, and is as good as {leader.name} on "
+            f"It takes {advice.size_against(candidates[taken], base)}, and is as good as {leader.name} on "
             f"{metric}: {queries} show with 95% confidence that it loses no more than {paired.margin:.2g}."
         )
     cheaper = ""

@@ -4,15 +4,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rankwise.analyses import advice
+from rankwise.analyses import glance
 from rankwise.analyses.retrieval.hits import TIE_RULES
 from rankwise.analyses.retrieval.metrics import parse_metric
 from rankwise.analyses.retrieval.outcome import Quality
 from rankwise.analyses.retrieval.quality import Difference
+from rankwise.render.tables import table_by_columns
 from rankwise.render.view import Cell, Table
 from rankwise.wording import listed
 
 _AUC_READINGS = {"excellent": 0.9, "good": 0.8, "fair": 0.7, "poor": 0.6, "bad": 0.0}
+_FORMATS = dict.fromkeys(("difference", "low", "high", "bound"), "+.4f") | {
+    "quality": "words",
+    "p": ".4f",
+    "threshold": ".7g",
+}
 
 
 def at_a_glance(result: Quality, title: str, *, all_metrics: bool) -> Table:
@@ -24,7 +30,7 @@ def at_a_glance(result: Quality, title: str, *, all_metrics: bool) -> Table:
         **_metric_columns(result, list(result.metrics)[1:] if all_metrics else []),
     }
     caption = f"Bound: the worst case of the difference in {name}. The margin is {result.margin:.2g}."
-    return advice.at_a_glance(
+    return glance.at_a_glance(
         result.candidates, result.against_baseline, result.recommendation, title, columns, caption
     )
 
@@ -42,21 +48,8 @@ def quality(result: Quality) -> Iterator[Table]:
 def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], caption: str = "") -> Table:
     """Leaves out the columns that have nothing to show."""
     shown = {key: cells for key, cells in columns.items() if any(cell is not None for cell in cells)}
-    return Table(
-        name=name,
-        title=title,
-        columns=list(shown),
-        rows=list(zip(*shown.values(), strict=True)),
-        formats={key: spec for key, spec in _FORMATS.items() if key in shown},
-        caption=caption,
-    )
-
-
-_FORMATS = dict.fromkeys(("difference", "low", "high", "bound"), "+.4f") | {
-    "quality": "words",
-    "p": ".4f",
-    "threshold": ".7g",
-}
+    formats = {key: spec for key, spec in _FORMATS.items() if key in shown}
+    return table_by_columns(shown, name=name, title=title, formats=formats, caption=caption)
 
 
 def _metric_columns(result: Quality, names: Sequence[str]) -> dict[str, Sequence[Cell]]:
@@ -102,9 +95,8 @@ def _verdicts(result: Quality, name: str, reference: str, each: Sequence[Differe
     }
     caption = (
         f"The difference in {result.decisive.name}, its 95% interval from low to high, and p after Holm's "
-        f"correction. As good: the bound excludes a loss beyond {result.margin:.2g}. Hurt "
-        "counts the queries on "
-        f"which a measure does at most half as well as {reference}, and helped the reverse."
+        f"correction. As good: the bound excludes a loss beyond {result.margin:.2g}. Hurt counts the "
+        f"queries on which a measure does at most half as well as {reference}, and helped the reverse."
     )
     return _by_columns(name, f"Quality against {reference}", columns, caption)
 
@@ -136,11 +128,10 @@ def operating_points(result: Quality) -> Iterator[Table]:
         columns: dict[str, Sequence[Cell]] = {
             "measure": [point.measure for point in points],
             "wanted": [f"{point.target} {point.wanted:g}" for point in points],
-            "keep": [point.keep for point in points],
-            "threshold": [point.threshold for point in points],
-            "precision": [point.precision for point in points],
-            "recall": [point.recall for point in points],
-            "fpr": [point.fpr for point in points],
+            **{
+                key: [getattr(point, key) for point in points]
+                for key in ("keep", "threshold", "precision", "recall", "fpr")
+            },
         }
         caption = (
             "One threshold for all queries, if any reaches what was wanted. The JSON has all its digits."

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from rankwise.analyses.retrieval.cautions import short_lists
-from rankwise.analyses.search.result import Found, SearchResults, refuse_unfit_ids, search_notes
+from rankwise.analyses.search.found import Found, refuse_unfit_ids, search_notes
+from rankwise.analyses.search.result import SearchResults
 from rankwise.checks import count_or_all
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import ListKeeper, fold
@@ -30,7 +31,7 @@ def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None)
     return SearchResults(
         found=found,
         subject=job.lineup.description,
-        notes=job.notes(found.cautions(job.keeper.depth)),
+        notes=job.notes(found.tie_counts(job.keeper.depth)),
         settings={**settings, "measure": found.measure, "k": job.keeper.depth or "all", "cut_ties": cut_ties},
     )
 
@@ -42,12 +43,12 @@ def stream_search(
     with open_executor(inputs.execution) as executor:
         job = _Search(inputs, ListKeeper(count_or_all(k, "k"), cut_ties), executor)
         refuse_unfit_ids(job.dataset.query_ids, job.dataset.item_ids)
-        cautions = np.zeros(2, dtype=np.int64)
+        tie_counts = np.zeros(2, dtype=np.int64)
         for found in job.in_batches():
-            cautions += found.cautions(job.keeper.depth)
+            tie_counts += found.tie_counts(job.keeper.depth)
             for lines in found.trec_lines():
                 write(lines)
-    return job.lineup.description, job.notes(cautions)
+    return job.lineup.description, job.notes(tie_counts)
 
 
 class _Search:
@@ -79,7 +80,7 @@ class _Search:
             yield found
             start, size = start + size, max(1, min(64 * size, room // int(found.lists.lengths.mean() + 1)))
 
-    def notes(self, cautions: Ints) -> tuple[Note, ...]:
+    def notes(self, tie_counts: Ints) -> tuple[Note, ...]:
         depth = self.keeper.depth
         short = short_lists(self.lineup.candidates, depth, f"-k {depth or 'all'}")
-        return (*search_notes(cautions, depth), *short, *self.lineup.notes)
+        return (*search_notes(tie_counts, depth), *short, *self.lineup.notes)

@@ -136,13 +136,8 @@ class Evidence:
 
     def _blocks(self, rows: Rows, space: Space) -> Iterator[Vectors]:
         stays_sparse = rows.form is space.form is Form.SPARSE
-        size = max(
-            1,
-            min(
-                2048,
-                _VALUES_A_BLOCK // (space.chain()[0].width if stays_sparse else max(rows.dim, space.dim)),
-            ),
-        )
+        width = space.chain()[0].width if stays_sparse else max(rows.dim, space.dim)
+        size = max(1, min(2048, _VALUES_A_BLOCK // width))
         for block in blocks_of(rows, size, range(min(rows.n, self._most_rows))):
             yield block if rows is self.items else Vectors(rows, block.rows, block.stored, are_queries=True)
 

@@ -9,6 +9,7 @@ from rankwise.measures import bases, steps
 from rankwise.measures.measure import Measure
 
 Kind = Literal["one_length", "binary", "one_sum", "no_zero", "unfolded"]
+"""Conditions on data. "unfolded": no dot product is so low that an even power of it rises again."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Identity:
     of: Quantity
     formula: str = "t"
     function: Callable[[float, float], float] = lambda t, size: t
-    """Of the other's value, and the length r or the sum s that the condition says all vectors share."""
+    """It takes the other's value, and the length r or the sum s that all vectors share."""
     when: Kind | None = None
     incidental: bool = False
     """For a measure not meant for 0/1 data: only stated where the data can be nothing else."""

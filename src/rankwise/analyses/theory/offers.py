@@ -7,12 +7,12 @@ from rankwise.measures.catalogue import ROWS
 from rankwise.measures.engines import LACKING, OFFERS, Offers
 from rankwise.measures.measure import Measure, parse_measure
 from rankwise.render.view import Table
-from rankwise.wording import listed
+from rankwise.wording import listed, listed_with
 
 
 @dataclass(frozen=True)
 class EngineAdvice:
-    """It has no sentence, no table and an empty dict for what no engine offers."""
+    """Which engines give a measure's order, and how. It is empty if none does."""
 
     sentence: str = ""
     through: str = ""
@@ -56,7 +56,7 @@ def advise(measure: Measure) -> EngineAdvice:
     if not (engines := [engine for engine in row.engines if engine not in lacking]):
         return EngineAdvice()
     same = "" if row is measure.row else f", which gives {measure.row.name}'s order"
-    sentences = [f"{listed(engines, 7)} {'offer' if len(engines) > 1 else 'offers'} {row.name}{same}."]
+    sentences = [f"{listed_with(engines, 'offers', 'offer', 7)} {row.name}{same}."]
     if measure.form:
         sentences = [f"In {engines[0]}, store the vectors as {measure.form.name} and search by {row.name}."]
     if both := [f"@{step.name}" for step in measure.steps if not step.step.items_only]:

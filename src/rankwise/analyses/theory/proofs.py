@@ -52,6 +52,7 @@ class Reduction:
 
     @property
     def fold(self) -> float | None:
+        """Where the measure's function of its base turns back, as an even power does at 0. None if never."""
         assert self.measure.row
         return self.measure.row.folds_at(self.measure.values)
 

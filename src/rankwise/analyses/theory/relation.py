@@ -146,7 +146,7 @@ class PairExplainer:
         if self._length_bound:
             yield self._length_bound.sentence(self.first.name, self.second.name)
         if self._sample and not self._holds and not (self._counterexample and self._counterexample.ids):
-            queries = counted(len(self._sample.query_ids), "query", "queries")
+            queries = counted(len(self._sample.query_ids), "query")
             items = counted(len(self._sample.item_ids), "item")
             yield f"On this data, no difference beyond rounding shows among {items} for {queries}."
 
