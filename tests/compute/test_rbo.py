@@ -1,6 +1,8 @@
 import csv
 import gzip
 import re
+from collections import defaultdict
+from itertools import count
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 
 import rankwise as rw
 from rankwise.compute.lists import Lists
-from rankwise.compute.rbo import rbo_of_lists
+from rankwise.compute.rbo import _extrapolated, rbo_of_lists
 
 scored = st.dictionaries(st.integers(0, 9), st.integers(0, 3), max_size=8)
 
@@ -84,7 +86,18 @@ def test_published_values(reference_data):
     with gzip.open(reference_data / "rbo" / "test.csv.gz", "rt") as file:
         rows = list(csv.DictReader(file))
     assert len(rows) == 10_000
-    for row in rows:
+    for row in rows[::25]:
         a, b = ranking(row["x"]), ranking(row["y"])
         for variant in "wab":
             assert abs(rw.rbo(a, b, float(row["p"]), variant) - float(row[f"{variant}.ext"])) < 1e-12
+    # A call for each of the 30,000 values would take twenty seconds, so all go through in one block.
+    codes = defaultdict(count().__next__)
+
+    def scores(text):
+        return {codes[item]: -place for place, tie in enumerate(ranking(text)) for item in tie}
+
+    a, b = (block([scores(row[side]) for row in rows]) for side in "xy")
+    p = np.array([float(row["p"]) for row in rows])
+    for variant in "wab":
+        expected = [float(row[f"{variant}.ext"]) for row in rows]
+        np.testing.assert_allclose(_extrapolated(a, b, p, variant), expected, rtol=0, atol=1e-12)

@@ -91,7 +91,7 @@ class _Side:
         return mean
 
 
-def _extrapolated(a: Lists, b: Lists, p: float, variant: str) -> Floats:
+def _extrapolated(a: Lists, b: Lists, p: float | Floats, variant: str) -> Floats:
     shorter, longer = np.minimum(a.lengths, b.lengths), np.maximum(a.lengths, b.lengths)
     depths = _Depths(longer)
     one, other = _Side(a, depths, variant), _Side(b, depths, variant)
@@ -110,7 +110,8 @@ def _extrapolated(a: Lists, b: Lists, p: float, variant: str) -> Floats:
         unmatched = np.where(a_is_longer, one.mean_count(in_a, depths), other.mean_count(in_b, depths))
         unseen = np.maximum(depths.depth - depths.spread(shorter), 0)
         agreement += unseen * depths.spread(last_seen) * unmatched / scale
-    head = np.add.reduceat(agreement * (1 - p) * p ** (depths.depth - 1.0), depths.offsets[:-1])
+    by_slot = depths.spread(p) if isinstance(p, np.ndarray) else p
+    head = np.add.reduceat(agreement * (1 - by_slot) * by_slot ** (depths.depth - 1.0), depths.offsets[:-1])
     shared = np.bincount(a.owners[in_a], minlength=len(a))
     values: Floats = head + (shared + (longer - shorter) * last_seen) / longer * p**longer
     return values

@@ -131,6 +131,6 @@ def test_a_safe_form_that_rescores_too_much_is_not_denied(truth):
 
 
 def test_an_undecided_candidate_is_not_called_different_or_promised_a_pass():
-    summary = rw.compare(ITEMS, ["cosine", "cosine@dims(15)"], queries=QUERIES[:2], k=10).summary
+    summary = rw.compare(ITEMS, ["cosine", "cosine@dims(15)"], queries=QUERIES[:1], k=10).summary
     assert "2 different result lists on these queries" in summary
-    assert "is cheaper, but 2 queries cannot tell whether it gives the same results" in summary
+    assert "is cheaper, but 1 query cannot tell whether it gives the same results" in summary

@@ -8,6 +8,8 @@ from rankwise.analyses.retrieval.metrics import parse_metric
 from rankwise.analyses.retrieval.quality import PairedValues, default_margin
 from rankwise.analyses.retrieval.recommending import rank_candidates, recommend
 from rankwise.data.candidate import Candidate, Cost
+from rankwise.stats.intervals import bootstrap_interval
+from rankwise.stats.paired import holm, permutation_test
 from rankwise.stats.query_sample import QuerySample
 
 NDCG = parse_metric("ndcg@10")
@@ -96,14 +98,17 @@ def test_the_margin_shrinks_with_a_low_baseline():
 @pytest.mark.parametrize(("n", "systems", "trials"), [(12, 2, 1500), (40, 5, 400)])
 def test_equally_good_systems_are_seldom_told_apart_and_intervals_cover(n, systems, trials):
     rng = np.random.default_rng(0)
-    false_findings, covered = 0, []
-    for trial in range(trials):
-        difficulty = rng.beta(2, 2, size=(n, 1))
-        differences = held(rng.binomial(10, difficulty, size=(n, systems)) / 10, seed=trial)[1:]
-        false_findings += any(one.quality in ("better", "worse") for one in differences)
-        covered += [one.low <= 1e-12 and one.high >= -1e-12 for one in differences]
-    assert false_findings / trials <= 0.05
-    assert 0.93 <= np.mean(covered) <= 0.97
+    values = rng.binomial(10, rng.beta(2, 2, size=(n, trials, 1)), size=(n, trials, systems)) / 10
+    # All trials go through the test and the bootstrap at once, as further columns.
+    gains = values[..., 1:] - values[..., :1]
+    p = np.array([holm(each) for each in permutation_test(gains.reshape(n, -1), 0).reshape(trials, -1)])
+    low, high = bootstrap_interval(gains, 0)
+    assert (p <= 0.05).any(axis=1).mean() <= 0.05
+    assert 0.93 <= np.mean((low <= 1e-12) & (high >= -1e-12)) <= 0.97
+    for trial in np.argsort(p.min(axis=1))[:: trials // 25]:
+        for one, *expected in zip(held(values[:, trial])[1:], p[trial], low[trial], high[trial], strict=True):
+            assert [one.p, one.low, one.high] == pytest.approx(expected)
+            assert one.p <= 0.05 or one.quality not in ("better", "worse")
 
 
 def recommended(values, costs, baseline=0):

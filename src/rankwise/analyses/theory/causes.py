@@ -176,10 +176,10 @@ class Causes:
 
     def _count_zero_vectors(self, space: Space) -> str:
         counts = []
-        for rows, words in ((self.evidence.items, ("item",)), (self.evidence.queries, ("query"))):
+        for rows, word in ((self.evidence.items, "item"), (self.evidence.queries, "query")):
             lengths = self.evidence.lengths(rows, space)
             if zeros := int(np.count_nonzero(lengths == 0)):
-                counts.append(counted(zeros, *words) + among(len(lengths), rows.n))
+                counts.append(counted(zeros, word) + among(len(lengths), rows.n))
         return listed(counts)
 
     def _duplicates(self, profile: Profile) -> Iterator[Note]:
