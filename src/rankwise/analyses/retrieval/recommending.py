@@ -92,8 +92,8 @@ def _why(standings: Standings, taken: int, safe: Sequence[int], meaning: str) ->
         )
     cheaper = ""
     if any(each.cost.is_below(leader.cost) and not each.is_random for each in candidates):
-        # The table's "as good" means as the baseline, which another leader is not.
-        claim = "be as good" if leader is base else f"be as good as {leader.name}"
+        # In the table "as good" means as good as the baseline, so another leader needs other words.
+        claim = "be as good" if leader is base else "match it"
         cheaper = advice.nothing_cheaper(leader, [candidates[at] for at in safe], claim)
     if leader is not base:
         return f"Over {queries} it beats {base.name} on {metric} by more than chance explains{cheaper}."
