@@ -118,6 +118,11 @@ def test_questions_and_passages_in_either_order(saved_as):
     ).query_keys.texts.tolist() == ["q"]
 
 
+def test_a_negative_document_is_no_grade(saved_as):
+    with pytest.raises(InputError, match="It needs query_id, doc_id and grade"):
+        read_qrels(saved_as("triples.tsv", "query_id\tpos_id\tneg_id\n1\t5\t7\n"), 10)
+
+
 def test_a_file_written_again_keeps_its_permissions(saved_as):
     (path := saved_as("report.html", "old")).chmod(0o600)
     write_text(path, "new")

@@ -1,5 +1,7 @@
 """Texts that are given beside vectors. They are read as the same file would be as a corpus."""
 
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,10 +26,13 @@ def json_lines(frame):
 
 
 FILES = {
-    "lines.txt": "\n".join(TEXTS.values()) + "\n\n",
+    "lines.txt": "\n".join(TEXTS.values()) + "\n \n",
     "bare.tsv": LINES,
     "header.tsv": f"id\ttext\n{LINES}",
     "last_id.tsv": "review\tid\n" + "".join(f"{text}\t{key}\n" for key, text in TEXTS.items()),
+    "quoted.tsv": FRAME.to_csv(index=False, header=False, sep="\t", quoting=csv.QUOTE_ALL),
+    "titled.tsv": "My texts\t\n" + FRAME.to_csv(index=False, sep="\t"),
+    "tab_at_end.tsv": FRAME.to_csv(index=False, header=False, sep="\t").replace("\n", "\t\n"),
     "a.csv": FRAME.to_csv(index=False),
     "csv.txt": FRAME.to_csv(index=False),
     "column.csv": COLUMN.to_csv(index=False),
@@ -88,9 +93,41 @@ def test_a_text_after_an_id_may_hold_a_tab(saved_as):
     assert (corpus.ids.texts(), corpus.texts) == (list("abc"), ["one\tand a half", "two", "three"])
 
 
-def test_sentences_before_their_labels_are_no_ids(saved_as):
-    with pytest.raises(InputError, match="Name the one with the texts"):
-        read_corpus(saved_as("t.tsv", "a fine film\tpositive\na dull film\tnegative\n"))
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.tsv", "a fine film\tpositive\na dull film\tnegative\n", "Name the one with the texts"),
+        ("t.csv", pd.Series(["a b", "c d"]).to_csv(index=False), "may be a header"),
+        ("t.tsv", "Ref\tReview Text\nx\ta b\ny\tc d\n", "may be a header"),
+        ("topics", "<top>\n<num> Number: 301\n<title> Crime\n</top>\n", "TREC's or SMART's markup"),
+        ("cran.qry", ".I 001\n.W\nwhat laws\n", "TREC's or SMART's markup"),
+    ],
+)
+def test_a_corpus_with_an_unclear_layout_is_refused(saved_as, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read_corpus(saved_as(name, content))
+
+
+def test_a_file_of_queries_is_no_document(saved_as):
+    saved_as("docs.txt", "a b\nc d\n")
+    with pytest.raises(InputError, match=r"holds queries\.txt too"):
+        read_corpus(saved_as("queries.txt", "a\n").parent)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "notes"),
+    [
+        ("t.csv", "title,text\nA,b c\n,\nD,e f\n", ["line 4 follows an empty row"]),
+        ("t.csv", 'title,text\nA,"b\nc"\nD,e f\n', []),
+        ("t.csv", 'text\na b\n"c\nd"\n', []),
+        ("t.tsv", pd.Series(["a b", "c d"]).to_csv(sep="\t"), []),
+        ("t.txt", "1 what is lift\n4 what is drag\n", ["put a tab after it"]),
+    ],
+)
+def test_row_numbers_that_may_not_be_the_meant_ids_get_a_note(saved_as, name, content, notes):
+    corpus = read_corpus(saved_as(name, content))
+    assert corpus.ids.texts() == ["0", "1"]
+    assert all(part in note.message for part, note in zip(notes, corpus.notes, strict=True))
 
 
 @pytest.mark.parametrize(

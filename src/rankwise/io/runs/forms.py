@@ -13,13 +13,14 @@ from rankwise.data.pairs import IdColumn, RowNumbers
 from rankwise.errors import InputError, Note
 from rankwise.io.runs.entries import Entries
 from rankwise.io.runs.lines import Lines, is_number, split_lines
+from rankwise.io.tables import names
 from rankwise.io.tables.table import InputTable
 from rankwise.limits import MAX_FIELD_BYTES, refuse_past
 from rankwise.wording import counted, listed
 
 
-def _spellings(*names: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name.replace("_", joint) for name in names for joint in ("_", "-", "", " ")))
+def _spellings(*words: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(word.replace("_", joint) for word in words for joint in ("_", "-", "", " ")))
 
 
 _QUERY = _spellings("query_id", "q_id", "topic_id", "question_id", "query", "topic", "question")
@@ -181,15 +182,16 @@ def from_table(table: InputTable, layout: PairFormat) -> Entries:
 
 
 def _columns(table: InputTable, layout: PairFormat, fallback: int | None) -> tuple[int, int, int]:
-    query, item, value = (table.find(*names) for names in (_QUERY, _ITEM, layout.value_names))
+    query, item, value = (table.find(*usual) for usual in (_QUERY, _ITEM, layout.value_names))
     value = fallback if value is None else value
     if query is not None and item is not None and value is not None:
         return query, item, value
     places = layout.places.get(len(table.header))
-    if places and all(
-        found in (None, place) for found, place in zip((query, item, value), places, strict=True)
-    ):
-        return places
+    # In training triples, the third column is another document.
+    if places and not names.says_id(table.header[places[2]]):
+        named = zip((query, item, value), places, strict=True)
+        if all(found in (None, place) for found, place in named):
+            return places
     has = f"the columns {listed(table.header)}" if table.has_header else counted(len(table.header), "column")
     order = ", where larger is better; or distance in its place" if layout.is_ranked else ""
     raise InputError(f"{table.source} has {has}. It needs query_id, doc_id and {layout.value}{order}.")

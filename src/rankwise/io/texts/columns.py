@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from rankwise.data.corpus import Corpus
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note
@@ -34,14 +36,17 @@ def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: b
         for role, columns in roles.items()
         if None not in columns and (table.has_header or len(every) > 1)
     ]
+    joined, notes = texts_in(table, texts), list(table.encoding_notes)
+    notes += [] if options.column else title_only_notes(table, texts)
+    notes += _notes_on_row_numbers(table, joined) if key is None and options.wants_ids else []
     fix = f"Make the ids distinct, or give another --id-column (or `{NO_IDS}`)."
     return Corpus(
         source=table.source,
         ids=Ids(table.n_rows if key is None else own_ids(table, key, fix)),
-        texts=texts_in(table, texts),
+        texts=joined,
         labels=None if label is None else labels_of_column(table, label),
         remarks=tuple(remarks),
-        notes=(*table.encoding_notes, *([] if options.column else title_only_notes(table, texts))),
+        notes=tuple(notes),
         has_numbers=bool(set(numeric) - {label}) or any(map(names.mentions_vectors, table.header)),
     )
 
@@ -120,12 +125,41 @@ def _text_columns(table: InputTable, options: ReadOptions) -> list[int]:
     )
 
 
+def _is_spreadsheet(table: InputTable) -> bool:
+    return suffix_of(Path(table.source)) in (".csv", ".tsv", ".xlsx")
+
+
+def _notes_on_row_numbers(table: InputTable, texts: Sequence[str]) -> Iterator[Note]:
+    """Notes on why the rows' numbers, which serve as ids, may not be the ids that were meant."""
+    if table.lines is not None and _is_spreadsheet(table):
+        breaks = sum(
+            np.strings.count(table.text(j), "\n") for j in range(len(table.header)) if table.is_scalar(j)
+        )
+        if (gaps := np.flatnonzero(np.diff(table.lines) > 1 + np.asarray(breaks)[:-1])).size:
+            yield Note(
+                "guessed_layout",
+                f"{table.place(gaps[0] + 1)} follows an empty row, which got no number. If judgments or "
+                "runs count that row, add a column `id`.",
+            )
+    starts = [text.partition(" ")[0] for text in texts[:100]]
+    if len(table.header) == 1 and all(map(cells.is_whole, starts)) and len(set(starts)) == len(starts) > 1:
+        yield Note(
+            "guessed_layout",
+            f"{table.source}: the number that opens each line was read as part of its text. If it is an "
+            "id, put a tab after it.",
+        )
+
+
 def _refuse_unclear_header(table: InputTable, column: int) -> None:
-    """One word above sentences, in a table's file, may be the column's name or a text."""
-    if table.has_header or suffix_of(Path(table.source)) not in (".csv", ".tsv", ".xlsx"):
+    """A word or two above sentences, in a spreadsheet, may be the column's name or a text."""
+    if table.has_header or not _is_spreadsheet(table):
         return
     first, *rest = table.text(column)[:100].tolist()
-    if first.isidentifier() and rest and all(" " in text for text in rest if text):
+    words = first.split()
+    could_be_name = (
+        first.isidentifier() or first == "0" or (len(words) < 4 and any(map(names.is_text, words)))
+    )
+    if could_be_name and rest and all(" " in text for text in rest if text):
         raise InputError(
             f"{table.place(0)} may be a header. If it is, give --column {first!r}; "
             f"if it is a text, --column '{column + 1}'."

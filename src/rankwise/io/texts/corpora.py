@@ -123,17 +123,22 @@ def _read_folder(folder: Path, options: ReadOptions, threads: int | None, may_ho
         return _read_images(folder, threads)
     tables = [path for path in list_shards(folder) if suffix_of(path) not in _DOCUMENT_SUFFIXES]
     if len(documents) > len(tables):
+        _refuse_queries(folder, [name for name in documents if name == "queries.txt"], options)
         return _read_documents(folder, documents)
     if not tables:
         raise InputError(f"{folder} holds no images, tables or files ending in {listed(_DOCUMENT_SUFFIXES)}.")
     if any(format_of(path) not in ("text", *COLUMNAR_FILES) for path in tables):
         raise HoldsVectors(f"{folder} holds vectors")
-    if queries := [path.name for path in tables if "quer" in path.stem.lower() and options.role == "items"]:
-        raise InputError(
-            f"{folder} holds {queries[0]} too. Name the texts' file, and give that to --queries."
-        )
+    _refuse_queries(folder, [path.name for path in tables if "quer" in path.stem.lower()], options)
     parts = [corpus_of_table(table_of_texts(path, options), options, may_hold_vectors) for path in tables]
     return _joined(str(folder), parts)
+
+
+def _refuse_queries(folder: Path, files: Sequence[str], options: ReadOptions) -> None:
+    if files and options.role == "items":
+        raise InputError(
+            f"{folder} holds {files[0]} too. Give that to --queries, and the texts' file as DATA."
+        )
 
 
 def _read_documents(folder: Path, files: Mapping[str, Path]) -> Corpus:

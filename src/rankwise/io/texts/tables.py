@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,10 @@ from rankwise.io.tables.table import InputTable, parse_table, read_table
 from rankwise.limits import MAX_LINE_BYTES
 from rankwise.storage import PathLike
 
+_ROWS_TO_LOOK_AT = 60
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _CSV_HEADER = re.compile(r'[\w"]*([,;|] ?[\w"]*)+')
+_MARKUP = re.compile(r"\s*(<(top|topics?|doc|\?xml)\b[^>]*>|\.I \d+\n)", re.IGNORECASE)
 
 
 class HoldsVectors(InputError):
@@ -70,7 +72,7 @@ def _table_in_file(source: PathLike, options: ReadOptions, keeps_blank_end: bool
     text, notes = read_text(path)
     if not text.strip():
         raise InputError(f"{path} is empty.")
-    return _parse(path, text if keeps_blank_end else text.rstrip("\n"), options).with_notes(notes)
+    return _parse(path, text if keeps_blank_end else text.rstrip(" \n"), options).with_notes(notes)
 
 
 def _table_in_memory(source: Any, name: str) -> InputTable:
@@ -93,6 +95,11 @@ def _table_in_memory(source: Any, name: str) -> InputTable:
 def _parse(path: Path, text: str, options: ReadOptions) -> InputTable:
     if is_json_lines(str(path), text):
         return parse_table(str(path), text)
+    if _MARKUP.match(text):
+        raise InputError(
+            f"{path} is XML, or in TREC's or SMART's markup, which rankwise does not read. Save it as JSON "
+            "Lines with `id` and `text`."
+        )
     if _is_one_named_column(path, text):
         table = _one_quoted_column(path, text)
     elif width := _cells_a_line(path, text):
@@ -107,10 +114,14 @@ def _is_one_named_column(path: Path, text: str) -> bool:
 
 
 def _cells_a_line(path: Path, text: str) -> int | None:
-    """The number of cells between tabs, if each line is a row. None for what takes a CSV parser."""
+    """The number of cells between tabs, if each line is a row. None for any other layout."""
     lines = list(filter(str.strip, text.split("\n"))) or [""]
     has_csv_header = _CSV_HEADER.fullmatch(lines[0]) and any(map(names.is_text, re.findall(r"\w+", lines[0])))
-    if has_csv_header or suffix_of(path) == ".csv" or _is_one_named_column(path, text):
+    if has_csv_header or suffix_of(path) == ".csv" or _is_one_named_column(path, text) or _MARKUP.match(text):
+        return None
+    top = (line.split("\t") for line in lines[1:5])
+    has_title = any(any(map(names.is_text, row)) and any(map(names.says_id, row)) for row in top)
+    if has_title or all(line.endswith("\t") for line in lines):
         return None
     widths = Counter(line.count("\t") + 1 for line in lines)
     ((usual, _),) = widths.most_common(1)
@@ -127,7 +138,7 @@ def _table_of_lines(path: Path, text: str, width: int, first_line: int = 1) -> I
     rows = {at: line.split("\t", width - 1) for at, line in enumerate(lines, first_line) if line.strip()}
     if short := next((at for at, row in rows.items() if len(row) < width), None):
         raise InputError(f"{path}, line {short} has fewer than the {width} cells of others. Fix or drop it.")
-    columns = [list(map(_unquoted, column)) for column in zip(*rows.values(), strict=True)]
+    columns = list(map(_unquoted, zip(*rows.values(), strict=True)))
     return _table(path, columns, list(rows))
 
 
@@ -138,7 +149,9 @@ def _one_quoted_column(path: Path, text: str) -> InputTable:
     reader = csv.reader(lines_of(text), delimiter=separator, strict=True)
     with reading(path, "a table"):
         rows = [(reader.line_num, separator.join(row)) for row in reader if row]
-    return _table(path, [[cell for _, cell in rows]], [line for line, _ in rows])
+    return _table(
+        path, [[cell for _, cell in rows]], [last_line - cell.count("\n") for last_line, cell in rows]
+    )
 
 
 def _table(path: Path, columns: list[list[str]], lines: list[int]) -> InputTable:
@@ -147,10 +160,14 @@ def _table(path: Path, columns: list[list[str]], lines: list[int]) -> InputTable
     return InputTable(str(path), header, stripped, has_header=False, lines=lines)
 
 
-def _unquoted(cell: str) -> str:
-    """Spreadsheets and pandas quote a cell that holds quotation marks or tabs, and double the marks."""
-    is_quoted = ('""' in cell or "\t" in cell) and _QUOTED.fullmatch(cell)
-    return cell[1:-1].replace('""', '"') if is_quoted else cell
+def _unquoted(column: Sequence[str]) -> list[str]:
+    """R quotes every cell. Spreadsheets and pandas quote those that hold quotation marks or tabs."""
+    are_all_quoted = all(map(_QUOTED.fullmatch, column))
+
+    def is_quoted(cell: str) -> bool:
+        return are_all_quoted or (('""' in cell or "\t" in cell) and bool(_QUOTED.fullmatch(cell)))
+
+    return [cell[1:-1].replace('""', '"') if is_quoted(cell) else cell for cell in column]
 
 
 def _with_header(table: InputTable, options: ReadOptions) -> InputTable:
@@ -158,9 +175,17 @@ def _with_header(table: InputTable, options: ReadOptions) -> InputTable:
     if table.has_header or table.n_rows < 2:
         return table
     first, asked = table.first_row, set(map(names.plain, (options.column or "text").split(",")))
-    is_header = any(names.is_text(cell) or names.plain(cell) in asked for cell in first)
-    if len(first) > 1 and not is_header and not any(" " in cell for cell in first if not names.is_id(cell)):
-        below = zip(*(map(cells.spelled, column[1:60]) for column in table.columns), strict=True)
-        is_header = has_names(first, list(map(list, below)))
-    is_header = is_header or (len(first) > 1 and names.is_id(first[0]))
-    return table.with_first_row_as_header() if is_header else table
+    names_texts = any(names.is_text(cell) or names.plain(cell) in asked for cell in first)
+    return table.with_first_row_as_header() if names_texts or _names_other_columns(table) else table
+
+
+def _names_other_columns(table: InputTable) -> bool:
+    """Whether the first row of several columns names ids, an index or numbers."""
+    first = table.first_row
+    if len(first) == 1:
+        return False
+    if names.is_id(first[0]) or (not first[0] and " " not in first[1]):
+        return True
+    below = zip(*(map(cells.spelled, column[1:_ROWS_TO_LOOK_AT]) for column in table.columns), strict=True)
+    has_sentence = any(" " in cell and not names.is_id(cell) for cell in first)
+    return not has_sentence and has_names(first, list(map(list, below)))
