@@ -21,6 +21,15 @@ def fashion_mnist(part):
     return read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784), read(f"{part}-labels-idx1-ubyte.gz", 8)
 
 
+def wordnet():
+    """82,115 definitions and 1,000 queries under all-MiniLM-L6-v2, in float16. Ends the benchmark without them."""
+    if "RANKWISE_REFERENCE_DATA" not in os.environ:
+        print("Skipped: this needs `wordnet` in the folder RANKWISE_REFERENCE_DATA.")
+        raise SystemExit
+    folder = Path(os.environ["RANKWISE_REFERENCE_DATA"], "wordnet")
+    return np.load(folder / "docs.npy"), np.load(folder / "queries.npy")
+
+
 def timed(work, repeats=1):
     """The least wall-clock seconds of `repeats` calls, and the last call's value."""
     seconds = []
@@ -29,6 +38,11 @@ def timed(work, repeats=1):
         value = work()
         seconds.append(time.perf_counter() - start)
     return min(seconds), value
+
+
+def least_seconds(*works, rounds):
+    """For each work. They take turns, so that a busy moment on the host hits all alike."""
+    return np.min([[timed(work)[0] for work in works] for _ in range(rounds)], axis=0)
 
 
 def report(what, measured, *, at_least=None, at_most=None):

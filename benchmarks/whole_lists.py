@@ -83,7 +83,7 @@ def main():
         theirs.append(seconds)
     rate, peer_rate = N_QUERIES / min(one), PEER_QUERIES / min(theirs)
     print(f"queries a second: {rate:.1f}, on two threads {N_QUERIES / min(two):.1f}; SciPy {peer_rate:.2f}")
-    report("A: times SciPy's rate, one thread each", rate / peer_rate, at_least=25)
+    report("A: times SciPy's rate, one thread each", rate / peer_rate, at_least=30)
     report("A: two threads over one", min(one) / min(two), at_least=1.7)
     report("A: peak GB on one thread, with the data", peak / 1e9, at_most=1)
     check(*answers, queries[:PEER_QUERIES], items)
