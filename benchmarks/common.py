@@ -22,7 +22,7 @@ def fashion_mnist(part):
 
 
 def wordnet():
-    """82,115 definitions and 1,000 queries under all-MiniLM-L6-v2, in float16. Ends the benchmark without them."""
+    """82,115 definitions and 1,000 queries under all-MiniLM-L6-v2, in float16, or the benchmark ends."""
     if "RANKWISE_REFERENCE_DATA" not in os.environ:
         print("Skipped: this needs `wordnet` in the folder RANKWISE_REFERENCE_DATA.")
         raise SystemExit

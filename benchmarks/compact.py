@@ -1,4 +1,4 @@
-"""The top 10 of sparse rows beside SciPy, of bits beside FAISS, and the compression preset; a tie of millions."""
+"""Sparse rows beside SciPy, bits beside FAISS, the compression preset, and a tie of millions."""
 
 import faiss
 import numpy as np

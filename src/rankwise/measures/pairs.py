@@ -31,6 +31,11 @@ def shared(compute: Callable[..., Remembered]) -> Callable[..., Remembered]:
     return remembering
 
 
+def as_floats(values: Array) -> Array:
+    """C-ordered, in float32 if that is their type, else in float64."""
+    return np.ascontiguousarray(values, dtype=np.float32 if values.dtype == np.float32 else np.float64)
+
+
 @dataclass(frozen=True, eq=False)
 class Side:
     """Some queries or some items, as a measure sees them after its steps."""
@@ -46,6 +51,15 @@ class Side:
         """Dense, in float64."""
         values = dense(self.block)
         return values if values.dtype.kind == "O" else np.ascontiguousarray(values, dtype=np.float64)
+
+    @property
+    def floats(self) -> Array:
+        """As `values`, but float32 is left as it is."""
+        return (
+            as_floats(self.block)
+            if isinstance(self.block, np.ndarray) and self.block.dtype == np.float32
+            else self.values
+        )
 
     @property
     def entries(self) -> Floats:
@@ -75,7 +89,7 @@ class Side:
             return ones
         if isinstance(self.block, Sparse):
             return kernels.sparse.squared_norms(self.block)
-        return kernels.tiles.squared_norms(self.values)
+        return kernels.tiles.squared_norms(self.floats)
 
     @shared
     def words(self) -> Array | None:
@@ -172,7 +186,7 @@ class Pairs:
     def _differing_bits(self) -> Floats:
         queries, items = self.queries.words(), self.items.words()
         assert queries is not None and items is not None
-        return kernels.bits.differing(queries, items).astype(np.float64)
+        return kernels.integers.differing_bits(queries, items).astype(np.float64)
 
     def _ones(self) -> Floats:
         return self.queries.squared_norms()[:, None] + self.items.squared_norms()
@@ -199,10 +213,8 @@ class ListedPairs(Pairs):
 
     @shared
     def sums(self, operation: int) -> Floats:
-        each = np.arange(len(self.owners))
-        return kernels.tiles.paired_sums(
-            operation, self.queries.values, self.owners, self.items.values, each
-        )[:, None]
+        sums = kernels.tiles.paired_sums(operation, self.queries.values, self.owners, self.items.floats)
+        return sums[:, None]
 
     def squared_norms(self) -> tuple[Floats, Floats]:
         return self.queries.squared_norms()[self.owners], self.items.squared_norms()[:, None]

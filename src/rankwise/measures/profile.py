@@ -10,10 +10,11 @@ from rankwise.data.arrays import Array, Floats
 from rankwise.data.blocks import Bits, Sparse
 from rankwise.data.rows import Rows
 from rankwise.measures.fitting import blocks_of, space_of
+from rankwise.measures.pairs import as_floats
 from rankwise.render.progress import progress
 
 _VALUES_A_TASK = 1 << 26
-_VALUES_A_BLOCK = 1 << 15
+_VALUES_A_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def _summarise(rows: Rows, shard: range) -> Floats:
     for first, block in rows.even_blocks(max(1, _VALUES_A_BLOCK // rows.dim), shard.start, shard.stop):
         part = summary[first - shard.start :][: len(block)]
         with np.errstate(over="ignore"):
-            kernels.formulas.summarise_rows(np.ascontiguousarray(block, dtype=np.float64), weights, part)
+            kernels.formulas.summarise_rows(as_floats(block), weights, part)
             if np.isfinite(part).all() and part[:, 0].all():
                 np.sqrt(part[:, 0], out=part[:, 0])
             else:  # A NaN, a zero row, or squares out of range.
@@ -61,7 +62,7 @@ def _summarise(rows: Rows, shard: range) -> Floats:
 
 def _summarise_compact(rows: Rows, shard: range) -> Floats:
     space, summaries = space_of(rows), []
-    for vectors in blocks_of(rows, max(1, 8 * _VALUES_A_BLOCK // space.width), shard):
+    for vectors in blocks_of(rows, max(1, _VALUES_A_BLOCK // space.width), shard):
         side = vectors.within(space)
         block = side.block
         if isinstance(block, Sparse):

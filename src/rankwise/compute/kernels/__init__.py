@@ -1,10 +1,10 @@
-"""Compiled loops. Each module is compiled, or loaded from numba's cache, when a job first uses it."""
+"""Compiled loops. Neither numba nor a module is imported until a job uses it."""
 
 from importlib import import_module
 from threading import RLock
 from typing import TYPE_CHECKING
 
-_MODULES = ["bits", "formulas", "inversions", "ordering", "sets", "shortlist", "sparse", "tiles"]
+_MODULES = ["formulas", "integers", "inversions", "ordering", "sets", "shortlist", "sparse", "tiles"]
 # numba's modules import each other in circles, which two threads must not enter at once.
 _loading = RLock()
 
@@ -15,12 +15,21 @@ def are_loaded() -> bool:
 
 
 if TYPE_CHECKING:
-    from rankwise.compute.kernels import bits, formulas, inversions, ordering, sets, shortlist, sparse, tiles
+    from rankwise.compute.kernels import (
+        formulas,
+        integers,
+        inversions,
+        ordering,
+        sets,
+        shortlist,
+        sparse,
+        tiles,
+    )
 
     __all__ = [
         "are_loaded",
-        "bits",
         "formulas",
+        "integers",
         "inversions",
         "ordering",
         "sets",

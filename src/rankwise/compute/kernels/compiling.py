@@ -1,20 +1,30 @@
-"""How kernels are compiled: for fixed types, on their module's first import, and cached on disk."""
+"""How kernels are compiled: for fixed types, each on its first call, and cached on disk."""
 
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from itertools import product
+from threading import Lock
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
-from numba.core import event
+from numba.core import codegen, config, event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 INT, FLOAT, NOTHING = types.int64, types.float64, types.void
+
+# Of the processor that numba compiles for, which is part of its cache's key.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+HAS_AVX512 = "+avx512bw" in _FEATURES
+"""Its vector registers hold 2,048 bytes in all, where those of AVX2 and of Arm hold 512."""
+
+HAS_AVX2 = "+avx2" in _FEATURES
+
+_compiling = Lock()
 
 
 def reads(dtype: str, ndim: int = 1) -> Any:
@@ -48,33 +58,58 @@ class _CompileListener(event.Listener):  # type: ignore[misc]
 
 
 def kernel(returns: Any, *arguments: Any, reorder_sums: bool = False) -> Callable[[Function], Function]:
-    """A decorator that compiles a serial loop without the GIL, once for each type in a tuple of types."""
+    """A decorator for a serial loop without the GIL. A tuple of array types lets an argument have any one."""
     options = {
         "nogil": True,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
         "fastmath": {"reassoc", "contract"} if reorder_sums else False,
     }
+    choices = {at: each for at, each in enumerate(arguments) if isinstance(each, tuple)}
 
+    def on_first_call(function: Function) -> Function:
+        variants: dict[tuple[Any, ...], Any] = {}
+
+        def call(*values: Any) -> Any:
+            dtypes = tuple(values[at].dtype for at in choices)
+            if dtypes not in variants:
+                chosen = list(arguments)
+                for at, dtype in zip(choices, dtypes, strict=True):
+                    (chosen[at],) = (each for each in choices[at] if each.dtype.name == dtype.name)
+                with _compiling:
+                    if dtypes not in variants:
+                        variants[dtypes] = _compiled(_variant(function, dtypes), returns(*chosen), options)
+            return variants[dtypes](*values)
+
+        return cast(Function, call)
+
+    return on_first_call
+
+
+def _variant(function: Any, dtypes: tuple[Any, ...]) -> Any:
+    """A copy under a name of its own, since processes that add to one file of the cache can mix it up."""
+    constants = [cell.cell_contents for cell in function.__closure__ or ()]
+    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    copy.__qualname__ = "_".join(map(str, [function.__name__, *constants, *dtypes]))
+    return copy
+
+
+def _compiled(function: Any, signature: Any, options: dict[str, Any]) -> Any:
     def ready(dispatcher: Any) -> Any:
         with event.install_listener("numba:compile", _CompileListener()):
-            for types_of in product(*(each if isinstance(each, tuple) else [each] for each in arguments)):
-                dispatcher.compile(returns(*types_of))
+            dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher
 
-    def compiled(function: Function) -> Function:
-        # A damaged cache can raise anything. A fault in the kernel itself comes out in the last attempt.
-        with suppress(Exception):
-            return cast(Function, ready(numba.njit(cache=True, **options)(function)))
-        with suppress(Exception):
-            dispatcher = numba.njit(cache=True, **options)(function)
-            dispatcher.recompile()  # Empties its cache.
-            return cast(Function, ready(dispatcher))
-        _announce_no_cache()
-        return cast(Function, ready(numba.njit(**options)(function)))
-
-    return compiled
+    # A damaged cache can raise anything. A fault in the kernel itself comes out in the last attempt.
+    with suppress(Exception):
+        return ready(numba.njit(cache=True, **options)(function))
+    with suppress(Exception):
+        dispatcher = numba.njit(cache=True, **options)(function)
+        dispatcher.recompile()  # Empties its cache.
+        return ready(dispatcher)
+    _announce_no_cache()
+    return ready(numba.njit(**options)(function))
 
 
 def inlined(function: Function) -> Function:
@@ -84,4 +119,4 @@ def inlined(function: Function) -> Function:
 
 def instruction(generator: Callable[..., Any]) -> Callable[..., Any]:
     """A piece of a kernel written in LLVM's portable vector types. The same rule holds for its file."""
-    return cast(Callable[..., Any], intrinsic(generator))
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(generator))

@@ -121,12 +121,13 @@ def random_scores(seed: int, queries: Array, items: Array, out: Floats) -> None:
             out[query, item] = np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
-@kernel(NOTHING, _MATRIX, reads("float64"), _OUT, reorder_sums=True)
-def summarise_rows(rows: Floats, weights: Floats, out: Floats) -> None:
+@kernel(NOTHING, (reads("float32", 2), _MATRIX), reads("float64"), _OUT, reorder_sums=True)
+def summarise_rows(rows: Array, weights: Floats, out: Floats) -> None:
     """out[row] = its squared norm, and its weighted sum as a fingerprint."""
     for row in range(len(rows)):
         square = fingerprint = 0.0
         for column in range(rows.shape[1]):
-            square += rows[row, column] * rows[row, column]
-            fingerprint += rows[row, column] * weights[column]
+            value = np.float64(rows[row, column])
+            square += value * value
+            fingerprint += value * weights[column]
         out[row, 0], out[row, 1] = square, fingerprint

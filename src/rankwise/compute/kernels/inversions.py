@@ -12,6 +12,7 @@ import numpy as np
 from llvmlite import ir
 
 from rankwise.compute.kernels.compiling import INT, NOTHING, inlined, instruction, kernel, reads, writes
+from rankwise.compute.kernels.layout import zeros_on_a_cache_line
 from rankwise.data.arrays import Array
 
 _WAYS = 16
@@ -51,17 +52,16 @@ def _raiser(ways: int) -> Callable[..., Any]:
 _raise_earlier, _raise_earlier_of_32 = _raiser(_WAYS), _raiser(32)
 
 
-def _zeros_on_a_cache_line(size: int, dtype: type) -> Array:
-    space: Array = np.zeros(size + 32, dtype)
-    return space[-space.ctypes.data % 64 // space.itemsize :][:size]
-
-
 def new_counter(n: int) -> tuple[Array, Array, int]:
     """Bits, sums and the number of levels for positions 0 to n."""
     words = n // 64 + 1
     levels = max(_LEAST_LEVELS, -(-(words - 1).bit_length() // 4))
     # Slots are numbered as in a heap: a parent is slot // 16, and the lowest level starts at 16^levels.
-    return np.zeros(words, np.uint64), _zeros_on_a_cache_line(_WAYS**levels + words + _WAYS, np.int32), levels
+    return (
+        np.zeros(words, np.uint64),
+        zeros_on_a_cache_line((_WAYS**levels + words + _WAYS,), np.int32),
+        levels,
+    )
 
 
 @inlined
@@ -181,7 +181,7 @@ def count_inversions(codes: Array, positions: Array) -> Array:
         _inversions_of_long(codes, positions, np.empty(n, np.uint32), *new_counter(n), counts)
     else:
         bits = np.empty((2, _SHORT_WORDS), np.uint64)
-        sums = _zeros_on_a_cache_line(4 * _SHORT_WORDS, np.uint16).reshape(4, -1)
+        sums = zeros_on_a_cache_line((4, _SHORT_WORDS), np.uint16)
         _inversions_of_short(codes, positions, np.empty((2, n), np.uint16), bits, sums, counts)
     return counts
 

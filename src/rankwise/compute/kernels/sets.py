@@ -7,18 +7,27 @@ Only those are multiplied in float64, all by one loop, so a score does not depen
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba.core import cgutils
 
-from rankwise.compute.kernels.compiling import INT, NOTHING, inlined, instruction, kernel, reads, writes
+from rankwise.compute.kernels.compiling import (
+    HAS_AVX512,
+    INT,
+    NOTHING,
+    inlined,
+    instruction,
+    kernel,
+    reads,
+    writes,
+)
+from rankwise.compute.kernels.layout import in_panels
 from rankwise.data.arrays import Array, Floats, Ints
 
 _LANES = 32
 # As many of an item's points as leave their sums in the vector registers. The scores do not depend on it.
-_TILE_POINTS = 8 if binding.get_host_cpu_features().get("avx512f") else 3
+_TILE_POINTS = 8 if HAS_AVX512 else 3
 # The items' points that stay in the second-level cache while all queries pass.
 _CACHED_BYTES = 400_000
-_LINE_BYTES = 64
 _MOST_EXACT_PLACES = 2**24
 
 
@@ -156,19 +165,8 @@ def shrunk(points: Floats, edges: Ints) -> Array:
 
 
 def panels_of(points: Floats) -> Array:
-    """The queries' points at unit length, as (panel, coordinate, lane), starting on a cache line."""
-    n_panels, dim, unit = (
-        -(-len(points) // _LANES),
-        points.shape[1],
-        shrunk(points, np.arange(len(points) + 1)),
-    )
-    space = np.zeros((n_panels * dim + 1) * _LANES, np.float32)
-    skip = -space.ctypes.data % _LINE_BYTES // space.itemsize
-    panels = space[skip : skip + n_panels * dim * _LANES].reshape(n_panels, dim, _LANES)
-    for lane in range(_LANES):
-        rows = unit[lane::_LANES]
-        panels[: len(rows), :, lane] = rows
-    return panels
+    """The queries' points at unit length, as the kernel reads them."""
+    return in_panels(shrunk(points, np.arange(len(points) + 1)), _LANES)
 
 
 def maxsim(

@@ -1,11 +1,38 @@
 """Picks, from rough float32 keys, every pair that could belong to a query's top k."""
 
-import numpy as np
+from typing import Any
 
-from rankwise.compute.kernels.compiling import INT, inlined, kernel, reads, writes
+import numpy as np
+from llvmlite import ir
+
+from rankwise.compute.kernels.compiling import INT, inlined, instruction, kernel, reads, writes
 from rankwise.data.arrays import Array
 
 _STRETCH = 64
+
+
+@instruction
+def _hits(typing: Any, row: Any, scale: Any, shift: Any, start: Any, least: Any) -> Any:
+    """A bit for each key of the stretch from `start` that reaches `least`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(ir.FloatType(), _STRETCH)
+        arrays = (context.make_array(signature.args[at])(context, builder, values[at]) for at in range(3))
+        sources = (
+            builder.bitcast(builder.gep(each.data, [values[3]]), vector.as_pointer()) for each in arrays
+        )
+        rough, scales, shifts = (builder.load(source, align=4) for source in sources)
+        floor = builder.insert_element(vector(None), values[4], ir.IntType(32)(0))
+        floor = builder.shuffle_vector(floor, floor, ir.VectorType(ir.IntType(32), _STRETCH)(0))
+        reached = builder.fcmp_ordered(">=", builder.fadd(builder.fmul(rough, scales), shifts), floor)
+        return builder.bitcast(reached, ir.IntType(_STRETCH))
+
+    return INT(row, scale, shift, INT, least), emit
+
+
+@instruction
+def _lowest_bit(typing: Any, word: Any) -> Any:
+    return INT(INT), lambda context, builder, signature, values: builder.cttz(values[0], ir.IntType(1)(0))
 
 
 @inlined
@@ -35,14 +62,15 @@ def shortlist(values: Array, scale: Array, shift: Array, slack: Array, heaps: Ar
     for query in range(len(values)):
         row, heap, first = values[query], heaps[query], found
         for start in range(0, width, _STRETCH):
-            least, hits = np.float32(heap[0] - slack[query]), np.int32(0)
-            stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, width)))
-            # Nearly every stretch has no hit, which this loop finds out with vector instructions.
-            for column in stretch:
-                hits = np.int32(hits | np.int32(row[column] * scale[column] + shift[column] >= least))
-            if not hits:
-                continue
-            for column in stretch:
+            least = np.float32(heap[0] - slack[query])
+            hits = (
+                _hits(row, scale, shift, start, least)
+                if start + _STRETCH <= width
+                else (1 << width - start) - 1
+            )
+            while hits:
+                column = np.uint64(start + _lowest_bit(hits))
+                hits &= hits - 1
                 key = row[column] * scale[column] + shift[column]
                 if key >= least:
                     if found == out.shape[1]:

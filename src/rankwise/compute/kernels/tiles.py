@@ -5,13 +5,24 @@ and its value does not depend on where it falls in a block, as it does under BLA
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from rankwise.compute.kernels.compiling import INT, NOTHING, inlined, instruction, kernel, reads, writes
+from rankwise.compute.kernels.compiling import (
+    FLOAT,
+    HAS_AVX512,
+    INT,
+    NOTHING,
+    instruction,
+    kernel,
+    reads,
+    writes,
+)
+from rankwise.compute.kernels.layout import LINE_BYTES, in_panels
 from rankwise.compute.kernels.operations import (
     ABSOLUTE,
     ALL_THREE,
@@ -24,11 +35,11 @@ from rankwise.compute.kernels.operations import (
 )
 from rankwise.data.arrays import Array, Floats, Ints
 
-_PANEL_BYTES = 64
-# As many as leave the sums in 16 vector registers.
-_TILE_ITEMS, _TILE_ITEMS_FOR_THREE = 5, 2
+# As many as leave the sums in the vector registers. No sum depends on it.
+_TILE_ITEMS, _TILE_ITEMS_FOR_THREE = (10, 5) if HAS_AVX512 else (5, 2)
 # Items that stay in the second-level cache while all queries pass.
 _CACHED_BYTES = 160_000
+_ROWS = reads("float32", 2), reads("float64", 2)
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
@@ -65,193 +76,134 @@ def _term(builder: Any, operation: int, total: Any, query: Any, item: Any) -> An
     return builder.fadd(total, builder.fdiv(above, below))
 
 
-def _tile_of(*operations: int, n_items: int = _TILE_ITEMS) -> Callable[..., Any]:
-    """Sums a panel of queries with `n_items` items from `first` on, repeating the last item past the end.
+@instruction
+def _tile(typing: Any, operation: Any, panels: Any, panel: Any, items: Any, first: Any, tile: Any) -> Any:
+    """Sums a panel of queries with a tile of items from `first` on, repeating the last item past the end.
 
     They go to tiles[operation, item % its length, lane].
     """
+    are_three = operation.literal_value == ALL_THREE
+    operations = (DOT, SQUARED, ABSOLUTE) if are_three else (operation.literal_value,)
 
-    def generate(typing: Any, panels: Any, panel: Any, items: Any, first: Any, tile: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            queries, rows, out = (
-                context.make_array(signature.args[at])(context, builder, values[at]) for at in (0, 2, 4)
-            )
-            n, dim = cgutils.unpack_tuple(builder, rows.shape)
-            lanes = _PANEL_BYTES * 8 // items.dtype.bitwidth
-            vector = ir.VectorType(context.get_value_type(items.dtype), lanes)
-            columns = builder.bitcast(queries.data, vector.as_pointer())
-            columns = builder.gep(columns, [builder.mul(values[1], dim)])
-            last = builder.sub(n, n.type(1))
-            starts = []
-            for offset in range(n_items):
-                row = builder.add(values[3], n.type(offset))
-                row = builder.select(builder.icmp_signed("<", row, last), row, last)
-                starts.append(builder.gep(rows.data, [builder.mul(row, dim)]))
-            zero = ir.Constant(vector, 0.0)
-            totals = [[cgutils.alloca_once_value(builder, zero) for _ in starts] for _ in operations]
-            first_lane = ir.Constant(ir.VectorType(ir.IntType(32), lanes), 0)
-            with cgutils.for_range(builder, dim) as loop:
-                query = builder.load(builder.gep(columns, [loop.index]), align=4)
-                for start, *own in zip(starts, *totals, strict=True):
-                    value = builder.load(builder.gep(start, [loop.index]))
-                    item = builder.insert_element(ir.Constant(vector, None), value, ir.IntType(32)(0))
-                    item = builder.shuffle_vector(item, item, first_lane)
-                    for operation, total in zip(operations, own, strict=True):
-                        builder.store(_term(builder, operation, builder.load(total), query, item), total)
-            target = builder.bitcast(out.data, vector.as_pointer())
-            length = cgutils.unpack_tuple(builder, out.shape)[1]
-            for own in totals:
-                for offset, total in enumerate(own):
-                    row = builder.add(builder.urem(values[3], length), n.type(offset))
-                    builder.store(builder.load(total), builder.gep(target, [row]), align=4)
-                target = builder.gep(target, [length])
-
-        return NOTHING(panels, INT, items, INT, tile), emit
-
-    return instruction(generate)
-
-
-def _term_of(operation: int) -> Callable[..., Any]:
-    def generate(typing: Any, total: Any, query: Any, item: Any) -> Any:
-        return total(total, query, item), lambda _, builder, __, values: _term(builder, operation, *values)
-
-    return instruction(generate)
-
-
-_dot, _squared, _absolute, _largest, _smaller, _differing, _chi2, _canberra = map(_tile_of, range(8))
-_all_three = _tile_of(DOT, SQUARED, ABSOLUTE, n_items=_TILE_ITEMS_FOR_THREE)
-_dot_term, _squared_term, _absolute_term = map(_term_of, (DOT, SQUARED, ABSOLUTE))
-
-
-@inlined
-def _store(tiles: Array, panel: int, start: int, out: Array) -> None:
-    """Turns lanes into rows of out[operation, query, item]."""
-    lanes, count = tiles.shape[2], min(tiles.shape[1], out.shape[2] - start)
-    for operation in range(len(tiles)):
-        for lane in range(min(lanes, out.shape[1] - panel * lanes)):
-            for item in range(count):
-                out[operation, np.uint64(panel * lanes + lane), np.uint64(start + item)] = tiles[
-                    operation, item, lane
-                ]
-
-
-@kernel(NOTHING, INT, reads("float64", 3), reads("float64", 2), writes("float64", 3), writes("float64", 3))
-def _sums(operation: int, panels: Array, items: Array, tiles: Array, out: Array) -> None:
-    for start in range(0, len(items), tiles.shape[1]):
-        for panel in range(len(panels)):
-            for first in range(start, min(start + tiles.shape[1], len(items)), _TILE_ITEMS):
-                if operation == DOT:
-                    _dot(panels, panel, items, first, tiles)
-                elif operation == SQUARED:
-                    _squared(panels, panel, items, first, tiles)
-                elif operation == ABSOLUTE:
-                    _absolute(panels, panel, items, first, tiles)
-                elif operation == LARGEST:
-                    _largest(panels, panel, items, first, tiles)
-                elif operation == SMALLER:
-                    _smaller(panels, panel, items, first, tiles)
-                elif operation == DIFFERING:
-                    _differing(panels, panel, items, first, tiles)
-                elif operation == CHI2:
-                    _chi2(panels, panel, items, first, tiles)
-                else:
-                    _canberra(panels, panel, items, first, tiles)
-            _store(tiles, panel, start, out)
-
-
-@kernel(NOTHING, reads("float64", 3), reads("float64", 2), writes("float64", 3), writes("float64", 3))
-def _three_sums(panels: Array, items: Array, tiles: Array, out: Array) -> None:
-    for start in range(0, len(items), tiles.shape[1]):
-        for panel in range(len(panels)):
-            for first in range(start, min(start + tiles.shape[1], len(items)), _TILE_ITEMS_FOR_THREE):
-                _all_three(panels, panel, items, first, tiles)
-            _store(tiles, panel, start, out)
-
-
-@kernel(NOTHING, reads("float32", 3), reads("float32", 2), writes("float32", 3), writes("float32", 3))
-def _rough_l1(panels: Array, items: Array, tiles: Array, out: Array) -> None:
-    for start in range(0, len(items), tiles.shape[1]):
-        for panel in range(len(panels)):
-            for first in range(start, min(start + tiles.shape[1], len(items)), _TILE_ITEMS):
-                _absolute(panels, panel, items, first, tiles)
-            _store(tiles, panel, start, out)
-
-
-@inlined
-def _with_term(operation: int, total: float, query: float, item: float) -> Any:
-    if operation == DOT:
-        return _dot_term(total, query, item)
-    return _squared_term(total, query, item) if operation == SQUARED else _absolute_term(total, query, item)
-
-
-@kernel(
-    NOTHING, INT, reads("float64", 2), reads("int64"), reads("float64", 2), reads("int64"), writes("float64")
-)
-def _paired_sums(operation: int, queries: Array, left: Array, items: Array, right: Array, out: Array) -> None:
-    last = len(out) - 1
-    # Four pairs at a time, since each sum must wait for its own last term.
-    for a in range(0, len(out), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        query_a, query_b, query_c, query_d = (
-            queries[left[a]],
-            queries[left[b]],
-            queries[left[c]],
-            queries[left[d]],
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        queries, rows, out = (
+            context.make_array(signature.args[at])(context, builder, values[at]) for at in (1, 3, 5)
         )
-        item_a, item_b, item_c, item_d = items[right[a]], items[right[b]], items[right[c]], items[right[d]]
-        sum_a = sum_b = sum_c = sum_d = 0.0
-        for column in range(items.shape[1]):
-            sum_a = _with_term(operation, sum_a, query_a[column], item_a[column])
-            sum_b = _with_term(operation, sum_b, query_b[column], item_b[column])
-            sum_c = _with_term(operation, sum_c, query_c[column], item_c[column])
-            sum_d = _with_term(operation, sum_d, query_d[column], item_d[column])
-        out[a], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d
+        n, dim = cgutils.unpack_tuple(builder, rows.shape)
+        lanes = LINE_BYTES * 8 // items.dtype.bitwidth
+        vector = ir.VectorType(context.get_value_type(items.dtype), lanes)
+        columns = builder.bitcast(queries.data, vector.as_pointer())
+        columns = builder.gep(columns, [builder.mul(values[2], dim)])
+        last = builder.sub(n, n.type(1))
+        starts = []
+        for offset in range(_TILE_ITEMS_FOR_THREE if are_three else _TILE_ITEMS):
+            row = builder.add(values[4], n.type(offset))
+            row = builder.select(builder.icmp_signed("<", row, last), row, last)
+            starts.append(builder.gep(rows.data, [builder.mul(row, dim)]))
+        zero = ir.Constant(vector, 0.0)
+        totals = [[cgutils.alloca_once_value(builder, zero) for _ in starts] for _ in operations]
+        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), lanes), 0)
+        with cgutils.for_range(builder, dim) as loop:
+            query = builder.load(builder.gep(columns, [loop.index]), align=4)
+            for start, *own in zip(starts, *totals, strict=True):
+                value = builder.load(builder.gep(start, [loop.index]))
+                item = builder.insert_element(ir.Constant(vector, None), value, ir.IntType(32)(0))
+                item = builder.shuffle_vector(item, item, first_lane)
+                for each, total in zip(operations, own, strict=True):
+                    builder.store(_term(builder, each, builder.load(total), query, item), total)
+        target = builder.bitcast(out.data, vector.as_pointer())
+        length = cgutils.unpack_tuple(builder, out.shape)[1]
+        for own in totals:
+            for offset, total in enumerate(own):
+                row = builder.add(builder.urem(values[4], length), n.type(offset))
+                builder.store(builder.load(total), builder.gep(target, [row]), align=4)
+            target = builder.gep(target, [length])
+
+    return NOTHING(operation, panels, INT, items, INT, tile), emit
+
+
+@instruction
+def _with_term(typing: Any, operation: Any, total: Any, query: Any, item: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _term(builder, operation.literal_value, *values[1:])
+
+    return FLOAT(operation, FLOAT, FLOAT, FLOAT), emit
+
+
+@cache
+def _sums_of(operation: int, dtype: str = "float64") -> Callable[..., None]:
+    step = _TILE_ITEMS_FOR_THREE if operation == ALL_THREE else _TILE_ITEMS
+
+    @kernel(NOTHING, (reads(dtype, 3),), reads(dtype, 2), writes(dtype, 3), writes(dtype, 3))
+    def sums(panels: Array, items: Array, tiles: Array, out: Array) -> None:
+        n_operations, length, lanes = tiles.shape
+        for start in range(0, len(items), length):
+            count = min(length, len(items) - start)
+            for panel in range(len(panels)):
+                for first in range(start, start + count, step):
+                    _tile(operation, panels, panel, items, first, tiles)
+                # Lanes become rows of out[operation, query, item].
+                for at in range(n_operations):
+                    for lane in range(min(lanes, out.shape[1] - panel * lanes)):
+                        query = np.uint64(panel * lanes + lane)
+                        for item in range(count):
+                            out[at, query, np.uint64(start + item)] = tiles[at, item, lane]
+
+    return sums
+
+
+@cache
+def _paired_sums_of(operation: int) -> Callable[..., None]:
+    @kernel(NOTHING, _ROWS, reads("int64"), _ROWS, writes("float64"))
+    def paired_sums(queries: Array, owners: Array, items: Array, out: Array) -> None:
+        last = len(out) - 1
+        # Four pairs at a time, since each sum must wait for its own last term.
+        for a in range(0, len(out), 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            item_a, item_b, item_c, item_d = np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d)
+            query_a, query_b = np.uint64(owners[a]), np.uint64(owners[b])
+            query_c, query_d = np.uint64(owners[c]), np.uint64(owners[d])
+            sum_a = sum_b = sum_c = sum_d = 0.0
+            for column in range(items.shape[1]):
+                sum_a = _with_term(operation, sum_a, queries[query_a, column], items[item_a, column])
+                sum_b = _with_term(operation, sum_b, queries[query_b, column], items[item_b, column])
+                sum_c = _with_term(operation, sum_c, queries[query_c, column], items[item_c, column])
+                sum_d = _with_term(operation, sum_d, queries[query_d, column], items[item_d, column])
+            out[a], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d
+
+    return paired_sums
 
 
 def panels_of(queries: Array) -> Array:
-    """The queries as the kernels read them: (panel, coordinate, lane), padded with zeros."""
-    lanes = _PANEL_BYTES // queries.itemsize
-    n, dim = queries.shape
-    size = -(-n // lanes) * lanes * dim
-    # A panel's row fills one cache line, if it starts on one.
-    space = np.zeros(size + lanes, queries.dtype)
-    skip = -space.ctypes.data % _PANEL_BYTES // queries.itemsize
-    panels = space[skip : skip + size].reshape(-1, dim, lanes)
-    for lane in range(lanes):
-        rows = queries[lane::lanes]
-        panels[: len(rows), :, lane] = rows
-    return panels
+    """The queries as the kernels read them."""
+    return in_panels(queries, LINE_BYTES // queries.itemsize)
 
 
-def _tiles(panels: Array, items: Array, n_operations: int = 1) -> Array:
-    whole = _TILE_ITEMS * _TILE_ITEMS_FOR_THREE
-    cached = min(max(1, _CACHED_BYTES // (items.shape[1] * items.itemsize * whole)), 10) * whole
-    return np.empty((n_operations, cached, panels.shape[2]), panels.dtype)
+def _fill(operation: int, panels: Array, items: Array, out: Array) -> None:
+    # A multiple of either width of tile.
+    cached = min(max(1, _CACHED_BYTES // (items.shape[1] * items.itemsize * 10)), 10) * 10
+    tiles = np.empty((len(out), cached, panels.shape[2]), panels.dtype)
+    _sums_of(operation, items.dtype.name)(panels, items, tiles, out)
 
 
 def sums(operation: int, panels: Floats, n_queries: int, items: Floats) -> Floats:
     """Queries × items. ALL_THREE stacks DOT, SQUARED and ABSOLUTE, for about the cost of two of them."""
-    if operation == ALL_THREE:
-        out = np.empty((3, n_queries, len(items)))
-        _three_sums(panels, items, _tiles(panels, items, 3), out)
-    else:
-        out = np.empty((n_queries, len(items)))
-        _sums(operation, panels, items, _tiles(panels, items), out[None])
-    return out
+    out = np.empty((3 if operation == ALL_THREE else 1, n_queries, len(items)))
+    _fill(operation, panels, items, out)
+    return out if operation == ALL_THREE else out[0]
 
 
 def rough_l1(panels: Array, items: Array, out: Array) -> None:
     """l1 in float32, for screening."""
-    _rough_l1(panels, items, _tiles(panels, items), out[None])
+    _fill(ABSOLUTE, panels, items, out[None])
 
 
-def paired_sums(operation: int, queries: Floats, left: Ints, items: Floats, right: Ints) -> Floats:
-    """DOT, SQUARED or ABSOLUTE of queries[left] with items[right]: bit for bit what `sums` gives."""
-    out = np.empty(len(left))
-    _paired_sums(operation, queries, left, items, right, out)
+def paired_sums(operation: int, queries: Array, owners: Ints, items: Array) -> Floats:
+    """Of item i with queries[owners[i]]: bit for bit what `sums` gives. Either side may be float32."""
+    out = np.empty(len(owners))
+    _paired_sums_of(operation)(queries, owners, items, out)
     return out
 
 
-def squared_norms(rows: Floats) -> Floats:
-    each = np.arange(len(rows))
-    return paired_sums(DOT, rows, each, rows, each)
+def squared_norms(rows: Array) -> Floats:
+    return paired_sums(DOT, rows, np.arange(len(rows)), rows)
