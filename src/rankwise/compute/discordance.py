@@ -13,6 +13,7 @@ from rankwise.data.arrays import Array, Floats, Ints
 
 Pair = tuple[int, int]
 _FEW_COMPARISONS = 2_000_000
+_MANY_SCORES = 2_000
 
 
 @dataclass(frozen=True)
@@ -158,12 +159,34 @@ def _few_tied_pairs(lists: Lists) -> Array | None:
 
 def degree_of_scores(a: Floats, b: Floats, k: int | None = None, penalties: Penalties | None = None) -> float:
     """Of two arrays of scores over the same items, larger first and none NaN."""
-    n = len(a)
+    n, penalties = len(a), penalties or Penalties()
     whole = k is None or k >= n
-    lists = [
-        _ranked(np.ascontiguousarray(scores, dtype=np.float64), None if whole else k) for scores in (a, b)
-    ]
-    return float(degrees(lists, [(0, 1)], n, [whole, whole], penalties or Penalties())[0].item())
+    a, b = (np.ascontiguousarray(scores, dtype=np.float64) for scores in (a, b))
+    if whole and n >= _MANY_SCORES and (table := _contingency_table(a, b)) is not None:
+        return _degree_of_table(table, penalties)
+    lists = [_ranked(scores, None if whole else k) for scores in (a, b)]
+    return float(degrees(lists, [(0, 1)], n, [whole, whole], penalties)[0].item())
+
+
+def _contingency_table(a: Floats, b: Floats) -> Ints | None:
+    """How many items have each two scores, both ascending. None unless the table is smaller than they are."""
+    if not (of_a := kernels.levels.few_levels(a)) or not (of_b := kernels.levels.few_levels(b)):
+        return None
+    (rows, in_a), (columns, in_b) = (np.unique(levels, return_inverse=True) for levels, _ in (of_a, of_b))
+    if len(rows) * len(columns) > len(a):
+        return None
+    table = np.zeros((len(rows), len(columns)), np.int64)
+    kernels.levels.tabulate(in_a, of_a[1], in_b, of_b[1], table)
+    return table
+
+
+def _degree_of_table(table: Ints, penalties: Penalties) -> float:
+    in_earlier_rows = table.cumsum(axis=0) - table
+    also_in_later_columns = in_earlier_rows.sum(axis=1, keepdims=True) - in_earlier_rows.cumsum(axis=1)
+    opposite = (table * also_in_later_columns).sum()
+    tied = _pairs(table.sum(axis=0)).sum() + _pairs(table.sum(axis=1)).sum() - 2 * _pairs(table).sum()
+    total = _pairs(table.sum())
+    return float((total - (opposite + penalties.tied * tied)) / total)
 
 
 def _ranked(scores: Floats, k: int | None) -> Lists:

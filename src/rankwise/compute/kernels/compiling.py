@@ -4,13 +4,14 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from threading import Lock
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
 from numba.core import codegen, config, event
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,8 +24,6 @@ HAS_AVX512 = "+avx512bw" in _FEATURES
 """Its vector registers hold 2,048 bytes in all, where those of AVX2 and of Arm hold 512."""
 
 HAS_AVX2 = "+avx2" in _FEATURES
-
-_compiling = Lock()
 
 
 def reads(dtype: str, ndim: int = 1) -> Any:
@@ -63,6 +62,7 @@ def kernel(returns: Any, *arguments: Any, reorder_sums: bool = False) -> Callabl
         "nogil": True,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
+        "_nrt": False,  # Kernels allocate nothing, and need not count references.
         "fastmath": {"reassoc", "contract"} if reorder_sums else False,
     }
     choices = {at: each for at, each in enumerate(arguments) if isinstance(each, tuple)}
@@ -76,7 +76,7 @@ def kernel(returns: Any, *arguments: Any, reorder_sums: bool = False) -> Callabl
                 chosen = list(arguments)
                 for at, dtype in zip(choices, dtypes, strict=True):
                     (chosen[at],) = (each for each in choices[at] if each.dtype.name == dtype.name)
-                with _compiling:
+                with global_compiler_lock:
                     if dtypes not in variants:
                         variants[dtypes] = _compiled(_variant(function, dtypes), returns(*chosen), options)
             return variants[dtypes](*values)
@@ -94,6 +94,19 @@ def _variant(function: Any, dtypes: tuple[Any, ...]) -> Any:
     return copy
 
 
+class _Unrefreshed:
+    """numba's context, without the quarter of a second in which it loads all that only compiling needs."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        pass
+
+
 def _compiled(function: Any, signature: Any, options: dict[str, Any]) -> Any:
     def ready(dispatcher: Any) -> Any:
         with event.install_listener("numba:compile", _CompileListener()):
@@ -102,6 +115,12 @@ def _compiled(function: Any, signature: Any, options: dict[str, Any]) -> Any:
         return dispatcher
 
     # A damaged cache can raise anything. A fault in the kernel itself comes out in the last attempt.
+    with suppress(Exception):
+        dispatcher = numba.njit(cache=True, **options)(function)
+        if loaded := FunctionCache(function).load_overload(signature, _Unrefreshed(dispatcher.targetctx)):
+            dispatcher.add_overload(loaded)
+            dispatcher.disable_compile()
+            return dispatcher
     with suppress(Exception):
         return ready(numba.njit(cache=True, **options)(function))
     with suppress(Exception):

@@ -2,6 +2,7 @@
 
 Scores are rounded to a grid some dozens of times finer than their number, and radix-sorted by that.
 The few neighbours that share a grid point are then put in order by their exact values.
+The grid is even, or for long tails even on a log scale.
 """
 
 from typing import Any
@@ -12,6 +13,10 @@ from rankwise.compute.kernels.compiling import INT, NOTHING, inlined, kernel, re
 from rankwise.data.arrays import Array, Floats
 
 _HALF, _ONE = np.uint64(32), np.uint32(1)
+_MAGNITUDE = 2**63 - 1
+_MOST_BITS = 30
+# From this length on, two digits would need more than about 2,000 places to write to, which leave the cache.
+_LONG = 1 << 17
 
 
 @inlined
@@ -78,53 +83,62 @@ def _insertion_sort(scores: Floats, codes: Array, ordered: Floats) -> bool:
 
 
 @kernel(
-    NOTHING, reads("float64", 2), reads("float64"), reads("float64"), INT, writes("uint32", 2),
-    writes("uint64", 2), writes("int32", 2), writes("float64", 2), writes("boolean"),
+    NOTHING, reads("float64", 2), reads("float64", 2), reads("float64"), reads("float64"), INT,
+    writes("uint32", 2), writes("uint64", 2), writes("int32", 2), writes("float64", 2), writes("boolean"),
 )  # fmt: skip
 def _sort_rows(
-    scores: Floats, tops: Floats, scales: Floats, bits: int, starts: Array,
-    keys: Array, codes: Array, ordered: Floats, done: Array,
+    scores: Floats, placed: Floats, tops: Floats, scales: Floats, bits: int,
+    starts: Array, keys: Array, codes: Array, ordered: Floats, done: Array,
 ) -> None:  # fmt: skip
     last = float((1 << (bits * len(starts))) - 1)
     for row in range(len(scores)):
-        values, points, top, scale = scores[row], codes[row], tops[row], scales[row]
+        values, points, top, scale = placed[row], codes[row], tops[row], scales[row]
         for column in range(len(values)):
             point = (top - values[column]) * scale
             points[column] = np.int32(point if point < last else last)
         _radix_sort(points, bits, starts, keys[0], keys[-1])
-        done[row] = _insertion_sort(values, points, ordered[row])
+        done[row] = _insertion_sort(scores[row], points, ordered[row])
+
+
+@kernel(NOTHING, reads("int64", 2), writes("float64", 2))
+def _log_scale(bits: Array, out: Floats) -> None:
+    """A float's bits, read as an integer, grow as its logarithm does."""
+    for row in range(len(bits)):
+        for column in range(bits.shape[1]):
+            value = bits[row, column]
+            out[row, column] = value if value >= 0 else -(value & _MAGNITUDE)
 
 
 def sort_rows(scores: Floats) -> tuple[Array, Floats]:
     """Each row's columns from its largest score down, and the scores in that order. No score is NaN."""
-    n_rows, n = scores.shape
-    codes, ordered, done = np.empty(scores.shape, np.int32), np.empty(scores.shape), np.empty(n_rows, bool)
-    # More than about 2,000 places to write to at once would not stay in the cache.
-    n_digits = 2 if n < 1 << 17 else 3
-    bits = -(-min(30, n.bit_length() + 5) // n_digits)
-    tops = scores.max(axis=1)
-    with np.errstate(all="ignore"):
-        scales = (2 ** (bits * n_digits) - 1) / (tops - scores.min(axis=1))
-    starts, keys = np.empty((n_digits, 1 << bits), np.uint32), np.empty((n_digits - 1, n), np.uint64)
-    _sort_rows(scores, tops, scales, bits, starts, keys, codes, ordered, done)
+    log_first = scores.shape[1] >= _LONG and _has_long_tails(scores[0])
+    codes, ordered, done = _on_a_grid(scores, log_first)
+    if len(rows := np.flatnonzero(~done)):
+        codes[rows], ordered[rows], done[rows] = _on_a_grid(scores[rows], not log_first)
     for row in np.flatnonzero(~done):
-        codes[row], ordered[row] = _sort_by_bits(scores[row])
+        codes[row] = np.argsort(-scores[row])
+        ordered[row] = scores[row, codes[row]]
     return codes, ordered
 
 
-def _sort_by_bits(scores: Floats) -> tuple[Array, Floats]:
-    """One row, sorted on its scores' high bits. That grid is even on a log scale, for long tails."""
-    bits, column_mask = scores.view(np.int64), (1 << len(scores).bit_length()) - 1
-    magnitudes = bits & (2**63 - 1)
-    keys = np.where(bits < 0, magnitudes, -magnitudes) & ~column_mask | np.arange(len(scores))
-    keys.sort()
-    codes, ordered = (keys & column_mask).astype(np.int32), np.empty(len(scores))
-    if not _insertion_sort_row(scores, codes, ordered):
-        codes = np.argsort(-scores).astype(np.int32)
-        ordered = scores[codes]
-    return codes, ordered
+def _has_long_tails(scores: Floats) -> bool:
+    """A guess from a sample. A wrong one costs only time."""
+    sample = np.sort(scores[:: len(scores) // 1000]) / 2
+    return bool(0 < sample[3 * len(sample) // 4] - sample[len(sample) // 4] < (sample[-1] - sample[0]) / 50)
 
 
-@kernel(INT, reads("float64"), writes("int32"), writes("float64"))
-def _insertion_sort_row(scores: Floats, codes: Array, ordered: Floats) -> int:
-    return _insertion_sort(scores, codes, ordered)
+def _on_a_grid(scores: Floats, log_scale: bool) -> tuple[Array, Floats, Array]:
+    """Also tells for each row whether it got sorted."""
+    (n_rows, n), placed = scores.shape, scores
+    codes, ordered, done = np.empty(scores.shape, np.int32), np.empty(scores.shape), np.empty(n_rows, bool)
+    n_digits = 3 if log_scale or n >= _LONG else 2
+    bits = -(-(_MOST_BITS if log_scale else min(_MOST_BITS, n.bit_length() + 5)) // n_digits)
+    if log_scale:
+        # A row's places are read before its sorted scores are written over them.
+        _log_scale(scores.view(np.int64), placed := ordered)
+    tops = placed.max(axis=1)
+    with np.errstate(all="ignore"):
+        scales = (2 ** (bits * n_digits) - 1) / (tops - placed.min(axis=1))
+    starts, keys = np.empty((n_digits, 1 << bits), np.uint32), np.empty((n_digits - 1, n), np.uint64)
+    _sort_rows(scores, placed, tops, scales, bits, starts, keys, codes, ordered, done)
+    return codes, ordered, done
