@@ -25,6 +25,9 @@ HAS_AVX512 = "+avx512bw" in _FEATURES
 
 HAS_AVX2 = "+avx2" in _FEATURES
 
+# Kernels allocate nothing, so they can do without numba's runtime, which counts references.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 
 def reads(dtype: str, ndim: int = 1) -> Any:
     """A C-ordered array that a kernel only reads, so that read-only ones need no second compilation."""
@@ -58,13 +61,7 @@ class _CompileListener(event.Listener):  # type: ignore[misc]
 
 def kernel(returns: Any, *arguments: Any, reorder_sums: bool = False) -> Callable[[Function], Function]:
     """A decorator for a serial loop without the GIL. A tuple of array types lets an argument have any one."""
-    options = {
-        "nogil": True,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-        "_nrt": False,  # Kernels allocate nothing, and need not count references.
-        "fastmath": {"reassoc", "contract"} if reorder_sums else False,
-    }
+    options = {**_OPTIONS, "nogil": True, "fastmath": {"reassoc", "contract"} if reorder_sums else False}
     choices = {at: each for at, each in enumerate(arguments) if isinstance(each, tuple)}
 
     def on_first_call(function: Function) -> Function:
@@ -133,7 +130,7 @@ def _compiled(function: Any, signature: Any, options: dict[str, Any]) -> Any:
 
 def inlined(function: Function) -> Function:
     """A piece of a kernel. It must stand in that kernel's file: the cache watches no other."""
-    return cast(Function, numba.njit(inline="always")(function))
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def instruction(generator: Callable[..., Any]) -> Callable[..., Any]:

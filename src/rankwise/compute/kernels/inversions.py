@@ -135,9 +135,9 @@ def _inversions_of_short(
         b = min(a + 1, len(codes) - 1)
         _look_up(codes[a], positions[a], sequences[0])
         _look_up(codes[b], positions[b], sequences[1])
-        bits.fill(0)
-        sums.fill(0)
         bits_a, bits_b, low_a, low_b, high_a, high_b = bits[0], bits[1], sums[0], sums[1], sums[2], sums[3]
+        for word in range(_SHORT_WORDS):
+            bits_a[word] = bits_b[word] = low_a[word] = low_b[word] = high_a[word] = high_b[word] = 0
         total_a = total_b = 0
         for at in range(codes.shape[1]):
             total_a += _count_and_insert(bits_a, low_a, high_a, sequences[0, at])

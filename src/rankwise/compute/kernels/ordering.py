@@ -20,14 +20,22 @@ _LONG = 1 << 17
 
 
 @inlined
-def _count_digits(points: Array, starts: Array, shift: int) -> None:
-    """starts[digit] = the number of points with a smaller digit at that place."""
-    starts.fill(0)
+def _count_digits(points: Array, bits: int, starts: Array) -> None:
+    """starts[place, digit] = the number of points with a smaller digit at that place."""
+    for place in range(len(starts)):
+        for digit in range(starts.shape[1]):
+            starts[place, digit] = 0
+    mask = starts.shape[1] - 1
     for at in range(len(points)):
-        starts[np.uint32((points[at] >> shift) & (len(starts) - 1))] += _ONE
-    before = 0
-    for digit in range(len(starts)):
-        starts[digit], before = before, before + starts[digit]
+        point = points[at]
+        starts[0, np.uint32(point & mask)] += _ONE
+        starts[1, np.uint32(point >> bits & mask)] += _ONE
+        if len(starts) == 3:
+            starts[2, np.uint32(point >> 2 * bits)] += _ONE
+    for place in range(len(starts)):
+        before = 0
+        for digit in range(starts.shape[1]):
+            starts[place, digit], before = before, before + starts[place, digit]
 
 
 @inlined
@@ -44,8 +52,7 @@ def _radix_sort(points: Array, bits: int, starts: Array, keys: Array, spare: Arr
 
     A key holds the digits still to come in its upper half, and the column in its lower.
     """
-    for digit in range(len(starts)):
-        _count_digits(points, starts[digit], digit * bits)
+    _count_digits(points, bits, starts)
     low, middle, high = starts[0], starts[1], starts[-1]
     for column in range(len(points)):
         keys[_next_place(low, points[column])] = (np.uint64(points[column] >> bits) << _HALF) | np.uint64(
