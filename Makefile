@@ -13,7 +13,7 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -c "from rankwise.compute.kernels import tiles"  # Compiles once, not in every test process.
+	$(BIN)/rankwise demo >/dev/null  # Compiles the usual kernels once, not in every test process.
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 bench: .venv/.installed-dev

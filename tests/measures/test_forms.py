@@ -161,3 +161,11 @@ def test_tiny_gaps_keep_their_order():
     for k in (3, "all"):
         result = rw.compare(items, queries=np.array([[1.0, 0]]), measures=["l1", "l2"], k=k)
         assert np.min(result.to_dict()["depths"][0]["degree"]) == 1
+
+
+def test_packed_bits_are_not_rescored_by_the_cosine_of_their_bytes():
+    packed = np.random.default_rng(0).integers(256, size=(60, 2), dtype=np.uint8)
+    with pytest.raises(rw.InputError, match="no originals to rescore on"):
+        rw.search(packed, queries=packed, measure="hamming@bits@rescore(20)")
+    rescored = found(packed, queries=packed, measure="hamming@bits@rescore(60,by=jaccard@bits)", k=3)
+    assert rescored == found(packed, queries=packed, measure="jaccard@bits", k=3)

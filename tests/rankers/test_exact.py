@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankwise as rw
+from rankwise.compute import kernels
 from rankwise.compute.executor import local_executor
 from rankwise.compute.fold import fold
 from rankwise.measures.measure import parse_measure
 from rankwise.options import CandidateOptions, QueryOptions
-from rankwise.rankers.exact import scan, screen
+from rankwise.rankers.exact import scan, screen, top_lists
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import open_lineup
 
@@ -106,6 +107,21 @@ def test_lists_equal_the_sorted_score_matrix(kind, seed):
             assert got[query][at] == top(scores, depth, cut_ties, None if own is None else own[query]), spec
 
 
+@pytest.mark.parametrize("in_integers", [False, True])
+@pytest.mark.parametrize("kind", KINDS)
+def test_either_screen_is_exact_over_many_blocks(monkeypatch, kind, in_integers):
+    monkeypatch.setattr(kernels.integers, "DOTS_BEAT_BLAS", in_integers)
+    monkeypatch.setattr(top_lists, "_BYTES_A_SMALL_BLOCK", 0)
+    monkeypatch.setattr(top_lists, "_ITEMS_A_BLOCK", 333)
+    queries, items = np.split(awkward(kind, np.random.default_rng(1), (5013, 33)), [13])
+    specs = ["dot", "cosine", "l2", "hamming@binary"]
+    got, _ = lists_of(items, queries, specs, 3)
+    for at, spec in enumerate(specs):
+        assert [row[at] for row in got] == [top(row, 3, False) for row in closeness(spec, queries, items)], (
+            spec
+        )
+
+
 def test_the_screen_spares_most_exact_scores(monkeypatch):
     scored, exact_scores = [], screen.Screen._exact_scores
 
@@ -114,6 +130,7 @@ def test_the_screen_spares_most_exact_scores(monkeypatch):
         return exact_scores(self, fitted, owners, *rest)
 
     monkeypatch.setattr(screen.Screen, "_exact_scores", counting)
+    monkeypatch.setattr(top_lists, "_BYTES_A_SMALL_BLOCK", 0)
     lists_of(np.random.default_rng(0).normal(size=(20_000, 16)), None, ["l1", "l2", "dot", "cosine"], 10)
     assert len(scored) == 4 * 10
     assert sum(scored) < 4 * 9 * 60

@@ -86,9 +86,10 @@ class Lists:
         """The items with fewer than k strictly better ones; or exactly k, earlier rows first."""
         if k is None or k >= int(self.lengths.max(initial=0)):
             return self
-        if (k, cut_ties) not in self._tops:
-            self._tops[k, cut_ties] = self._top(k, cut_ties)
-        return self._tops[k, cut_ties]
+        top = self._tops.get((k, cut_ties)) or self._top(k, cut_ties)
+        if top is not self:  # A list that held itself would outlive its use.
+            self._tops[k, cut_ties] = top
+        return top
 
     def _top(self, k: int, cut_ties: bool) -> "Lists":
         beyond = self.offsets[:-1] + k
@@ -100,7 +101,8 @@ class Lists:
         lengths[long] = (
             self._end_of_tie(self.offsets[long] + k - 1, self.offsets[long + 1]) - self.offsets[long]
         )
-        whole = self._gathered(spans(self.offsets[:-1], lengths), lengths)
+        keeps_all = lengths.sum() == len(self.codes)
+        whole = self if keeps_all else self._gathered(spans(self.offsets[:-1], lengths), lengths)
         if not cut_ties or lengths.max() <= k:
             return whole
         order = np.lexsort((whole.codes, -whole.scores, whole.owners))

@@ -101,6 +101,11 @@ def _rescored(measure: Measure, values: Values) -> Measure:
     assert row
     # Bits and sets are a first stage's view of vectors, and mean nothing on the originals.
     on_bits = row.base is bases.HAMMING or row.domain is BINARY
+    if values["by"] is None and any(bound.step.name == "bits" for bound in measure.steps):
+        raise InputError(
+            f"@bits reads vectors that were stored as bits, so {measure.name} has no originals to rescore on. "
+            "Give the float vectors and use @binary, or name a measure, as in @rescore(40,by=jaccard@bits)."
+        )
     default = "cosine" if on_bits else specs.spell(row.name, measure.values)
     by = parse_measure(values["by"] or default)
     if by.rescore:

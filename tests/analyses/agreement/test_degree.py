@@ -111,6 +111,27 @@ def test_long_lists_with_ties_match_a_contingency_table(levels):
     assert rw.degree(a, b) == pytest.approx(0.5 + (surplus + tied(a, b)) / pairs / 2, abs=1e-12)
 
 
+@pytest.mark.parametrize("levels", [(1, 1), (1, 5), (7, 40), (2, 1024), (2, 1025), (100, 100)])
+def test_the_table_of_few_scores_gives_what_sorting_gives(monkeypatch, levels):
+    rng = np.random.default_rng(levels)
+    a, b = (rng.permutation(5000) % n * rng.choice([-1e-300, 0.1]) for n in levels)
+    a = np.where(a == 0, rng.choice([0.0, -0.0], len(a)), a)
+    from_table = rw.degree(a, b, p=0.3)
+    monkeypatch.setattr(kernels.levels, "few_levels", lambda values: None)
+    assert from_table == rw.degree(a, b, p=0.3)
+
+
+@pytest.mark.parametrize("kind", ["long tails", "narrow with an outlier", "largest floats"])
+def test_long_rows_sort_as_in_numpy(kind):
+    noise = np.random.default_rng(0).normal(size=(1, 140_000))
+    values = {"long tails": noise**9, "largest floats": np.tanh(noise) * 1.7e308}.get(kind, 1 + noise * 1e-12)
+    values[0, :3] = 0.0, -0.0, 1e9
+    codes, ordered = kernels.ordering.sort_rows(values)
+    assert (np.sort(codes) == np.arange(values.shape[1])).all()
+    assert (ordered == values[0, codes]).all()
+    assert (ordered == -np.sort(-values)).all()
+
+
 @given(seed=st.integers(0, 2**32), kind=st.sampled_from(["ties", "outlier", "last bits", "wide"]))
 def test_sort_equals_numpy(seed, kind):
     rng = np.random.default_rng(seed)

@@ -54,8 +54,20 @@ class Degrees:
         shape = len(lists[0]) if lists else 0, len(self.depths), 3 if self.rbo_p else 2, len(self.pairs)
         values = np.full(shape, np.nan)
         for at, depth in enumerate(self.depths if lists else ()):
-            self._fill(values[:, at], lists, depth)
+            if at and self._lie_in_one_tie(lists, self.depths[at - 1], depth):
+                values[:, at] = values[:, at - 1]
+            else:
+                self._fill(values[:, at], lists, depth)
         return values
+
+    def _lie_in_one_tie(self, lists: Sequence[Lists], one: Depth, other: Depth) -> bool:
+        """Whether two depths give the same tops. These may then hold millions of items."""
+        return (
+            not (one is None or other is None)
+            and all(each.top(one, self.cut_ties) is each.top(other, self.cut_ties) for each in lists)
+            and all(each.lengths.min() > max(one, other) for each in lists)
+            and have_degree(self.candidates, one) == have_degree(self.candidates, other)
+        )
 
     def _fill(self, values: Floats, lists: Sequence[Lists], depth: Depth) -> None:
         reaches = have_degree(self.candidates, depth)

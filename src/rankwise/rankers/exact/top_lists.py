@@ -15,6 +15,8 @@ from rankwise.rankers.dataset import Model
 from rankwise.rankers.exact.screen import PAIRS_A_CANDIDATE, BitScreen, Screen, can_screen
 
 _ITEMS_A_BLOCK = 2048
+# Few and narrow vectors take more items at once, up to so many bytes, which spreads the cost of each call.
+_BYTES_A_SMALL_BLOCK = 1 << 21
 # Exact scores come in float64 with several temporaries, so fewer of them fit in the cache.
 _EXACT_PAIRS = 1 << 18
 
@@ -38,7 +40,9 @@ class _Pool:
     def offer(self, scores: Floats, rows: Ints) -> None:
         """From all scores of some items, which come after all earlier ones."""
         keep = scores >= self._floors[:, None]
-        if scores.shape[1] > self.places and np.count_nonzero(keep) > 2 * self.places * len(scores):
+        # Whole ties at the floor are kept anyway, so only better scores can make a partition pay.
+        rising = keep if self._cut_ties else scores > self._floors[:, None]
+        if scores.shape[1] > self.places and np.count_nonzero(rising) > 2 * self.places * len(scores):
             kth = np.partition(scores, -self.places, axis=1)[:, -self.places]
             np.maximum(self._floors, kth, out=self._floors)
             keep = scores >= self._floors[:, None]
@@ -73,12 +77,17 @@ def top_lists(
     queries, own = model.query_vectors(request.queries), model.own_of(request.queries)
     pools = {fitted: _Pool(request, depth, own) for fitted, depth in depths.items()}
     bytes_an_item = bytes_a_row(depths, model.items, model.queries) + 16 * len(request.queries)
-    size = max(16, min(_ITEMS_A_BLOCK, request.memory // 2 // bytes_an_item))
+    size = max(_ITEMS_A_BLOCK, _BYTES_A_SMALL_BLOCK // bytes_an_item)
+    size = max(16, min(size, request.memory // 2 // bytes_an_item))
     screens = _screens(pools, queries, len(request.shard or range(model.items.n)))
+    n_failures = dict.fromkeys(screens, 0)
     for items in blocks_of(model.items, size, request.shard):
         left = dict(pools)
         for screen in screens:
-            for fitted, entries in screen.shortlists(items).items():
+            # One that keeps failing, as in a large tie, is tried on ever fewer blocks.
+            shortlists = screen.shortlists(items) if n_failures[screen].bit_count() <= 2 else {}
+            n_failures[screen] = 0 if shortlists else n_failures[screen] + 1
+            for fitted, entries in shortlists.items():
                 left.pop(fitted).add(*entries)
         if left:
             _offer_all(left, queries, items)
