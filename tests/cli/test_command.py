@@ -123,7 +123,7 @@ import sys
 from rankwise.cli.app import run
 for line in sys.argv[1:]:
     assert run(line.split()) == 0
-print("LOADED", *sorted({"numba", "scipy", "sklearn", "matplotlib", "pyarrow"} & set(sys.modules)))
+print("LOADED", *sorted({"numba", "scipy", "sklearn", "matplotlib", "pyarrow", "PIL"} & set(sys.modules)))
 """
 
 

@@ -99,6 +99,7 @@ def test_a_text_after_an_id_may_hold_a_tab(saved_as):
         ("t.tsv", "a fine film\tpositive\na dull film\tnegative\n", "Name the one with the texts"),
         ("t.csv", pd.Series(["a b", "c d"]).to_csv(index=False), "may be a header"),
         ("t.tsv", "Ref\tReview Text\nx\ta b\ny\tc d\n", "may be a header"),
+        ("t.tsv", "d7;a fine film\nd2;a dull film\n", "has no tabs"),
         ("topics", "<top>\n<num> Number: 301\n<title> Crime\n</top>\n", "TREC's or SMART's markup"),
         ("cran.qry", ".I 001\n.W\nwhat laws\n", "TREC's or SMART's markup"),
     ],

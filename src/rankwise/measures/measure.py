@@ -103,7 +103,7 @@ def _rescored(measure: Measure, values: Values) -> Measure:
     on_bits = row.base is bases.HAMMING or row.domain is BINARY
     if values["by"] is None and any(bound.step.name == "bits" for bound in measure.steps):
         raise InputError(
-            f"@bits reads vectors that were stored as bits, so {measure.name} has no originals to rescore on. "
+            f"@bits reads vectors stored as bits, so {measure.name} has no originals to rescore on. "
             "Give the float vectors and use @binary, or name a measure, as in @rescore(40,by=jaccard@bits)."
         )
     default = "cosine" if on_bits else specs.spell(row.name, measure.values)

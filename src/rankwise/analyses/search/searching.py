@@ -60,9 +60,12 @@ class _Search:
         self.lineup, self.keeper, self._executor = open_lineup(inputs, executor), keeper, executor
         self.dataset = self.lineup.dataset
         if len(self.lineup.rankers) > 1:
+            for_bm25 = (
+                " For bm25 alone, give the texts in place of the vectors." if inputs.text_search.bm25 else ""
+            )
             raise InputError(
                 "A run holds one collection's results under one measure, but there are "
-                f"{listed(self.lineup.names)}. Search once for each."
+                f"{listed(self.lineup.names)}. Search once for each.{for_bm25}"
             )
 
     def find(self, queries: Ints) -> Found:

@@ -18,7 +18,6 @@ from rankwise.errors import InputError, Note
 from rankwise.io.collections import holds_images
 from rankwise.io.decoding import read_text
 from rankwise.io.folders import files_by_name, labels_from_folders
-from rankwise.io.images.files import list_images, read_image
 from rankwise.io.labels import given_for, with_ids_and_labels
 from rankwise.io.opening import COLUMNAR_FILES, format_of, is_path, split_key, suffix_of
 from rankwise.io.read_options import NO_IDS, ReadOptions
@@ -118,6 +117,8 @@ def as_prose(source: Any) -> Corpus | None:
 
 
 def _read_folder(folder: Path, options: ReadOptions, threads: int | None, may_hold_vectors: bool) -> Corpus:
+    from rankwise.io.images.files import list_images
+
     documents = files_by_name(folder, _DOCUMENT_SUFFIXES)
     if holds_images(folder) and len(list_images(folder)) > len(documents):
         return _read_images(folder, threads)
@@ -155,6 +156,7 @@ def _read_documents(folder: Path, files: Mapping[str, Path]) -> Corpus:
 
 
 def _read_images(folder: Path, threads: int | None) -> Corpus:
+    from rankwise.io.images.files import list_images
     from rankwise.io.images.folder import read_image_folder
 
     # Decoding small copies first finds the unreadable ones, before a model spends time on the rest.
@@ -172,6 +174,8 @@ def _read_images(folder: Path, threads: int | None) -> Corpus:
 
 
 def _pixels(path: Path) -> Array:
+    from rankwise.io.images.files import read_image
+
     return for_screen(read_image(path).pixels)
 
 

@@ -26,6 +26,7 @@ from rankwise.storage import PathLike
 _ROWS_TO_LOOK_AT = 60
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _CSV_HEADER = re.compile(r'[\w"]*([,;|] ?[\w"]*)+')
+_ID_AND_SEPARATOR = re.compile(r"[^\s,;|]+[,;|]")
 _MARKUP = re.compile(r"\s*(<(top|topics?|doc|\?xml)\b[^>]*>|\.I \d+\n)", re.IGNORECASE)
 
 
@@ -125,6 +126,16 @@ def _cells_a_line(path: Path, text: str) -> int | None:
         return None
     widths = Counter(line.count("\t") + 1 for line in lines)
     ((usual, _),) = widths.most_common(1)
+    if (
+        usual == 1
+        and suffix_of(path) == ".tsv"
+        and len(lines) > 1
+        and all(map(_ID_AND_SEPARATOR.match, lines))
+    ):
+        raise InputError(
+            f"{path} has no tabs, and each line seems to start with an id and another separator. "
+            "Name it .csv if it does, or .txt if each line is one text."
+        )
     # A text may hold a tab of its own, if it stands alone or after an id.
     may_hold_tabs = usual == min(widths) and (usual == 2 or (usual == 1 and suffix_of(path) != ".tsv"))
     return usual if len(widths) == 1 or may_hold_tabs else None
