@@ -1,8 +1,14 @@
 """The same rows in every real engine, each with a search through the engine's own client."""
 
 import os
+import socket
+import subprocess
+import sys
+import time
 from collections.abc import Callable
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,33 +52,47 @@ def fill(connection, table, index, column=f"vector({DIM})", values=None):
     connection.execute(f"ANALYZE {table}")
 
 
-def pgvector(folder):
+def pgvector(folder, table='"My docs"', index="ivfflat (v vector_l2_ops) WITH (lists = 16)"):
     address, connection = postgres()
-    fill(connection, '"My docs"', "ivfflat (v vector_l2_ops) WITH (lists = 16)")
+    fill(connection, table, index)
 
     def search(query, is_filtered, code):
         connection.execute(f"RESET ALL; {code}")
         where = "WHERE topic % 10 = 6" if is_filtered else ""
-        statement = f"""SELECT id FROM "My docs" {where} ORDER BY v <-> '{query.tolist()}' LIMIT 10"""
+        statement = f"""SELECT id FROM {table} {where} ORDER BY v <-> '{query.tolist()}' LIMIT 10"""
         return [row[0] for row in connection.execute(statement)]
 
-    return Built(f"{address}#My docs", search, "topic % 10 = 6")
+    return Built(address + "#" + table.strip('"'), search, "topic % 10 = 6")
 
 
-def faiss(folder):
+def pgvector_hnsw(folder):
+    return pgvector(folder, "graph", "hnsw (v vector_l2_ops) WITH (m = 4, ef_construction = 16)")
+
+
+def faiss(folder, factory="IVF16,Flat"):
     import faiss
 
-    index, path = faiss.index_factory(DIM, "IVF16,Flat"), str(folder / "docs.index")
+    index, path = faiss.index_factory(DIM, factory), str(folder / "docs.index")
     index.train(ITEMS)
     index.add_with_ids(ITEMS, IDS)
     faiss.write_index(index, path)
+    by_code = {}
 
     def search(query, is_filtered, code):
-        index.nprobe = 1
-        exec(code, {"faiss": faiss, "index": index})
-        return index.search(query[None], 10)[1][0].tolist()
+        if code not in by_code:
+            by_code[code] = faiss.read_index(path)
+            exec(code, {"faiss": faiss, "index": by_code[code]})
+        return by_code[code].search(query[None], 10)[1][0].tolist()
 
     return Built(f"faiss:{path}", search)
+
+
+def faiss_hnsw(folder):
+    return faiss(folder, "IDMap,HNSW6")
+
+
+def faiss_refine(folder):
+    return faiss(folder, "IDMap,IVF16_HNSW8,PQ6x4np,RFlat")
 
 
 def lancedb(folder):
@@ -93,10 +113,40 @@ def lancedb(folder):
     return Built(f"lancedb:{folder}#docs", search, "topic = 6")
 
 
-def chroma(folder):
+@contextmanager
+def loopback_port(is_listening=False):
+    """A port that is ours. It refuses connections, or else takes them and never answers."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        if is_listening:
+            held.listen()
+        yield held.getsockname()[1]
+
+
+@contextmanager
+def chroma_server(folder):
+    with loopback_port() as port:
+        command = [Path(sys.executable).with_name("chroma"), "run", "--path", folder, "--host", "127.0.0.1"]
+    with subprocess.Popen([*command, "--port", str(port)], stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if not probe.connect_ex(("127.0.0.1", port)):
+                        break
+                time.sleep(0.1)
+            yield port
+        finally:
+            server.kill()
+
+
+def chroma(folder, port=None):
     import chromadb
 
-    client = chromadb.PersistentClient(folder, chromadb.Settings(anonymized_telemetry=False))
+    settings = chromadb.Settings(anonymized_telemetry=False)
+    if port:
+        client = chromadb.HttpClient("127.0.0.1", port, settings=settings)
+    else:
+        client = chromadb.PersistentClient(folder, settings)
     coarse = {"hnsw": {"ef_search": 10, "max_neighbors": 6}}
     collection = client.create_collection("docs", configuration=coarse, embedding_function=None)
     collection.add(list(map(str, IDS)), ITEMS, [{"topic": topic} for topic in TOPICS.tolist()])
@@ -105,7 +155,9 @@ def chroma(folder):
         found = collection.query([query], n_results=10, where={"topic": 6} if is_filtered else None)
         return list(map(int, found["ids"][0]))
 
-    return Built(f"chroma:{folder}", search, '{"topic": 6}')
+    return Built(
+        f"chroma:http://127.0.0.1:{port}#docs" if port else f"chroma:{folder}", search, '{"topic": 6}'
+    )
 
 
 def qdrant(folder):
@@ -127,4 +179,4 @@ def qdrant(folder):
     return Built(f"qdrant:{folder}#docs", search, '{"must": [{"key": "topic", "match": {"value": 6}}]}')
 
 
-BUILDERS = [pgvector, faiss, lancedb, chroma, qdrant]
+BUILDERS = [pgvector, pgvector_hnsw, faiss, faiss_hnsw, faiss_refine, lancedb, chroma, qdrant]

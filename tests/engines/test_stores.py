@@ -6,12 +6,31 @@ import pytest
 import rankwise as rw
 from rankwise.addresses import Address
 from rankwise.io.collections import read_collection
-from tests.engines.stores import BUILDERS, DIM, IDS, ITEMS, OTHER_QUERIES, QUERIES, TOPICS, N, fill, postgres
+from tests.engines.stores import (
+    BUILDERS,
+    DIM,
+    IDS,
+    ITEMS,
+    OTHER_QUERIES,
+    QUERIES,
+    TOPICS,
+    N,
+    chroma,
+    chroma_server,
+    fill,
+    loopback_port,
+    postgres,
+)
 
 
-@pytest.fixture(scope="module", params=BUILDERS)
+@pytest.fixture(scope="module", params=[*BUILDERS, chroma_server])
 def built(request, tmp_path_factory):
-    return request.param(tmp_path_factory.mktemp("store"))
+    folder = tmp_path_factory.mktemp("store")
+    if request.param is chroma_server:
+        with chroma_server(folder) as port:
+            yield chroma(folder, port)
+    else:
+        yield request.param(folder)
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +67,7 @@ def test_the_code_to_paste_reaches_the_target_on_other_queries(built, audited):
         if audited.engine == "chroma" and case.current.bound < 0.85:
             assert "cannot vary ef_search" in case.recommendation.reason
         else:
+            assert case.chosen.n_queries == len(QUERIES)
             assert recount(built, OTHER_QUERIES, bool(case.filter), case.recommendation.code) >= 0.85
 
 
@@ -65,6 +85,32 @@ def test_mistakes_get_one_message(built, cli):
 def test_a_missing_path_is_not_created(scheme, tmp_path, cli):
     assert cli("audit", f"{scheme}:{tmp_path}/missing").code == cli("audit", f"{scheme}:{tmp_path}").code == 2
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("is_listening", [False, True])
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql://me:hunter2@127.0.0.1:{}/db?connect_timeout=2#docs",
+        "chroma:http://127.0.0.1:{}?token=hunter2#docs",
+        "qdrant:http://127.0.0.1:{}?api_key=hunter2#docs",
+    ],
+)
+def test_a_store_that_does_not_answer_gets_one_message(address, is_listening, cli, monkeypatch):
+    for engine in ("chroma", "qdrant"):
+        monkeypatch.setattr(f"rankwise.engines.{engine}.CONNECT_SECONDS", 0.5)
+    with loopback_port(is_listening) as port:
+        outcome = cli("audit", address.format(port))
+    assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1), outcome.err
+    assert f"127.0.0.1:{port}" in outcome.err and "hunter2" not in outcome.err
+
+
+def test_a_key_from_the_environment_is_never_shown(cli, monkeypatch):
+    # The client refuses a header with a line break in it, and quotes the header.
+    monkeypatch.setenv("QDRANT_API_KEY", "hunter2\nhunter3\n")
+    with loopback_port(is_listening=True) as port:
+        outcome = cli("audit", f"qdrant:http://127.0.0.1:{port}")
+    assert outcome.code == 2 and "header" in outcome.err and "hunter" not in outcome.err
 
 
 @pytest.mark.parametrize("password", ["hunter2", "hun@ter2", "hun#ter2", "hun/ter2", "hun ter2", "hun%zter2"])
@@ -121,6 +167,18 @@ def test_each_kind_of_index_is_used(column, index, measure):
     result = rw.audit(f"{address}#kinds", n_queries=40, target=0.7)
     assert result.measure == measure and "index_unused" not in codes_of(result)
     assert result.cases[0].chosen.recall > 0.7
+
+
+def test_a_view_and_a_partitioned_table_are_served_by_the_indexes_below_them():
+    address, connection = postgres()
+    connection.execute("DROP TABLE IF EXISTS parent CASCADE; DROP VIEW IF EXISTS seen")
+    fill(connection, "child", "hnsw (v vector_l2_ops)")
+    connection.execute("CREATE VIEW seen AS SELECT * FROM child")
+    connection.execute("CREATE TABLE parent (LIKE child) PARTITION BY RANGE (id)")
+    connection.execute("ALTER TABLE parent ATTACH PARTITION child DEFAULT")
+    for name in ("seen", "parent"):
+        result = rw.audit(f"{address}#{name}", n_queries=5, target=0.1)
+        assert result.measure == "l2" and not {"no_index", "index_unused"} & codes_of(result)
 
 
 def test_a_partial_index_serves_only_its_filter():

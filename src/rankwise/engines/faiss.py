@@ -38,7 +38,8 @@ class FaissStore(Store):
         if isinstance(core, faiss.IndexHNSW):
             defaults["efSearch"] = core.hnsw.efSearch
         if self._refiner:
-            defaults["k_factor_rf"] = int(self._refiner.k_factor)
+            factor = self._refiner.k_factor
+            defaults["k_factor_rf"] = int(factor) if factor.is_integer() else factor
         self.defaults = defaults
         steps = [step for each in self._layers for step in _steps(each)]
         only_normalises = all(isinstance(step, faiss.NormalizationTransform) for step in steps)

@@ -39,18 +39,21 @@ _ALL_COLUMNS = """
 SELECT attname, EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary
                         AND indnkeyatts = 1 AND indkey[0] = attnum)
 FROM pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped"""
+# A table may be served by the indexes of its partitions, and a view by those of its tables.
 _INDEXES = """
 SELECT c.relname, m.amname, o.oprname, pg_get_indexdef(c.oid, 1, true), i.indexprs IS NOT NULL,
-       pg_get_expr(i.indpred, i.indrelid, true), c.reloptions,
-       ARRAY(SELECT relname::text FROM pg_partition_tree(c.oid) JOIN pg_class ON oid = relid)
+       pg_get_expr(i.indpred, i.indrelid, true), c.reloptions
 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
 JOIN pg_opclass oc ON oc.oid = i.indclass[0]
 JOIN pg_amop ao ON ao.amopfamily = oc.opcfamily AND ao.amoppurpose = 'o'
 JOIN pg_operator o ON o.oid = ao.amopopr
 JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attname = $2
-WHERE i.indrelid = $1::oid AND i.indisvalid AND m.amname IN ('hnsw', 'ivfflat')
+WHERE i.indisvalid AND m.amname IN ('hnsw', 'ivfflat') AND i.indrelid IN (
+    SELECT $1::oid UNION SELECT relid FROM pg_partition_tree($1::oid)
+    UNION SELECT refobjid FROM pg_depend JOIN pg_rewrite r ON r.oid = objid AND classid = r.tableoid
+          JOIN pg_class v ON v.oid = r.ev_class WHERE v.oid = $1::oid AND v.relkind = 'v')
   AND (i.indkey[0] = a.attnum OR i.indexprs::text ~ (':varattno ' || a.attnum || ' '))
-ORDER BY 1"""
+ORDER BY i.indrelid <> $1::oid, 1"""
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,6 @@ class _VectorIndex:
     is_on_expression: bool
     predicate: str | None
     options: list[str] | None
-    partitions: list[str]
 
     @property
     def lists(self) -> int:
@@ -163,8 +165,9 @@ class PgvectorStore(Store):
             f"{first.method} index {first.name}" if first else None,
             unindexed,
             "They are all zeros, which a cosine index leaves out. Embed them again.",
-            "Build an HNSW index with a larger m and ef_construction, or a partial index for each filter.",
+            "Build an HNSW index with a larger m and ef_construction.",
             "pgvector applies a filter after the index has picked its candidates",
+            "Give the filter a partial index or a partition of its own, or search its rows exactly.",
         )
 
     def _streamed(self, statement: str) -> Iterator[list[Any]]:
@@ -235,7 +238,7 @@ class PgvectorStore(Store):
         self._apply(settings)
         explain = f"EXPLAIN (FORMAT JSON) {self._statement(k, settings, where)}"
         used = set(_index_names(self._run(explain, self._literal(query))[0][0][0]["Plan"]))
-        if not self._first or any(used & {one.name, *one.partitions} for one in self._indexes):
+        if not self._first or any(one.name in used for one in self._indexes):
             return None
         if self._first.predicate:
             return f"it is partial, and serves only queries with WHERE {self._first.predicate}"

@@ -1,13 +1,15 @@
 """Qdrant: a server, or a folder that its client wrote in local mode."""
 
-import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from qdrant_client import QdrantClient, models
 
 from rankwise.data.arrays import Array
+from rankwise.engines.qdrant_folder import CONFIG_FILE, collections_in, points_in
 from rankwise.engines.store import (
     BATCH_ROWS,
     CONNECT_SECONDS,
@@ -29,19 +31,15 @@ _EXAMPLE = '{"must": [{"key": "topic", "match": {"value": 6}}]}'
 
 class QdrantStore(Store):
     engine = "qdrant"
+    error_lines = 3  # The server's reason follows its status.
 
     def open(self) -> None:
         self.refuse_columns(but_vectors=True)
-        if self.address.is_remote:
-            key = self.address.key or os.environ.get("QDRANT_API_KEY")
-            self._client = QdrantClient(
-                url=self.address.location, api_key=key, timeout=2 * CONNECT_SECONDS, check_compatibility=False
-            )
-        else:
-            self._client = QdrantClient(path=self.private_copy("meta.json"))
-        self.resources.callback(self._client.close)
-        names = [each.name for each in self._client.get_collections().collections]
-        self.name = self.choose_table("collection", names)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # The client's advice.
+            if self.address.is_remote:
+                self._connect()
+            else:
+                self._load_folder()
         info = self._client.get_collection(self.name)
         vectors: Any = info.config.params.vectors
         by_name = vectors if isinstance(vectors, dict) else {"": vectors}
@@ -63,9 +61,37 @@ class QdrantStore(Store):
             # The count is over all of a point's vectors, so it tells nothing where there are several.
             max(0, (info.points_count or 0) - indexed) if is_approximate and len(by_name) == 1 else 0,
             "Qdrant scans them in full, which costs time but no results.",
-            "Raise m and ef_construct, and give each field that you filter by a payload index.",
+            "Raise m and ef_construct.",
             "a filter cuts links of the graph, unless its fields had payload indexes when that was built",
+            "Give each field that you filter by a payload index, and then have the graph built again.",
         )
+
+    def _connect(self) -> None:
+        self._client = QdrantClient(
+            url=self.address.location,
+            api_key=self.key("QDRANT_API_KEY"),
+            timeout=2 * CONNECT_SECONDS,
+            check_compatibility=False,
+        )
+        self.resources.callback(self._client.close)
+        names = [each.name for each in self._client.get_collections().collections]
+        if self.address.table and self.address.table not in names:
+            names += [each.alias_name for each in self._client.get_aliases().aliases]
+        self.name = self.choose_table("collection", names)
+
+    def _load_folder(self) -> None:
+        """Into a client in memory, which filters and searches as the one that wrote the folder does."""
+        folder = self.existing(CONFIG_FILE)
+        configs = collections_in(folder)
+        self.name = self.choose_table("collection", list(configs))
+        given = configs[self.name]
+        config = models.CreateCollection(vectors=given["vectors"], sparse_vectors=given.get("sparse_vectors"))
+        self._client = QdrantClient(":memory:")
+        self.resources.callback(self._client.close)
+        self._client.create_collection(self.name, config.vectors, config.sparse_vectors)
+        points = points_in(folder, self.name)
+        while some := [models.PointStruct(**point) for point in islice(points, BATCH_ROWS)]:
+            self._client.upsert(self.name, some)
 
     def _scrolled(self, **options: Any) -> Iterator[list[Any]]:
         offset = None
@@ -130,7 +156,13 @@ class QdrantStore(Store):
 
 
 def _filter(where: str | None) -> Any:
-    return None if where is None else models.Filter(**json_filter(where, _EXAMPLE))
+    if where is None:
+        return None
+    parsed = json_filter(where, _EXAMPLE)
+    try:
+        return models.Filter(**parsed)
+    except ValueError:
+        raise InputError(f"{where!r} is not a filter of Qdrant's, such as '{_EXAMPLE}'.") from None
 
 
 def _search_params(settings: Settings) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import os
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from tempfile import mkstemp
 
@@ -45,10 +46,12 @@ class _TemporaryRows(Rows):
 
     def take(self, rows: Ints) -> Array:
         taken, size = np.empty((len(rows), self.dim), self._dtype), self.dim * self._dtype.itemsize
-        with self.paths[0].open("rb", buffering=0) as file:
-            for vector, row in zip(taken, rows.tolist(), strict=True):
-                file.seek(row * size)
-                file.readinto(vector.data)
+        # Rows that follow each other are read at once.
+        edges = [*np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist(), len(rows)]
+        with self.paths[0].open("rb") as file:
+            for start, stop in pairwise(edges):
+                file.seek(int(rows[start]) * size)
+                file.readinto(taken[start:stop].data)
         return taken
 
     def place(self, row: int) -> str:

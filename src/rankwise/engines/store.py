@@ -1,13 +1,12 @@
 """The one interface over all vector stores. Nothing in it writes to a store."""
 
 import json
-import shutil
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 from rankwise.addresses import Address
@@ -47,14 +46,18 @@ class Index:
     unindexed_advice: str = ""
     rebuild_advice: str = "Rebuild the index with more links or finer codes."
     """What to change when no search setting is enough."""
-    filter_advice: str = ""
+    filter_cause: str = ""
     """Why a filter costs results in this engine."""
+    filter_advice: str = ""
+    """What to change when no search setting is enough under a filter."""
 
 
 class Store(ABC):
     """An open table or collection. Use it in a `with`, which closes it and makes its errors messages."""
 
     engine: ClassVar[str]
+    error_lines = 1
+    """How many lines of a client's error say what went wrong."""
     name: str
     index: Index
     defaults: Settings
@@ -66,7 +69,7 @@ class Store(ABC):
 
     def __init__(self, address: Address, wanted: Wanted) -> None:
         self.address, self.wanted, self.resources = address, wanted, ExitStack()
-        self.defaults = {}
+        self.defaults, self._secrets = {}, list(address.secrets.values())
 
     @abstractmethod
     def open(self) -> None:
@@ -112,10 +115,16 @@ class Store(ABC):
         except (InputError, MemoryError):
             raise
         except Exception as error:
-            reason = str(error).strip().partition("\n")[0] or type(error).__name__
-            for secret in filter(None, self.address.secrets.values()):
+            reason = " ".join(str(error).strip().splitlines()[: self.error_lines]) or type(error).__name__
+            for secret in filter(None, self._secrets):
                 reason = reason.replace(secret, "…")
             raise InputError(f"Cannot {what} {self.address.shown}: {reason[:300].rstrip('.')}.") from None
+
+    def key(self, variable: str) -> str | None:
+        """The API key in the address, or else in the environment. No message will show it."""
+        key = (self.address.key or os.environ.get(variable, "")).strip()
+        self._secrets += [key, *key.split()]
+        return key or None
 
     def choose(self, what: str, name: str | None, choices: Sequence[str], how: str) -> str:
         """The named one of the choices, or the only one."""
@@ -143,14 +152,6 @@ class Store(ABC):
         if not (path / marker).exists():
             raise InputError(f"{path} is not a folder of {self.engine}: it has no {marker}.")
         return path
-
-    def private_copy(self, marker: str) -> str:
-        """A temporary copy of the store's folder, for a client that locks or writes whatever it opens."""
-        folder = self.resources.enter_context(TemporaryDirectory(prefix="rankwise-"))
-        copy = shutil.copytree(self.existing(marker), Path(folder, "store"), copy_function=shutil.copyfile)
-        for each in [copy, *copy.rglob("*")]:
-            each.chmod(0o700)
-        return str(copy)
 
 
 def doublings(above: int, most: int, first: int = 1) -> list[int]:

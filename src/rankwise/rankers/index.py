@@ -1,6 +1,7 @@
 """An engine's index as a ranker, asked one query at a time as an application would."""
 
 import time
+from collections.abc import Sequence
 from itertools import islice
 from threading import Lock
 
@@ -8,7 +9,9 @@ import numpy as np
 
 from rankwise.compute.lists import Lists, offsets_of
 from rankwise.compute.request import Request
+from rankwise.data.arrays import Ints
 from rankwise.data.candidate import Candidate
+from rankwise.data.ids import Ids
 from rankwise.engines.store import Search
 from rankwise.errors import InputError
 from rankwise.rankers.dataset import Dataset
@@ -16,14 +19,39 @@ from rankwise.rankers.ranker import Ranker
 from rankwise.wording import listed
 
 _ONE_AT_A_TIME = Lock()
+_IDS_AT_ONCE = 50_000
+
+
+class IdLookup:
+    """`Ids.codes` for many small calls, without its pass over all ids or the memory of a dict."""
+
+    def __init__(self, ids: Ids) -> None:
+        self._ids, n = ids, 0 if ids.are_row_numbers else len(ids)
+        parts = np.split(np.arange(n), range(_IDS_AT_ONCE, n, _IDS_AT_ONCE))
+        hashes = np.concatenate([_hashes(ids.texts(part)) for part in parts])
+        self._order = np.argsort(hashes)
+        self._hashes = hashes[self._order]
+
+    def codes(self, texts: Sequence[str]) -> Ints:
+        if self._ids.are_row_numbers:
+            return self._ids.codes(texts)
+        codes = self._order.take(np.searchsorted(self._hashes, _hashes(texts)), mode="clip")
+        # An id that is unknown, or shares its hash, takes the slow way.
+        if wrong := [at for at, text in enumerate(self._ids.texts(codes)) if text != texts[at]]:
+            codes[wrong] = self._ids.codes([texts[at] for at in wrong])
+        return codes
+
+
+def _hashes(texts: Sequence[str]) -> Ints:
+    return np.fromiter(map(hash, texts), np.int64, len(texts))
 
 
 class IndexRanker(Ranker):
     """Its scores are its ranks, negated. A query drawn from the items needs a `search` for one more."""
 
-    def __init__(self, name: str, dataset: Dataset, search: Search, depth: int) -> None:
+    def __init__(self, name: str, dataset: Dataset, search: Search, depth: int, lookup: IdLookup) -> None:
         self.candidate = Candidate(name, whole_lists=False, max_depth=depth)
-        self._dataset, self._search, self._depth = dataset, search, depth
+        self._dataset, self._search, self._depth, self._lookup = dataset, search, depth, lookup
         self.seconds = np.full(dataset.n_queries, np.nan)
         """What each query took when it was last asked."""
         self.unknown: set[str] = set()
@@ -41,7 +69,7 @@ class IndexRanker(Ranker):
                 raise InputError("A search must return one list of ids, best first, without their scores.")
             found.append(list(dict.fromkeys(map(str, ids))))
         texts = [each for ids in found for each in ids]
-        codes, lengths = dataset.item_ids.codes(texts), np.array(list(map(len, found)))
+        codes, lengths = self._lookup.codes(texts), np.array(list(map(len, found)))
         if texts and (codes < 0).all():
             known = dataset.item_ids.texts(np.arange(2))
             raise InputError(

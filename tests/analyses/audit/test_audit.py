@@ -3,6 +3,9 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from rankwise.data.rows import draw_rows
+from rankwise.engines.faiss import FaissStore
+from rankwise.engines.snapshot import _TemporaryRows
 
 RNG = np.random.default_rng(0)
 ITEMS, QUERIES = RNG.normal(size=(400, 32)), RNG.normal(size=(60, 32))
@@ -30,6 +33,56 @@ def test_recall_with_ties_equals_its_definition(seed):
     current = rw.audit(search, data=items, queries=queries, measure="l1", k=5).cases[0].current
     assert current.graded.recall.tolist() == pytest.approx(expected)
     assert (current.degree == 1) == (seed % 2 == 1)
+
+
+def saved(index, items, path):
+    index.train(items)
+    index.add(items)
+    faiss.write_index(index, str(path))
+    return f"faiss:{path}"
+
+
+@pytest.mark.parametrize("has_queries", [True, False])
+def test_one_pass_over_the_items_answers_every_filter(has_queries, tmp_path, monkeypatch):
+    """FAISS has no filters, so this gives it some. One of them passes a single row of some chunks."""
+    items = RNG.integers(-2, 3, (1100, 4)).astype(np.float32)
+    passing = {None: range(1100), "odd": range(1, 1100, 2), "few": [3, 700, 701, 1099]}
+    monkeypatch.setattr(FaissStore, "matching", lambda store, where: passing[where])
+    take, chunks = _TemporaryRows.take, []
+
+    def counting(rows, wanted):
+        if len(wanted) > 70 and (np.diff(wanted) == 1).all():
+            chunks.append(wanted)
+        return take(rows, wanted)
+
+    monkeypatch.setattr(_TemporaryRows, "take", counting)
+    monkeypatch.setattr("rankwise.analyses.audit.truth._MOST_BYTES_A_CHUNK", 1)
+    address, asked = saved(faiss.IndexFlatL2(4), items, tmp_path / "flat"), items[:30] + 0.5
+    result = rw.audit(
+        address, where=["odd", "few"], **({"queries": asked} if has_queries else {"n_queries": 30})
+    )
+    assert len(chunks) == 5 and np.concatenate(chunks).tolist() == list(range(1100))
+    own = [-1] * 30 if has_queries else draw_rows(1100, 30, 0).tolist()
+    for case in result.cases:
+        exact = case.current.graded.exact
+        for at, query in enumerate(asked if has_queries else items[own]):
+            distances = ((items - query) ** 2).sum(axis=1)
+            expected = np.sort(distances[[row for row in passing[case.filter] if row != own[at]]])[:10]
+            assert distances[exact.select(np.array([at])).codes].tolist() == expected.tolist()
+
+
+def test_the_sweep_gives_up_poor_settings_early_and_stops_at_the_target(tmp_path):
+    items, queries = np.split(RNG.normal(size=(3600, 16)).astype(np.float32), [3000])
+    index = faiss.index_factory(16, "IVF64,Flat")
+    (case,) = rw.audit(saved(index, items, tmp_path / "ivf"), queries=queries, target=0.85).cases
+    assert [trial.settings["nprobe"] for trial in case.sweep] == [2, 4, 8, 16]
+    assert [trial.n_queries for trial in (case.current, *case.sweep)] == [600, 50, 50, 50, 600]
+    assert case.chosen is case.sweep[-1] and case.chosen.bound >= 0.85
+    index.nprobe = 16
+    found = index.search(queries, 10)[1]
+    exact = faiss.knn(queries, items, 10)[1]
+    hits = [len(set(one) & set(other)) / 10 for one, other in zip(found, exact, strict=True)]
+    assert case.chosen.graded.recall.tolist() == pytest.approx(hits)
 
 
 def test_a_missing_result_costs_what_a_wrong_one_does():

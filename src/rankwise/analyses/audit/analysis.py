@@ -16,7 +16,8 @@ from rankwise.analyses.audit.mixture import mixed_vectors
 from rankwise.analyses.audit.quality import grade_quality
 from rankwise.analyses.audit.result import AuditResult
 from rankwise.analyses.audit.sweep import Sweep
-from rankwise.analyses.audit.truth import Truth
+from rankwise.analyses.audit.trials import Asker
+from rankwise.analyses.audit.truth import Question, find_truths
 from rankwise.checks import as_list, fraction, whole_number
 from rankwise.compute.executor import Executor, local_executor
 from rankwise.data.arrays import Array
@@ -31,11 +32,12 @@ from rankwise.measures.measure import Measure, parse_measure, refuse_rescoring
 from rankwise.options import AuditOptions, ReadingOptions, described, settings_of
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.exact.ranker import ExactRanker
+from rankwise.rankers.index import IdLookup
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.opening import open_dataset
 
 _DRAWN_QUERIES = 1000
-_IDS_AT_ONCE = 250_000
+_IDS_AT_ONCE = 50_000
 
 
 def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResult:
@@ -51,21 +53,25 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * min(k, dataset.n_items), "results", "An audit")
         built_for = parse_measure(store.index.measure)
         exact = _exact(dataset, meant or built_for, inputs.seed)
-        masks = {None: None} | {where: _allowed(store, dataset, where) for where in filters}
-        truths = {where: Truth(exact, k, mask, executor) for where, mask in masks.items()}
-        ceiling = None
+        lookup = IdLookup(dataset.item_ids)
+        questions: list[Question] = [(exact, None)]
+        questions += [(exact, _allowed(store, lookup, dataset.n_items, where)) for where in filters]
         if exact.name != built_for.name:
-            perfect = Truth(_exact(dataset, built_for, inputs.seed), k, None, executor)
-            ceiling = float(truths[None].grade(perfect.lists).recall.mean())
-        sweep = Sweep(store, dataset, k, target, inputs.seed)
-        cases = tuple(sweep.case(where, truth, settings, ceiling) for where, truth in truths.items())
+            questions.append((_exact(dataset, built_for, inputs.seed), None))
+        truths, ceiling = find_truths(questions, k, executor), None
+        if exact.name != built_for.name:
+            perfect = truths.pop()
+            ceiling = float(truths[0].grade(perfect.lists, perfect.request.queries).recall.mean())
+        sweep = Sweep(Asker(store, dataset, lookup, k, inputs.seed), target)
+        asked = zip([None, *filters], truths, strict=True)
+        cases = tuple(sweep.case(where, truth, settings, ceiling) for where, truth in asked)
         examples = worst_queries(cases, dataset, store)
     has_qrels = inputs.truth.qrels is not None
     quality, quality_notes = grade_quality(cases[0], dataset, inputs, k, executor) if has_qrels else ((), ())
     notes = [
         *diagnoses.index_notes(store.index, exact.name, ceiling),
         *diagnoses.case_notes(cases, k),
-        *diagnoses.unknown_ids(sweep.unknown_ids),
+        *diagnoses.unknown_ids(sweep.asker.unknown_ids),
         *mixed_vectors(dataset.models[0].items, inputs.seed),
         *dataset.notes,
         *quality_notes,
@@ -124,6 +130,8 @@ def _settings(store: Store, given: Any) -> Settings:
         if isinstance(settings[name], int):
             value = whole_number(value, f"The setting {name}")
         settings[name] = value
+    with store.asking("apply the settings to"):  # A value out of range shows before the table is read.
+        store.searcher(1, settings, None)
     return settings
 
 
@@ -171,12 +179,12 @@ def _exact(dataset: Dataset, measure: Measure, seed: int) -> ExactRanker:
     return ExactRanker(measure.name, model, fit_measures([measure], model.items, seed)[0])
 
 
-def _allowed(store: Store, dataset: Dataset, where: str) -> Array:
-    allowed = np.zeros(dataset.n_items, bool)
+def _allowed(store: Store, lookup: IdLookup, n_items: int, where: str) -> Array:
+    allowed = np.zeros(n_items, bool)
     with store.asking(f"apply the filter {where!r} to"):
         ids = map(str, store.matching(where))
         while some := list(islice(ids, _IDS_AT_ONCE)):
-            codes = dataset.item_ids.codes(some)
+            codes = lookup.codes(some)
             allowed[codes[codes >= 0]] = True
     if allowed.sum() < 2:
         raise InputError(

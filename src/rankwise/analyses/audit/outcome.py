@@ -9,7 +9,7 @@ from rankwise.engines.store import Settings
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """All queries, asked with one set of search settings."""
+    """The queries, asked with one set of search settings."""
 
     settings: Settings
     recall: float
@@ -22,6 +22,8 @@ class Trial:
     """Queries with a recall of a half or less."""
     ms_median: float
     ms_p95: float
+    n_queries: int
+    """Fewer than all, if the settings were given up early."""
     graded: Graded = field(repr=False)
     why_unused: str | None = None
     """Set if the engine passed the index by."""

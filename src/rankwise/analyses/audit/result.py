@@ -9,7 +9,7 @@ import numpy as np
 from rankwise.analyses.audit.outcome import Case, Trial
 from rankwise.analyses.audit.quality import Quality
 from rankwise.engines.store import Index
-from rankwise.render.view import Axes, Guide, Plot, Section, Series, SideBySide, Table, View
+from rankwise.render.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, Table, View
 from rankwise.results import Result
 from rankwise.stats.verdicts import ROUNDING
 from rankwise.wording import for_the_caller, percent
@@ -66,13 +66,11 @@ class AuditResult(Result):
 
     def _view(self, full: bool) -> View:
         sections = [Section("Recall", [self._trials(full)])]
-        if codes := [
-            (case.name, case.recommendation.code) for case in self.cases if case.sweep and case.chosen
-        ]:
-            rows = [(name, line) for name, code in codes for line in (code or "").splitlines()]
-            sections.append(
-                Section("To paste", [Table(name="code", title="", columns=["case", "code"], rows=rows)])
-            )
+        sections += [
+            Section(f"To paste ({case.name})", [Code(case.recommendation.code)])
+            for case in self.cases
+            if case.recommendation.code and case.chosen is not case.current
+        ]
         if full:
             sections.append(Section("Charts", [self._latency(), self._spread()]))
             sections += [Section("The worst queries", self.examples)] if self.examples else []
@@ -100,9 +98,9 @@ class AuditResult(Result):
     def _verdict(self) -> Iterator[str]:
         for case in self.cases:
             cause, is_worse = "", case.current.recall < min(self.target, self.cases[0].current.recall - 0.02)
-            if case.filter and is_worse and self.index.filter_advice:
+            if case.filter and is_worse and self.index.filter_cause:
                 share = percent(case.n_matching / self.n_items)
-                cause = f" The filter passes {share} of the rows, and {self.index.filter_advice}."
+                cause = f" The filter passes {share} of the rows, and {self.index.filter_cause}."
             yield f"{self._finds(case)}{cause} {case.recommendation.reason}"
         if self.quality:
             exact, current, *chosen = self.quality
