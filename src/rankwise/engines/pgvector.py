@@ -25,7 +25,8 @@ from rankwise.engines.store import (
 from rankwise.errors import InputError
 
 _MEASURES = {"<=>": "cosine", "<->": "l2", "<#>": "dot", "<+>": "l1", "<~>": "hamming", "<%>": "jaccard"}
-_MOST_EF_SEARCH = 1000
+_EF_SEARCH = 20, 40, 100, 200, 400, 700, 1000
+"""The last is the most that pgvector takes."""
 _RESCORE = "rescore"
 """Not PostgreSQL's: how many results of an index on an expression are ordered again by the column itself."""
 
@@ -167,7 +168,7 @@ class PgvectorStore(Store):
             "They are all zeros, which a cosine index leaves out. Embed them again.",
             "Build an HNSW index with a larger m and ef_construction.",
             "pgvector applies a filter after the index has picked its candidates",
-            "Give the filter a partial index or a partition of its own, or search its rows exactly.",
+            "Give the filter a partial index, or search exactly with SET LOCAL enable_indexscan = off.",
         )
 
     def _streamed(self, statement: str) -> Iterator[list[Any]]:
@@ -250,13 +251,14 @@ class PgvectorStore(Store):
             is_graph = method == "hnsw"
             name, scan = f"{method}.{'ef_search' if is_graph else 'probes'}", f"{method}.iterative_scan"
             now = int(current[name])
-            values = doublings(now, _MOST_EF_SEARCH, 25) if is_graph else doublings(now, one.lists)
-            ladders.append([{name: value} for value in values])
-            # Iterative scans came with pgvector 0.8. They go on until the list is full.
+            values = [each for each in _EF_SEARCH if each > now] if is_graph else doublings(now, one.lists)
+            # An iterative scan (pgvector 0.8) goes on until the list is full, and else costs nothing.
             if current.get(scan) == "off" and (where or (is_graph and k > now)):
                 ladders.append([{name: value, scan: "relaxed_order"} for value in [now, *values]])
+            else:
+                ladders.append([{name: value} for value in values])
             if one.is_on_expression:
-                depths = doublings(int(current[_RESCORE] or k), _MOST_EF_SEARCH, k)
+                depths = doublings(int(current[_RESCORE] or k), _EF_SEARCH[-1], k)
                 wider = [max(now, depth) for depth in depths] if is_graph else [now, *values]
                 pairs = zip(depths, [*wider, *wider[-1:] * len(depths)], strict=False)
                 ladders.append([{name: value, _RESCORE: depth} for depth, value in pairs])

@@ -91,7 +91,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         quality=quality,
         examples=examples,
         has_drawn_queries=dataset.own_items is not None,
-        subject=f"{store.name}, {store.index.description or 'no index'}: {dataset.description}",
+        subject=f"{dataset.description}; {store.index.description or 'no index'}",
         notes=tuple(notes),
         settings={
             "store": described(source),

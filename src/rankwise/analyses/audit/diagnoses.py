@@ -34,10 +34,11 @@ def case_notes(cases: Sequence[Case], k: int) -> Iterator[Note]:
                 f"The index is not used{under}, so recall says nothing of it: {trial.why_unused}.",
             )
         if trial.short or trial.empty:
+            counts = {"nothing": trial.empty, f"fewer than {min(k, case.n_matching):,} results": trial.short}
+            returns = " and ".join(f"{what} for {count:,}" for what, count in counts.items() if count)
             yield Note(
                 "short_lists",
-                f"{counted(trial.empty, 'query returns', 'queries return')} nothing{under}, and "
-                f"{trial.short:,} more fewer than {min(k, case.n_matching):,} results, with no error.",
+                f"The search{under} returns {returns} of the {trial.n_queries:,} queries, with no error.",
             )
 
 

@@ -12,7 +12,8 @@ from rankwise.rankers.dataset import Dataset
 from rankwise.render.view import Card, SideBySide
 
 _A_CASE = 3
-_RESULTS_SHOWN = 10
+_RESULTS_SHOWN = 5, 10
+"""The fewest and the most. Between these, a list goes down to the first item that the index missed."""
 
 
 def worst_queries(cases: Sequence[Case], dataset: Dataset, store: Store) -> tuple[SideBySide, ...]:
@@ -36,7 +37,10 @@ def worst_queries(cases: Sequence[Case], dataset: Dataset, store: Store) -> tupl
         SideBySide(
             title=f"Recall {case.current.graded.recall[one.query]:.2f}, {case.name}",
             query=queries.card(one.query),
-            lists={"exact": _cards(one, 0, items), "index": _cards(one, 1, items)},
+            lists={
+                "exact": _cards(one, 0, items),
+                "index" if len(one.codes[1]) else "index: no results": _cards(one, 1, items),
+            },
         )
         for case, one in picked
     )
@@ -50,6 +54,5 @@ def _example(case: Case, query: int) -> Example:
 
 def _cards(example: Example, side: int, items: Captions) -> list[Card]:
     other = set(example.codes[1 - side].tolist())
-    return [
-        items.card(code, missing=code not in other) for code in example.codes[side][:_RESULTS_SHOWN].tolist()
-    ]
+    shown = np.clip(np.isin(*example.codes).argmin() + 1, *_RESULTS_SHOWN)
+    return [items.card(code, missing=code not in other) for code in example.codes[side][:shown].tolist()]

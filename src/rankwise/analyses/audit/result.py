@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.analyses.audit.outcome import Case, Trial
+from rankwise.analyses.audit.outcome import Case
 from rankwise.analyses.audit.quality import Quality
 from rankwise.engines.store import Index
 from rankwise.render.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, Table, View
@@ -14,11 +14,12 @@ from rankwise.results import Result
 from rankwise.stats.verdicts import ROUNDING
 from rankwise.wording import for_the_caller, percent
 
+_FORMATS = {"recall": ".3f", "bound": ".3f", "degree": ".3f", "ms": ".2f", "ms p95": ".2f"}
 _LOSS = {
     "better": "The index's answers are better than exact search's",
-    "as_good": "The loss does not reach the quality of the answers",
-    "worse": "The loss reaches the quality of the answers",
-    "undecided": "These queries cannot tell whether the loss reaches the quality of the answers",
+    "as_good": "The index's answers are as good as exact search's",
+    "worse": "What the index misses makes its answers worse",
+    "undecided": "These queries cannot tell whether what the index misses makes its answers worse",
 }
 
 
@@ -65,14 +66,19 @@ class AuditResult(Result):
         }
 
     def _view(self, full: bool) -> View:
-        sections = [Section("Recall", [self._trials(full)])]
+        sections = [Section("Recall", [self._current()])]
         sections += [
-            Section(f"To paste ({case.name})", [Code(case.recommendation.code)])
+            Section(
+                f"To paste ({case.name})" if len(self.cases) > 1 else "To paste",
+                [Code(case.recommendation.code)],
+            )
             for case in self.cases
             if case.recommendation.code and case.chosen is not case.current
         ]
         if full:
             sections.append(Section("Charts", [self._latency(), self._spread()]))
+            sweeps = [self._sweep(number, case) for number, case in enumerate(self.cases) if case.sweep]
+            sections += [Section("The settings that were tried", sweeps)] if sweeps else []
             sections += [Section("The worst queries", self.examples)] if self.examples else []
         return View(
             title="Audit of an index",
@@ -81,7 +87,7 @@ class AuditResult(Result):
             subject=self.subject,
             sections=sections,
             series=[case.name for case in self.cases],
-            is_brief=not full and any(len(case.sweep) > 1 for case in self.cases),
+            is_brief=not full and any(case.sweep for case in self.cases),
         )
 
     def _finds(self, case: Case) -> str:
@@ -91,6 +97,8 @@ class AuditResult(Result):
         is_scan = trial.why_unused or not self.index.description
         if case.filter:
             how = ", by a full scan" if is_scan else ""
+            if trial.empty:
+                how += f", and nothing at all for {percent(trial.empty / self.n_queries)} of the queries"
             return f"With the filter {case.filter!r} it finds {found:g} of {most:,}{how}."
         who = "No index is used, and a full scan" if is_scan else "Your index"
         return f"{who} finds {found:g} of the {most:,} nearest items."
@@ -101,12 +109,16 @@ class AuditResult(Result):
             if case.filter and is_worse and self.index.filter_cause:
                 share = percent(case.n_matching / self.n_items)
                 cause = f" The filter passes {share} of the rows, and {self.index.filter_cause}."
-            yield f"{self._finds(case)}{cause} {case.recommendation.reason}"
+            if cause:
+                yield from (f"{self._finds(case)}{cause}", case.recommendation.reason)
+            else:
+                yield f"{self._finds(case)} {case.recommendation.reason}"
         if self.quality:
             exact, current, *chosen = self.quality
             after = "".join(f", and {each.mean:.4f} with the recommended settings" for each in chosen)
+            unfiltered = "with no filter, " if len(self.cases) > 1 else ""
             yield (
-                f"{_LOSS[current.verdict]}: {exact.metric} is {current.mean:.4f}, against "
+                f"{_LOSS[current.verdict]}: {unfiltered}{exact.metric} is {current.mean:.4f}, against "
                 f"{exact.mean:.4f} for exact search{after}."
             )
         if self.has_drawn_queries:
@@ -115,27 +127,30 @@ class AuditResult(Result):
                 "Give yours with --queries before you rely on this."
             )
 
-    def _trials(self, full: bool) -> Table:
-        def is_shown(case: Case, trial: Trial) -> bool:
-            best = case.chosen or max(case.sweep, key=lambda each: each.recall, default=None)
-            return full or trial is case.current or trial is best
-
-        shown = [
-            (case, one) for case in self.cases for one in (case.current, *case.sweep) if is_shown(case, one)
-        ]
+    def _current(self) -> Table:
         numbers = ["recall", "bound", "degree", "short", "empty", "poor", "ms_median", "ms_p95"]
         return Table(
             name="recall",
-            title=f"Against the exact top {self.k:,} under {self.measure}",
-            columns=["case", "settings", *numbers[:-2], "ms", "ms p95"],
-            rows=[
-                [case.name, case.changes(one), *(getattr(one, name) for name in numbers)]
-                for case, one in shown
-            ],
-            formats={"recall": ".3f", "bound": ".3f", "degree": ".3f", "ms": ".2f", "ms p95": ".2f"},
-            caption="bound: what recall reaches with 95% confidence. short, empty and poor (half or less "
-            "found) count queries. ms: the median time of a query.",
-            marked=next((at for at, (_, one) in enumerate(shown) if one is self.cases[0].chosen), None),
+            title=f"Your settings, against the exact top {self.k:,} under {self.measure}",
+            columns=["case", *numbers[:-2], "ms", "ms p95"],
+            rows=[[case.name, *(getattr(case.current, name) for name in numbers)] for case in self.cases],
+            formats=_FORMATS,
+            caption="bound: what recall reaches with 95% confidence. degree: the agreement in order too. "
+            "short, empty and poor (half or less found) count queries. ms: the median time of a query.",
+        )
+
+    def _sweep(self, number: int, case: Case) -> Table:
+        trials = [case.current, *case.sweep]
+        numbers = ["n_queries", "recall", "bound", "short", "empty", "ms_median"]
+        has_pilots = any(trial.n_queries < self.n_queries for trial in trials)
+        return Table(
+            name=f"sweep_{number}" if number else "sweep",
+            title=f"With the filter {case.filter!r}" if case.filter else "With no filter",
+            columns=["settings", "queries", *numbers[1:-1], "ms"],
+            rows=[[case.changes(one), *(getattr(one, name) for name in numbers)] for one in trials],
+            formats=_FORMATS,
+            caption="Settings with fewer queries were given up early." if has_pilots else "",
+            marked=trials.index(case.chosen) if case.chosen else None,
         )
 
     def _latency(self) -> Plot:
@@ -158,10 +173,11 @@ class AuditResult(Result):
         )
 
     def _spread(self) -> Plot:
-        levels = np.linspace(0, 1, min(self.k, 20) + 1)
-        shares = [
-            (case.current.graded.recall[:, None] <= levels + ROUNDING).mean(axis=0) for case in self.cases
-        ]
+        steps = min(self.k, 20)
+        levels = np.linspace(0, 1, steps + 1)
+        # Rounded down, so that only a whole list counts as 1.
+        bins = [(case.current.graded.recall * steps + ROUNDING).astype(int) for case in self.cases]
+        shares = [np.bincount(each, minlength=steps + 1) / self.n_queries for each in bins]
         return Plot(
             name="spread",
             title="Recall over the queries, with the current settings",
@@ -170,6 +186,6 @@ class AuditResult(Result):
                 for case, share in zip(self.cases, shares, strict=True)
             ],
             x_label="recall",
-            y_label="share of queries with at most this",
+            y_label="share of the queries",
             y_limits=(0, 1),
         )

@@ -9,8 +9,9 @@ from rankwise.analyses.audit.truth import Truth
 from rankwise.engines.store import Settings
 from rankwise.stats.bounds import queries_needed, reaches_with
 
-_LEAST_GAIN = 0.002
-"""A ladder has levelled off when two steps together gain less recall than this."""
+_STEPS, _LEAST_GAIN = 3, 0.002
+"""A ladder has levelled off when so many steps together gain less recall than this."""
+_MOST_OF_A_GAIN = 0.8
 
 
 @dataclass
@@ -25,9 +26,9 @@ class _Climb:
         last = self.tried[-1]
         if last.recall.min() == 1:
             return True
-        if len(self.tried) < 3:
+        if len(self.tried) <= _STEPS:
             return False
-        earlier = self.tried[-3]
+        earlier = self.tried[-1 - _STEPS]
         shared = min(len(last.recall), len(earlier.recall))
         return bool(0 < last.recall[:shared].mean() < earlier.recall[:shared].mean() + _LEAST_GAIN)
 
@@ -123,8 +124,20 @@ class Sweep:
         on_some = "" if best in finished else f" on {best.n_queries:,} of the queries"
         return (
             f"No setting reaches the target of {self.target:g}: the best is {best.recall:.3f}{on_some}, "
-            f"{with_best}. {instead}"
+            f"{with_best}. {_stopgap(trials, best)}{instead}"
         )
+
+
+def _stopgap(trials: Sequence[Trial], best: Trial) -> str:
+    """A sentence on much faster settings that bring most of the best one's gain, if there are any."""
+    current = trials[0]
+    gain = best.recall - current.recall
+    close = (trial for trial in trials if trial.recall >= current.recall + _MOST_OF_A_GAIN * gain)
+    fastest = min(close, key=lambda trial: trial.ms_median)
+    if gain < 0.1 or 1.5 * fastest.ms_median > best.ms_median:
+        return ""
+    changes = changes_between(current.settings, fastest.settings)
+    return f"You get about {fastest.recall:.2f} with just {changes}. "
 
 
 def _two_digits(ms: float) -> str:
