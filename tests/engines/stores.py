@@ -26,6 +26,7 @@ class Built:
     search: Callable
     """(query, whether to filter, code to apply first) -> ids"""
     where: str | None = None
+    folder: Path | None = None
 
 
 def postgres():

@@ -65,6 +65,16 @@ def test_a_folder_gives_the_points_that_its_client_does_and_stays_as_it_is(clien
     assert files_in(tmp_path) == before
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_client_takes_every_setting_and_the_code_to_paste(client, tmp_path):
+    """Local mode checks search settings and then ignores them. No more can be tested without a server."""
+    settings, where = {"hnsw_ef": 64, "rescore": True, "oversampling": 2.5}, {"must": [{"has_id": [2**63]}]}
+    result = rw.audit(f"qdrant:{tmp_path}", queries=[[0.0, 1.0]], settings=settings, where=where, target=0.01)
+    code = result.cases[1].recommendation.code
+    found = eval(code, {"client": client, "models": models, "query": [0.0, 1.0]})
+    assert [point.id for point in found.points] == [2**63] and "2.5" in code and "hnsw_ef=64" in code
+
+
 def test_a_point_that_is_not_plain_data_is_refused(client, tmp_path, cli):
     class MakesFolder:
         def __reduce__(self):

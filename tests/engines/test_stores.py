@@ -1,5 +1,7 @@
 """One battery over every engine, and then what is particular to PostgreSQL."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -30,7 +32,7 @@ def built(request, tmp_path_factory):
         with chroma_server(folder) as port:
             yield chroma(folder, port)
     else:
-        yield request.param(folder)
+        yield replace(request.param(folder), folder=folder)
 
 
 @pytest.fixture(scope="module")
@@ -71,11 +73,21 @@ def test_the_code_to_paste_reaches_the_target_on_other_queries(built, audited):
             assert recount(built, OTHER_QUERIES, bool(case.filter), case.recommendation.code) >= 0.85
 
 
-def test_mistakes_get_one_message(built, cli):
+def test_an_audit_changes_no_file(built):
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in built.folder.rglob("*")}
+
+    before = files() if built.folder else None
+    assert "sampled_queries" in codes_of(rw.audit(built.address, n_queries=5, target=0.1))
+    assert before is None or files() == before
+
+
+def test_mistakes_get_one_message(built, audited, cli):
     for arguments in (
         [f"{built.address}x"],
         [built.address, "--where", "no such"],
         [built.address, "--set", "x=1"],
+        *([built.address, "--set", f"{name}=much"] for name in audited.cases[0].current.settings),
     ):
         outcome = cli("audit", *arguments)
         assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1), outcome.err
@@ -179,6 +191,18 @@ def test_a_view_and_a_partitioned_table_are_served_by_the_indexes_below_them():
     for name in ("seen", "parent"):
         result = rw.audit(f"{address}#{name}", n_queries=5, target=0.1)
         assert result.measure == "l2" and not {"no_index", "index_unused"} & codes_of(result)
+
+
+def test_a_filter_with_fewer_than_k_rows_is_held_to_those():
+    address, connection = postgres()
+    fill(connection, "few", None)
+    result = rw.audit(f"{address}#few", queries=QUERIES[:5], where=["id = 7", "id < 14"])
+    assert [(case.n_matching, case.current.recall, case.current.short) for case in result.cases[1:]] == [
+        (1, 1, 0),
+        (3, 1, 0),
+    ]
+    with pytest.raises(rw.InputError, match="lets no row through"):
+        rw.audit(f"{address}#few", where="id = 8")
 
 
 def test_a_partial_index_serves_only_its_filter():

@@ -1,5 +1,6 @@
 """FAISS indexes, as `faiss.write_index` saves them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -24,7 +25,11 @@ class FaissStore(Store):
     def open(self) -> None:
         self.refuse_columns()
         path = self.existing()
-        self.name, self._index = path.stem, faiss.read_index(str(path))
+        try:
+            self.name, self._index = path.stem, faiss.read_index(str(path), faiss.IO_FLAG_READ_ONLY)
+        except RuntimeError as error:
+            reason = re.sub(r"^Error in .*?:\d+: ", "", str(error))  # Less its place in FAISS's source.
+            raise ValueError(f"it is no index of float vectors that FAISS can read ({reason})") from None
         self._layers = list(_layers(self._index))
         core = self._core = self._layers[-1]
         if core.metric_type not in _MEASURES:
@@ -44,10 +49,11 @@ class FaissStore(Store):
         steps = [step for each in self._layers for step in _steps(each)]
         only_normalises = all(isinstance(step, faiss.NormalizationTransform) for step in steps)
         measure = _MEASURES[core.metric_type]
+        refine = "." if self._refiner else ", or add RFlat to its factory string."
         self.index = Index(
             "cosine" if steps and only_normalises and measure in ("dot", "l2") else measure,
             None if isinstance(core, faiss.IndexFlat) and only_normalises else type(core).__name__,
-            rebuild_advice="Build it with finer codes or more links, or add RFlat to its factory string.",
+            rebuild_advice="Build it with finer codes or more links" + refine,
         )
 
     def _ids(self) -> Ints:
@@ -76,7 +82,7 @@ class FaissStore(Store):
     def _originals(self) -> Iterator[Array]:
         holder = faiss.downcast_index(self._refiner.refine_index) if self._refiner else self._core
         outer = self._layers[: self._layers.index(self._refiner)] if self._refiner else self._layers
-        if isinstance(holder, faiss.IndexHNSW):
+        if isinstance(holder, faiss.IndexHNSW | faiss.IndexNSG):
             holder = faiss.downcast_index(holder.storage)
         steps = [step for each in outer for step in _steps(each)]
         is_changed = not all(isinstance(step, faiss.NormalizationTransform) for step in steps)

@@ -18,6 +18,8 @@ class LancedbStore(Store):
     engine = "lancedb"
 
     def open(self) -> None:
+        if self.address.is_remote:
+            raise InputError(f"Only a local folder of LanceDB can be read, so not {self.address.shown}.")
         folder = self.existing()
         self.name = self.choose_table("table", sorted(each.stem for each in folder.glob("*.lance")))
         self._table = lancedb.connect(folder).open_table(self.name)
@@ -48,7 +50,7 @@ class LancedbStore(Store):
             found[0].distance_type,
             f"{self._kind} index",
             found[0].num_unindexed_rows,
-            "LanceDB scans them in full, which costs time. table.optimize() adds them.",
+            "LanceDB scans such rows in full, which costs time. table.optimize() adds them.",
             "Build it with more sub-vectors, or as IVF_HNSW_SQ.",
             "the partitions nearest to a query hold few of the rows that pass",
         )

@@ -35,6 +35,7 @@ from rankwise.rankers.exact.ranker import ExactRanker
 from rankwise.rankers.index import IdLookup
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.opening import open_dataset
+from rankwise.wording import counted
 
 _DRAWN_QUERIES = 1000
 _IDS_AT_ONCE = 50_000
@@ -55,7 +56,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         exact = _exact(dataset, meant or built_for, inputs.seed)
         lookup = IdLookup(dataset.item_ids)
         questions: list[Question] = [(exact, None)]
-        questions += [(exact, _allowed(store, lookup, dataset.n_items, where)) for where in filters]
+        questions += [(exact, _allowed(store, lookup, dataset, where)) for where in filters]
         if exact.name != built_for.name:
             questions.append((_exact(dataset, built_for, inputs.seed), None))
         truths, ceiling = find_truths(questions, k, executor), None
@@ -127,7 +128,8 @@ def _settings(store: Store, given: Any) -> Settings:
                     f"{store.address.shown} has no setting that one query can vary, so not {name!r}."
                 )
             raise unknown("search setting", str(name), settings)
-        if isinstance(settings[name], int):
+        default = store.defaults[name]
+        if isinstance(default, int) or (default is None and not isinstance(value, bool | float | None)):
             value = whole_number(value, f"The setting {name}")
         settings[name] = value
     with store.asking("apply the settings to"):  # A value out of range shows before the table is read.
@@ -151,7 +153,8 @@ def _checked_filters(store: Store, given: Any) -> list[str]:
     filters = list(dict.fromkeys(texts))
     for where in filters:
         with store.asking(f"apply the filter {where!r} to"):
-            list(islice(store.matching(where), 1))
+            if not list(islice(store.matching(where), 1)):
+                raise InputError(f"The filter {where!r} lets no row through, so there is nothing to find.")
     return filters
 
 
@@ -179,15 +182,17 @@ def _exact(dataset: Dataset, measure: Measure, seed: int) -> ExactRanker:
     return ExactRanker(measure.name, model, fit_measures([measure], model.items, seed)[0])
 
 
-def _allowed(store: Store, lookup: IdLookup, n_items: int, where: str) -> Array:
-    allowed = np.zeros(n_items, bool)
+def _allowed(store: Store, lookup: IdLookup, dataset: Dataset, where: str) -> Array:
+    allowed = np.zeros(dataset.n_items, bool)
     with store.asking(f"apply the filter {where!r} to"):
         ids = map(str, store.matching(where))
         while some := list(islice(ids, _IDS_AT_ONCE)):
             codes = lookup.codes(some)
             allowed[codes[codes >= 0]] = True
-    if allowed.sum() < 2:
+    # An item that stands in for a query cannot be its own answer.
+    if (count := int(allowed.sum())) <= (dataset.own_items is not None):
+        rows = counted(count, "row")
         raise InputError(
-            f"The filter {where!r} lets fewer than two rows through, so there is nothing to rank."
+            f"The filter {where!r} lets {rows} with a vector through, which is too few to audit."
         )
     return allowed

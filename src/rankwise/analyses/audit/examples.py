@@ -54,5 +54,5 @@ def _example(case: Case, query: int) -> Example:
 
 def _cards(example: Example, side: int, items: Captions) -> list[Card]:
     other = set(example.codes[1 - side].tolist())
-    shown = np.clip(np.isin(*example.codes).argmin() + 1, *_RESULTS_SHOWN)
+    shown = np.clip(np.isin(example.codes[0], example.codes[1]).argmin() + 1, *_RESULTS_SHOWN)
     return [items.card(code, missing=code not in other) for code in example.codes[side][:shown].tolist()]
