@@ -29,6 +29,10 @@ class FaissForms(LibraryForms):
     def version(self) -> str:
         return str(_library().__version__)
 
+    def original_bytes(self, dim: int, given: int) -> int:
+        """The code saves them beside the index, as they are."""
+        return given
+
     def offers(self, dim: int) -> list[Offer]:
         def product(width: int, suffix: str, family: str, bits: int) -> Offer:
             parts = max(1, dim // width)

@@ -135,6 +135,10 @@ class Forms(ABC):
         """Whether the originals stay on disk even where nothing is rescored."""
         return False
 
+    def original_bytes(self, dim: int, given: int) -> int:
+        """What an original takes on disk, if it takes `given` bytes as the user has it."""
+        return 4 * dim
+
     @abstractmethod
     def offers(self, dim: int) -> list[Offer]:
         """The forms to try. Quick families come first, since they rule out the most."""

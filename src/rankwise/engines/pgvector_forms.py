@@ -28,6 +28,9 @@ class PgvectorForms(ExactForms):
         """The form is in an index, beside the table."""
         return True
 
+    def original_bytes(self, dim: int, given: int) -> int:
+        return _HEADER_BYTES + 4 * dim
+
     def offers(self, dim: int) -> list[Offer]:
         return [
             Offer(

@@ -8,7 +8,14 @@ Offers = dict[str, tuple[str, str]]
 
 _SHIFTED_DOT = "1 + dot; below 0, 1/(1 − dot)"
 
-LACKING = {"int8": ("pgvector",), "float16": ("Weaviate", "Elasticsearch"), "binary": ("Weaviate",)}
+LACKING = {
+    "int8": ("pgvector",),
+    # Elasticsearch's 16-bit type is bfloat16, which is coarser.
+    "float16": ("Weaviate", "Elasticsearch"),
+    # Weaviate's hamming compares floats. It keeps bits only inside its own quantisers.
+    "binary": ("Weaviate",),
+    "bits": ("Weaviate",),
+}
 """By step: the engines that cannot store vectors so."""
 
 OFFERS: dict[str, Offers] = {

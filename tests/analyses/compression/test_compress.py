@@ -1,5 +1,10 @@
 """compress against the real engines."""
 
+import signal
+import subprocess
+import sys
+import time
+
 import numpy as np
 import pytest
 
@@ -22,7 +27,7 @@ def overlap(lists, others):
     return np.mean([len(set(one) & other) for one, other in zip(lists, others, strict=True)]) / 10
 
 
-@pytest.mark.parametrize("engine", ["faiss", "pgvector"])
+@pytest.mark.parametrize("engine", ["faiss", "qdrant", "pgvector"])
 def test_the_smallest_safe_forms_are_taken_and_search_gives_their_recall(engine):
     result = rw.compress(ITEMS, queries=QUERIES, engine=engine, target=0.9, threads=1).to_dict()
     assert all(form["safe"] == (form["bound"] >= 0.9) for form in result["forms"])
@@ -32,6 +37,50 @@ def test_the_smallest_safe_forms_are_taken_and_search_gives_their_recall(engine)
         assert taken["bytes"] == min(form["bytes"] for form in safe.values())
         recall = overlap(results_of(taken["name"]), results_of("cosine"))
         assert recall == pytest.approx(taken["recall"], abs=0.01)
+
+
+def test_with_ground_truth_quality_decides_and_is_what_evaluate_gives():
+    labels, query_labels = (np.sign(each[:, 0] - 0.3) for each in (ITEMS, QUERIES))
+    given = {"queries": QUERIES, "labels": labels, "query_labels": query_labels}
+    result = rw.compress(ITEMS, engine="pgvector", margin=0.05, **given)
+    assert all(form.safe == (form.quality_bound >= -0.05) for form in result.forms)
+    (taken,) = (form for form in result.forms if form.name == result.recommendation.measure)
+    assert taken.recall < result.target
+    graded = rw.evaluate(ITEMS, taken.name, metrics="ndcg@10", cut_ties=True, **given)
+    assert taken.quality == pytest.approx(graded.metrics["ndcg@10"].mean[0])
+
+
+def test_forms_that_the_data_does_not_suit_are_skipped_with_the_reason():
+    result = rw.compress(RNG.normal(size=(60, 17)), target=0.5, threads=1)
+    reasons = {each.name: each.reason for each in result.skipped}
+    assert reasons['cosine@faiss("PQ2x4fs")'] == "17 dimensions do not divide into 2 equal parts."
+    assert reasons['cosine@faiss("PQ1np")'].startswith("FAISS cannot train 'PQ1np' on 60 items")
+    assert "Items stood in for queries" in result.summary
+
+
+def test_disk_counts_the_originals_as_the_engine_stores_them():
+    answer = rw.compress(ITEMS.astype("float16"), engine="pgvector", target=0.9).without_originals
+    assert (answer.memory_bytes, answer.disk_bytes) == (400 * (8 + 32), 400 * (8 + 32 + 8 + 64))
+    assert "saves nothing on the 32 that yours take now" in answer.reason
+
+
+def test_the_command_embeds_texts_with_a_model(cli, tmp_path):
+    raise NotImplementedError
+
+
+def test_ctrl_c_leaves_no_temporary_files(tmp_path, monkeypatch):
+    np.save(tmp_path / "items.npy", RNG.normal(size=(20_000, 32)).astype("float32"))
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    command = [sys.executable, "-m", "rankwise", "compress", tmp_path / "items.npy", "--engine", "qdrant"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        while process.poll() is None and not list(temporary.glob("rankwise-qdrant-*/*")):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=120)[1]
+    assert (process.returncode, errors, list(temporary.iterdir())) == (130, b"Interrupted.\n", [])
 
 
 @pytest.mark.parametrize(

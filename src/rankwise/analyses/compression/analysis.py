@@ -1,20 +1,20 @@
 """The analysis behind `compress`: tries an engine's forms, and takes the smallest that are safe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import chain
 
 import numpy as np
 
 from rankwise.analyses.advice import doubts_among, most_rescored, withheld
-from rankwise.analyses.compression.outcome import Answer, Graded, Skipped, TrendPoint
+from rankwise.analyses.compression.outcome import Answer, Graded, TrendPoint
 from rankwise.analyses.compression.result import Compression
 from rankwise.analyses.compression.safety import QualityRule, Safety
-from rankwise.analyses.compression.schedule import Option, Schedule, Standing, options_of, rescoring_depths
+from rankwise.analyses.compression.schedule import options_of, rescoring_depths
+from rankwise.analyses.compression.search import Search
 from rankwise.analyses.compression.sentences import Wording
-from rankwise.analyses.compression.trials import Bench, Trial
+from rankwise.analyses.compression.trials import Bench
 from rankwise.analyses.retrieval.grading_rules import check_truth
 from rankwise.analyses.retrieval.ground_truth import GroundTruth, find_ground_truth
 from rankwise.analyses.retrieval.hits import HitFinder
@@ -35,8 +35,6 @@ from rankwise.rankers.opening import open_dataset
 from rankwise.render.progress import progress
 
 _STAND_INS = 1_000
-# Items × dimensions from which every form takes long enough to be skipped where it cannot win.
-_MANY_VALUES = 2_000_000
 _SHARES_OF_THE_TREND = (100, 10)
 
 
@@ -57,14 +55,17 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     n_tests = sum(1 + len(depths) * each.offer.can_rescore for each in candidates if not each.offer.obstacle)
     rule = _quality_rule(bench, truth, k, margin) if truth else None
     safety = Safety(target, dataset.query_sample, n_tests, seed, rule)
-    trials, graded, skipped = _search(bench, candidates, depths, safety, measure.name)
+    search = Search(bench, candidates, depths, safety)
+    with progress("Trying forms", 1) as advance:
+        search.run(advance)
+    trials, graded = search.trials, search.graded
     wording = Wording(forms, safety, k, dataset.n_items, bench.baseline.cost.bytes or 0)
     notes = (*(truth.notes if truth else ()), *_notes(inputs, dataset, k, most), *wording.notes())
 
     @cache
     def answer_with(form: Graded) -> Answer:
         setup = Setup(parse_measure(form.name), dim, k, seed)
-        trend = (*_trend(dataset, measure, setup, executor), TrendPoint(dataset.n_items, form.recall))
+        trend = (*_trend(bench, setup), TrendPoint(dataset.n_items, form.recall))
         return replace(wording.taken(form, setup), code=forms.code(setup), trend=trend)
 
     def answer(*, rescoring: bool) -> Answer:
@@ -93,7 +94,7 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
         original_bytes=wording.original_bytes,
         quality=rule,
         forms=sorted(graded, key=lambda form: (form.cost.bytes, form.name.partition("@rescore")[0])),
-        skipped=skipped,
+        skipped=list(search.skipped()),
         recommendation=answer(rescoring=True),
         without_originals=answer(rescoring=False),
         items_stand_in=dataset.own_items is not None,
@@ -155,58 +156,15 @@ def _quality_rule(bench: Bench, truth: GroundTruth, k: int, margin: float | None
     return QualityRule(f"ndcg@{k}", exact, sample, default_margin(exact.mean()) if margin is None else margin)
 
 
-def _search(
-    bench: Bench, options: Sequence[Option], depths: Sequence[int], safety: Safety, metric: str
-) -> tuple[list[Trial], list[Graded], list[Skipped]]:
-    def standing(trials: Sequence[Trial], safe: Sequence[bool]) -> Standing:
-        return Standing(trials[0].cost.bytes or 0, safe[0], any(safe))
-
-    @cache
-    def ceiling(prefix: str) -> Standing | None:
-        trials = [] if prefix == metric else bench.run(prefix, depths[-1:])
-        return standing(trials, safety.look_safe(trials)) if trials else None
-
-    items = bench.dataset.models[0].items
-    schedule = Schedule(options, items.n * items.dim >= _MANY_VALUES, ceiling)
-    reasons = {option: f"{option.offer.obstacle}." for option in options if option.offer.obstacle}
-    known: dict[Option, Standing | None] = dict.fromkeys(reasons)
-    tried: dict[Option, list[Trial]] = {}
-    graded: dict[str, Graded] = {}
-    with progress("Trying forms", 1) as advance:
-        done = 0.0
-        # The guesses that steer the search give way to real bounds, which may call for more forms.
-        while schedule.next(known):
-            while option := schedule.next(known):
-                try:
-                    tried[option] = trials = bench.run(
-                        option.name, depths if option.offer.can_rescore else ()
-                    )
-                    known[option] = standing(trials, safety.look_safe(trials))
-                except InputError as error:
-                    known[option], reasons[option] = None, str(error)
-                advance(share := (1 - done) / (1 + schedule.n_left(known)))
-                done += share
-            graded = {form.name: form for form in safety.grade(list(chain(*tried.values())))}
-            for option, trials in tried.items():
-                known[option] = standing(trials, [graded[trial.name].safe for trial in trials])
-    for option in options:
-        if option not in known:
-            rescored, alone = schedule.obstacles(option, known)
-            both = alone if rescored == alone else f"rescored, {rescored}; alone, {alone}"
-            reasons[option] = f"Slow, and cannot win: {both}."
-    skipped = [Skipped(option.name, reasons[option]) for option in options if option in reasons]
-    return list(chain(*tried.values())), list(graded.values()), skipped
-
-
-def _trend(dataset: Dataset, measure: Measure, setup: Setup, executor: Executor) -> Iterator[TrendPoint]:
+def _trend(bench: Bench, setup: Setup) -> Iterator[TrendPoint]:
     """What a user with only a sample would see, so the form is trained anew on each."""
     spec, depths = setup.measure.name.partition("@rescore")[0], [setup.shortlist] if setup.shortlist else []
-    for size in (dataset.n_items // share for share in _SHARES_OF_THE_TREND):
+    for size in (bench.dataset.n_items // share for share in _SHARES_OF_THE_TREND):
         if size > max(setup.k, setup.shortlist):
             # A sample may be too small to train on.
             with suppress(InputError):
-                bench = Bench(dataset.sampled(size, setup.seed), measure, setup.k, setup.seed, executor)
-                yield TrendPoint(size, float(bench.run(spec, depths)[-1].recall.mean()))
+                trials = bench.on(bench.dataset.sampled(size, setup.seed)).run(spec, depths)
+                yield TrendPoint(size, float(trials[-1].recall.mean()))
 
 
 def _notes(inputs: Inputs, dataset: Dataset, k: int, most: int) -> Iterator[Note]:

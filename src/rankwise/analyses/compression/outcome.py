@@ -26,6 +26,11 @@ class Graded:
 class Skipped:
     name: str
     reason: str
+    bytes: int | None = None
+    """Known if it had a pilot, as are the estimates."""
+    estimated_recall: float | None = None
+    estimated_recall_rescored: float | None = None
+    """At the deepest rescoring."""
 
 
 @dataclass(frozen=True)

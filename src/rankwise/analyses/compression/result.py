@@ -1,6 +1,6 @@
 """The result of `compress`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
@@ -12,6 +12,22 @@ from rankwise.results import Result
 from rankwise.wording import counted, for_the_caller
 
 _MOST_BRIEF_ROWS = 10
+
+Point = tuple[int, float]
+"""Bytes and recall."""
+
+
+def _point(form: Graded) -> Point:
+    return form.cost.bytes or 0, form.recall
+
+
+def _rising(points: Iterable[Point]) -> list[Point]:
+    """Those that are higher than any that is no further right."""
+    rising: list[Point] = []
+    for point in sorted(points, key=lambda point: (point[0], -point[1])):
+        if not rising or point[1] > rising[-1][1]:
+            rising.append(point)
+    return rising
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -73,12 +89,9 @@ class Compression(Result):
 
     def _frontier(self, *, rescoring: bool) -> list[Graded]:
         """The forms that find more than any that is no larger."""
-        frontier: list[Graded] = []
         usable = [form for form in self.forms if rescoring or not form.cost.rescored]
-        for form in sorted(usable, key=lambda form: (form.cost.bytes, -form.recall, form.cost.rescored)):
-            if not frontier or form.recall > frontier[-1].recall:
-                frontier.append(form)
-        return frontier
+        shallowest = {_point(form): form for form in sorted(usable, key=lambda form: -form.cost.rescored)}
+        return [shallowest[point] for point in _rising(shallowest)]
 
     def _brief_forms(self) -> list[Graded]:
         """The answers, and the frontiers' forms that are nearest to the target."""
@@ -120,27 +133,36 @@ class Compression(Result):
             marked=names.index(taken) if taken in names else None,
         )
 
-    def _against_bytes(self) -> Plot:
-        def series(label: str, forms: Sequence[Graded], style: Any) -> Series:
-            sizes = [form.cost.bytes or 0 for form in forms]
-            return Series(label=label, x=sizes, y=[form.recall for form in forms], style=style)
+    def _estimates(self, *, rescoring: bool) -> list[Point]:
+        alone = [(each.bytes, each.estimated_recall) for each in self.skipped]
+        rescored = [(each.bytes, each.estimated_recall_rescored) for each in self.skipped if rescoring]
+        return [(size, recall) for size, recall in alone + rescored if size and recall is not None]
 
-        taken = {answer.measure for answer in self._taken}
+    def _against_bytes(self) -> Plot:
+        def series(label: str, points: Sequence[Point], style: Any) -> Series:
+            return Series(label=label, x=[x for x, _ in points], y=[y for _, y in points], style=style)
+
+        def frontier(*, rescoring: bool) -> list[Point]:
+            measured = map(_point, self._frontier(rescoring=rescoring))
+            return _rising([*measured, *self._estimates(rescoring=rescoring)])
+
+        taken, estimates = {answer.measure for answer in self._taken}, self._estimates(rescoring=True)
         lines = [
-            series("every form and depth", self.forms, "points"),
-            series("the best, with rescoring", self._frontier(rescoring=True), "line"),
-            series("the best, without", self._frontier(rescoring=False), "line"),
-            *(series(form.name, [form], "points") for form in self.forms if form.name in taken),
+            series("the best, with rescoring", frontier(rescoring=True), "line"),
+            series("the best, without", frontier(rescoring=False), "line"),
+            series("measured", [_point(form) for form in self.forms if form.name not in taken], "points"),
+            series("estimated by a pilot", estimates, "points"),
+            *(series(form.name, [_point(form)], "points") for form in self.forms if form.name in taken),
         ]
         return Plot(
             name="frontier",
             title="Recall against size",
-            series=lines,
+            series=[line for line in lines if line.x],
             x_label="bytes a vector",
             y_label=f"recall of the exact {self.k}",
             log_x=True,
             guides=[Guide(self.target, "target")],
-            caption=f"The originals take {self.original_bytes:,} bytes a vector.",
+            caption=f"Each point is a form, alone or rescored. Yours take {self.original_bytes:,} bytes.",
         )
 
     def _trend_plot(self) -> Plot:
@@ -194,10 +216,23 @@ class Compression(Result):
         if full and self.forms:
             yield Section("Every form", [self._table("forms", "Every form", self.forms, full)])
         if self.skipped and (full or not self.forms):
+            yield Section("Skipped", [self._skipped_table()])
+
+    def _skipped_table(self) -> Table:
+        if not self._estimates(rescoring=False):
             rows = [(each.name, each.reason) for each in self.skipped]
-            yield Section(
-                "Skipped", [Table(name="skipped", title="Skipped", columns=("form", "reason"), rows=rows)]
-            )
+            return Table(name="skipped", title="Skipped", columns=("form", "reason"), rows=rows)
+        return Table(
+            name="skipped",
+            title="Skipped",
+            columns=("form", "bytes", "alone", "rescored", "reason"),
+            rows=[
+                (each.name, each.bytes, each.estimated_recall, each.estimated_recall_rescored, each.reason)
+                for each in sorted(self.skipped, key=lambda each: (not each.bytes, each.bytes))
+            ],
+            formats=dict.fromkeys(("alone", "rescored"), ".2f"),
+            caption="Alone and rescored: recall as estimated by a pilot on some of the items and queries.",
+        )
 
     def _view(self, full: bool) -> View:
         return View(

@@ -8,9 +8,13 @@ from rankwise.measures.forms import Form
 
 _FEWEST_DIMENSIONS = 16
 _MULTIPLES_OF_K = (2, 4, 6)
+_LEAST_SAVING = 0.05
+
+GOALS = (True, False)
+"""Whether rescoring is allowed, for each of the two answers."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Option:
     """An engine's form, after a step or none."""
 
@@ -19,10 +23,14 @@ class Option:
     name: str
     offer: Offer
 
+    @property
+    def has_step(self) -> bool:
+        return "@" in self.prefix
+
 
 @dataclass(frozen=True)
 class Standing:
-    """What is known of an option that was tried."""
+    """What is known of an option from its trial, or hoped from its pilot."""
 
     bytes: int
     safe_alone: bool
@@ -31,6 +39,9 @@ class Standing:
 
     def is_safe(self, rescoring: bool) -> bool:
         return self.safe_at_best if rescoring else self.safe_alone
+
+
+Known = Mapping[Option, Standing | None]
 
 
 def options_of(engine: str, forms: Forms, metric: str, dim: int) -> list[Option]:
@@ -55,66 +66,84 @@ def rescoring_depths(k: int, most: int) -> list[int]:
 
 
 class Schedule:
-    """Picks the next option to try. It takes it that, within a family, a larger form is no worse."""
+    """Picks the next option to look at. It takes it that, within a family, a larger form is no worse.
+
+    Its methods take what is `known`, which holds None for an option that could not be built.
+    """
 
     def __init__(
-        self, options: Sequence[Option], are_all_slow: bool, ceiling: Callable[[str], Standing | None]
+        self, options: Sequence[Option], are_items_many: bool, ceiling: Callable[[str], Standing | None]
     ) -> None:
-        """`ceiling` gives what a prefix achieves with no compression at all, unless that is exact search."""
-        self._options, self._are_all_slow, self._ceiling = options, are_all_slow, ceiling
+        """`ceiling` gives what a prefix with a step achieves with no compression at all."""
+        self._options, self._are_items_many, self._ceiling = options, are_items_many, ceiling
 
-    def waiting(self, known: Mapping[Option, Standing | None]) -> list[Option]:
-        """Those that may yet be tried. `known` holds None for an option that could not be built."""
-        return [
-            option
-            for option in self._options
-            if option not in known and (not self._is_slow(option) or not all(self.obstacles(option, known)))
-        ]
-
-    def n_left(self, known: Mapping[Option, Standing | None]) -> int:
-        """About how many more will be tried: every quick option, and one of each slow family."""
-        waiting = self.waiting(known)
-        return len({(each.prefix, each.offer.family) if self._is_slow(each) else each for each in waiting})
-
-    def next(self, known: Mapping[Option, Standing | None]) -> Option | None:
-        if not (waiting := self.waiting(known)):
-            return None
-        if quick := [option for option in waiting if not self._is_slow(option)]:
+    def next(self, known: Known) -> Option | None:
+        if quick := self._quick(known):
             return quick[0]
-        family = [option for option in waiting if _are_kin(option, waiting[0])]
-        for goal, rescoring in enumerate((True, False)):
-            if hopeful := [option for option in family if not list(self.obstacles(option, known))[goal]]:
+        if not (first := next(self._hopeful(known), None)):
+            return None
+        family = [option for option in self._options if option not in known and _are_kin(option, first)]
+        for rescoring in GOALS:
+            if hopeful := [option for option in family if not self.obstacle(option, rescoring, known)]:
                 hopeful.sort(key=lambda option: option.offer.least_bytes)
                 # Where there is a size to beat, the largest form within it usually settles its whole family.
                 return hopeful[len(hopeful) // 2 if _least_safe(known, rescoring) is None else -1]
         return None
 
-    def obstacles(self, option: Option, known: Mapping[Option, Standing | None]) -> Iterator[str]:
-        """Why it cannot be the answer with rescoring, and then without; empty where it can."""
-        size = option.offer.least_bytes
-        larger = [
-            standing
-            for other, standing in known.items()
-            if standing and _are_kin(option, other) and other.offer.least_bytes >= size
-        ]
-        for rescoring in (True, False):
-            least = _least_safe(known, rescoring)
-            if least is not None and size > least:
-                yield "a smaller form is safe"
-            elif not all(standing.is_safe(rescoring) for standing in larger):
-                yield "a larger form of its kind is not safe"
-            elif (ceiling := self._ceiling(option.prefix)) and not ceiling.is_safe(rescoring):
-                yield f"{option.prefix} is not safe even uncompressed"
-            else:
-                yield ""
+    def n_left(self, known: Known) -> int:
+        """About how many more will be looked at: every quick option, and one of each other family."""
+        quick = self._quick(known)
+        # Before the quick ones are known, nothing is ruled out.
+        others = [each for each in self._options if each not in known] if quick else self._hopeful(known)
+        return len(quick) + len({(each.prefix, each.offer.family) for each in others if each not in quick})
 
-    def _is_slow(self, option: Option) -> bool:
-        return self._are_all_slow or option.offer.is_slow
+    def leads(self, option: Option, known: Known) -> bool:
+        """Whether it is an answer, as far as is known."""
+        return (standing := known[option]) is not None and any(
+            standing.is_safe(rescoring) and not _size_obstacle(option, rescoring, known)
+            for rescoring in GOALS
+        )
+
+    def obstacle(self, option: Option, rescoring: bool, known: Known) -> str:
+        """Why it cannot be the answer with rescoring, or without; empty if it can."""
+        if by_size := _size_obstacle(option, rescoring, known):
+            return by_size
+        for other, standing in known.items():
+            is_larger = _are_kin(option, other) and other.offer.least_bytes >= option.offer.least_bytes
+            if is_larger and standing and not standing.is_safe(rescoring):
+                return "a larger form of its kind falls short"
+        if option.has_step and (ceiling := self._ceiling(option.prefix)) and not ceiling.is_safe(rescoring):
+            return f"{option.prefix} falls short even uncompressed"
+        return ""
+
+    def _quick(self, known: Known) -> list[Option]:
+        """Those that are looked at whether or not they can win, so that the user sees the whole choice."""
+        return [
+            option
+            for option in self._options
+            if not (option in known or option.offer.is_slow or (self._are_items_many and option.has_step))
+        ]
+
+    def _hopeful(self, known: Known) -> Iterator[Option]:
+        for option in self._options:
+            if option not in known and not all(self.obstacle(option, goal, known) for goal in GOALS):
+                yield option
+
+
+def _size_obstacle(option: Option, rescoring: bool, known: Known) -> str:
+    standing = known.get(option)
+    size = standing.bytes if standing else option.offer.least_bytes
+    if (least := _least_safe(known, rescoring)) is not None and size > least:
+        return "a smaller form is safe"
+    quick = _least_safe({other: known[other] for other in known if not other.offer.is_slow}, rescoring)
+    if option.offer.is_slow and quick is not None and size > (1 - _LEAST_SAVING) * quick:
+        return f"it would save less than {_LEAST_SAVING:.0%} on a safe form that is quicker to train"
+    return ""
 
 
 def _are_kin(one: Option, other: Option) -> bool:
     return (one.prefix, one.offer.family) == (other.prefix, other.offer.family)
 
 
-def _least_safe(known: Mapping[Option, Standing | None], rescoring: bool) -> int | None:
+def _least_safe(known: Known, rescoring: bool) -> int | None:
     return min((each.bytes for each in known.values() if each and each.is_safe(rescoring)), default=None)

@@ -39,21 +39,22 @@ class Wording:
         return counted(self.safety.deciding_sample.n_distinct, "query", "queries")
 
     def taken(self, form: Graded, setup: Setup) -> Answer:
-        size, rescored = form.cost.bytes or 0, form.cost.rescored
-        memory, originals = (
-            self.n_items * size + form.fixed_bytes + setup.step_bytes,
-            self.n_items * self.original_bytes,
-        )
+        size, rescored, given = form.cost.bytes or 0, form.cost.rescored, self.original_bytes
+        memory = self.n_items * size + form.fixed_bytes + setup.step_bytes
         keeps_originals = bool(rescored) or self.forms.keeps_originals(setup.form)
-        disk = memory + (originals if keeps_originals else 0)
+        disk = memory + keeps_originals * self.n_items * self.forms.original_bytes(setup.dim, given)
         why = ", with the originals for rescoring" if rescored else ""
         if keeps_originals and not rescored:
             why = f", since {self.forms.title} still stores the originals"
-        reason = (
-            f"It takes {counted(size, 'byte')} a vector instead of {self.original_bytes:,}: "
-            f"{size_of(memory)} of memory instead of {size_of(originals)}, and {size_of(disk)} of disk{why}. "
-            f"{self._keeps(form)}"
+        saving = (
+            f" instead of {given:,}: {size_of(memory)} of memory instead of {size_of(self.n_items * given)}"
         )
+        if size >= given:
+            saving = (
+                f", which saves nothing on the {given:,} that yours take now: {size_of(memory)} of memory"
+            )
+        reason = f"It takes {counted(size, 'byte')} a vector{saving}, and {size_of(disk)} of disk{why}. "
+        reason += self._keeps(form)
         return Answer(measure=form.name, reason=reason, memory_bytes=memory, disk_bytes=disk)
 
     def _keeps(self, form: Graded) -> str:

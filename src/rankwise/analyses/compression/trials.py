@@ -11,7 +11,7 @@ from rankwise.compute.executor import Executor
 from rankwise.compute.fold import ListKeeper, fold
 from rankwise.compute.lists import Lists
 from rankwise.compute.request import Block, Request
-from rankwise.data.arrays import Floats, Ints
+from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate, Cost
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measure
@@ -52,31 +52,48 @@ class Bench:
         executor: Executor,
         scorer: MetricScorer | None = None,
     ) -> None:
-        self.dataset, self._k, self._seed, self._executor, self._scorer = dataset, k, seed, executor, scorer
+        self.dataset, self.measure, self.k, self.seed = dataset, measure, k, seed
+        self._executor, self._scorer = executor, scorer
         self._model, self._queries = dataset.models[0], np.arange(dataset.n_queries)
         (fitted,) = fit_measures([measure], self._model.items, seed)
         self._exact = ExactRanker(measure.name, self._model, fitted)
         self._truth = self._lists(self._exact, k, cut_ties=False)
+        self.n_wanted = np.clip(self._truth.lengths, 1, k)
+        """For each query: the hits that make a recall of 1."""
         self.baseline = self._trial(self._exact.candidate, 0, self._truth)
+
+    def on(self, part: Dataset) -> "Bench":
+        """The same on a part of the data, without ground truth."""
+        return Bench(part, self.measure, self.k, self.seed, self._executor)
 
     def run(self, spec: str, depths: Sequence[int]) -> list[Trial]:
         """The spec alone, and rescored at each of the ascending depths."""
+        ranker, fixed_bytes, shortlists = self.shortlists(spec, max([self.k, *depths]))
+        found = [(ranker.candidate, shortlists), *self._rescored(ranker, shortlists, depths)]
+        return [self._trial(candidate, fixed_bytes, lists) for candidate, lists in found]
+
+    def shortlists(self, spec: str, depth: int) -> tuple[Ranker, int, Lists]:
+        """The spec's ranker, which can search no more, the bytes of its codebooks, and its results."""
         threads = self._executor.resources.workers
-        (ranker,), _ = rankers_of(self._model, {spec: parse_measure(spec)}, self._seed, threads=threads)
+        (ranker,), _ = rankers_of(self._model, {spec: parse_measure(spec)}, self.seed, threads=threads)
         index = ranker.built.index if isinstance(ranker, FormRanker) else None
         try:
-            shortlists = self._lists(ranker, max([self._k, *depths]), cut_ties=True)
+            return ranker, index.fixed_bytes if index else 0, self._lists(ranker, depth)
         finally:
             if index:
                 index.close()
-        found = [(ranker.candidate, shortlists), *self._rescored(ranker, shortlists, depths)]
-        return [
-            self._trial(candidate, index.fixed_bytes if index else 0, lists) for candidate, lists in found
-        ]
 
-    def _lists(self, ranker: Ranker, depth: int, *, cut_ties: bool) -> Lists:
+    def nearest(self, depth: int, queries: Ints) -> Lists:
+        return self._lists(self._exact, depth, queries)
+
+    def is_hit(self, lists: Lists) -> Array:
+        """For each entry: whether it is in the exact top k, or ties with its last."""
+        return np.isin(_keys(lists), _keys(self._truth))
+
+    def _lists(self, ranker: Ranker, depth: int, queries: Ints | None = None, cut_ties: bool = True) -> Lists:
         plan = Plan([ranker], self.dataset.n_queries, self.dataset.dropped_items)
-        lists: Lists = fold(plan, [ListKeeper(depth, cut_ties)], self._executor, cut_ties=cut_ties)[0]
+        keeper = ListKeeper(depth, cut_ties)
+        lists: Lists = fold(plan, [keeper], self._executor, queries=queries, cut_ties=cut_ties)[0]
         return lists
 
     def _rescored(
@@ -90,7 +107,7 @@ class Bench:
             for spec, depth in zip(specs, depths, strict=True)
         ]
         memory = min(_RESCORING_MEMORY, self._executor.resources.memory)
-        rescored = wrappers[-1].rank(Request(self._queries, self._k, True, memory), shortlists)
+        rescored = wrappers[-1].rank(Request(self._queries, self.k, True, memory), shortlists)
         keys = _keys(shortlists)
         order = np.argsort(keys)
         first_ranks = (
@@ -100,13 +117,13 @@ class Bench:
             yield wrapper.candidate, rescored.where(first_ranks < depth)
 
     def _trial(self, candidate: Candidate, fixed_bytes: int, lists: Lists) -> Trial:
-        lists, n_items = lists.top(self._k, cut_ties=True), self.dataset.n_items
-        hits = np.bincount(lists.owners, np.isin(_keys(lists), _keys(self._truth)), len(lists))
+        lists, n_items = lists.top(self.k, cut_ties=True), self.dataset.n_items
+        hits = np.bincount(lists.owners, self.is_hit(lists), len(lists))
         degrees = Degrees(
             candidates=[self._exact.candidate, replace(candidate, max_depth=None)],
             n_items=self.dataset.list_length,
             n_codes=n_items,
-            depths=[self._k],
+            depths=[self.k],
             pairs=[(0, 1)],
             cut_ties=True,
         ).reduce(Block(self._queries, (self._truth, lists)))
@@ -115,7 +132,7 @@ class Bench:
             candidate.name,
             candidate.cost,
             fixed_bytes,
-            recall=hits / np.clip(self._truth.lengths, 1, self._k),
+            recall=hits / self.n_wanted,
             degree=float(degrees[:, 0, 0, 0].mean()),
             quality=graded.values[:, 0, 0] if graded else None,
         )

@@ -50,7 +50,7 @@ def advise(measure: Measure) -> EngineAdvice:
     # minkowski(p=2) is offered as it is, but far more widely as l2.
     equals = [row for row, other in offered if (proof := prove(bare, other)) and not proof.conditions]
     row = max(equals, key=lambda row: len(row.engines))
-    lacking = {engine for step in measure.steps for engine in LACKING.get(step.name, ())}
+    lacking = {engine for step in measure.steps for engine in LACKING.get(step.step.name, ())}
     if measure.form:
         lacking = {engine for engine in row.engines if engine.lower() != measure.form.engine}
     if not (engines := [engine for engine in row.engines if engine not in lacking]):
