@@ -126,6 +126,16 @@ def test_models_keywords_and_reranking_in_one_command_and_again_offline(cli, tmp
     assert "Cannot download the model 'never/downloaded'" in again.stderr
 
 
+def test_compress_grades_a_models_vectors(cli, minilm, tmp_path):
+    (tmp_path / "docs.txt").write_text("\n".join(TEXTS))
+    embedded = cli(
+        "compress", tmp_path / "docs.txt", "--model", MINILM, "--engine", "pgvector", "-k", 3, "--json"
+    )
+    ready = rw.compress(minilm.encode(TEXTS), engine="pgvector", k=3)
+    recalls = {form["name"]: form["recall"] for form in embedded.json["forms"]}
+    assert recalls == {form.name: form.recall for form in ready.forms} and min(recalls.values()) < 1
+
+
 def test_reranked_scores_are_the_cross_encoders():
     found = rw.search(TEXTS, queries=QUERIES, model=MINILM, rerank=RERANKER, rerank_depth=3).run["2"]
     expected = library("CrossEncoder", RERANKER).predict([(QUERIES[2], TEXTS[int(row)]) for row in found])

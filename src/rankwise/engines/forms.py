@@ -27,6 +27,8 @@ class Offer:
     can_rescore: bool = True
     obstacle: str = ""
     """Why it cannot be used at this width, if that is known beforehand."""
+    stand_in: Form | None = None
+    """The same method in a library that trains it much faster, for the pilot."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,8 @@ class Forms(ABC):
 
     title: str
     """The engine's name as its makers write it."""
+    library: str = ""
+    """What runs it here, if that has another name."""
     steps: tuple[str, ...] = ("dims", "pca", "center")
     """Those that its code can apply before a form."""
     index_remark: str

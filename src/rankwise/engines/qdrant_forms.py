@@ -66,6 +66,7 @@ def _library() -> Any:
 
 class QdrantForms(LibraryForms):
     title = "Qdrant"
+    library = "Qdrant Edge"
     index_remark = "Qdrant's HNSW index takes more memory and loses more."
 
     def version(self) -> str:
@@ -84,6 +85,7 @@ class QdrantForms(LibraryForms):
                 is_slow=each.family == "product",
                 keeps_signs=name == "binary",
                 can_rescore=each.family != "datatype",
+                stand_in=_product_in_faiss(dim, each) if each.family == "product" else None,
             )
             for name, each in _QUANTISERS.items()
         ]
@@ -144,6 +146,12 @@ def search(query):
     )
     return [point.id for point in found.points]
 """.replace("(x).tolist()", "x.tolist()")
+
+
+def _product_in_faiss(dim: int, quantiser: _Quantiser) -> Form | None:
+    """Both keep a byte for each part, by k-means, which takes Qdrant over ten times as long."""
+    parts, rest = divmod(dim, round(8 / quantiser.bits))
+    return None if rest else Form("faiss", f"PQ{parts}np")
 
 
 class _Shard(Index):

@@ -64,10 +64,6 @@ def test_disk_counts_the_originals_as_the_engine_stores_them():
     assert "saves nothing on the 32 that yours take now" in answer.reason
 
 
-def test_the_command_embeds_texts_with_a_model(cli, tmp_path):
-    raise NotImplementedError
-
-
 def test_ctrl_c_leaves_no_temporary_files(tmp_path, monkeypatch):
     np.save(tmp_path / "items.npy", RNG.normal(size=(20_000, 32)).astype("float32"))
     (temporary := tmp_path / "tmp").mkdir()

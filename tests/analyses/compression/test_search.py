@@ -31,19 +31,21 @@ def with_pilots(monkeypatch):
 
 
 @pytest.mark.parametrize("are_drawn", [False, True])
-def test_a_pilot_gives_about_the_recall_on_all_items(are_drawn):
+def test_a_pilot_is_close_for_a_good_form_and_rules_out_a_poor_one(are_drawn):
     items, executor = np.random.default_rng(0).normal(size=(30_200, 16)), local_executor(1)
     asked = QueryOptions(n_queries=200) if are_drawn else QueryOptions(items[:200])
     dataset = open_dataset(Inputs(items[200:], queries=asked), executor)
     bench = Bench(dataset, parse_measure("cosine"), 10, 0, executor)
     pilot = Pilot(bench)
-    for spec in ('cosine@faiss("SQ4")', "cosine@dims(12)"):
-        alone, rescored = (trial.recall.mean() for trial in bench.run(spec, [100]))
+    for spec in ('cosine@faiss("SQ6")', 'cosine@faiss("SQ4")', "cosine@dims(12)"):
         estimate = pilot.estimate(spec, 100)
-        assert (estimate.alone.mean, estimate.at_best.mean) == pytest.approx((alone, rescored), abs=0.03)
+        for rescoring, trial in enumerate(bench.run(spec, [100])):
+            estimated, real = estimate.recall(rescoring), trial.recall.mean()
+            # A poor form may be flattered, as long as it still looks poor.
+            assert real - 0.02 < estimated < (real + 0.01 if real > 0.9 else 0.9)
 
 
-def test_pilots_find_the_same_answers_with_few_trials_and_the_same_bounds(with_pilots):
+def test_pilots_find_the_same_answers_with_few_trials_and_the_same_bounds(with_pilots, tmp_path):
     whole = rw.compress(ITEMS, queries=QUERIES, target=0.9, threads=1).to_dict()
     piloted = with_pilots(target=0.9)
     quick = piloted.to_dict()
@@ -61,8 +63,9 @@ def test_pilots_find_the_same_answers_with_few_trials_and_the_same_bounds(with_p
     skipped = {each["name"]: each for each in quick["skipped"]}
     assert skipped['cosine@faiss("SQfp16")']["reason"] == "Cannot win: a smaller form is safe."
     assert skipped['cosine@faiss("SQfp16")']["estimated_recall"] > 0.99
-    assert skipped['cosine@faiss("PQ1x4fs")']["reason"] == "Cannot win: its pilot is well below the target."
-    assert "estimated by a pilot" in piloted.to_html()
+    assert skipped['cosine@faiss("PQ1x4fs")']["reason"] == "Cannot win: its pilot finds too little."
+    piloted.to_html(tmp_path / "report.html")
+    assert "estimated by a pilot" in (tmp_path / "report.html").read_text()
 
 
 def test_with_too_few_queries_the_search_ends_early_and_asks_for_more(with_pilots):
@@ -84,7 +87,7 @@ def test_with_ground_truth_a_pilot_below_the_target_rules_nothing_out(with_pilot
     ("size", "prefix", "obstacle"),
     [
         (101, "dot", "a smaller form is safe"),
-        (99, "dot", "it would save less than 5%"),
+        (99, "dot", "it is slow to train and would save less than 5%"),
         (30, "dot", "a larger form of its kind falls short"),
         (30, "dot@dims(8)", "dot@dims(8) falls short even uncompressed"),
         (60, "dot", ""),

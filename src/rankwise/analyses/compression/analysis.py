@@ -82,6 +82,7 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     )
     given = inputs.truth
     settings |= settings_of(qrels=given.qrels, labels=given.labels, query_labels=given.query_labels)
+    read = f"{dataset.description}; ground truth: {truth.description}" if truth else dataset.description
     return Compression(
         engine=engine,
         engine_title=forms.title,
@@ -98,7 +99,7 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
         recommendation=answer(rescoring=True),
         without_originals=answer(rescoring=False),
         items_stand_in=dataset.own_items is not None,
-        subject=f"{dataset.description}; ground truth: {truth.description}" if truth else dataset.description,
+        subject=f"{read}; {forms.library or forms.title} {version}",
         notes=notes,
         settings={**settings, "measure": measure.name},
     )

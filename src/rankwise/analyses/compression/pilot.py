@@ -3,6 +3,8 @@
 A uniform sample alone would flatter every form, since recall falls as a collection grows. So the part holds
 each query's nearest items, which stand for themselves, and a sample of the rest, each standing for many.
 The weights of the items that a form puts before a true neighbour add up to about its rank among all items.
+The estimate is too high for a poor form, whose rivals the sample often misses, and for a small product
+quantiser, which is trained on the part. Neither can lose a winner.
 """
 
 from dataclasses import dataclass, replace
@@ -10,9 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankwise.analyses.compression.trials import Bench
+from rankwise.data.arrays import Floats
 from rankwise.data.rows import Subset, draw_rows
 from rankwise.rankers.dataset import Dataset
-from rankwise.stats.bounds import deviation
 
 _TRUE_NEIGHBOURS = 2_000
 _QUERIES = 50, 500
@@ -22,22 +24,20 @@ _ITEMS_A_SAMPLED_ONE = 16
 _SMALLEST_SAMPLE = 1_000
 
 
-@dataclass(frozen=True)
-class Recall:
-    mean: float
-    error: float
-    """Its standard error over the queries."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimate:
+    """The arrays hold the recall of each of the pilot's queries."""
+
     bytes: int
-    alone: Recall
-    at_best: Recall
+    alone: Floats
+    at_best: Floats
     """At the deepest rescoring."""
 
-    def recall(self, rescoring: bool) -> Recall:
+    def recalls(self, rescoring: bool) -> Floats:
         return self.at_best if rescoring else self.alone
+
+    def recall(self, rescoring: bool) -> float:
+        return float(self.recalls(rescoring).mean())
 
 
 class Pilot:
@@ -72,10 +72,10 @@ class Pilot:
         before = np.cumsum(weights) - weights
         before -= before[lists.offsets[lists.owners]]
 
-        def recall(depth: int) -> Recall:
+        def recall(depth: int) -> Floats:
             # Rescoring puts every true neighbour of the shortlist first.
             hits = np.bincount(lists.owners, is_hit * np.clip(depth - before, 0, weights), len(lists))
-            shares = np.minimum(hits / bench.n_wanted, 1)
-            return Recall(float(shares.mean()), deviation(shares) / len(shares) ** 0.5)
+            shares: Floats = np.minimum(hits / bench.n_wanted, 1)
+            return shares
 
         return Estimate(ranker.candidate.cost.bytes or 0, recall(k), recall(max(k, rescored)))

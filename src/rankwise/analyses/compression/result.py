@@ -12,6 +12,7 @@ from rankwise.results import Result
 from rankwise.wording import counted, for_the_caller
 
 _MOST_BRIEF_ROWS = 10
+_ABOUT_PILOTS = "A pilot tries a form on some of the items and queries, and flatters a poor one."
 
 Point = tuple[int, float]
 """Bytes and recall."""
@@ -119,7 +120,9 @@ class Compression(Result):
             )
         else:
             columns["at least"] = [form.bound for form in forms]
-            caption += f"Its bounds hold together with 95% confidence. The target is {self.target:g}."
+            caption += (
+                f"A form is safe when that is shown to be at least {self.target:g}, with 95% confidence."
+            )
         if full:
             columns["degree"] = [form.degree for form in forms]
         columns["safe"] = ["yes" if form.safe else "no" for form in forms]
@@ -162,7 +165,8 @@ class Compression(Result):
             y_label=f"recall of the exact {self.k}",
             log_x=True,
             guides=[Guide(self.target, "target")],
-            caption=f"Each point is a form, alone or rescored. Yours take {self.original_bytes:,} bytes.",
+            caption=f"A point is a form, alone or rescored. Your vectors take {self.original_bytes:,} bytes."
+            + (f" {_ABOUT_PILOTS}" if estimates else ""),
         )
 
     def _trend_plot(self) -> Plot:
@@ -202,7 +206,7 @@ class Compression(Result):
     def _sections(self, full: bool) -> Iterator[Section]:
         n_forms = sum(not form.cost.rescored for form in self.forms)
         title = f"The best of {counted(n_forms, 'form')} tried" + (
-            f" ({len(self.skipped):,} more were skipped)" if self.skipped else ""
+            f" ({len(self.skipped):,} more were ruled out)" if self.skipped else ""
         )
         if self.forms:
             glance: list[Block] = [self._table("at_a_glance", title, self._brief_forms(), full)]
@@ -231,7 +235,7 @@ class Compression(Result):
                 for each in sorted(self.skipped, key=lambda each: (not each.bytes, each.bytes))
             ],
             formats=dict.fromkeys(("alone", "rescored"), ".2f"),
-            caption="Alone and rescored: recall as estimated by a pilot on some of the items and queries.",
+            caption=f"Alone and rescored: the recall in its pilot. {_ABOUT_PILOTS}",
         )
 
     def _view(self, full: bool) -> View:
@@ -239,7 +243,7 @@ class Compression(Result):
             title=f"Compression in {self.engine_title}",
             headline=self._headline,
             verdict=self._verdict(),
-            subject=f"{self.subject}; {self.engine_title} {self.engine_version}",
+            subject=self.subject,
             sections=list(self._sections(full)),
             series=[str(answer.measure) for answer in self._taken],
             main_table="forms",

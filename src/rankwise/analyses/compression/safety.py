@@ -9,9 +9,12 @@ from rankwise.analyses.compression.outcome import Graded
 from rankwise.analyses.compression.trials import Trial
 from rankwise.analyses.retrieval.quality import unseen_loss
 from rankwise.data.arrays import Floats
-from rankwise.stats.bounds import lower_bound, queries_needed, reaches_with, rough_bound
+from rankwise.stats.bounds import deviation, lower_bound, queries_needed, reaches_with, rough_bound
 from rankwise.stats.query_sample import QuerySample
 from rankwise.stats.verdicts import ROUNDING
+
+# In standard errors: how far a pilot may fall short by chance.
+_PILOTS_DOUBT = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,11 @@ class Safety:
         return [
             rough_bound(column, w, self.n_tests) >= floor for column, w in zip(values.T, worst, strict=True)
         ]
+
+    def may_be_safe(self, recalls: Floats) -> bool:
+        """From a pilot's recalls, which say nothing of quality."""
+        floor = self.target - _PILOTS_DOUBT * deviation(recalls) / len(recalls) ** 0.5
+        return bool(self.quality) or reaches_with(recalls, 0, floor, self.n_tests)(self.sample.n_distinct)
 
     def queries_needed(self, trials: Sequence[Trial]) -> int | None:
         """About how many would show one of these to be safe."""

@@ -27,6 +27,10 @@ class Option:
     def has_step(self) -> bool:
         return "@" in self.prefix
 
+    @property
+    def name_in_pilot(self) -> str:
+        return f"{self.prefix}@{form.step}" if (form := self.offer.stand_in) else self.name
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -36,6 +40,7 @@ class Standing:
     safe_alone: bool
     safe_at_best: bool
     """Alone, or at any rescoring depth."""
+    is_hoped: bool = False
 
     def is_safe(self, rescoring: bool) -> bool:
         return self.safe_at_best if rescoring else self.safe_alone
@@ -135,9 +140,14 @@ def _size_obstacle(option: Option, rescoring: bool, known: Known) -> str:
     size = standing.bytes if standing else option.offer.least_bytes
     if (least := _least_safe(known, rescoring)) is not None and size > least:
         return "a smaller form is safe"
-    quick = _least_safe({other: known[other] for other in known if not other.offer.is_slow}, rescoring)
-    if option.offer.is_slow and quick is not None and size > (1 - _LEAST_SAVING) * quick:
-        return f"it would save less than {_LEAST_SAVING:.0%} on a safe form that is quicker to train"
+    tried = {other: found for other, found in known.items() if found and not found.is_hoped}
+    if option not in tried and size == _least_safe(tried, rescoring):
+        return "a form of the same size is safe"
+    # Two slow forms that both had a pilot must not rule each other out.
+    rivals = {other: known[other] for other in known if not (standing and other.offer.is_slow)}
+    to_beat = _least_safe(rivals, rescoring) if option.offer.is_slow else None
+    if to_beat is not None and size > (1 - _LEAST_SAVING) * to_beat:
+        return f"it is slow to train and would save less than {_LEAST_SAVING:.0%}"
     return ""
 
 

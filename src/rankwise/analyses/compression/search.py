@@ -14,8 +14,6 @@ from rankwise.render.progress import Advance
 
 # Items × dimensions from which a pilot comes before each full trial.
 _MANY_VALUES = 2_000_000
-# In standard errors: how far below the target a pilot's recall rules a form out.
-_DOUBT = 2
 _PILOTS_A_TRIAL = 10
 
 
@@ -34,6 +32,7 @@ class Search:
         self._standings: dict[Option, Standing] = {}
         """Of those with a full trial."""
         self._uncompressed = cache(self._try_uncompressed)
+        self._may_be_safe = cache(lambda estimate, goal: safety.may_be_safe(estimate.recalls(goal)))
         self._schedule = Schedule(options, self._pilot is not None, self._ceiling)
         self.graded: list[Graded] = []
 
@@ -73,7 +72,7 @@ class Search:
                     for goal in GOALS
                 )
                 both = alone if rescored == alone else f"rescored, {rescored}; alone, {alone}"
-                found = estimate and (estimate.bytes, estimate.alone.mean, estimate.at_best.mean)
+                found = estimate and (estimate.bytes, estimate.recall(False), estimate.recall(True))
                 yield Skipped(option.name, f"Cannot win: {both}.", *(found or ()))
 
     def _next(self) -> Option | None:
@@ -86,12 +85,10 @@ class Search:
         for goal in GOALS:
             # Where nothing looks safe, the verdict names the best form and the queries that it needs.
             if not any(standing and standing.is_safe(goal) for standing in known.values()):
-                recalls = {
-                    each: found.recall(goal).mean for each, found in self._estimates.items() if known[each]
-                }
+                recalls = {each: found.recall(goal) for each, found in self._estimates.items() if known[each]}
                 finalists += sorted(recalls, key=recalls.__getitem__)[-1:]
         waiting = [option for option in finalists if option not in self._trials]
-        return sorted(waiting, key=lambda each: (each.offer.is_slow, -self._estimates[each].alone.mean))
+        return sorted(waiting, key=lambda each: (each.offer.is_slow, -self._estimates[each].recall(False)))
 
     def _work_left(self) -> int:
         """In pilots, or in trials where there are none."""
@@ -104,7 +101,9 @@ class Search:
 
     def _estimate(self, option: Option) -> None:
         assert self._pilot
-        self._estimates[option] = self._pilot.estimate(option.name, max(self._depths_of(option), default=0))
+        self._estimates[option] = self._pilot.estimate(
+            option.name_in_pilot, max(self._depths_of(option), default=0)
+        )
 
     def _try(self, option: Option) -> None:
         self._trials[option] = trials = self._bench.run(option.name, self._depths_of(option))
@@ -128,20 +127,20 @@ class Search:
         return {**hoped, **self._standings, **dict.fromkeys(self._unfit)}
 
     def _hoped(self, estimate: Estimate) -> Standing:
-        return Standing(estimate.bytes, not self._doubt(estimate, False), not self._doubt(estimate, True))
+        return Standing(
+            estimate.bytes, not self._doubt(estimate, False), not self._doubt(estimate, True), is_hoped=True
+        )
 
     def _doubt(self, estimate: Estimate, rescoring: bool) -> str:
         """Why the pilot rules it out; empty if it does not."""
-        recall = estimate.recall(rescoring)
-        if not self._safety.quality and recall.mean + _DOUBT * recall.error < self._safety.target:
-            return "its pilot is well below the target"
+        if not self._may_be_safe(estimate, rescoring):
+            return "its pilot finds too little"
         # A pilot has too few queries to judge quality, but it can tell which of two forms finds more.
-        for option, standing in self._standings.items():
-            if (
-                not standing.is_safe(rescoring)
-                and recall.mean <= self._estimates[option].recall(rescoring).mean
-            ):
-                return "its pilot is no better than that of a form that is not safe"
+        failed = (
+            self._estimates[each] for each, found in self._standings.items() if not found.is_safe(rescoring)
+        )
+        if any(estimate.recall(rescoring) <= other.recall(rescoring) for other in failed):
+            return "its pilot is no better than that of a form that is not safe"
         return ""
 
 

@@ -23,8 +23,8 @@ from rankwise.rankers.ranker import Ranker
 from rankwise.rankers.rescore import RescoringRanker
 from rankwise.rankers.specs import rankers_of
 
-# Rescoring is quickest on blocks that stay in the processor's cache.
-_RESCORING_MEMORY = 32 << 20
+# Rescoring gains nothing from larger blocks than these.
+_RESCORING_MEMORY = 256 << 20
 
 
 @dataclass(frozen=True, eq=False)
