@@ -12,6 +12,7 @@ from rankwise.results import Result
 from rankwise.wording import counted, for_the_caller
 
 _MOST_BRIEF_ROWS = 10
+_MEASURED, _ESTIMATED = "measured in full", "estimated by a pilot"
 _ABOUT_PILOTS = "A pilot tries a form on some of the items and queries, and flatters a poor one."
 
 Point = tuple[int, float]
@@ -125,6 +126,7 @@ class Compression(Result):
             )
         if full:
             columns["degree"] = [form.degree for form in forms]
+            caption += " Degree: 1 for the same items in the same order."
         columns["safe"] = ["yes" if form.safe else "no" for form in forms]
         return Table(
             name=name,
@@ -153,8 +155,8 @@ class Compression(Result):
         lines = [
             series("the best, with rescoring", frontier(rescoring=True), "line"),
             series("the best, without", frontier(rescoring=False), "line"),
-            series("measured", [_point(form) for form in self.forms if form.name not in taken], "points"),
-            series("estimated by a pilot", estimates, "points"),
+            series(_MEASURED, [_point(form) for form in self.forms if form.name not in taken], "points"),
+            series(_ESTIMATED, estimates, "points"),
             *(series(form.name, [_point(form)], "points") for form in self.forms if form.name in taken),
         ]
         return Plot(
@@ -205,9 +207,9 @@ class Compression(Result):
 
     def _sections(self, full: bool) -> Iterator[Section]:
         n_forms = sum(not form.cost.rescored for form in self.forms)
-        title = f"The best of {counted(n_forms, 'form')} tried" + (
-            f" ({len(self.skipped):,} more were ruled out)" if self.skipped else ""
-        )
+        title = f"The best of {counted(n_forms + len(self.skipped), 'form')}"
+        if self.skipped:
+            title += f" ({len(self.skipped):,} ruled out before a full trial)"
         if self.forms:
             glance: list[Block] = [self._table("at_a_glance", title, self._brief_forms(), full)]
             yield Section("At a glance", [*glance, self._against_bytes()]) if full else Section("", glance)
@@ -215,10 +217,10 @@ class Compression(Result):
             table = self._trend_table()
             yield Section("Trend", [table, self._trend_plot()]) if full else Section("", [table])
         for answer in self._taken if full else self._taken[:1]:
-            how = "Set it up" if answer is self.recommendation else "Without rescoring"
-            yield Section(f"{how} in {self.engine_title}", [Code(answer.code or "")])
+            how = f"in {self.engine_title}" if answer is self.recommendation else "without rescoring"
+            yield Section(f"Set it up {how}", [Code(answer.code or "")])
         if full and self.forms:
-            yield Section("Every form", [self._table("forms", "Every form", self.forms, full)])
+            yield Section("Tried in full", [self._table("forms", "Tried in full", self.forms, full)])
         if self.skipped and (full or not self.forms):
             yield Section("Skipped", [self._skipped_table()])
 
@@ -245,7 +247,8 @@ class Compression(Result):
             verdict=self._verdict(),
             subject=self.subject,
             sections=list(self._sections(full)),
-            series=[str(answer.measure) for answer in self._taken],
+            # In this order no two kinds of point have the same shape.
+            series=[*(str(answer.measure) for answer in self._taken), _MEASURED, _ESTIMATED],
             main_table="forms",
             is_brief=not full,
         )
