@@ -98,6 +98,19 @@ def test_few_queries_prove_nothing_and_drawn_ones_flatter():
     assert "cannot show" in result.summary and "flatters" in result.summary
 
 
+def test_copies_of_a_failing_query_hold_the_bound_down():
+    queries = np.vstack([QUERIES, np.zeros((60, 32))])
+    result = rw.audit(
+        lambda query, k: nearest(query, k) if query.any() else [],
+        data=ITEMS,
+        queries=queries,
+        measure="l2",
+        target=0.8,
+    )
+    (case,) = result.cases
+    assert case.current.bound <= case.current.recall == 0.5 and case.recommendation.settings is None
+
+
 def test_the_loss_is_held_against_judgments():
     qrels = {str(at): {str(nearest(query, 1)[0]): 1} for at, query in enumerate(QUERIES)}
     result = rw.audit(

@@ -110,10 +110,12 @@ class OpenTrial:
         graded = Graded.joined(self._parts, np.argsort(asked))
         lengths, recall = graded.found.lengths, graded.recall
         distinct = self._asker.dataset.query_sample.take(np.sort(asked)).distinct(recall[:, None])
+        # Copies of a query are no further evidence, but the mean counts them and its bound must not pass it.
+        bound = min(recall.mean(), lower_bound(distinct, 0.0, self._asker.seed, self._n_tests)[0])
         return Trial(
             self.settings,
             float(recall.mean()),
-            float(lower_bound(distinct, 0.0, self._asker.seed, self._n_tests)[0]),
+            float(bound),
             float(graded.degree.mean()),
             short=int(((lengths > 0) & (lengths < graded.exact.lengths)).sum()),
             empty=int((lengths == 0).sum()),
