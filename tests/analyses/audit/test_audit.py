@@ -85,6 +85,13 @@ def test_the_sweep_gives_up_poor_settings_early_and_stops_at_the_target(tmp_path
     assert case.chosen.graded.recall.tolist() == pytest.approx(hits)
 
 
+def test_the_recorded_settings_repeat_an_audit(tmp_path):
+    address = saved(faiss.index_factory(32, "IVF8,Flat"), ITEMS, tmp_path / "ivf")
+    first = rw.audit(address, n_queries=20, settings=["nprobe=2"], k=3, seed=5)
+    again = rw.audit(**{name: value for name, value in first.settings.items() if name != "versions"})
+    assert again.cases[0].current.graded.recall.tolist() == first.cases[0].current.graded.recall.tolist()
+
+
 def test_a_missing_result_costs_what_a_wrong_one_does():
     result = rw.audit(lambda query, k: [*nearest(query, 9), -1], data=ITEMS, queries=QUERIES, measure="l2")
     current = result.cases[0].current

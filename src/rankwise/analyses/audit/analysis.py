@@ -79,6 +79,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
     ]
     given = settings_of(inputs.queries, inputs.texts, data=inputs.data, qrels=inputs.truth.qrels)
     given |= settings_of(column=wanted.column, id_column=wanted.id_column, seed=inputs.seed)
+    given.pop("ignore_identical_ids", None)  # The one option for queries that an audit does not take.
     changed = {name: value for name, value in settings.items() if value != store.defaults[name]}
     return AuditResult(
         engine=store.engine,
