@@ -13,6 +13,7 @@ from rankwise.stats.paired import holm, permutation_test
 MARGIN, THRESHOLD, LEVEL = 0.01, 0.9, 0.4
 # Just past the margin and the threshold: the harm that is hardest to see.
 LOSS, SHORTFALL = 1.001 * MARGIN, 1.001 * (1 - THRESHOLD)
+MOST_TRIALS = 4000
 KINDS = ("dense", "sparse", "rare but total")
 
 
@@ -50,15 +51,15 @@ def verdicts(values, degrees):
     )
 
 
-def simulate(kind, n, n_candidates, trials, **losses):
-    rng = np.random.default_rng([KINDS.index(kind), n, n_candidates])
+def simulate(kind, n, n_candidates, trials, batch=0, **losses):
+    rng = np.random.default_rng([KINDS.index(kind), n, n_candidates, batch])
     drawn = zip(*(draw(kind, n, n_candidates - 1, rng, **losses) for _ in range(trials)), strict=True)
     return [np.stack(each, axis=1) for each in drawn]
 
 
-def error_rates(kind, n, n_candidates, trials):
+def error_rates(kind, n, n_candidates, trials, batch=0):
     """The shares of trials with any false `as_good`, any false `same`, and an unsafe recommendation."""
-    quality, same = verdicts(*simulate(kind, n, n_candidates, trials))
+    quality, same = verdicts(*simulate(kind, n, n_candidates, trials, batch))
     # Every rival is cheaper than the baseline and unsafe, so one is recommended if any passes.
     errors = {
         "as_good": quality == "as_good",
@@ -68,10 +69,20 @@ def error_rates(kind, n, n_candidates, trials):
     return {name: wrong.any(axis=1).mean() for name, wrong in errors.items()}
 
 
+def settled_rates(kind, n, n_candidates, trials):
+    """A few hundred trials cannot tell 4% from 6%, so a cell with a high rate gets more beside them."""
+    batches = [error_rates(kind, n, n_candidates, trials)]
+    if max(batches[0].values()) > 0.03:
+        batches += [
+            error_rates(kind, n, n_candidates, trials, at) for at in range(1, -(-MOST_TRIALS // trials))
+        ]
+    return {name: np.mean([rates[name] for rates in batches]) for name in batches[0]}
+
+
 def main():
     worst = Counter()
     for kind, (n_candidates, trials) in product(KINDS, {2: 4000, 7: 1000, 20: 300}.items()):
-        cells = {n: error_rates(kind, n, n_candidates, trials) for n in (10, 30, 100, 500)}
+        cells = {n: settled_rates(kind, n, n_candidates, trials) for n in (10, 30, 100, 500)}
         for name in ("as_good", "same", "unsafe"):
             worst[name] = max(worst[name], *(rates[name] for rates in cells.values()))
             print(
