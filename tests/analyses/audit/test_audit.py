@@ -145,3 +145,14 @@ def test_codes_need_the_originals_and_the_gate_holds_recall(tmp_path, cli):
     command += ["--data", tmp_path / "items.npy"]
     assert [cli(*command, "--fail-under", least).code for least in (0.7, 0.99)] == [0, 1]
     assert "measure_mismatch" in [note["code"] for note in cli(*command, "-m", "dot", "--json").json["notes"]]
+
+
+def test_a_missing_file_is_named_before_the_store_is_opened(tmp_path):
+    with pytest.raises(rw.InputError, match=r"queries\.npy: no such file"):
+        rw.audit(f"faiss:{tmp_path / 'missing.index'}", queries=tmp_path / "queries.npy")
+
+
+def test_a_guessed_encoding_of_the_texts_is_noted(tmp_path):
+    (tmp_path / "texts.txt").write_text("un café très serré\n" * len(ITEMS), encoding="cp1252")
+    options = {"data": ITEMS, "queries": QUERIES, "measure": "l2", "texts": tmp_path / "texts.txt"}
+    assert "encoding" in notes_of(rw.audit(lambda query, k: nearest(query, 2 * k)[::2], **options))

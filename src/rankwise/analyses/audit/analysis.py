@@ -26,6 +26,7 @@ from rankwise.engines.opening import open_store
 from rankwise.engines.snapshot import read_store_ids
 from rankwise.engines.store import Settings, Store, Wanted
 from rankwise.errors import InputError, unknown
+from rankwise.io.opening import is_path, reading, split_key
 from rankwise.limits import MAX_AUDIT_RESULTS, refuse_past
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measure, refuse_rescoring
@@ -48,6 +49,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         refuse_rescoring(meant)
     executor = local_executor(inputs.execution.threads, inputs.execution.memory)
     wanted = Wanted(inputs.reading.column, inputs.reading.id_column, meant.name if meant else None)
+    _check_files(inputs)
     with _opened(source, wanted) as store:
         settings, filters = _settings(store, options.settings), _checked_filters(store, options.where)
         dataset = _dataset(store, inputs, executor)
@@ -66,7 +68,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         sweep = Sweep(Asker(store, dataset, lookup, k, inputs.seed), target)
         asked = zip([None, *filters], truths, strict=True)
         cases = tuple(sweep.case(where, truth, settings, ceiling) for where, truth in asked)
-        examples = worst_queries(cases, dataset, store)
+        examples, text_notes = worst_queries(cases, dataset, store)
     has_qrels = inputs.truth.qrels is not None
     quality, quality_notes = grade_quality(cases[0], dataset, inputs, k, executor) if has_qrels else ((), ())
     notes = [
@@ -76,6 +78,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         *mixed_vectors(dataset.models[0].items, inputs.seed),
         *dataset.notes,
         *quality_notes,
+        *text_notes,
     ]
     given = settings_of(inputs.queries, inputs.texts, data=inputs.data, qrels=inputs.truth.qrels)
     given |= settings_of(column=wanted.column, id_column=wanted.id_column, seed=inputs.seed)
@@ -102,6 +105,17 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
             **given,
         },
     )
+
+
+def _check_files(inputs: Inputs) -> None:
+    """A misspelt name should not cost the server a read of the whole table."""
+    asked = inputs.queries
+    for source in filter(
+        is_path, [asked.queries, asked.query_ids, inputs.truth.qrels, *vars(inputs.texts).values()]
+    ):
+        if not is_address(source):
+            with reading(source):
+                split_key(source)[0].stat()
 
 
 @contextmanager
@@ -164,9 +178,9 @@ def _dataset(store: Store, inputs: Inputs, executor: Executor) -> Dataset:
     if queries.queries is None and queries.n_queries is None:
         queries = replace(queries, n_queries=_DRAWN_QUERIES)
     # Columns are the store's, and only a function's data can have them instead.
-    reading = inputs.reading if isinstance(store, FunctionStore) else ReadingOptions()
+    columns = inputs.reading if isinstance(store, FunctionStore) else ReadingOptions()
     data = store if inputs.data is None else inputs.data
-    dataset = open_dataset(replace(inputs, data=data, queries=queries, reading=reading), executor)
+    dataset = open_dataset(replace(inputs, data=data, queries=queries, reading=columns), executor)
     if data is not store and dataset.item_ids.are_row_numbers and len(ids := read_store_ids(store)):
         if len(ids) != dataset.n_items:
             raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 from rankwise.analyses.agreement.examples import Captions, Example, captions_for
 from rankwise.analyses.audit.outcome import Case
 from rankwise.engines.store import Store
+from rankwise.errors import Note
 from rankwise.rankers.dataset import Dataset
 from rankwise.render.view import Card, SideBySide
 
@@ -16,7 +17,10 @@ _RESULTS_SHOWN = 5, 10
 """The fewest and the most. Between these, a list goes down to the first item that the index missed."""
 
 
-def worst_queries(cases: Sequence[Case], dataset: Dataset, store: Store) -> tuple[SideBySide, ...]:
+def worst_queries(
+    cases: Sequence[Case], dataset: Dataset, store: Store
+) -> tuple[tuple[SideBySide, ...], tuple[Note, ...]]:
+    """Also gives the notes on reading their texts."""
     picked = [
         (case, _example(case, query))
         for case in cases
@@ -24,7 +28,7 @@ def worst_queries(cases: Sequence[Case], dataset: Dataset, store: Store) -> tupl
         if case.current.graded.recall[query] < 1
     ]
     if not picked:
-        return ()
+        return (), ()
     examples, own = [example for _, example in picked], dataset.own_items
     queries, items = captions_for(dataset, examples)
     if dataset.texts.texts is None:
@@ -33,7 +37,7 @@ def worst_queries(cases: Sequence[Case], dataset: Dataset, store: Store) -> tupl
         with store.asking("read texts from"):
             items = replace(items, texts=store.texts(dataset.item_ids.texts(shown)))
         queries = queries if own is None else replace(queries, texts=items.texts)
-    return tuple(
+    compared = tuple(
         SideBySide(
             title=f"Recall {case.current.graded.recall[one.query]:.2f}, {case.name}",
             query=queries.card(one.query),
@@ -44,6 +48,7 @@ def worst_queries(cases: Sequence[Case], dataset: Dataset, store: Store) -> tupl
         )
         for case, one in picked
     )
+    return compared, (*queries.notes, *items.notes)
 
 
 def _example(case: Case, query: int) -> Example:
