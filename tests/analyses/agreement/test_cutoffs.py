@@ -35,7 +35,7 @@ def test_the_verdict_says_which_cutoffs_are_equivalent(cli, tmp_path):
     found = cli(*command, "--cutoff", 0.5, "--json").json
     assert found["cutoffs"][1]["threshold"] == pytest.approx(1, abs=0.002)
     assert [each["equivalent"] for each in found["cutoffs"]] == [True, True, False]
-    assert "No cut-off is equivalent under hamming@binary." in found["summary"]
+    assert "No score threshold is equivalent under hamming@binary." in found["summary"]
     assert "the best score under cosine" in cli(*command, "--cutoff", 1.5).err
 
 

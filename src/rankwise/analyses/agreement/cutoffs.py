@@ -1,6 +1,6 @@
-"""What a cut-off on the baseline's score becomes under each candidate, over all pairs of query and item.
+"""What the baseline's score threshold becomes under each candidate, over all pairs of query and item.
 
-A first pass counts the baseline's pairs and brackets each matching cut-off. A second holds only the scores
+A first pass counts the baseline's pairs and brackets each matching one. A second holds only the scores
 within the brackets, so the result is exact and the pairs are never all in memory.
 """
 
@@ -57,7 +57,7 @@ class Cutoffs:
             subject = listed_with(like, "passes", "pass", _MOST_IN_A_SENTENCE)
             parts.append(f"{subject} at least {percent(_EQUIVALENT_FROM)} of those pairs.")
         if unlike:
-            parts.append(f"No cut-off is equivalent under {listed(unlike, _MOST_IN_A_SENTENCE)}.")
+            parts.append(f"No score threshold is equivalent under {listed(unlike, _MOST_IN_A_SENTENCE)}.")
         return " ".join(parts)
 
     @property
@@ -65,13 +65,13 @@ class Cutoffs:
         short = [one.name for one in self.candidates if not one.ranks_every_item]
         return Table(
             name="cutoffs",
-            title=f"Cut-offs that match {self._rule(self.baseline)}",
-            columns=["measure", "cut-off", "kept", "changed", "equivalent"],
+            title=f"Score thresholds that match {self._rule(self.baseline)}",
+            columns=["measure", "threshold", "kept", "changed", "equivalent"],
             rows=[
                 [one.measure, one.threshold, one.kept, one.changed, "yes" if one.equivalent else "no"]
                 for one in self.each
             ],
-            formats={"cut-off": ".6g", "kept": ".3f"},
+            formats={"threshold": ".6g", "kept": ".3f"},
             caption="Each passes as many pairs as the baseline's, as far as ties allow. Kept: the share of "
             f"those that it passes too; equivalent from {percent(_EQUIVALENT_FROM)}. Changed: the pairs that "
             "change sides." + (f" Only listed pairs count for {listed(short, 3)}." if short else ""),

@@ -117,7 +117,7 @@ class Comparison(Result):
         else:
             table = at_a_glance(self.candidates, self.against_baseline, self.recommendation, title, {})
             glance, quality = Section("At a glance" if full else "", [table]), []
-        cutoffs = [Section("Cut-offs" if full else "", [self.cutoffs.table])] if self.cutoffs else []
+        cutoffs = [Section("Score thresholds" if full else "", [self.cutoffs.table])] if self.cutoffs else []
         if not full:
             return [glance, *cutoffs, Section("", charts.dendrograms(found, found.shallowest))]
         examples = example_blocks(found, self.examples, self.n_rivals, self.captions) if self.examples else []
