@@ -111,10 +111,13 @@ def speed():
 
 def memory(n=1_000_000):
     rng = np.random.default_rng(0)
-    mixing = rng.standard_normal((48, 384), dtype="float32")
+    # Every direction matters, so that forms of the whole width are built.
+    scales = np.linspace(1, 0.3, 384, dtype="float32")
     with tempfile.TemporaryDirectory() as folder:
         for part in range(10):
-            np.save(Path(folder, f"{part}.npy"), rng.standard_normal((n // 10, 48), dtype="float32") @ mixing)
+            np.save(
+                Path(folder, f"{part}.npy"), rng.standard_normal((n // 10, 384), dtype="float32") * scales
+            )
         command = [sys.executable, "-m", "rankwise", "compress", folder, "--n-queries", "300", "--json"]
         result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
