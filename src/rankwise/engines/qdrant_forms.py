@@ -18,6 +18,7 @@ from rankwise.measures.forms import Form
 
 _DISTANCES = {"cosine": "Cosine", "dot": "Dot", "l2": "Euclid"}
 _POINTS_AT_ONCE = 1_000
+_CENTROIDS = 256
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,7 @@ class _Shard(Index):
 
     def __init__(self, quantiser: _Quantiser, feed: Feed) -> None:
         self._threads, self._is_distance = feed.threads, feed.metric == "l2"
+        self.fixed_bytes = _CENTROIDS * 4 * feed.dim if quantiser.family == "product" else 0
         folder, config = mkdtemp(prefix="rankwise-qdrant-"), _config(quantiser, feed)
         opened: list[Any] = []
         # It also runs when Python exits, as after Ctrl-C.

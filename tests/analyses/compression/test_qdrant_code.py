@@ -11,12 +11,25 @@ from rankwise.measures.measure import parse_measure
 from tests.analyses.compression.test_compress import ITEMS, QUERIES, overlap, results_of
 
 
+def quantization(given):
+    if turbo := getattr(given, "turbo", None):
+        bits = getattr(edge.TurboQuantBitSize, turbo.bits.name.capitalize())
+        return edge.TurboQuantQuantizationConfig(bits=bits)
+    if product := getattr(given, "product", None):
+        return edge.ProductQuantizationConfig(getattr(edge.CompressionRatio, product.compression.name))
+    if scalar := getattr(given, "scalar", None):
+        return edge.ScalarQuantizationConfig(getattr(edge.ScalarType, scalar.type.name.capitalize()))
+    encoding = given.binary.encoding.name.title().replace("_", "")
+    return edge.BinaryQuantizationConfig(encoding=getattr(edge.BinaryQuantizationEncoding, encoding))
+
+
 def vector_params(given):
-    turbo = given.quantization_config and given.quantization_config.turbo
-    bits = turbo and getattr(edge.TurboQuantBitSize, turbo.bits.value.capitalize())
-    quantization = turbo and edge.TurboQuantQuantizationConfig(bits=bits)
-    distance = getattr(edge.Distance, given.distance.value)
-    return edge.EdgeVectorParams(given.size, distance, quantization_config=quantization)
+    return edge.EdgeVectorParams(
+        given.size,
+        getattr(edge.Distance, given.distance.value),
+        datatype=given.datatype and getattr(edge.VectorStorageDatatype, given.datatype.name.capitalize()),
+        quantization_config=given.quantization_config and quantization(given.quantization_config),
+    )
 
 
 def search_params(given):
@@ -60,7 +73,15 @@ def stages(params, prefetch):
 
 @pytest.mark.parametrize(
     "spec",
-    ["dot@qdrant(turbo2)", "cosine@qdrant(turbo1)@rescore(20)", "cosine@pca(8)@qdrant(turbo4)@rescore(40)"],
+    [
+        "dot@qdrant(turbo2)",
+        "cosine@qdrant(turbo1)@rescore(20)",
+        "cosine@pca(8)@qdrant(turbo4)@rescore(40)",
+        'cosine@qdrant("pq(16)")@rescore(20)',
+        "l2@qdrant(int8)",
+        "cosine@center@qdrant(binary)@rescore(40)",
+        "dot@dims(8)@qdrant(float16)",
+    ],
 )
 def test_the_code_gives_the_forms_recall(spec, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

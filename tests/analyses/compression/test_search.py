@@ -14,7 +14,7 @@ from rankwise.measures.measure import parse_measure
 from rankwise.options import QueryOptions
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.opening import open_dataset
-from tests.analyses.compression.test_compress import ITEMS, QUERIES
+from tests.analyses.compression.test_compress import ITEMS, QUERIES, overlap, results_of
 
 ANSWERS = ("recommendation", "without_originals")
 
@@ -66,6 +66,19 @@ def test_pilots_find_the_same_answers_with_few_trials_and_the_same_bounds(with_p
     assert skipped['cosine@faiss("PQ1x4fs")']["reason"] == "Cannot win: its pilot finds too little."
     piloted.to_html(tmp_path / "report.html")
     assert "estimated by a pilot" in (tmp_path / "report.html").read_text()
+
+
+def test_qdrants_product_quantiser_has_its_pilot_in_faiss_and_its_trial_in_qdrant(with_pilots):
+    result = with_pilots(engine="qdrant", target=0.9)
+    (taken,) = (form for form in result.forms if form.name == result.recommendation.measure)
+    assert taken.name.startswith('cosine@qdrant("pq(')
+    assert taken.recall == pytest.approx(overlap(results_of(taken.name), results_of("cosine")), abs=0.015)
+    assert result.recommendation.memory_bytes == 400 * taken.cost.bytes + 256 * 16 * 4
+    (poor,) = (each for each in result.skipped if each.name == 'cosine@qdrant("pq(16)")')
+    assert poor.bytes == 4
+    assert poor.estimated_recall == pytest.approx(
+        overlap(results_of(poor.name), results_of("cosine")), abs=0.05
+    )
 
 
 def test_with_too_few_queries_the_search_ends_early_and_asks_for_more(with_pilots):

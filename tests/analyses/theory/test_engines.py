@@ -70,3 +70,8 @@ def test_advice_names_only_engines_that_have_the_form(spec, has_pgvector):
     assert "FAISS" in advice.engines
     assert ("pgvector" in advice.engines) == ("pgvector" in advice.sentence) == has_pgvector
     assert [row[0] for row in advice.table.rows] == list(advice.engines)
+
+
+@pytest.mark.parametrize("spec", ["hamming@binary", "hamming@bits"])
+def test_weaviate_is_not_named_for_bits(spec):
+    assert set(engine_advice("hamming").engines) - set(engine_advice(spec).engines) == {"Weaviate"}
