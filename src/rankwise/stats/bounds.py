@@ -40,7 +40,8 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
     sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in deals])).astype(np.float64)
     # Where weights are many, fewer draws still resolve the tail.
     in_tail = int(np.clip(alpha * _MOST_WEIGHTS / len(sums), *_DRAWS_IN_THE_TAIL))
-    n_draws = math.ceil((in_tail + 1) / alpha)
+    # The draws' own chance must not raise the error rate, so the quantile is one standard error lower.
+    n_draws = math.ceil((in_tail + 1 + math.sqrt(in_tail)) / alpha)
     at_once = max(in_tail, _VALUES_AT_ONCE // max(len(sums), columns.shape[1]))
     lowest = np.full((columns.shape[1], in_tail), np.inf)
     for first in range(0, n_draws, at_once):

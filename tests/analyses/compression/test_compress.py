@@ -50,6 +50,24 @@ def test_with_ground_truth_quality_decides_and_is_what_evaluate_gives():
     assert taken.quality == pytest.approx(graded.metrics["ndcg@10"].mean[0])
 
 
+def test_copies_of_a_failing_query_hold_the_bound_down():
+    bits = 'cosine@pgvector("bit")'
+    exact, rough = results_of("cosine"), results_of(bits)
+    worst = np.argmin([len(one & other) for one, other in zip(exact, rough, strict=True)])
+    result = rw.compress(
+        ITEMS, queries=np.vstack([QUERIES, QUERIES[[worst] * 900]]), engine="pgvector", target=0.2
+    )
+    assert all(form.bound <= form.recall for form in result.forms)
+    assert [form.safe for form in result.forms if form.name == bits] == [False]
+
+
+def test_queries_with_nothing_relevant_are_no_evidence_of_safety():
+    nearest = [min(found) for found in results_of("cosine")]
+    qrels = {str(query): {str(item): int(query < 20)} for query, item in enumerate(nearest)}
+    result = rw.compress(ITEMS, queries=QUERIES, qrels=qrels, engine="pgvector", margin=0.002)
+    assert not any(form.safe for form in result.forms)
+
+
 def test_forms_that_the_data_does_not_suit_are_skipped_with_the_reason():
     result = rw.compress(RNG.normal(size=(60, 17)), target=0.5, threads=1)
     reasons = {each.name: each.reason for each in result.skipped}

@@ -151,10 +151,14 @@ def _quality_rule(bench: Bench, truth: GroundTruth, k: int, margin: float | None
             f"Exact search finds nothing relevant in any top {k}, so no loss could be seen. "
             "Check that the ids of the ground truth match those of the vectors."
         )
-    sample = bench.dataset.query_sample.take(
-        np.flatnonzero(truth.judgments.judged[: bench.dataset.n_queries])
+    judged = np.flatnonzero(truth.judgments.judged[: bench.dataset.n_queries])
+    return QualityRule(
+        metric=f"ndcg@{k}",
+        baseline=exact,
+        typical=float(exact[truth.judgments.n_relevant[judged] > 0].mean()),
+        sample=bench.dataset.query_sample.take(judged),
+        margin=default_margin(exact.mean()) if margin is None else margin,
     )
-    return QualityRule(f"ndcg@{k}", exact, sample, default_margin(exact.mean()) if margin is None else margin)
 
 
 def _trend(bench: Bench, setup: Setup) -> Iterator[TrendPoint]:

@@ -22,6 +22,8 @@ class QualityRule:
     metric: str
     baseline: Floats
     """Exact search's value for each judged query."""
+    typical: float
+    """Its mean where some item is relevant. The other queries would shrink the imagined loss."""
     sample: QuerySample
     margin: float
 
@@ -42,10 +44,15 @@ class Safety:
     def grade(self, trials: Sequence[Trial]) -> list[Graded]:
         if not trials:
             return []
-        bounds = deciding = lower_bound(self._recalls(trials), 0, self.seed, self.n_tests)
+        # Copies of a query are no further evidence, but the means count them and no bound may pass its mean.
+        recalls = [trial.recall.mean() for trial in trials]
+        bounds = deciding = np.minimum(
+            lower_bound(self._recalls(trials), 0, self.seed, self.n_tests), recalls
+        )
         values, worst, floor = self._deciding(trials)
         if self.quality:
-            deciding = lower_bound(values, worst, self.seed, self.n_tests)
+            gains = [np.mean(np.asarray(trial.quality) - self.quality.baseline) for trial in trials]
+            deciding = np.minimum(lower_bound(values, worst, self.seed, self.n_tests), gains)
         return [
             Graded(
                 name=trial.name,
@@ -92,4 +99,4 @@ class Safety:
             return self._recalls(trials), np.zeros(len(trials)), self.target
         values = np.column_stack([np.asarray(trial.quality) for trial in trials])
         gains = rule.sample.distinct(values - rule.baseline[:, None])
-        return gains, unseen_loss(gains, float(rule.baseline.mean())), -rule.margin
+        return gains, unseen_loss(gains, rule.typical), -rule.margin
