@@ -21,13 +21,17 @@ def fashion_mnist(part):
     return read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784), read(f"{part}-labels-idx1-ubyte.gz", 8)
 
 
-def wordnet():
-    """82,115 definitions and 1,000 queries under all-MiniLM-L6-v2, in float16, or the benchmark ends."""
+def reference_data(name):
+    """The folder of a data set. Without it, the benchmark ends here."""
     if "RANKWISE_REFERENCE_DATA" not in os.environ:
-        print("Skipped: this needs `wordnet` in the folder RANKWISE_REFERENCE_DATA.")
+        print(f"Skipped: this needs `{name}` in the folder RANKWISE_REFERENCE_DATA.")
         raise SystemExit
-    folder = Path(os.environ["RANKWISE_REFERENCE_DATA"], "wordnet")
-    return np.load(folder / "docs.npy"), np.load(folder / "queries.npy")
+    return Path(os.environ["RANKWISE_REFERENCE_DATA"], name)
+
+
+def wordnet(dtype="float32"):
+    """82,115 definitions and 1,000 queries under all-MiniLM-L6-v2, which are stored in float16."""
+    return [np.load(reference_data("wordnet") / name).astype(dtype) for name in ("docs.npy", "queries.npy")]
 
 
 def timed(work, repeats=1):

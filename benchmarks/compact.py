@@ -54,8 +54,7 @@ def main():
     seconds, _ = timed(lambda: rw.compare(copies, ["l2", "dot"], k=K, n_queries=40))
     report("seconds for 40 queries on 3,000,000 items that all tie", seconds, at_most=60)
 
-    stored, stored_queries = wordnet()
-    items, queries = stored.astype(np.float32), stored_queries.astype(np.float32)
+    (stored, stored_queries), (items, queries) = wordnet("float16"), wordnet()
     search("hamming@binary beside FAISS", "hamming@binary", queries, items, by_faiss)
     workload(
         "the compression preset beside one product",

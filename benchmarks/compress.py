@@ -4,7 +4,6 @@ All but memory read `wordnet` from the folder RANKWISE_REFERENCE_DATA. Times are
 """
 
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import rankwise as rw
-from benchmarks.common import fashion_mnist, report
+from benchmarks.common import fashion_mnist, report, wordnet
 from rankwise.measures.measure import parse_measure
 
 DEPTHS = ("", "@rescore(20)", "@rescore(40)", "@rescore(100)")
@@ -44,11 +43,6 @@ def cpu_seconds(work, *arguments, **options):
     start = time.process_time()
     value = work(*arguments, **options)
     return time.process_time() - start, value
-
-
-def wordnet():
-    folder = Path(os.environ["RANKWISE_REFERENCE_DATA"], "wordnet")
-    return [np.load(folder / name).astype("float32") for name in ("docs.npy", "queries.npy")]
 
 
 def recalls(items, queries, specs):

@@ -4,15 +4,15 @@ It needs the models extra, and Cranfield in RANKWISE_REFERENCE_DATA. TEXTS makes
 """
 
 import json
-import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import rankwise as rw
-from benchmarks.common import report, timed
+from benchmarks.common import reference_data, report, timed
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -76,12 +76,13 @@ def late_interaction(n_items):
 
 
 def main():
-    if "RANKWISE_REFERENCE_DATA" not in os.environ:
-        raise SystemExit("Set RANKWISE_REFERENCE_DATA to the folder that holds cranfield/.")
     n_texts = int(sys.argv[1]) if sys.argv[1:] else None
     late_interaction(n_texts or 3_000)
+    if not find_spec("sentence_transformers"):
+        print("Skipped: embedding needs the models extra.")
+        return
     with TemporaryDirectory() as scratch:
-        embedding(Path(os.environ["RANKWISE_REFERENCE_DATA"], "cranfield"), Path(scratch), n_texts)
+        embedding(reference_data("cranfield"), Path(scratch), n_texts)
 
 
 if __name__ == "__main__":
