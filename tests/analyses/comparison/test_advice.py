@@ -149,7 +149,7 @@ def test_a_benchmark_file_gives_its_measure_and_its_ties(tmp_path):
 
 def test_a_cutoff_other_than_the_truths_is_spelled_out():
     summary = rw.evaluate(ITEMS, "l1", queries=QUERIES, truth="l2", metrics="r@100").summary
-    assert "the share of the exact 10 among the first 100" in summary
+    assert "the share of the 10 true neighbours among the first 100" in summary
 
 
 @pytest.mark.parametrize("names_the_last", [False, True])

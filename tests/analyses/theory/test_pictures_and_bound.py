@@ -60,7 +60,7 @@ def test_compare_says_why_npoly_follows_cosine():
     notes = rw.compare(items, measures=["cosine", "npoly", "dot"]).notes
     (message,) = [note.message for note in notes if note.code == "length_bound"]
     assert "npoly" in message
-    assert "≥ 0.9 holds up to" in message
+    assert "have a degree of at least 0.9" in message
 
 
 def test_level_lines_are_level():

@@ -118,7 +118,7 @@ class Metric:
         """In plain words. `n_exact` is the number of exact neighbours, if those are what is relevant."""
         words = self.family.meaning.format(top="the list" if self.k is None else f"the first {self.k:,}")
         if n_exact is not None:
-            exact = f"the exact {n_exact:,}"
+            exact = f"the {n_exact:,} true neighbours" if n_exact > 1 else "the true neighbours"
             words = words.replace("the relevant items", exact).replace("found in", "among")
             words += "" if exact in words else f", with {exact} as relevant"
         return f"{words}; lower is better" if self.family.lower_is_better else words

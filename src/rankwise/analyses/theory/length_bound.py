@@ -47,13 +47,18 @@ class LengthBound:
 
     def sentence(self, name: str, cosine: str) -> str:
         least = np.floor(self.degree * 1000) / 1000
-        text = (
-            f"Lengths within {self.ratio:.4g}× give {name} and {cosine} a degree ≥ {least:g} "
-            "on sampled whole lists"
+        spread = f"The longest item is {self.ratio:.4g} times the shortest"
+        follows = (
+            f"so {name} and {cosine} have a degree of at least {least:g} on a sample's whole lists"
+            if least > 0
+            else "which allows any degree"
         )
-        if self.ratio_allowed is None:
-            return f"{text}."
-        return f"{text}; ≥ {self.threshold:g} holds up to {self.ratio_allowed:.4g}×."
+        text = f"{spread}, {follows}."
+        if self.ratio_allowed is None or least >= self.threshold:
+            return text
+        return (
+            f"{text} Within {self.ratio_allowed:.4g} times, a degree of {self.threshold:g} would be certain."
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ class MeasureExplanation(Result):
         failing = [one.name for one in self._statuses if one.holds is False]
         closer = "larger" if self.larger_is_closer else "smaller"
         verdict = f"{self.measure} is a {self.measure_class}: {closer} is closer." + (
-            f" It fails {listed(failing)}." if failing else ""
+            f" Of the axioms below, it lacks {listed(failing)}." if failing else ""
         )
         return View(
             title=self.measure,
