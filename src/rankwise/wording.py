@@ -1,5 +1,6 @@
 """Small pieces of English for verdicts and notes."""
 
+import math
 import re
 from collections.abc import Sequence
 from threading import Event
@@ -66,6 +67,11 @@ def listed(names: Sequence[object], most: int = 6) -> str:
 def listed_with(names: Sequence[object], singular: str, plural: str, most: int = 6) -> str:
     """The names and the form of a verb that fits: "a is", "a and b are"."""
     return f"{listed(names, most)} {singular if len(names) == 1 else plural}"
+
+
+def rounded_down(value: float, decimals: int) -> float:
+    """A bound that is rounded up would promise too much, and could seem to meet a target that it misses."""
+    return math.floor(round(value * 10.0**decimals, 6)) / 10.0**decimals
 
 
 def percent(share: float) -> str:

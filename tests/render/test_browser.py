@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from rankwise.render.html import notebook, page
 from rankwise.render.labels import plain
+from rankwise.render.view import Code, Section, Table
 from tests.browser import browser, open_page  # noqa: F401
 from tests.render.views import HOSTILE, NINE, THIRTY, awkward_view, full_view
 
@@ -97,6 +99,19 @@ def test_a_phone_needs_no_zooming(opened, view):
     assert visit.page.evaluate("document.documentElement.scrollWidth") == PHONE
     assert min(visit.page.locator("main *").evaluate_all(sizes)) >= 11
     assert visit.errors == []
+
+
+def test_code_scrolls_on_a_phone_and_the_taken_row_is_one_line_on_a_desktop(opened):
+    name = 'cosine@dims(192)@pgvector("halfvec")@rescore(100)'
+    table = Table(
+        name="forms", title="Forms", columns=["form", "bytes"], rows=[[name, 1], ["b", 2]], marked=0
+    )
+    text = page(replace(full_view(NINE), sections=[Section("Set it up", [table, Code("word " * 40)])]))
+    phone = opened(text, width=PHONE).page
+    assert phone.locator(".rw-code pre").evaluate("code => code.scrollWidth > 3 * code.clientWidth")
+    assert phone.evaluate("document.documentElement.scrollWidth") == PHONE
+    taken, other = opened(text).page.locator(".rw-data tbody th > div").all()
+    assert taken.bounding_box()["height"] == pytest.approx(other.bounding_box()["height"], abs=2)
 
 
 def test_dark_mode_is_for_screens_only(opened):

@@ -66,7 +66,8 @@ def read_collection(
         _refuse_point_sets(stored.rows.source, options)
         if label_column or features or ids is not None:
             raise InputError(
-                f"{stored.rows.source} takes labels only from a file, and no --ids or --features."
+                f"{stored.rows.source} has its own ids and vectors, so --ids and --features do not apply, "
+                "and --labels must be a file."
             )
         return _with_given(stored, None, labels, role)
     if is_path(source) and holds_images(split_key(source)[0]):

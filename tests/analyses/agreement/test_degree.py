@@ -34,6 +34,12 @@ def test_known_degrees(a, b, options, expected):
     assert rw.degree(a, b, **options) == pytest.approx(expected, abs=1e-15)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_long_row_of_mostly_infinite_scores_sorts_without_a_warning():
+    scores = np.where(np.arange(140_000) % 11, -np.inf, np.arange(140_000.0))
+    assert np.array_equal(kernels.ordering.sort_rows(scores[None])[1][0], np.sort(scores)[::-1])
+
+
 def test_counts_past_32_bits():
     a, b = np.repeat([[0, 0], [1, 1], [0, 1], [1, 0]], [60_000, 60_000, 40_000, 40_000], axis=0).T
     assert rw.degree(a, b) == pytest.approx(135999 / 199999, abs=1e-15)

@@ -126,6 +126,14 @@ def test_the_loss_is_held_against_judgments():
     assert [(each.mean, each.verdict) for each in result.quality] == [(1, "as_good"), (0, "worse")]
 
 
+def test_judgments_that_count_from_1_say_nothing_of_a_store_that_counts_from_0(tmp_path):
+    qrels = {str(at): {str(row + 1): 1 for row in nearest(query, 10)} for at, query in enumerate(QUERIES)}
+    address = saved(faiss.IndexFlatL2(32), ITEMS, tmp_path / "flat")
+    result = rw.audit(address, queries=QUERIES, qrels=qrels)
+    assert result.quality[1].verdict == "undecided"
+    assert "judgments that count from 0" in notes_of(result)["doubtful_ids"]
+
+
 def test_two_models_vectors_are_noticed():
     one, other = (RNG.normal(size=(200, 12)) @ RNG.normal(size=(12, 256)) for _ in range(2))
     units = one / np.linalg.norm(one, axis=1, keepdims=True)

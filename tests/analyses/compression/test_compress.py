@@ -1,5 +1,6 @@
 """compress against the real engines."""
 
+import math
 import signal
 import subprocess
 import sys
@@ -48,6 +49,24 @@ def test_with_ground_truth_quality_decides_and_is_what_evaluate_gives():
     assert taken.recall < result.target
     graded = rw.evaluate(ITEMS, taken.name, metrics="ndcg@10", cut_ties=True, **given)
     assert taken.quality == pytest.approx(graded.metrics["ndcg@10"].mean[0])
+
+
+@pytest.mark.parametrize(
+    ("shift", "cause"), [(1, "if rows count from 1"), (7, "No result is clearly better than chance")]
+)
+def test_ground_truth_that_does_not_fit_the_vectors_makes_no_form_safe(shift, cause):
+    lists = enumerate(results_of("cosine"))
+    qrels = {str(query): {str(item % (400 - shift) + shift): 1 for item in found} for query, found in lists}
+    qrels = {query: items | ({"0": 0} if shift > 1 else {}) for query, items in qrels.items()}
+    with pytest.raises(rw.InputError, match=cause):
+        rw.compress(ITEMS, queries=QUERIES, qrels=qrels, engine="pgvector", margin=0.05)
+
+
+def test_no_bound_is_shown_rounded_up():
+    result = rw.compress(ITEMS, queries=QUERIES, engine="pgvector")
+    table = result._table("forms", "", result.forms, full=True)
+    shown = [row[table.columns.index("at least")] for row in table.rows]
+    assert shown == [math.floor(form.bound * 1000) / 1000 for form in result.forms]
 
 
 def test_copies_of_a_failing_query_hold_the_bound_down():

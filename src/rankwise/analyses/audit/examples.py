@@ -12,7 +12,7 @@ from rankwise.errors import Note
 from rankwise.rankers.dataset import Dataset
 from rankwise.render.view import Card, SideBySide
 
-_A_CASE = 3
+_QUERIES_A_CASE = 3
 _RESULTS_SHOWN = 5, 10
 """The fewest and the most. Between these, a list goes down to the first item that the index missed."""
 
@@ -24,7 +24,7 @@ def worst_queries(
     picked = [
         (case, _example(case, query))
         for case in cases
-        for query in np.argsort(case.current.graded.recall, kind="stable")[:_A_CASE].tolist()
+        for query in np.argsort(case.current.graded.recall, kind="stable")[:_QUERIES_A_CASE].tolist()
         if case.current.graded.recall[query] < 1
     ]
     if not picked:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rankwise.analyses.advice import doubts_among
 from rankwise.analyses.audit.outcome import Case
 from rankwise.analyses.retrieval.grading import prepare_grading
 from rankwise.compute.executor import Executor
@@ -39,6 +40,10 @@ def grade_quality(
     results = fold(lineup.plan, grading.reducers, executor, queries=grading.queries, cut_ties=True)
     graded = grading.finish(results, [DegreeVerdict()] * len(lists), lambda one, other: False, [])
     rows = zip(lists, graded.metrics[metric].mean.tolist(), graded.standings.differences, strict=True)
-    return tuple(
-        Quality(name, metric, mean, gap.bound, gap.quality) for name, mean, gap in rows
-    ), graded.notes
+    # By judgments that do not fit the vectors, any index is as good as exact search, or better.
+    in_doubt = bool(doubts_among(graded.notes))
+    qualities = (
+        Quality(name, metric, mean, gap.bound, "undecided" if in_doubt and name != "exact" else gap.quality)
+        for name, mean, gap in rows
+    )
+    return tuple(qualities), graded.notes

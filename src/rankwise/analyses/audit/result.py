@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.analyses.audit.outcome import Case
+from rankwise.analyses.audit.outcome import Case, Trial
 from rankwise.analyses.audit.quality import Quality
 from rankwise.engines.store import Index
 from rankwise.render.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, Table, View
 from rankwise.results import Result
 from rankwise.stats.verdicts import ROUNDING
-from rankwise.wording import for_the_caller, percent
+from rankwise.wording import for_the_caller, percent, rounded_down
 
 _FORMATS = {"recall": ".3f", "bound": ".3f", "degree": ".3f", "ms": ".2f", "ms p95": ".2f"}
 _LOSS = {
@@ -21,6 +21,10 @@ _LOSS = {
     "worse": "What the index misses makes its answers worse",
     "undecided": "These queries cannot tell whether what the index misses makes its answers worse",
 }
+
+
+def _cells(trial: Trial, names: list[str]) -> list[float]:
+    return [rounded_down(trial.bound, 3) if name == "bound" else getattr(trial, name) for name in names]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -93,7 +97,7 @@ class AuditResult(Result):
     def _finds(self, case: Case) -> str:
         most, trial = min(self.k, case.n_matching), case.current
         # Rounded down, so that a loss never shows as none.
-        found = np.floor(trial.recall * most * 10 + ROUNDING) / 10
+        found = rounded_down(trial.recall * most, 1)
         is_scan = trial.why_unused or not self.index.description
         if case.filter:
             how = ", by a full scan" if is_scan else ""
@@ -133,10 +137,11 @@ class AuditResult(Result):
             name="recall",
             title=f"Your settings, against the exact top {self.k:,} under {self.measure}",
             columns=["case", *numbers[:-2], "ms", "ms p95"],
-            rows=[[case.name, *(getattr(case.current, name) for name in numbers)] for case in self.cases],
+            rows=[[case.name, *_cells(case.current, numbers)] for case in self.cases],
             formats=_FORMATS,
-            caption="bound: what recall reaches with 95% confidence. degree: the agreement in order too. "
-            "short, empty and poor (half or less found) count queries. ms: the median time of a query.",
+            caption="bound: recall is at least this, with 95% confidence. degree: 1 for the same items in "
+            "the same order. short, empty, poor: how many queries got too few results, none, or at most half "
+            "of the right ones. ms: the median time of a query.",
         )
 
     def _sweep(self, number: int, case: Case) -> Table:
@@ -147,7 +152,7 @@ class AuditResult(Result):
             name=f"sweep_{number}" if number else "sweep",
             title=f"With the filter {case.filter!r}" if case.filter else "With no filter",
             columns=["settings", "queries", *numbers[1:-1], "ms"],
-            rows=[[case.changes(one), *(getattr(one, name) for name in numbers)] for one in trials],
+            rows=[[case.changes(one), *_cells(one, numbers)] for one in trials],
             formats=_FORMATS,
             caption="Settings with fewer queries were given up early." if has_pilots else "",
             marked=trials.index(case.chosen) if case.chosen else None,

@@ -8,10 +8,12 @@ from rankwise.analyses.audit.trials import PILOT, Asker, OpenTrial
 from rankwise.analyses.audit.truth import Truth
 from rankwise.engines.store import Settings
 from rankwise.stats.bounds import queries_needed, reaches_with
+from rankwise.wording import rounded_down
 
 _STEPS, _LEAST_GAIN = 3, 0.002
 """A ladder has levelled off when so many steps together gain less recall than this."""
 _MOST_OF_A_GAIN = 0.8
+"""The share of the best settings' gain in recall that makes faster ones worth naming."""
 
 
 @dataclass
@@ -74,9 +76,11 @@ class Sweep:
             elif climb.is_over or not self._step_up(climb, tried):
                 climbs = [each for each in climbs if each is not climb]
         # Whether more queries would show that the target is met cannot rest on a few of them.
-        best = max(tried, key=lambda each: each.recall.mean())
-        if best.recall.mean() >= self.target:
-            best.finish()
+        for trial in sorted(tried, key=lambda each: -each.recall.mean()):
+            if trial.recall.mean() >= self.target:
+                trial.finish()
+            if trial.recall.mean() >= self.target:
+                return
 
     def _step_up(self, climb: _Climb, tried: list[OpenTrial]) -> bool:
         """Starts on the ladder's next settings, if it has any."""
@@ -123,8 +127,8 @@ class Sweep:
             return f"That is under the target of {self.target:g}. {instead}"
         on_some = "" if best in finished else f" on {best.n_queries:,} of the queries"
         return (
-            f"No setting reaches the target of {self.target:g}: the best is {best.recall:.3f}{on_some}, "
-            f"{with_best}. {_stopgap(trials, best)}{instead}"
+            f"No setting reaches the target of {self.target:g}: the best is "
+            f"{rounded_down(best.recall, 3):.3f}{on_some}, {with_best}. {_stopgap(trials, best)}{instead}"
         )
 
 

@@ -18,7 +18,7 @@ from rankwise.stats.bounds import deviation, lower_bound, rough_bound
 
 PILOT = 50
 """The fewest queries on which settings are given up."""
-_TO_TIME = 10
+_QUERIES_TO_TIME = 10
 _QUERIES_A_STEP = 50
 _DOUBT = 2.5
 """Standard errors by which the queries so far may understate the recall of all."""
@@ -77,7 +77,7 @@ class OpenTrial:
     def ask_more(self) -> None:
         """Enough to time the settings, then a pilot, and then as many again each time."""
         done = len(self.recall)
-        self._ask(self._asker.order[done : max(PILOT, 2 * done) if done else _TO_TIME])
+        self._ask(self._asker.order[done : max(PILOT, 2 * done) if done else _QUERIES_TO_TIME])
 
     def finish(self) -> None:
         if not self.is_finished:

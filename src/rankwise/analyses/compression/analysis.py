@@ -5,22 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
-from rankwise.analyses.advice import doubts_among, most_rescored, withheld
+from rankwise.analyses.advice import most_rescored
 from rankwise.analyses.compression.outcome import Answer, Graded, TrendPoint
+from rankwise.analyses.compression.quality import ndcg_scorer, quality_rule
 from rankwise.analyses.compression.result import Compression
-from rankwise.analyses.compression.safety import QualityRule, Safety
+from rankwise.analyses.compression.safety import Safety
 from rankwise.analyses.compression.schedule import options_of, rescoring_depths
 from rankwise.analyses.compression.search import Search
 from rankwise.analyses.compression.sentences import Wording
 from rankwise.analyses.compression.trials import Bench
 from rankwise.analyses.retrieval.grading_rules import check_truth
 from rankwise.analyses.retrieval.ground_truth import GroundTruth, find_ground_truth
-from rankwise.analyses.retrieval.hits import HitFinder
-from rankwise.analyses.retrieval.metrics import parse_metric
-from rankwise.analyses.retrieval.per_query import MetricScorer
-from rankwise.analyses.retrieval.quality import default_margin
 from rankwise.checks import choice, fraction, whole_number
 from rankwise.compute.executor import Executor, local_executor
 from rankwise.engines.form_registry import FORMS
@@ -49,11 +44,11 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     dataset = _open(inputs, executor)
     measure, dim = asked or _metric(dataset.default_measure), dataset.models[0].items.dim
     truth = _ground_truth(dataset, inputs, margin, executor)
-    bench = Bench(dataset, measure, k, seed, executor, _scorer(dataset, truth, k) if truth else None)
+    bench = Bench(dataset, measure, k, seed, executor, ndcg_scorer(dataset, truth, k) if truth else None)
     depths = rescoring_depths(k, min(most, most_rescored(dataset.n_items)))
     candidates = options_of(engine, forms, measure.name, dim)
     n_tests = sum(1 + len(depths) * each.offer.can_rescore for each in candidates if not each.offer.obstacle)
-    rule = _quality_rule(bench, truth, k, margin) if truth else None
+    rule = quality_rule(bench, truth, margin) if truth else None
     safety = Safety(target, dataset.query_sample, n_tests, seed, rule)
     search = Search(bench, candidates, depths, safety)
     with progress("Trying forms", 1) as advance:
@@ -69,8 +64,6 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
         return replace(wording.taken(form, setup), code=forms.code(setup), trend=trend)
 
     def answer(*, rescoring: bool) -> Answer:
-        if doubts := doubts_among(notes):
-            return Answer(measure=None, reason=withheld(doubts).reason)
         usable = [form for form in graded if rescoring or not form.cost.rescored]
         if safe := [form for form in usable if form.safe]:
             return answer_with(min(safe, key=lambda form: (form.cost.order, -form.recall)))
@@ -137,28 +130,6 @@ def _ground_truth(
     if margin is not None:
         raise InputError("--margin is a loss of quality, so it needs --qrels or --labels. See --target.")
     return None
-
-
-def _scorer(dataset: Dataset, truth: GroundTruth, k: int) -> MetricScorer:
-    finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
-    return MetricScorer(finder, [parse_metric(f"ndcg@{k}")], "mean", cut_ties=True)
-
-
-def _quality_rule(bench: Bench, truth: GroundTruth, k: int, margin: float | None) -> QualityRule:
-    exact = np.asarray(bench.baseline.quality)
-    if not exact.any():
-        raise InputError(
-            f"Exact search finds nothing relevant in any top {k}, so no loss could be seen. "
-            "Check that the ids of the ground truth match those of the vectors."
-        )
-    judged = np.flatnonzero(truth.judgments.judged[: bench.dataset.n_queries])
-    return QualityRule(
-        metric=f"ndcg@{k}",
-        baseline=exact,
-        typical=float(exact[truth.judgments.n_relevant[judged] > 0].mean()),
-        sample=bench.dataset.query_sample.take(judged),
-        margin=default_margin(exact.mean()) if margin is None else margin,
-    )
 
 
 def _trend(bench: Bench, setup: Setup) -> Iterator[TrendPoint]:

@@ -9,7 +9,7 @@ from rankwise.analyses.compression.safety import QualityRule
 from rankwise.errors import InputError
 from rankwise.render.view import Axes, Block, Cell, Code, Guide, Plot, Section, Series, Table, View
 from rankwise.results import Result
-from rankwise.wording import counted, for_the_caller
+from rankwise.wording import counted, for_the_caller, rounded_down
 
 _MOST_BRIEF_ROWS = 10
 _MEASURED, _ESTIMATED = "measured in full", "estimated by a pilot"
@@ -117,10 +117,11 @@ class Compression(Result):
             columns[rule.metric] = [form.quality for form in forms]
             columns["bound"] = [form.quality_bound for form in forms]
             caption += (
-                f"Bound: the worst case of the difference in {rule.metric}. The margin is {rule.margin:.2g}."
+                f"Bound: the worst that its {rule.metric} may differ from exact search's, with 95% "
+                f"confidence. A form is safe when that is a loss of at most {rule.margin:.2g}."
             )
         else:
-            columns["at least"] = [form.bound for form in forms]
+            columns["at least"] = [rounded_down(form.bound, 3) for form in forms]
             caption += (
                 f"A form is safe when that is shown to be at least {self.target:g}, with 95% confidence."
             )

@@ -1,6 +1,5 @@
 """Why a form is taken, or why none is."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from rankwise.analyses.compression.safety import Safety
 from rankwise.analyses.compression.trials import Trial
 from rankwise.engines.forms import Forms, Setup
 from rankwise.errors import Note
-from rankwise.wording import counted
+from rankwise.wording import counted, rounded_down
 
 
 def size_of(n_bytes: float) -> str:
@@ -19,11 +18,6 @@ def size_of(n_bytes: float) -> str:
             return f"{n_bytes:.3g} {unit}"
         n_bytes /= 1000
     return f"{n_bytes:,.1f} TB"
-
-
-def _rounded_down(value: float, decimals: int) -> str:
-    """A bound that is rounded up would promise too much."""
-    return f"{math.floor(round(value * 10**decimals, 6)) / 10**decimals:.{decimals}f}"
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,7 @@ class Wording:
         finds = f"It finds {form.recall * self.k:.2f} of the {self.k} nearest items"
         confidence = f"with 95% confidence over {self._queries}"
         if not (rule := self.safety.quality):
-            return f"{finds}, and at least {_rounded_down(form.bound * self.k, 2)} {confidence}."
+            return f"{finds}, and at least {rounded_down(form.bound * self.k, 2):.2f} {confidence}."
         return (
             f"Its {rule.metric} is {form.quality:.4f} against {rule.baseline.mean():.4f}, and it loses "
             f"no more than {rule.margin:.2g}, {confidence}. {finds}."

@@ -53,14 +53,14 @@ class Bench:
         scorer: MetricScorer | None = None,
     ) -> None:
         self.dataset, self.measure, self.k, self.seed = dataset, measure, k, seed
-        self._executor, self._scorer = executor, scorer
+        self._executor, self.scorer = executor, scorer
         self._model, self._queries = dataset.models[0], np.arange(dataset.n_queries)
         (fitted,) = fit_measures([measure], self._model.items, seed)
         self._exact = ExactRanker(measure.name, self._model, fitted)
-        self._truth = self._lists(self._exact, k, cut_ties=False)
-        self.n_wanted = np.clip(self._truth.lengths, 1, k)
+        self.exact_lists = self._lists(self._exact, k, cut_ties=False)
+        self.n_wanted = np.clip(self.exact_lists.lengths, 1, k)
         """For each query: the hits that make a recall of 1."""
-        self.baseline = self._trial(self._exact.candidate, 0, self._truth)
+        self.baseline = self._trial(self._exact.candidate, 0, self.exact_lists)
 
     def on(self, part: Dataset) -> "Bench":
         """The same on a part of the data, without ground truth."""
@@ -88,7 +88,7 @@ class Bench:
 
     def is_hit(self, lists: Lists) -> Array:
         """For each entry: whether it is in the exact top k, or ties with its last."""
-        return np.isin(_keys(lists), _keys(self._truth))
+        return np.isin(_keys(lists), _keys(self.exact_lists))
 
     def _lists(self, ranker: Ranker, depth: int, queries: Ints | None = None, cut_ties: bool = True) -> Lists:
         plan = Plan([ranker], self.dataset.n_queries, self.dataset.dropped_items)
@@ -126,8 +126,8 @@ class Bench:
             depths=[self.k],
             pairs=[(0, 1)],
             cut_ties=True,
-        ).reduce(Block(self._queries, (self._truth, lists)))
-        graded = self._scorer.reduce(Block(self._queries, (lists,))) if self._scorer else None
+        ).reduce(Block(self._queries, (self.exact_lists, lists)))
+        graded = self.scorer.reduce(Block(self._queries, (lists,))) if self.scorer else None
         return Trial(
             candidate.name,
             candidate.cost,

@@ -174,13 +174,19 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
 
 def _shifts(dataset: Dataset, qrels: ScoredPairs) -> dict[str, tuple[int, int]]:
     """By how much the items' and the queries' ids may be off, under the options that would fix that."""
-    sides = {"--ids": (dataset.item_ids, qrels.items), "--query-ids": (dataset.query_ids, qrels.query_keys)}
+    # A store's own ids may count from 0 too, and no option replaces those.
+    for_items = "--ids" if dataset.item_ids.are_row_numbers else "judgments that count from 0"
+    sides = {for_items: (dataset.item_ids, qrels.items), "--query-ids": (dataset.query_ids, qrels.query_keys)}
     may_be_off = [
-        dataset.has_collection and ids.are_row_numbers and not keys.has_id("0")
+        dataset.has_collection and _count_from_zero(ids) and not keys.has_id("0")
         for ids, keys in sides.values()
     ]
     shifts = product(*(range(1 + is_possible) for is_possible in may_be_off))
     return {listed(list(compress(sides, shift))): (shift[0], shift[1]) for shift in shifts if any(shift)}
+
+
+def _count_from_zero(ids: Ids) -> bool:
+    return ids.texts(np.array([0, len(ids) - 1])) == ["0", str(len(ids) - 1)]
 
 
 def _refuse_unmatched(source: str, what: str, judged: Keys, codes: Ints, ranked: Ids) -> None:

@@ -131,7 +131,9 @@ def sort_rows(scores: Floats) -> tuple[Array, Floats]:
 def _has_long_tails(scores: Floats) -> bool:
     """A guess from a sample. A wrong one costs only time."""
     sample = np.sort(scores[:: len(scores) // 1000]) / 2
-    return bool(0 < sample[3 * len(sample) // 4] - sample[len(sample) // 4] < (sample[-1] - sample[0]) / 50)
+    with np.errstate(invalid="ignore"):  # Scores may be infinite.
+        middle_half = sample[3 * len(sample) // 4] - sample[len(sample) // 4]
+        return bool(0 < middle_half < (sample[-1] - sample[0]) / 50)
 
 
 def _on_a_grid(scores: Floats, log_scale: bool) -> tuple[Array, Floats, Array]:
