@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from rankwise.analyses.audit.sweep import Sweep
 from rankwise.data.rows import draw_rows
 from rankwise.engines.faiss import FaissStore
 from rankwise.engines.snapshot import _TemporaryRows
@@ -83,6 +84,19 @@ def test_the_sweep_gives_up_poor_settings_early_and_stops_at_the_target(tmp_path
     exact = faiss.knn(queries, items, 10)[1]
     hits = [len(set(one) & set(other)) / 10 for one, other in zip(found, exact, strict=True)]
     assert case.chosen.graded.recall.tolist() == pytest.approx(hits)
+
+
+def test_no_settings_that_seem_to_reach_the_target_are_left_half_tried():
+    class HalfTried:
+        def __init__(self, so_far, in_the_end):
+            self.recall, self._in_the_end = np.array([so_far]), np.array([in_the_end])
+
+        def finish(self):
+            self.recall = self._in_the_end
+
+    tried = [HalfTried(0.5, 0.4), HalfTried(0.97, 0.94), HalfTried(0.96, 0.93)]
+    Sweep(None, 0.95)._climb([], tried)
+    assert [trial.recall[0] for trial in tried] == [0.5, 0.94, 0.93]
 
 
 def test_the_recorded_settings_repeat_an_audit(tmp_path):

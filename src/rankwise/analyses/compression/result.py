@@ -209,6 +209,8 @@ class Compression(Result):
     def _sections(self, full: bool) -> Iterator[Section]:
         n_forms = sum(not form.cost.rescored for form in self.forms)
         title = f"The best of {counted(n_forms + len(self.skipped), 'form')}"
+        if any(form.cost.rescored for form in self.forms):
+            title += ", alone or rescored"
         if self.skipped:
             title += f" ({len(self.skipped):,} ruled out before a full trial)"
         if self.forms:
