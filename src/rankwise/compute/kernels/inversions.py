@@ -20,7 +20,7 @@ _WAYS = 16
 _LEAST_LEVELS = 4
 _CODES = reads("int32", 2)
 _POSITIONS = reads("uint16", 2), reads("int32", 2)
-_SHORT_WORDS = 16 * 32
+_SHORT = 64 * 16 * 32
 _COUNTER = writes("uint64"), writes("int32"), INT
 _ONE, _WORD_BITS, _IN_WORD, _LEVEL_BITS = np.uint64(1), np.uint64(6), np.uint64(63), np.uint64(4)
 
@@ -102,13 +102,6 @@ def _insert(bits: Array, sums: Array, levels: int, position: Any) -> None:
 
 
 @inlined
-def _look_up(codes: Array, positions: Array, out: Array) -> None:
-    # A pass of its own lets the processor overlap the cache misses.
-    for at in range(len(codes)):
-        out[at] = positions[np.uint32(codes[at])]
-
-
-@inlined
 def _count_and_insert(bits: Array, low: Array, high: Array, position: Any) -> Any:
     word, bit = np.uint64(position) >> _WORD_BITS, np.uint64(position) & _IN_WORD
     count = _popcount(bits[word] >> bit) + np.int64(low[word]) + np.int64(high[word >> _LEVEL_BITS])
@@ -119,29 +112,27 @@ def _count_and_insert(bits: Array, low: Array, high: Array, position: Any) -> An
 
 
 @kernel(
-    NOTHING,
-    _CODES,
-    reads("uint16", 2),
-    writes("uint16", 2),
-    writes("uint64", 2),
-    writes("uint16", 2),
-    writes("int64"),
-)
+    NOTHING, _CODES, reads("uint16", 2), writes("uint16"),
+    writes("uint64"), writes("uint16"), writes("uint16"), writes("int64"),
+)  # fmt: skip
 def _inversions_of_short(
-    codes: Array, positions: Array, sequences: Array, bits: Array, sums: Array, out: Array
+    codes: Array, positions: Array, sequence: Array, bits: Array, low: Array, high: Array, out: Array
 ) -> None:
-    """Two levels of 16-bit sums do here. Two rows go side by side, each filling the other's waits."""
+    """Two levels of 16-bit sums do here. Two rows take turns, each in its half of the counter."""
     for a in range(0, len(codes), 2):
         b = min(a + 1, len(codes) - 1)
-        _look_up(codes[a], positions[a], sequences[0])
-        _look_up(codes[b], positions[b], sequences[1])
-        bits_a, bits_b, low_a, low_b, high_a, high_b = bits[0], bits[1], sums[0], sums[1], sums[2], sums[3]
-        for word in range(_SHORT_WORDS):
-            bits_a[word] = bits_b[word] = low_a[word] = low_b[word] = high_a[word] = high_b[word] = 0
+        # A pass of its own lets the processor overlap the cache misses.
+        for at in range(codes.shape[1]):
+            sequence[np.uint64(2 * at)] = positions[a, np.uint32(codes[a, at])]
+            sequence[np.uint64(2 * at + 1)] = (
+                positions[np.uint64(b), np.uint32(codes[np.uint64(b), at])] + _SHORT
+            )
+        for word in range(len(bits)):
+            bits[word] = low[word] = high[word >> 4] = 0
         total_a = total_b = 0
         for at in range(codes.shape[1]):
-            total_a += _count_and_insert(bits_a, low_a, high_a, sequences[0, at])
-            total_b += _count_and_insert(bits_b, low_b, high_b, sequences[1, at])
+            total_a += _count_and_insert(bits, low, high, sequence[np.uint64(2 * at)])
+            total_b += _count_and_insert(bits, low, high, sequence[np.uint64(2 * at + 1)])
         out[a], out[b] = total_a, total_b
 
 
@@ -150,7 +141,8 @@ def _inversions_of_long(
     codes: Array, positions: Array, sequence: Array, bits: Array, sums: Array, levels: int, out: Array
 ) -> None:
     for row in range(len(codes)):
-        _look_up(codes[row], positions[row], sequence)
+        for at in range(len(sequence)):
+            sequence[at] = positions[row, np.uint32(codes[row, at])]
         _clear(bits, sums, levels, len(sequence))
         total = 0
         for at in range(len(sequence)):
@@ -168,7 +160,7 @@ def _fill_positions(codes: Array, positions: Array) -> None:
 
 def positions_of(codes: Array, n_items: int) -> Array:
     """positions[row, code] = where the code stands in that row. Short rows' fit the first-level cache."""
-    dtype = "uint16" if n_items <= 64 * _SHORT_WORDS else "int32"
+    dtype = "uint16" if n_items <= _SHORT else "int32"
     positions = np.empty((len(codes), n_items), dtype)
     _fill_positions(codes, positions)
     return positions
@@ -180,9 +172,9 @@ def count_inversions(codes: Array, positions: Array) -> Array:
     if positions.dtype == np.int32:
         _inversions_of_long(codes, positions, np.empty(n, np.uint32), *new_counter(n), counts)
     else:
-        bits = np.empty((2, _SHORT_WORDS), np.uint64)
-        sums = zeros_on_a_cache_line((4, _SHORT_WORDS), np.uint16)
-        _inversions_of_short(codes, positions, np.empty((2, n), np.uint16), bits, sums, counts)
+        bits = np.empty(2 * _SHORT // 64, np.uint64)
+        low, high = zeros_on_a_cache_line((2, len(bits)), np.uint16)
+        _inversions_of_short(codes, positions, np.empty(2 * n, np.uint16), bits, low, high, counts)
     return counts
 
 

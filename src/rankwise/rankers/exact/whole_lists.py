@@ -11,7 +11,7 @@ from rankwise.measures.scoring import BlockScorer, Fitted, Vectors, not_finite
 from rankwise.rankers.dataset import Model
 
 # Lists are sorted and reduced a few queries at a time, while they are still in the cache.
-_ENTRIES_A_BATCH = 160_000
+_ENTRIES_A_BATCH = 320_000
 
 
 def batches(n_queries: int, n_items: int) -> list[slice]:
