@@ -1,5 +1,6 @@
 """The command as a process: it may be stopped at any time, even while it is still importing."""
 
+import gc
 import signal
 import sys
 
@@ -9,6 +10,8 @@ def main() -> None:
         # As an exception, which lets a half-written file be removed. A signal that nohup ignores stays so.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    # Imports make many lasting objects, which the collector need not look over so often.
+    gc.set_threshold(700, 100)
     try:
         from rankwise.cli import app
 

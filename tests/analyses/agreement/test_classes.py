@@ -5,12 +5,22 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
 
 import rankwise as rw
+from rankwise.analyses.agreement.classes import link
 
 
 def as_sets(classes):
     return {frozenset(members) for members in classes}
+
+
+@given(seed=st.integers(0, 2**32), n=st.integers(2, 30), levels=st.sampled_from([1, 2, 4, 1024]))
+def test_the_linkage_is_scipys_with_any_ties(seed, n, levels):
+    distances = np.random.default_rng(seed).integers(levels, size=n * (n - 1) // 2) / levels
+    merges = link(1 - squareform(distances), [f"{at:02}" for at in range(n)])
+    assert np.array_equal(merges, linkage(distances, method="complete"))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -45,16 +45,40 @@ def quasi_classes(degrees: ArrayLike, names: Sequence[str], threshold: float = 0
 
 def link(degrees: Floats, names: Sequence[str]) -> Floats:
     """SciPy's linkage matrix over the rows as given. An undefined degree counts as 0."""
-    from scipy.cluster.hierarchy import linkage
-
     n = len(names)
     if n < 2:
         return np.empty((0, 4))
     # Equal distances are merged in the order of the rows, so that order must not be the user's.
     by_name = sorted(range(n), key=lambda index: str(names[index]))
     distances = np.clip(1 - np.nan_to_num(degrees[np.ix_(by_name, by_name)]), 0, 1)
-    merges: Floats = linkage(distances[np.triu_indices(n, 1)], method="complete")
+    merges = _complete_linkage(np.triu(distances) + np.triu(distances).T)
     merges[:, :2] = np.sort(np.array([*by_name, *range(n, 2 * n)])[merges[:, :2].astype(int)], axis=1)
+    return merges
+
+
+def _complete_linkage(distances: Floats) -> Floats:
+    """What SciPy's `linkage` gives, ties included. Importing it would take a quarter of a short run."""
+    n = len(distances)
+    np.fill_diagonal(distances, np.inf)
+    chain: list[int] = []
+    joins: list[tuple[float, int, int]] = []
+    is_left = np.ones(n, bool)
+    while len(joins) < n - 1:
+        chain = chain or [int(is_left.argmax())]
+        row = distances[chain[-1]]
+        if len(chain) < 2 or row.min() < row[chain[-2]]:
+            chain.append(int(row.argmin()))
+            continue
+        # Each of the last two is the other's nearest.
+        gone, kept = sorted((chain.pop(), chain.pop()))
+        joins.append((distances[gone, kept], gone, kept))
+        distances[kept] = distances[:, kept] = np.maximum(distances[gone], distances[kept])
+        distances[:, gone], is_left[gone] = np.inf, False
+    clusters, merges = np.arange(n), np.empty((n - 1, 4))
+    for at, (height, *members) in enumerate(sorted(joins, key=lambda join: join[0])):
+        one, other = clusters[members]
+        joined = (clusters == one) | (clusters == other)
+        clusters[joined], merges[at] = n + at, (one, other, height, joined.sum())
     return merges
 
 
