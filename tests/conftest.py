@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,7 +54,9 @@ def cli(capsys):
 
     def invoke(*arguments):
         code = run([str(argument) for argument in arguments])
-        return Outcome(code, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        # Whether this notice comes depends on what ran before.
+        return Outcome(code, out, re.sub(r"rankwise is compiling .*\n", "", err))
 
     return invoke
 
