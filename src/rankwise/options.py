@@ -62,7 +62,7 @@ class QueryOptions:
 @dataclass(frozen=True)
 class TextOptions:
     texts: One = None
-    """Beside vectors, the items' texts for the report and for BM25: one a line, or JSON Lines with ids."""
+    """Beside vectors, the items' texts, for reports and keyword search: one a line, or JSON Lines."""
     query_texts: One = None
     """Beside vectors, the queries' texts."""
 

@@ -116,6 +116,7 @@ def test_the_demo(cli, tmp_path):
     result = cli("demo", "--json", "--html", tmp_path / "demo.html").json
     assert (result["n_items"], len(result["evaluation"]["measures"])) == (1797, 9)
     assert (tmp_path / "demo.html").stat().st_size < 3_000_000
+    assert cli("demo", "--n-queries", "40", "--json").json["n_queries"] == 40
 
 
 LOADED = """

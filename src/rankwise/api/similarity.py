@@ -30,9 +30,9 @@ from rankwise.options import (
 from rankwise.rankers.inputs import Inputs
 
 
-def demo(*, seed: int = 0) -> Comparison:
+def demo(*, n_queries: int | str | None = None, seed: int = 0) -> Comparison:
     """Compares the classic measures on scikit-learn's 1,797 handwritten digits, with their labels."""
-    return compare_digits(seed)
+    return compare_digits(n_queries, seed)
 
 
 def compare(

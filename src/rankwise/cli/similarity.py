@@ -44,12 +44,15 @@ from rankwise.options import (
 )
 
 
-def demo(*, output: Output | None = None, seed: Seed = 0) -> None:
+def demo(*, n_queries: str | None = None, output: Output | None = None, seed: Seed = 0) -> None:
     """Run compare on scikit-learn's handwritten digits.
 
     Example: `rankwise demo --html report.html`
+
+    Args:
+        n_queries: How many digits to draw as queries, or 'all'. Default: 200.
     """
-    deliver(output, lambda: rw.demo(seed=seed))
+    deliver(output, lambda: rw.demo(n_queries=n_queries, seed=seed))
 
 
 def compare(

@@ -31,6 +31,7 @@ from rankwise.options import (
     DegreeOptions,
     ExecutionOptions,
     MetricOptions,
+    QueryOptions,
     TruthOptions,
     settings_of,
 )
@@ -79,12 +80,13 @@ def _with_something_to_compare(inputs: Inputs) -> Inputs:
     return inputs
 
 
-def compare_digits(seed: int) -> Comparison:
+def compare_digits(n_queries: int | str | None, seed: int) -> Comparison:
     from sklearn.datasets import load_digits
 
     digits, execution = load_digits(), ExecutionOptions(seed)
     classic, labels = CandidateOptions(preset="classic"), TruthOptions(labels=digits.target)
-    inputs = Inputs(digits.images / 16, classic, truth=labels, execution=execution)
+    queries = QueryOptions(n_queries=n_queries)
+    inputs = Inputs(digits.images / 16, classic, queries, truth=labels, execution=execution)
     result = compare_candidates(inputs, AgreementOptions(), DegreeOptions(), MetricOptions())
     return replace(result, subject=f"scikit-learn's handwritten digits: {result.subject}")
 

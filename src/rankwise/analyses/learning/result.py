@@ -109,4 +109,5 @@ class LearnResult(Result):
             outcome += f" It is worse than {listed(losses)}."
         size = f"W takes {counted(self.W.shape[1], 'dimension')} to {self.W.shape[0]:,}"
         use = f"is saved. As a measure it is {spec_of(self._out)}" if self._out else "was not saved"
-        return [*self.evaluation.paragraphs(), outcome, f"{size}, and {use}."]
+        decision, *rest = self.evaluation.paragraphs()
+        return [decision, outcome, *rest, f"{size}, and {use}."]
