@@ -32,11 +32,11 @@ def check(python, requirement):
         assert "<script" in Path(folder, "demo.html").read_text()
 
         run(inside, "-c", MAKE_DATA, folder=folder)
-        comparison = run(
-            rankwise, "compare", "items.npy", "-m", "l2", "-m", "sqeuclidean", "--json", folder=folder
-        )
-        assert json.loads(comparison.stdout)["depths"][0]["classes"] == [["l2", "sqeuclidean"]]
-        assert not comparison.stderr, comparison.stderr
+        compare = (rankwise, "compare", "items.npy", "-m", "l2", "-m", "sqeuclidean", "--json")
+        first, second = (run(*compare, folder=folder) for _ in range(2))
+        assert json.loads(first.stdout)["depths"][0]["classes"] == [["l2", "sqeuclidean"]]
+        # The first run may compile kernels that the demo did not need. The second must find them kept.
+        assert not second.stderr, second.stderr
 
         Path(folder, "deep.ppm").write_bytes(b"P6 1 1 65535\n" + bytes(6))  # 16-bit colour needs OpenCV.
         Path(folder, "a.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
