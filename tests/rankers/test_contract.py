@@ -12,7 +12,7 @@ from rankwise.compute.fold import fold
 from rankwise.compute.request import Request
 from rankwise.options import CandidateOptions, QueryOptions, TextOptions, TextSearchOptions
 from rankwise.rankers.exact import scan
-from rankwise.rankers.index import IndexRanker
+from rankwise.rankers.index import IdLookup, IndexRanker
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import open_lineup
 from rankwise.rankers.ranker import Ranker
@@ -52,7 +52,8 @@ class World:
         asked = TextSearchOptions(**text_search or {})
         inputs = Inputs(self.items, CandidateOptions(**candidates), options, texts=texts, text_search=asked)
         lineup = open_lineup(inputs, local_executor())
-        more = [IndexRanker("index", lineup.dataset, search, 6) for search in indexes]
+        lookup = IdLookup(lineup.dataset.item_ids)
+        more = [IndexRanker("index", lineup.dataset, search, 6, lookup) for search in indexes]
         return replace(lineup, rankers=[*lineup.rankers, *more])
 
 
