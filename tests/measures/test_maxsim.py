@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from rankwise.compute import kernels
 
 
 def sets(count, seed, dim=5, whole=False):
@@ -23,12 +24,23 @@ def test_scores_follow_the_definition_wherever_a_pair_stands(dim):
 
 
 @pytest.mark.parametrize("scale", [1, 1e-200, 1e-60, 1e60, 1e200])
-@pytest.mark.parametrize("gap", [0, 1e-9, 1e-7, 1e-5])
-def test_points_that_float32_cannot_tell_apart(scale, gap):
+@pytest.mark.parametrize("gap", [0, 1e-9, 1e-5, 1e-4, 1e-3])
+def test_points_that_rough_dots_cannot_tell_apart(scale, gap):
     queries, items = sets(7, 0, 40), [scale * (points[0] + gap * points) for points in sets(30, 1, 40)]
     np.testing.assert_allclose(
         rw.scores("maxsim", queries, items) / scale, maxsim(queries, items) / scale, rtol=0, atol=1e-12
     )
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_sets_longer_than_one_call_and_points_of_any_length(whole, monkeypatch):
+    queries, items = sets(12, 0, whole=whole), sets(40, 1, whole=whole)
+    items = [points * 10.0 ** -np.arange(len(points))[:, None] for points in items[:20]] + items[20:]
+    at_once = rw.scores("maxsim", queries, items)
+    np.testing.assert_allclose(at_once, maxsim(queries, items), rtol=0, atol=1e-12)
+    monkeypatch.setattr(kernels.sets, "_POINTS_AT_ONCE", 7)
+    monkeypatch.setattr(kernels.sets, "_DOTS_AT_ONCE", 1)
+    assert (rw.scores("maxsim", queries, items) == at_once).all()
 
 
 @pytest.mark.parametrize("step", ["binary", "int8", "unit", "center", "dims(2)"])

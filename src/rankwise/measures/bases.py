@@ -141,20 +141,14 @@ def _hausdorff(pairs: Pairs, align: str | None) -> Floats:
 
 
 @shared
-def _point_panels(queries: Side) -> Array:
-    return kernels.sets.panels_of(queries.points()[0])
-
-
-@shared
-def _rough_points(items: Side) -> Array:
-    return kernels.sets.shrunk(*items.points())
+def _sets(side: Side, each_point_alone: bool) -> "kernels.sets.Sets":
+    points, edges = side.points()
+    scaled_together = np.arange(len(points) + 1) if each_point_alone else edges
+    return kernels.sets.Sets(points, edges, kernels.sets.rounded(points, scaled_together))
 
 
 def _maxsim(pairs: Pairs) -> Floats:
-    queries, items = pairs.queries, pairs.items
-    return kernels.sets.maxsim(
-        *queries.points(), _point_panels(queries), *items.points(), _rough_points(items)
-    )
+    return kernels.sets.maxsim(_sets(pairs.queries, True), _sets(pairs.items, False))
 
 
 def _random(pairs: Pairs, seed: int) -> Floats:

@@ -28,7 +28,7 @@ from rankwise.compute.kernels.operations import DIFFERING, DOT
 from rankwise.data.arrays import Array
 
 DOTS_BEAT_BLAS = HAS_AVX2
-_LENGTH = 32_000
+LENGTH = 32_000
 # A register's lanes hold one item's word each. A tile is as many sums as stay in the registers.
 _LANES, _TILE_QUERIES = (16, 10) if HAS_AVX512 else (8, 5)
 _TILE_ITEMS = 2 * _LANES
@@ -44,7 +44,7 @@ class Words(NamedTuple):
 
 def relative_error(dim: int) -> float:
     """A bound on what rounding to integers does to a dot product, as a share of the two lengths' product."""
-    each = 0.51 * math.sqrt(dim) / _LENGTH
+    each = 0.51 * math.sqrt(dim) / LENGTH
     return each * (2 + each)
 
 
@@ -160,7 +160,7 @@ def _round(rows: Array, units: Array, out: Array) -> None:
 
 def rounded(rows: Array, squares: Array) -> Words:
     """From float32 rows and their squared lengths."""
-    units = np.sqrt(np.where(squares > 0, squares, 1)) / _LENGTH
+    units = np.sqrt(np.where(squares > 0, squares, 1)) / LENGTH
     integers = np.empty((len(rows), rows.shape[1] + rows.shape[1] % 2), np.int16)
     integers[:, -1] = 0
     _round(rows, units, integers)
