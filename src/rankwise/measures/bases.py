@@ -124,8 +124,11 @@ def _hamming(pairs: Pairs) -> Floats:
 
 def _jaccard(pairs: Pairs) -> Floats:
     both, query_ones, item_ones = _set_sizes(pairs)
-    either = query_ones + item_ones - both
-    return np.where(either == 0, 1.0, both / either)
+    either: Floats = query_ones + item_ones
+    either -= both
+    jaccard = np.divide(both, either, out=either)
+    jaccard[(query_ones == 0) & (item_ones == 0)] = 1
+    return jaccard
 
 
 def _ochiai(pairs: Pairs) -> Floats:

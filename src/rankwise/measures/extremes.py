@@ -117,7 +117,8 @@ def braycurtis(pairs: Pairs) -> Floats:
 
     above = pairs.sums(operations.ABSOLUTE)
     below = Pairs(_negated(pairs.queries), pairs.items).sums(operations.ABSOLUTE)
-    return _redone(pairs, above / below, _doubtful(pairs, np.maximum(above, below), 0), shrunk)
+    overflowed = np.isinf(above) | np.isinf(below)
+    return _redone(pairs, above / below, overflowed if overflowed.any() else None, shrunk)
 
 
 @shared

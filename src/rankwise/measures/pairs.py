@@ -176,17 +176,20 @@ class Pairs:
             if wants_shared:
                 return self.sums(operations.DOT)
             differing = self._ones() - 2 * self.sums(operations.DOT)
+        elif wants_shared:
+            both = self._ones()
+            both -= self._differing_bits()
+            both *= 0.5
+            return both
         else:
-            differing = self._differing_bits()
-        if wants_shared:
-            return (self._ones() - differing) / 2
+            differing = self._differing_bits().astype(np.float64)
         return np.minimum(differing, 1) if operation == operations.LARGEST else differing
 
     @shared
-    def _differing_bits(self) -> Floats:
+    def _differing_bits(self) -> Array:
         queries, items = self.queries.words(), self.items.words()
         assert queries is not None and items is not None
-        return kernels.integers.differing_bits(queries, items).astype(np.float64)
+        return kernels.integers.differing_bits(queries, items)
 
     def _ones(self) -> Floats:
         return self.queries.squared_norms()[:, None] + self.items.squared_norms()
