@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+COMPILING = "rankwise is compiling the kernels that this job needs. They are kept.\n"
 MAKE_DATA = "import numpy; numpy.save('items.npy', numpy.random.default_rng(0).normal(size=(300, 8)))"
 
 
@@ -36,6 +37,7 @@ def check(python, requirement):
         first, second = (run(*compare, folder=folder) for _ in range(2))
         assert json.loads(first.stdout)["depths"][0]["classes"] == [["l2", "sqeuclidean"]]
         # The first run may compile kernels that the demo did not need. The second must find them kept.
+        assert first.stderr in ("", COMPILING), first.stderr
         assert not second.stderr, second.stderr
 
         Path(folder, "deep.ppm").write_bytes(b"P6 1 1 65535\n" + bytes(6))  # 16-bit colour needs OpenCV.

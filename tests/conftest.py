@@ -1,6 +1,5 @@
 import json
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,7 +55,8 @@ def cli(capsys):
         code = run([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
         # Whether this notice comes depends on what ran before.
-        return Outcome(code, out, re.sub(r"rankwise is compiling .*\n", "", err))
+        notice = "rankwise is compiling the kernels that this job needs. They are kept.\n"
+        return Outcome(code, out, err.replace(notice, "", 1))
 
     return invoke
 

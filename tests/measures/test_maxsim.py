@@ -24,7 +24,7 @@ def test_scores_follow_the_definition_wherever_a_pair_stands(dim):
 
 
 @pytest.mark.parametrize("scale", [1, 1e-200, 1e-60, 1e60, 1e200])
-@pytest.mark.parametrize("gap", [0, 1e-9, 1e-5, 1e-4, 1e-3])
+@pytest.mark.parametrize("gap", [0, 1e-9, 1e-7, 1e-5, 1e-4, 1e-3])
 def test_points_that_rough_dots_cannot_tell_apart(scale, gap):
     queries, items = sets(7, 0, 40), [scale * (points[0] + gap * points) for points in sets(30, 1, 40)]
     np.testing.assert_allclose(
