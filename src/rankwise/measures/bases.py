@@ -125,7 +125,7 @@ def _hamming(pairs: Pairs) -> Floats:
 def _jaccard(pairs: Pairs) -> Floats:
     both, query_ones, item_ones = _set_sizes(pairs)
     either: Floats = query_ones + item_ones
-    either -= both
+    either -= both  # In place, as in `binary_sums`.
     jaccard = np.divide(both, either, out=either)
     jaccard[(query_ones == 0) & (item_ones == 0)] = 1
     return jaccard

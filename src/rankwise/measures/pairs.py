@@ -177,7 +177,7 @@ class Pairs:
                 return self.sums(operations.DOT)
             differing = self._ones() - 2 * self.sums(operations.DOT)
         elif wants_shared:
-            both = self._ones()
+            both = self._ones()  # Changed in place: fresh arrays would cost more than the counting.
             both -= self._differing_bits()
             both *= 0.5
             return both

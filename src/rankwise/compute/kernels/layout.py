@@ -15,12 +15,3 @@ def zeros_on_a_cache_line(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     size = math.prod(shape)
     space: Array = np.zeros(size + LINE_BYTES, dtype)
     return space[-space.ctypes.data % LINE_BYTES // space.itemsize :][:size].reshape(shape)
-
-
-def in_panels(rows: Array, lanes: int) -> Array:
-    """As (panel, coordinate, lane), with one row to a lane and zeros after the last."""
-    panels = zeros_on_a_cache_line((-(-len(rows) // lanes), rows.shape[1], lanes), rows.dtype)
-    for lane in range(min(lanes, len(rows))):
-        own = rows[lane::lanes]
-        panels[: len(own), :, lane] = own
-    return panels

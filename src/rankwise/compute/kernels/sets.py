@@ -106,16 +106,16 @@ def maxsim(queries: Sets, items: Sets) -> Floats:
     doubt = 2 * relative_error(items.points.shape[1])  # Both of two rough dots may err.
     firsts = np.unique(items.edges[:-1] // _POINTS_AT_ONCE, return_index=True)[1].tolist()
     for first, last in zip(firsts, [*firsts[1:], out.shape[1]], strict=True):
-        edges = items.edges[first : last + 1]
-        some, n = slice(edges[0], edges[-1]), int(edges[-1] - edges[0])
-        rough, size = Words(*(each[some] for each in items.rough)), max(32, _DOTS_AT_ONCE // n // 32 * 32)
-        room, leaders = np.empty(n * size, np.float32), np.empty((3, size), np.float32)
+        some = slice(items.edges[first], items.edges[last])
+        points, edges = items.points[some], items.edges[first : last + 1] - some.start
+        rough = Words(*(each[some] for each in items.rough))
+        size = max(32, _DOTS_AT_ONCE // len(points) // 32 * 32)  # Whole tiles of `rough_dots`.
+        leaders = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.int32)
         for start in range(0, len(owners), size):
             asked = slice(start, start + size)
-            dots = room[: n * len(owners[asked])].reshape(n, -1)
+            dots = np.empty((len(points), len(owners[asked])), np.float32)
             rough_dots(rough, Words(*(each[asked] for each in queries.rough)), dots)
             _add_largest(
-                queries.points[asked], owners[asked], items.points[some], edges - edges[0], first,
-                dots, doubt, leaders[0], leaders[1], leaders[2].view(np.int32), out,
-            )  # fmt: skip
+                queries.points[asked], owners[asked], points, edges, first, dots, doubt, *leaders, out
+            )
     return out

@@ -22,7 +22,7 @@ from rankwise.compute.kernels.compiling import (
     reads,
     writes,
 )
-from rankwise.compute.kernels.layout import LINE_BYTES, in_panels
+from rankwise.compute.kernels.layout import LINE_BYTES, zeros_on_a_cache_line
 from rankwise.compute.kernels.operations import (
     ABSOLUTE,
     ALL_THREE,
@@ -175,8 +175,13 @@ def _paired_sums_of(operation: int) -> Callable[..., None]:
 
 
 def panels_of(queries: Array) -> Array:
-    """The queries as the kernels read them."""
-    return in_panels(queries, LINE_BYTES // queries.itemsize)
+    """For the kernels: (panel, coordinate, lane), with a query to a lane and zeros after the last."""
+    lanes = LINE_BYTES // queries.itemsize
+    panels = zeros_on_a_cache_line((-(-len(queries) // lanes), queries.shape[1], lanes), queries.dtype)
+    for lane in range(min(lanes, len(queries))):
+        own = queries[lane::lanes]
+        panels[: len(own), :, lane] = own
+    return panels
 
 
 def _fill(operation: int, panels: Array, items: Array, out: Array) -> None:
