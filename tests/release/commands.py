@@ -5,12 +5,15 @@ import io
 import json
 from pathlib import Path
 
+import faiss
 import numpy as np
 from PIL import Image
 
 from rankwise.cli.app import run
 
 VECTORS = "items.npy --queries queries.npy --ids ids.txt --query-ids query_ids.txt"
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+TEXTS = ["A cat sleeps.", "The volcano erupts.", "She plays the piano.", "A cat sleeps."]
 COMMANDS = {
     "demo": "demo",
     "measures": "measures",
@@ -45,7 +48,15 @@ COMMANDS = {
     "ratings_p913": "ratings ratings.csv --method p913",
     "ratings_p910": "ratings ratings.csv --method p910",
     "perceive": "perceive opinions.csv --group source --out opinion.npz",
+    "audit": "audit faiss:ivf.index --queries many_queries.npy --target 0.9",
+    "audit_settings": "audit faiss:ivf.index --queries queries.npy --set nprobe=2 -k 5 --qrels rows.qrels",
+    "audit_exact": "audit faiss:flat.index --n-queries 100",
+    "compress": "compress items.npy --queries many_queries.npy --target 0.9",
+    "compress_pgvector": "compress items.npy --queries many_queries.npy --engine pgvector -m l2 -k 5",
+    "compress_qdrant": "compress items.npy --queries many_queries.npy --engine qdrant --max-rescore 0",
+    "compress_labels": "compress items.npy --labels labels.txt --engine pgvector --margin 0.1",
 }
+EMBED = f"embed texts.jsonl --model {MODEL} --out embedded.npy --cache cache --json"
 
 
 def json_of(name):
@@ -61,6 +72,8 @@ def write_inputs():
     _write_vectors(random)
     _write_images(random)
     _write_opinions(random)
+    _write_indexes(random)
+    _write("texts.jsonl", (json.dumps({"id": f"t{row}", "text": text}) for row, text in enumerate(TEXTS)))
 
 
 def _write(name, lines):
@@ -118,3 +131,15 @@ def _write_opinions(random):
         for at, (mos, (a, b)) in enumerate(zip(truth, noise, strict=True))
     )
     _write("opinions.csv", ["name,source,psnr,ssim,mos", *rows])
+
+
+def _write_indexes(random):
+    """The IVF's centres are items, since training rounds differently on each processor."""
+    items = np.load("items.npy").astype(np.float32)
+    np.save("many_queries", (items[np.arange(300) % 120] + random.normal(size=(300, 8))).round(3))
+    centres = faiss.IndexFlatL2(8)
+    centres.add(items[:8])
+    for name, index in {"ivf": faiss.IndexIVFFlat(centres, 8, 8), "flat": faiss.IndexFlatL2(8)}.items():
+        index.add(items)
+        faiss.write_index(index, f"{name}.index")
+    Path("rows.qrels").write_text(Path("qrels.txt").read_text().replace("q", "").replace("d", ""))

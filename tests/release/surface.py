@@ -65,4 +65,7 @@ def results():
         "survey": rw.survey("distorted", html="survey.html"),
         "ratings": rw.ratings("ratings.csv"),
         "perceive": rw.perceive("opinions.csv", group="source"),
+        "audit": rw.audit("faiss:ivf.index", queries="queries.npy"),
+        "compress": rw.compress("items.npy", queries="many_queries.npy", engine="pgvector"),
+        "embed": rw.embed(["a", "bb"], lambda texts: [[len(text), 1.0] for text in texts]),
     }

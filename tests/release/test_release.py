@@ -1,12 +1,17 @@
-"""What the release in v1/ offers keeps working. Later releases may add, but not take away or change.
+"""What each release offers keeps working. Later releases may add, but not take away or change.
 
-A recorded value changes only where it was a wrong result, with the reason in the commit.
+v1/ is the release e09f374, and v2/ is what a1823f0 added. A recorded value changes only where it was a wrong
+result, with the upgrade step in CHANGELOG.md.
 """
 
 import contextlib
 import json
 import math
+import os
 import pickle
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +21,11 @@ import rankwise as rw
 from tests.release import commands, surface
 from tests.release.record import without_prose
 
-RELEASE = Path(__file__).parent / "v1"
-SURFACE = json.loads((RELEASE / "surface.json").read_text())
-STORED = RELEASE / "stored"
+HERE = Path(__file__).parent
+SURFACES = [json.loads(path.read_text()) for path in sorted(HERE.glob("v*/surface.json"))]
+STORED = HERE / "v1" / "stored"
 # Training and curve fitting go through BLAS, whose rounding differs between processors.
-TOLERANCES = {"learn": 0.02, "perceive": 1e-4}
+TOLERANCES = {"learn": 0.02, "perceive": 1e-4, "compress": 0.02, "compress_qdrant": 0.02}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -56,27 +61,53 @@ def test_the_check_sees_losses_and_allows_additions():
     assert len(list(changes(released, {"a": [1.001, 2.0], "notes": []}))) == 4
 
 
+def released_json(name):
+    (path,) = HERE.glob(f"v*/json/{name}.json")
+    return json.loads(path.read_text())
+
+
 @pytest.mark.parametrize("name", commands.COMMANDS)
 def test_json(name):
-    released = json.loads((RELEASE / "json" / f"{name}.json").read_text())
-    assert list(changes(released, without_prose(commands.json_of(name)), TOLERANCES.get(name, 1e-9))) == []
+    now = without_prose(commands.json_of(name))
+    assert list(changes(released_json(name), now, TOLERANCES.get(name, 1e-9))) == []
 
 
-def test_functions():
+@pytest.mark.parametrize("pinned", SURFACES)
+def test_functions(pinned):
     now = surface.functions()
-    assert list(changes(SURFACE["functions"], now)) == []
-    for name, released in SURFACE["functions"].items():
+    assert list(changes(pinned["functions"], now)) == []
+    for name, released in pinned["functions"].items():
         assert all(default != "required" for key, (_, default) in now[name].items() if key not in released)
     assert issubclass(rw.InputError, ValueError)
 
 
-def test_flags():
-    assert list(changes(SURFACE["flags"], surface.flags())) == []
+@pytest.mark.parametrize("pinned", SURFACES)
+def test_flags(pinned):
+    assert list(changes(pinned["flags"], surface.flags())) == []
 
 
 def test_members_of_results():
     now = {name: surface.members(result) for name, result in surface.results().items()}
-    assert list(changes(SURFACE["results"], now)) == []
+    assert [change for pinned in SURFACES for change in changes(pinned["results"], now)] == []
+
+
+def test_a_stored_cache_gives_its_vectors_without_the_model(tmp_path):
+    pytest.importorskip("huggingface_hub")
+    stored = HERE / "v2" / "stored"
+    revision = (stored / "revision.txt").read_text()
+    # A download of that revision with no weights in it, so that vectors can only come from the cache.
+    download = tmp_path / f"models--{commands.MODEL.replace('/', '--')}"
+    for file, text in {"refs/main": revision, f"snapshots/{revision}/config.json": "{}"}.items():
+        (download / file).parent.mkdir(parents=True)
+        (download / file).write_text(text)
+    shutil.copytree(stored / "cache", "cache")
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "rankwise", *commands.EMBED.split()],
+        env=os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"},
+    )
+    assert list(changes(released_json("embed"), without_prose(json.loads(printed)))) == []
+    np.testing.assert_array_equal(np.load("embedded.npy"), np.load(stored / "embedded.npy"))
+    assert Path("embedded.ids.txt").read_text().split() == ["t0", "t1", "t2", "t3"]
 
 
 def test_a_pickled_lmnn_loads():
