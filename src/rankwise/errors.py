@@ -1,19 +1,23 @@
 """The two ways to tell users about their input: an error that stops, and a note that does not."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from rankwise.addresses import text_without_secrets
+from rankwise.addresses import NOT_UNDERSTOOD, is_address, may_hold_secret, text_without_secrets
 from rankwise.wording import for_the_caller
 
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause, the place and the fix."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(text_without_secrets(message))
+
     def __str__(self) -> str:
-        return for_the_caller(text_without_secrets(super().__str__()))
+        return for_the_caller(super().__str__())
 
 
 class MissingFile(InputError):
@@ -32,7 +36,7 @@ class Note:
     message: str
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "message", for_the_caller(self.message))
+        object.__setattr__(self, "message", for_the_caller(text_without_secrets(self.message)))
 
 
 DOUBTFUL_IDS = "doubtful_ids"
@@ -47,6 +51,14 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
         return InputError(f"Unknown {what} {name!r}. Did you mean {spellings[close[0]]!r}?")
     choices = ", ".join(list(spellings.values())[:40]) or "none"
     return InputError(f"Unknown {what} {name!r}. Choices: {choices}.")
+
+
+def refuse_address(path: object) -> None:
+    """An address in place of a file's name is refused before any message can quote its password."""
+    if isinstance(path, str | os.PathLike) and may_hold_secret(text := os.fspath(path)):
+        if is_address(text):
+            raise InputError("A file is needed here, and not the address of a store.")
+        raise MissingFile(f"No such file. {NOT_UNDERSTOOD}")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from rankwise.addresses import without_secrets
+from rankwise.addresses import HIDDEN, may_hold_secret, without_secrets
 
 # Python takes arrays, data frames and functions too, where the command line can only give text.
 if TYPE_CHECKING:
@@ -254,6 +254,8 @@ def described(source: object) -> Any:
     """A path or a plain value as it is, and anything else by its type, so that no data is held."""
     if isinstance(source, str):
         return without_secrets(source)
+    if isinstance(source, Path) and may_hold_secret(str(source)):
+        return HIDDEN
     if source is None or isinstance(source, Path | int | float):
         return source
     if isinstance(source, list | tuple) and 0 < len(source) <= 100 and any(map(_is_text, source)):

@@ -11,6 +11,7 @@ import rankwise as rw
 from rankwise.compute.placement import open_executor
 from rankwise.options import ExecutionOptions
 from rankwise.rankers.exact import scan
+from tests.engines.stores import relay
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -115,6 +116,19 @@ def test_a_connection_that_closes_mid_run(client):
     ):
         for _ in executor.map(max, 0, range(100)):
             own.close()
+
+
+def test_a_scheduler_that_stalls_mid_run(client, monkeypatch):
+    monkeypatch.setattr("rankwise.compute.cluster._CONNECT_SECONDS", 1)
+    monkeypatch.setattr("rankwise.compute.cluster._ANSWER_SECONDS", 2)
+    port = int(client.scheduler.address.rpartition(":")[2])
+    with (
+        relay(("127.0.0.1", port)) as (ours, stall),
+        pytest.raises(rw.InputError, match="no answer within 2 s"),
+        open_executor(ExecutionOptions(scheduler=f"tcp://127.0.0.1:{ours}")) as executor,
+    ):
+        for _ in executor.map(max, 0, range(100)):
+            stall()
 
 
 def test_an_unreachable_scheduler(path, cli):

@@ -1,9 +1,11 @@
 """The same rows in every real engine, each with a search through the engine's own client."""
 
 import os
+import select
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import contextmanager
@@ -24,7 +26,7 @@ IDS, TOPICS = 7 + 3 * np.arange(N), np.arange(N) % 10
 class Built:
     address: str
     search: Callable
-    """(query, whether to filter, code to apply first) -> ids"""
+    """(query, whether to filter, pasted code) -> ids. Code in Python has the filtered search last."""
     where: str | None = None
     folder: Path | None = None
 
@@ -96,7 +98,7 @@ def faiss_refine(folder):
     return faiss(folder, "IDMap,IVF16_HNSW8,PQ6x4np,RFlat")
 
 
-def lancedb(folder):
+def lancedb(folder, has_index=True):
     import lancedb
     import pyarrow as pa
     from lancedb.index import IvfPq
@@ -105,11 +107,13 @@ def lancedb(folder):
     table = lancedb.connect(folder).create_table(
         "docs", pa.table({"id": IDS, "topic": TOPICS, "vector": vectors})
     )
-    table.create_index("vector", config=IvfPq(num_partitions=4, num_sub_vectors=6))
+    if has_index:
+        table.create_index("vector", config=IvfPq(num_partitions=4, num_sub_vectors=6))
 
     def search(query, is_filtered, code):
-        asked = eval(code or "table.search(query).limit(10)", {"table": table, "query": query})
-        return (asked.where("topic = 6") if is_filtered else asked).to_arrow()["id"].to_pylist()
+        plain = "table.search(query).limit(10)" + ".where('topic = 6')" * is_filtered
+        asked = eval(code.splitlines()[-is_filtered] if code else plain, {"table": table, "query": query})
+        return asked.to_arrow()["id"].to_pylist()
 
     return Built(f"lancedb:{folder}#docs", search, "topic = 6")
 
@@ -122,6 +126,38 @@ def loopback_port(is_listening=False):
         if is_listening:
             held.listen()
         yield held.getsockname()[1]
+
+
+@contextmanager
+def relay(target):
+    """A port of ours that passes all on to a test's server, and a function that makes it stand still."""
+    is_stalled, peers = threading.Event(), {}
+
+    def pass_on():
+        while not is_stalled.is_set():
+            for ready in select.select([listener, *peers], [], [], 0.05)[0]:
+                if ready is listener:
+                    near = listener.accept()[0]
+                    far = socket.socket(socket.AF_UNIX if isinstance(target, str) else socket.AF_INET)
+                    far.connect(target)
+                    peers.update({near: far, far: near})
+                elif ready in peers and (data := ready.recv(1 << 16)):
+                    peers[ready].sendall(data)
+                elif ready in peers:
+                    peers.pop(peers.pop(ready)).close()
+
+    def stall():
+        is_stalled.set()
+        thread.join()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := threading.Thread(target=pass_on)).start()
+        try:
+            yield listener.getsockname()[1], stall
+        finally:
+            stall()
+            for each in peers:
+                each.close()
 
 
 @contextmanager
@@ -153,7 +189,10 @@ def chroma(folder, port=None):
     collection.add(list(map(str, IDS)), ITEMS, [{"topic": topic} for topic in TOPICS.tolist()])
 
     def search(query, is_filtered, code):
-        found = collection.query([query], n_results=10, where={"topic": 6} if is_filtered else None)
+        if code:
+            found = eval(code.splitlines()[-is_filtered], {"collection": collection, "query": query})
+        else:
+            found = collection.query([query], n_results=10, where={"topic": 6} if is_filtered else None)
         return list(map(int, found["ids"][0]))
 
     return Built(

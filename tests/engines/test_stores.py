@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import chromadb
 import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.addresses import Address
+from rankwise.analyses.audit import analysis
+from rankwise.engines.opening import open_store
+from rankwise.engines.store import Wanted
 from rankwise.io.collections import read_collection
 from tests.engines.stores import (
     BUILDERS,
@@ -20,8 +23,10 @@ from tests.engines.stores import (
     chroma,
     chroma_server,
     fill,
+    lancedb,
     loopback_port,
     postgres,
+    relay,
 )
 
 
@@ -61,16 +66,26 @@ def test_a_store_is_data_in_the_order_of_its_ids(built):
 def test_recall_equals_a_recount_through_the_client(built, audited):
     assert [case.n_matching for case in audited.cases] == ([N, N // 10] if built.where else [N])
     for case in audited.cases:
-        assert case.current.recall == pytest.approx(recount(built, QUERIES, bool(case.filter)))
+        as_planned = case.current.recall_as_planned or case.current.recall
+        assert as_planned == pytest.approx(recount(built, QUERIES, bool(case.filter)))
 
 
-def test_the_code_to_paste_reaches_the_target_on_other_queries(built, audited):
+def test_the_code_to_paste_gets_what_was_promised(built, audited):
+    advice = audited.recommendation
+    if audited.engine == "qdrant":  # Its local mode is exact by design.
+        assert advice.settings is advice.code is None and audited.under(1) == []
+        return
     for case in audited.cases:
+        # What lasts beyond a connection of PostgreSQL is tested with a role of its own.
+        code = case.recommendation.code if audited.engine == "pgvector" else advice.code
+        promised = case.chosen or case.current
+        as_planned = promised.recall_as_planned or promised.recall
+        assert recount(built, QUERIES, bool(case.filter), code) == pytest.approx(as_planned)
         if audited.engine == "chroma" and case.current.bound < 0.85:
-            assert "cannot vary ef_search" in case.recommendation.reason
+            assert advice.settings is None and "cannot vary ef_search" in advice.reason
         else:
-            assert case.chosen.n_queries == len(QUERIES)
-            assert recount(built, OTHER_QUERIES, bool(case.filter), case.recommendation.code) >= 0.85
+            assert promised.settings == (advice.settings or {}) and promised.n_queries == len(QUERIES)
+            assert recount(built, OTHER_QUERIES, bool(case.filter), code) >= 0.85
 
 
 def test_an_audit_changes_no_file(built):
@@ -125,10 +140,42 @@ def test_a_key_from_the_environment_is_never_shown(cli, monkeypatch):
     assert outcome.code == 2 and "header" in outcome.err and "hunter" not in outcome.err
 
 
-@pytest.mark.parametrize("password", ["hunter2", "hun@ter2", "hun#ter2", "hun/ter2", "hun ter2", "hun%zter2"])
-def test_a_password_is_taken_out_of_an_address(password):
-    address = Address.parse(f"postgresql://me:{password}@host:5432/db#docs")
-    assert (address.shown, address.key) == ("postgresql://me@host:5432/db#docs", password)
+def test_a_chroma_server_that_stalls_or_is_written_to(tmp_path, monkeypatch):
+    find_truths = analysis.find_truths
+    monkeypatch.setattr("rankwise.engines.chroma._ANSWER_SECONDS", 2)
+    with chroma_server(tmp_path) as port, relay(("127.0.0.1", port)) as (ours, stall):
+        chroma(tmp_path, port)
+        client = chromadb.HttpClient(
+            "127.0.0.1", port, settings=chromadb.Settings(anonymized_telemetry=False)
+        )
+        collection = client.get_collection("docs", embedding_function=None)
+        for action, message in (
+            (lambda: collection.delete(where={"topic": 1}), "during the audit"),
+            (stall, "no answer within 2 s"),
+        ):
+            monkeypatch.setattr(
+                analysis, "find_truths", lambda *given, act=action: (act(), find_truths(*given))[1]
+            )
+            with pytest.raises(rw.InputError, match=message):
+                rw.audit(f"chroma:http://127.0.0.1:{ours}", queries=QUERIES[:20])
+
+
+def test_rows_are_counted_and_a_servers_can_be_read_again(built):
+    with open_store(built.address, Wanted()) as store:
+        assert store.count() == N
+        if store.engine in ("pgvector", "chroma", "qdrant"):
+            ((ids, vectors),) = store.reread(["10", "11", "7"])
+            found = dict(zip(map(int, ids), vectors.tolist(), strict=True))
+            assert found == {7: ITEMS[0].tolist(), 10: ITEMS[1].tolist()}
+
+
+def test_a_table_of_lancedb_without_an_index_passes_no_gate(tmp_path):
+    result = rw.audit(lancedb(tmp_path, has_index=False).address, queries=QUERIES[:5])
+    assert result.recommendation.settings is None and result.summary.startswith(
+        "There is no approximate index"
+    )
+    with pytest.raises(rw.InputError, match="no index"):
+        result.under(0.95)
 
 
 def test_a_role_that_only_reads_is_enough_and_its_password_is_never_shown(cli, tmp_path):

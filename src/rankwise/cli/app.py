@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
@@ -66,7 +67,7 @@ def run(arguments: Sequence[str]) -> int:
             code = app(_with_standard_input(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except InputError as error:
-        return _refuse(str(error))
+        return _refuse(_without_arguments_secrets(str(error), arguments))
     except CycloptsError as error:
         return _refuse(_misuse(error, arguments))
     except MemoryError:
@@ -80,7 +81,7 @@ def run(arguments: Sequence[str]) -> int:
         return 141
     except Exception:
         # Not 1, which a CI job would take for a tripped gate.
-        traceback.print_exc()
+        print(_without_arguments_secrets(traceback.format_exc(), arguments), end="", file=sys.stderr)
         tell("Error: rankwise itself failed. The traceback above shows where.")
         return 3
     finally:
@@ -103,10 +104,18 @@ def _misuse(error: CycloptsError, arguments: Sequence[str]) -> str:
         message = f"Nothing takes {extra}. To give an option several values, repeat the option."
     elif isinstance(error, UnknownCommandError):
         message = message.partition(" Available commands")[0]  # cyclopts cuts that list short.
-    for argument in arguments:
-        message = message.replace(argument, without_secrets(argument))
-    message = text_without_secrets(message)
+    message = _without_arguments_secrets(message, arguments)
     return f"{message} See `{' '.join(['rankwise', *(error.command_chain or ())])} --help`."
+
+
+def _without_arguments_secrets(message: str, arguments: Sequence[str]) -> str:
+    """Only the arguments tell where a password with a space in it ends."""
+    values = [each.partition("=")[2] if each.startswith("--") else each for each in arguments]
+    for value in values:
+        if (shown := without_secrets(value)) != value:
+            for spelling in (value, repr(value)[1:-1], str(Path(value))):
+                message = message.replace(spelling, shown)
+    return text_without_secrets(message)
 
 
 def _refuse(message: str) -> int:

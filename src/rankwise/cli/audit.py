@@ -1,7 +1,7 @@
 """The command that audits an index."""
 
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -9,7 +9,11 @@ import rankwise as rw
 from rankwise.checks import fraction
 from rankwise.cli.options import READING, TRUTH, Memory, Output, Seed, TextFlags, Threads
 from rankwise.cli.output import deliver_gated
+from rankwise.errors import InputError
 from rankwise.options import AuditOptions, TextOptions
+
+if TYPE_CHECKING:
+    from rankwise.analyses.audit.result import AuditResult
 
 _Reading = Annotated[str | None, Parameter(group=READING)]
 
@@ -43,6 +47,7 @@ def audit(
             with a folder or a URL and #collection. It is only read.
         queries: A file of query vectors. Without it, items stand in, which flatters an index.
         fail_under: Exit with 1 if the current settings' recall is below this, with or without a filter.
+            To pass it takes --queries, and a table needs an index; without them the exit code is 2.
         data: The original vectors in the order of their ids, where the index keeps only codes.
         n_queries: How many items to draw as queries, or 'all'. Default: 1000.
         ids: A file with the ids of the rows of --data, one a line.
@@ -51,10 +56,22 @@ def audit(
         id_column: The store's column that holds the ids. Default: the primary key.
         qrels: Judgments, to tell whether the loss reaches the quality of the answers.
     """
-    least = 0.0 if fail_under is None else fraction(fail_under, "--fail-under")
+    least = None if fail_under is None else fraction(fail_under, "--fail-under")
     auditing = partial(
         rw.audit, store, queries=queries, n_queries=n_queries, query_ids=query_ids, qrels=qrels
     )
     auditing = partial(auditing, data=data, ids=ids, column=column, id_column=id_column)
     auditing = partial(auditing, seed=seed, threads=threads, memory=memory, **vars(options), **vars(texts))
-    return deliver_gated(output, auditing, lambda result: result.under(least))
+    refusals: list[InputError] = []
+
+    def gate(result: "AuditResult") -> list[str]:
+        try:
+            return [] if least is None else result.under(least)
+        except InputError as refusal:  # The verdict is still worth reading, so it comes first.
+            refusals.append(refusal)
+            return []
+
+    code = deliver_gated(output, auditing, gate)
+    if refusals:
+        raise refusals[0]
+    return code

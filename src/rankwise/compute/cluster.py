@@ -7,12 +7,15 @@ import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from rankwise.compute.blas import keep_one_blas_thread
+from rankwise.compute.deadline import Answer, started, within
 from rankwise.compute.executor import Executor, Outcome, Resources, Shared, Task
 from rankwise.errors import InputError, needs_extra
 from rankwise.version import __version__
@@ -25,6 +28,8 @@ with needs_extra("cluster", "Running on a Dask cluster"):
     from distributed.versions import VersionMismatchWarning
 
 _CONNECT_SECONDS = 5
+_ANSWER_SECONDS = 60
+"""For a question to the scheduler or the workers. A task or a transfer may take any time."""
 _LOSSES = (distributed.KilledWorker, FutureCancelledError, CommClosedError)
 
 
@@ -49,17 +54,17 @@ class Cluster(Executor):
     def __init__(self, client: Any, memory: int) -> None:
         self._client = client
         try:
-            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+            _ask(partial(client.wait_for_workers, 1, timeout=_CONNECT_SECONDS))
         except TimeoutError:
             raise InputError("The Dask scheduler has no workers. Start one: dask worker ADDRESS") from None
-        threads = client.nthreads()
+        threads = _ask(client.nthreads)
         self.resources = Resources(sum(threads.values()), memory, max(threads.values()))
         self._sent: tuple[object, Any] | None = None
         _check_versions(client)
 
     def check_paths(self, paths: Sequence[Path]) -> None:
         sizes = _sizes(paths)
-        for worker, seen in self._client.run(_sizes, paths, on_error="ignore").items():
+        for worker, seen in _ask(partial(self._client.run, _sizes, paths, on_error="ignore")).items():
             for path, here, there in zip(paths, sizes, seen, strict=True):
                 if there is None or here != there:
                     fault = "cannot see" if there is None else "sees another file at"
@@ -72,9 +77,8 @@ class Cluster(Executor):
         self, function: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
     ) -> Iterator[Outcome]:
         # Tasks go to the workers in turn, so that each reads its own shards, unless it is lost or slow.
-        slots = cycle(
-            [worker for worker, count in sorted(self._client.nthreads().items()) for _ in range(count)]
-        )
+        threads = sorted(_ask(self._client.nthreads).items())
+        slots = cycle([worker for worker, count in threads for _ in range(count)])
         running: deque[Any] = deque()
         try:
             for task in tasks:
@@ -92,19 +96,37 @@ class Cluster(Executor):
             while running:
                 yield self._outcome(running.popleft())
         finally:
-            self._client.cancel(list(running))
+            with suppress(TimeoutError):
+                within(_CONNECT_SECONDS, partial(self._client.cancel, list(running)))
 
     def _send(self, shared: object) -> Any:
         """Once to every worker, so that losing one loses nothing."""
         if self._sent is None or self._sent[0] is not shared:
-            self._sent = shared, self._client.scatter(_Parcel(shared), broadcast=True, hash=False)
+            sending = partial(self._client.scatter, _Parcel(shared), broadcast=True, hash=False)
+            self._sent = shared, self._while_alive(sending)
         return self._sent[1]
 
     def _outcome(self, future: Any) -> Any:
-        outcome, error = future.result().content
+        outcome, error = self._while_alive(future.result).content
         if error:
             raise error
         return outcome
+
+    def _while_alive(self, call: Callable[[], Answer]) -> Answer:
+        """The call's answer, however long it takes, as long as the scheduler answers and has a worker."""
+        answer = started(call)
+        while not wait([answer], _CONNECT_SECONDS).done:
+            _ask(partial(self._client.wait_for_workers, 1))
+        return answer.result()
+
+
+def _ask(question: Callable[[], Answer]) -> Answer:
+    """Dask's client would wait for ever on a process that is frozen."""
+    if not wait([answer := started(question)], _ANSWER_SECONDS).done:
+        raise InputError(
+            f"The Dask scheduler or its workers gave no answer within {_ANSWER_SECONDS} s. See their logs."
+        )
+    return answer.result()
 
 
 def _sizes(paths: Sequence[Path]) -> list[int | None]:
@@ -114,7 +136,7 @@ def _sizes(paths: Sequence[Path]) -> list[int | None]:
 def _check_versions(client: Any) -> None:
     """Tasks are pickled, so workers need this rankwise on this minor version of Python."""
     python = platform.python_version_tuple()[:2]
-    for worker, found in client.get_versions(packages=["rankwise"])["workers"].items():
+    for worker, found in _ask(partial(client.get_versions, packages=["rankwise"]))["workers"].items():
         theirs = found["packages"]
         if theirs["rankwise"] != __version__ or tuple(theirs["python"].split(".")[:2]) != python:
             has = f"rankwise {theirs['rankwise']}" if theirs["rankwise"] else "no rankwise"
@@ -122,6 +144,11 @@ def _check_versions(client: Any) -> None:
                 f"The worker {worker} has {has} on Python {theirs['python'].partition('.final')[0]}. "
                 f"Install rankwise {__version__} on Python {'.'.join(python)} on every worker."
             )
+
+
+def _close(client: Any) -> None:
+    with suppress(TimeoutError):
+        within(_CONNECT_SECONDS, client.close)
 
 
 @contextmanager
@@ -138,13 +165,16 @@ def connect(scheduler: str | None, client: Any, memory: int) -> Iterator[Cluster
             try:
                 # Dask warns of every difference in versions. Those that matter are refused later.
                 with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-                    client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+                    options = {"timeout": _CONNECT_SECONDS, "set_as_default": False}
+                    client = _ask(partial(distributed.Client, scheduler, **options))
+            except InputError:
+                raise
             except (OSError, ValueError) as error:
                 raise InputError(
                     f"Cannot reach a Dask scheduler at {scheduler}: {error}. Check the address "
                     "(tcp://host:8786), and that `dask scheduler` runs there."
-                ) from error
-            stack.enter_context(client)
+                ) from None
+            stack.callback(_close, client)
         try:
             yield Cluster(client, memory)
         except Exception as lost:

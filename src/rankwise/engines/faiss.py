@@ -70,6 +70,9 @@ class FaissStore(Store):
             if size := lists.list_size(number):
                 yield number, faiss.rev_swig_ptr(lists.get_ids(number), size).copy()
 
+    def count(self) -> int:
+        return int(self._index.ntotal)
+
     def ids(self) -> Iterable[object]:
         return list(self._ids().tolist())
 
@@ -114,7 +117,7 @@ class FaissStore(Store):
 
         return search
 
-    def ladders(self, k: int, current: Settings, where: str | None) -> Sequence[Sequence[Settings]]:
+    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         steps: list[Settings] = []
         if "nprobe" in current:
             steps = [{"nprobe": value} for value in doublings(int(current["nprobe"]), self._core.nlist)]

@@ -13,7 +13,7 @@ class FunctionStore(Store):
     engine = "function"
 
     def __init__(self, function: Callable[[Array, int], Iterable[object]], wanted: Wanted) -> None:
-        super().__init__(Address("the search function", self.engine, "", None, {}), wanted)
+        super().__init__(Address("the search function", self.engine, "", None), wanted)
         self._function = function
         self.open()
 
@@ -24,6 +24,9 @@ class FunctionStore(Store):
 
     def batches(self) -> Iterator[Batch]:
         raise InputError("A search function needs the vectors that it searches. Give them with --data.")
+
+    def count(self) -> int:
+        return 0
 
     def ids(self) -> Iterable[object]:
         return ()

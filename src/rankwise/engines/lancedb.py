@@ -43,7 +43,8 @@ class LancedbStore(Store):
         ]
         found.sort(key=lambda one: one.distance_type != self.wanted.measure)
         if not found:
-            self.index = Index(self.wanted.measure if self.wanted.measure in _MEASURES else "l2", None)
+            measure = self.wanted.measure if self.wanted.measure in _MEASURES else "l2"
+            self.index = Index(measure, None, missing_advice="Build one with table.create_index.")
             return
         self._kind = found[0].index_type
         self.index = Index(
@@ -51,8 +52,8 @@ class LancedbStore(Store):
             f"{self._kind} index",
             found[0].num_unindexed_rows,
             "LanceDB scans such rows in full, which costs time. table.optimize() adds them.",
-            "Build it with more sub-vectors, or as IVF_HNSW_SQ.",
-            "the partitions nearest to a query hold few of the rows that pass",
+            rebuild_advice="Build it with more sub-vectors, or as IVF_HNSW_SQ.",
+            filter_cause="the partitions nearest to a query hold few of the rows that pass",
         )
 
     def _selecting(self, query: Any, *columns: str) -> Any:
@@ -75,6 +76,9 @@ class LancedbStore(Store):
             values = vectors.flatten().to_numpy(zero_copy_only=False)
             yield kept[self._id].to_pylist(), values.reshape(len(kept), vectors.type.list_size)
 
+    def count(self) -> int:
+        return int(self._table.count_rows())
+
     def matching(self, where: str) -> Iterable[object]:
         return (each for batch in self._scanned(where) for each in batch[self._id].to_pylist())
 
@@ -94,7 +98,7 @@ class LancedbStore(Store):
 
         return search
 
-    def ladders(self, k: int, current: Settings, where: str | None) -> Sequence[Sequence[Settings]]:
+    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         probes = [current["nprobes"], *(each for each in (50, 200, 1000) if each > (current["nprobes"] or 0))]
         factors = [current["refine_factor"], *doublings(current["refine_factor"] or 1, 40, 5)]
         ladders: list[list[Settings]] = []

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from rankwise.addresses import Address
+from rankwise.addresses import HIDDEN, NOT_UNDERSTOOD, Address
 from rankwise.engines.store import Store, Wanted
-from rankwise.errors import needs_extra
+from rankwise.errors import InputError, needs_extra
 
 
 @contextmanager
 def open_store(text: str, wanted: Wanted) -> Iterator[Store]:
     address = Address.parse(text)
+    if address.shown == HIDDEN:
+        raise InputError(NOT_UNDERSTOOD)
     with needs_extra(address.engine, f"Reading {address.shown}"):
         store: Store = import_module(f"rankwise.engines.{address.engine}").STORE(address, wanted)
     with store.resources:

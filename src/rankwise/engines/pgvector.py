@@ -1,21 +1,18 @@
-"""PostgreSQL with pgvector. Everything runs in one read-only transaction, and so sees one snapshot."""
+"""PostgreSQL with pgvector."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
 import psycopg
-from psycopg import sql
-from psycopg.conninfo import conninfo_to_dict
 
 from rankwise.data.arrays import Array
+from rankwise.engines.postgres import Session
 from rankwise.engines.store import (
-    BATCH_ROWS,
-    CONNECT_SECONDS,
     TEXT_COLUMNS,
     Batch,
+    Bypass,
     Index,
     Search,
     Settings,
@@ -29,6 +26,9 @@ _EF_SEARCH = 20, 40, 100, 200, 400, 700, 1000
 """The last is the most that pgvector takes."""
 _RESCORE = "rescore"
 """Not PostgreSQL's: how many results of an index on an expression are ordered again by the column itself."""
+_BREADTH = {"hnsw": "hnsw.ef_search", "ivfflat": "ivfflat.probes"}
+_FORCED = {"enable_sort": "off", "enable_seqscan": "off", "jit": "off"}
+"""Any plan but the index's must sort. The price put on that would otherwise start the JIT compiler."""
 
 _COLUMNS = """
 SELECT c.oid, n.nspname, c.relname, pg_table_is_visible(c.oid), a.attname, t.typname
@@ -40,16 +40,18 @@ _ALL_COLUMNS = """
 SELECT attname, EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary
                         AND indnkeyatts = 1 AND indkey[0] = attnum)
 FROM pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped"""
-# A table may be served by the indexes of its partitions, and a view by those of its tables.
+# A table may be served by the indexes of its partitions, and a view by those of its tables. Plans name all
+# of those ($3), but for a partial index and one on an expression.
 _INDEXES = """
 SELECT c.relname, m.amname, o.oprname, pg_get_indexdef(c.oid, 1, true), i.indexprs IS NOT NULL,
-       pg_get_expr(i.indpred, i.indrelid, true), c.reloptions
+       pg_get_expr(i.indpred, i.indrelid, true), c.reloptions, t.relname
 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
-JOIN pg_opclass oc ON oc.oid = i.indclass[0]
+JOIN pg_class t ON t.oid = i.indrelid JOIN pg_opclass oc ON oc.oid = i.indclass[0]
 JOIN pg_amop ao ON ao.amopfamily = oc.opcfamily AND ao.amoppurpose = 'o'
 JOIN pg_operator o ON o.oid = ao.amopopr
-JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attname = $2
-WHERE i.indisvalid AND m.amname IN ('hnsw', 'ivfflat') AND i.indrelid IN (
+LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attname = $2
+WHERE c.oid = ANY ($3::text[]::regclass[])
+   OR i.indisvalid AND m.amname IN ('hnsw', 'ivfflat') AND i.indrelid IN (
     SELECT $1::oid UNION SELECT relid FROM pg_partition_tree($1::oid)
     UNION SELECT refobjid FROM pg_depend JOIN pg_rewrite r ON r.oid = objid AND classid = r.tableoid
           JOIN pg_class v ON v.oid = r.ev_class WHERE v.oid = $1::oid AND v.relkind = 'v')
@@ -66,6 +68,12 @@ class _VectorIndex:
     is_on_expression: bool
     predicate: str | None
     options: list[str] | None
+    table: str
+
+    @property
+    def ordering(self) -> tuple[str, str]:
+        """What it orders by. The tables under a view may each have their own name for the column."""
+        return self.expression if self.is_on_expression else "", self.operator
 
     @property
     def lists(self) -> int:
@@ -74,39 +82,16 @@ class _VectorIndex:
 
 class PgvectorStore(Store):
     engine = "pgvector"
+    is_live = True
 
     def open(self) -> None:
-        given = conninfo_to_dict(f"postgresql:{self.address.location}")
-        options: dict[str, Any] = {
-            "connect_timeout": CONNECT_SECONDS,
-            "fallback_application_name": "rankwise",
-        }
-        options |= given | self.address.secrets
-        # A prepared statement would keep its plan when the settings change.
-        self._connection = psycopg.connect(
-            **options,
-            prepare_threshold=None,
-            cursor_factory=psycopg.RawCursor,
-        )
-        self.resources.callback(self._connection.close)
-        self._cursor_numbers = count()
-        self._connection.read_only = True
-        self._connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
-        if self._run("SHOW statement_timeout") == [("0",)]:
-            self._set("statement_timeout", "120s")
-        self._set("lock_timeout", f"{CONNECT_SECONDS}s")
+        self._session = Session(f"postgresql:{self.address.url}")
+        self.resources.callback(self._session.close)
+        self._run, self._quoted = self._session.run, self._session.quoted
+        self._session.limit_statements()
         self._find_columns()
         self._find_indexes()
-
-    def _run(self, statement: str, *values: object) -> list[Any]:
-        """Binary results need the extended protocol, in which the server refuses a second statement."""
-        return self._connection.execute(statement.encode(), values, binary=True).fetchall()
-
-    def _set(self, name: str, value: object) -> None:
-        self._run("SELECT set_config($1, $2, true)", name, str(value))
-
-    def _quoted(self, *names: str) -> str:
-        return sql.Identifier(*names).as_string(self._connection)
+        self._find_settings()
 
     def _find_columns(self) -> None:
         schemas = self._run(
@@ -114,7 +99,8 @@ class PgvectorStore(Store):
         )
         if not schemas:
             raise InputError(f"{self.address.shown} lacks the extension pgvector. Is it the right database?")
-        self._set("search_path", f"{self._run('SHOW search_path')[0][0]}, {schemas[0][0]}")
+        self._schema = schemas[0][0]
+        self._session.settings["search_path"] = f"{self._run('SHOW search_path')[0][0]}, {self._schema}"
         tables: dict[str, list[Any]] = {}
         for row in self._run(_COLUMNS):
             _, schema, table, is_visible, *_ = row
@@ -134,27 +120,19 @@ class PgvectorStore(Store):
         self.remarks = f"vectors from `{chosen}`", f"ids from `{key}`"
 
     def _find_indexes(self) -> None:
-        found = [_VectorIndex(*row) for row in self._run(_INDEXES, self._oid, self._column_name)]
-        meant, is_bits = self.wanted.measure, self._type == "bit"
+        meant = self.wanted.measure
+        usable = ("<~>", "<%>") if self._type == "bit" else ("<=>", "<->", "<#>", "<+>")
+        planned = [name for operator in usable for name in self._indexes_for(operator)]
+        rows = self._run(_INDEXES, self._oid, self._column_name, planned)
+        found = [_VectorIndex(*row) for row in rows if row[2] in _MEASURES]
         found.sort(
             key=lambda one: (_MEASURES[one.operator] != meant, bool(one.predicate), one.is_on_expression)
         )
         self._first = first = found[0] if found else None
-        self._indexes = [
-            one for one in found if (one.expression, one.operator) == (found[0].expression, found[0].operator)
-        ]
+        self._indexes = [one for one in found if one.ordering == found[0].ordering]
         # The operator for the column itself: the index's, unless that is for another type.
-        usable = ("<~>", "<%>") if is_bits else ("<=>", "<->", "<#>", "<+>")
         asked = next((each for each in usable if _MEASURES[each] == meant), usable[0])
         self._operator = first.operator if first and first.operator in usable else asked
-        self._run("SELECT '[1]'::vector::text")  # Loads the extension, which declares its settings.
-        listed = self._run("SELECT name, setting FROM pg_settings WHERE name ~ '^(hnsw|ivfflat)[.]'")
-        methods = {one.method for one in self._indexes}
-        self.defaults = {
-            name: int(value) if value.isdigit() else value
-            for name, value in listed
-            if name.partition(".")[0] in methods or not methods
-        } | ({_RESCORE: None} if first and first.is_on_expression else {})
         unindexed = 0
         if first and first.operator == "<=>":
             norm = "vector_norm" if self._type == "vector" else "l2_norm"
@@ -166,29 +144,62 @@ class PgvectorStore(Store):
             f"{first.method} index {first.name}" if first else None,
             unindexed,
             "They are all zeros, which a cosine index leaves out. Embed them again.",
-            "Build an HNSW index with a larger m and ef_construction.",
-            "pgvector applies a filter after the index has picked its candidates",
-            "Give the filter a partial index, or search exactly with SET LOCAL enable_indexscan = off.",
+            loses_unindexed=True,
+            rebuild_advice="Build an HNSW index with a larger m and ef_construction.",
+            filter_cause="pgvector applies a filter after the index has picked its candidates",
+            filter_advice="Give the filter's column a B-tree index, or the filter a partial vector index, "
+            "and audit again.",
+            missing_advice="" if first else "Build one with CREATE INDEX … USING hnsw.",
         )
 
-    def _streamed(self, statement: str) -> Iterator[list[Any]]:
-        """Each fetch is a statement of its own, so a large table does not meet the timeout."""
-        with self._connection.cursor(f"rankwise_{next(self._cursor_numbers)}", binary=True) as cursor:
-            cursor.execute(statement.encode())
-            while rows := cursor.fetchmany(BATCH_ROWS):
-                yield rows
+    def _indexes_for(self, operator: str) -> list[str]:
+        """The full names of the indexes by which the planner can order the column under this operator."""
+        order = f"{self._column} {operator} (SELECT NULL::{self._query_type})"
+        explain = f"EXPLAIN (VERBOSE, FORMAT JSON) SELECT FROM {self._table} ORDER BY {order} LIMIT 1"
+        try:
+            nodes = _nodes(self._run(explain, settings=_FORCED)[0][0][0]["Plan"])
+        except psycopg.errors.UndefinedFunction:  # An operator that this version of pgvector lacks.
+            return []
+        return [self._quoted(node["Schema"], node["Index Name"]) for node in nodes if "Order By" in node]
+
+    def _find_settings(self) -> None:
+        # The cast loads the extension, which declares its settings.
+        listed = self._run(
+            "SELECT name, vartype, setting, setting <> boot_val FROM pg_settings "
+            "WHERE name ~ '^(hnsw|ivfflat)[.]' AND '[1]'::vector IS NOT NULL"
+        )
+        methods = {one.method for one in self._indexes}
+        self.defaults = {
+            name: {"integer": int, "real": float}.get(kind, str)(value)
+            for name, kind, value, _ in listed
+            if name.partition(".")[0] in methods or not methods
+        } | ({_RESCORE: None} if self._first and self._first.is_on_expression else {})
+        self._configured = {name for name, *_, is_changed in listed if is_changed}
+
+    @property
+    def _query_type(self) -> str:
+        return "varbit" if self._type == "bit" else str(self._type)
+
+    def count(self) -> int:
+        return int(self._run(f"SELECT count(*) FROM {self._table}")[0][0])
 
     def batches(self) -> Iterator[Batch]:
         self.n_without_vector = 0
-        statement = f"SELECT {self._id}::text, {self._type}_send({self._column}) FROM {self._table}"
-        for rows in self._streamed(statement):
+        return self._batches("")
+
+    def reread(self, ids: Sequence[str]) -> Iterator[Batch]:
+        return self._batches(f" WHERE {self._id}::text = ANY ($1) AND {self._column} IS NOT NULL", list(ids))
+
+    def _batches(self, clause: str, *values: object) -> Iterator[Batch]:
+        statement = f"SELECT {self._id}::text, {self._type}_send({self._column}) FROM {self._table}{clause}"
+        for rows in self._session.stream(statement, *values):
             kept = [row for row in rows if row[1] is not None]
             self.n_without_vector += len(rows) - len(kept)
             if kept:
-                ids, values = zip(*kept, strict=True)
+                ids, vectors = zip(*kept, strict=True)
                 if None in ids:
                     raise InputError(f"{self.address.shown} has rows without an id. Use another --id-column.")
-                yield ids, self._decoded(values)
+                yield ids, self._decoded(vectors)
 
     def _decoded(self, values: Sequence[bytes]) -> Array:
         """Each value is four bytes that hold its length, and then big-endian numbers or packed bits."""
@@ -202,10 +213,10 @@ class PgvectorStore(Store):
 
     def matching(self, where: str) -> Iterable[object]:
         statement = f"SELECT {self._id}::text FROM {self._table}{_clause(where)}"
-        return (row[0] for rows in self._streamed(statement) for row in rows)
+        return (row[0] for rows in self._session.stream(statement) for row in rows)
 
     def _statement(self, k: int, settings: Settings, where: str | None) -> str:
-        query = f"$1::{'varbit' if self._type == 'bit' else self._type}"
+        query = f"$1::{self._query_type}"
         rows, order = f"{self._table}{_clause(where)}", f"{self._column} {self._operator} {query}"
         if (first := self._first) and first.is_on_expression:
             # Such an index serves only its own expression, which the query must go through too.
@@ -225,63 +236,96 @@ class PgvectorStore(Store):
             return "".join(np.where(query, "1", "0"))
         return str(query.tolist())
 
-    def _apply(self, settings: Settings) -> None:
-        for name, value in {**self.defaults, **settings}.items():
-            if name != _RESCORE:
-                self._set(name, value)
-
     def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
-        self._apply(settings)
-        statement = self._statement(k, settings, where)
-        return lambda query: [row[0] for row in self._run(statement, self._literal(query))]
+        statement, in_force = self._statement(k, settings, where), _in_force(settings)
+        self._run("SELECT 1", settings=in_force)  # Refuses a value that is out of range.
+        return lambda query: [row[0] for row in self._run(statement, self._literal(query), settings=in_force)]
 
-    def why_unused(self, query: Array, k: int, settings: Settings, where: str | None) -> str | None:
-        self._apply(settings)
-        explain = f"EXPLAIN (FORMAT JSON) {self._statement(k, settings, where)}"
-        used = set(_index_names(self._run(explain, self._literal(query))[0][0][0]["Plan"]))
-        if not self._first or any(one.name in used for one in self._indexes):
+    def forced_searcher(self, k: int, settings: Settings, where: str | None) -> Search:
+        return self.searcher(k, {**settings, **_FORCED}, where)
+
+    def bypasses(self, queries: Array, k: int, settings: Settings, where: str | None) -> set[Bypass | None]:
+        if not self._first:
+            return {None}
+        explain = f"EXPLAIN (FORMAT JSON, COSTS OFF) {self._statement(k, settings, where)}"
+
+        def plan(query: Array, settings: Settings) -> list[dict[str, Any]]:
+            rows = self._run(explain, self._literal(query), settings=_in_force(settings))
+            return _nodes(rows[0][0][0]["Plan"])
+
+        forced = plan(queries[0], {**settings, **_FORCED})
+        return {self._bypass(plan(query, settings), forced) for query in queries}
+
+    def _bypass(self, planned: list[dict[str, Any]], forced: list[dict[str, Any]]) -> Bypass | None:
+        names, tables = {one.name for one in self._indexes}, {one.table for one in self._indexes}
+        # Counted, since the planner may use the index of one partition and scan another.
+        used, usable = (sum(node.get("Index Name") in names for node in plan) for plan in (planned, forced))
+        if used >= max(usable, 1):
             return None
-        if self._first.predicate:
-            return f"it is partial, and serves only queries with WHERE {self._first.predicate}"
-        return "the planner expects a scan to be cheaper, as it is for few rows"
+        if not usable:
+            predicate = self._indexes[0].predicate
+            partial = f"it is partial, and serves only queries with WHERE {predicate}"
+            return Bypass(partial if predicate else "it cannot serve this query", can_force=False)
+        scanned = {node["Relation Name"] for node in planned if node["Node Type"] == "Seq Scan"}
+        others = [node["Index Name"] for node in planned if "Index Cond" in node]
+        if others and not scanned & tables:
+            return Bypass(f"the planner takes the index {others[-1]} for the filter", by_filter_index=True)
+        return Bypass("the planner expects a full scan to be cheaper")
 
-    def ladders(self, k: int, current: Settings, where: str | None) -> Sequence[Sequence[Settings]]:
+    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         ladders: list[list[Settings]] = []
-        for method, one in {one.method: one for one in self._indexes}.items():
+        for method, one in {one.method: one for one in self._indexes if one.method in _BREADTH}.items():
             is_graph = method == "hnsw"
-            name, scan = f"{method}.{'ef_search' if is_graph else 'probes'}", f"{method}.iterative_scan"
+            name, scan = _BREADTH[method], f"{method}.iterative_scan"
             now = int(current[name])
             values = [each for each in _EF_SEARCH if each > now] if is_graph else doublings(now, one.lists)
             # An iterative scan (pgvector 0.8) goes on until the list is full, and else costs nothing.
-            if current.get(scan) == "off" and (where or (is_graph and k > now)):
-                ladders.append([{name: value, scan: "relaxed_order"} for value in [now, *values]])
-            else:
-                ladders.append([{name: value} for value in values])
+            is_short = current.get(scan) == "off" and (is_filtered or (is_graph and k > now))
+            iterative = {scan: "relaxed_order"} if is_short else {}
+            ladders.append([{name: value, **iterative} for value in ([now, *values] if is_short else values)])
             if one.is_on_expression:
                 depths = doublings(int(current[_RESCORE] or k), _EF_SEARCH[-1], k)
                 wider = [max(now, depth) for depth in depths] if is_graph else [now, *values]
                 pairs = zip(depths, [*wider, *wider[-1:] * len(depths)], strict=False)
-                ladders.append([{name: value, _RESCORE: depth} for depth, value in pairs])
+                ladders.append([{name: value, _RESCORE: depth, **iterative} for depth, value in pairs])
         return ladders
 
-    def code(self, k: int, settings: Settings, where: str | None) -> str:
-        changed = {name: value for name, value in settings.items() if value != self.defaults[name]}
-        lines = [
-            f"SET {name} = {sql.Literal(value).as_string(self._connection)};"
-            for name, value in changed.items()
-            if name != _RESCORE
+    def _assignments(self, settings: Settings, always: set[str]) -> list[str]:
+        return [
+            f"{name} = {self._session.literal(value)};"
+            for name, value in _in_force(settings).items()
+            if name in always or value != self.defaults[name]
         ]
-        return "\n".join(
-            [*lines, f"{self._statement(k, settings, where)};"] if _RESCORE in changed else lines
-        )
+
+    def code(self, k: int, settings: Settings, where: str | None) -> str:
+        lines = [f"SET {each}" for each in self._assignments(settings, set(_BREADTH.values()))]
+        query = [f"{self._statement(k, settings, where)};"] if _RESCORE in settings else []
+        return "\n".join([*lines, *query])
+
+    def configuration(self, k: int, settings: Settings, filters: Sequence[str | None]) -> str:
+        # What was configured for the role that audits need not hold for the application's.
+        assignments = self._assignments(settings, {*_BREADTH.values(), *self._configured})
+        database = self._run("SELECT quote_ident(current_database())")[0][0]
+        lines = [
+            "-- Run this as your application's role. It holds for new connections.",
+            f"SELECT '[1]'::{self._schema}.vector;  -- Loads pgvector's settings.",
+            *(f"ALTER ROLE CURRENT_USER IN DATABASE {database} SET {each}" for each in assignments),
+            "-- For a connection that is open. For one transaction, write SET LOCAL.",
+            *(f"SET {each}" for each in assignments),
+        ]
+        lines = lines if assignments else []
+        if _RESCORE in settings:
+            lines.append("-- The index is on an expression, and serves only queries of this form.")
+            for number, where in enumerate(filters, 1):
+                lines.append(f"PREPARE search_{number} AS {self._statement(k, settings, where)};")
+        return "\n".join(lines)
 
     def texts(self, ids: Sequence[str]) -> dict[str, str]:
         if not self._text:
             return {}
         statement = f"SELECT {self._id}::text, {self._text}::text FROM {self._table}"
         try:
-            with self._connection.transaction():
-                return dict(self._run(f"{statement} WHERE {self._id}::text = ANY($1)", list(ids)))
+            return dict(self._run(f"{statement} WHERE {self._id}::text = ANY($1)", list(ids)))
         except psycopg.errors.InsufficientPrivilege:  # A role may be given the vectors and not the texts.
             return {}
 
@@ -291,10 +335,13 @@ def _clause(where: str | None) -> str:
     return "" if where is None else f" WHERE ({where}\n)"
 
 
-def _index_names(plan: dict[str, Any]) -> Iterator[str]:
-    yield plan.get("Index Name", "")
-    for part in plan.get("Plans", ()):
-        yield from _index_names(part)
+def _in_force(settings: Settings) -> dict[str, Any]:
+    """Those that are PostgreSQL's."""
+    return {name: value for name, value in settings.items() if name != _RESCORE}
+
+
+def _nodes(plan: dict[str, Any]) -> list[dict[str, Any]]:
+    return [plan, *(node for part in plan.get("Plans", ()) for node in _nodes(part))]
 
 
 STORE = PgvectorStore

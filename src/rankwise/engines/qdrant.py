@@ -25,6 +25,7 @@ from rankwise.engines.store import (
 from rankwise.errors import InputError
 
 _MEASURES = {"Cosine": "cosine", "Dot": "dot", "Euclid": "l2", "Manhattan": "l1"}
+_PAGE = BATCH_ROWS // 4
 _OF_QUANTIZATION = ("rescore", "oversampling")
 _EXAMPLE = '{"must": [{"key": "topic", "match": {"value": 6}}]}'
 
@@ -61,14 +62,17 @@ class QdrantStore(Store):
             # The count is over all of a point's vectors, so it tells nothing where there are several.
             max(0, (info.points_count or 0) - indexed) if is_approximate and len(by_name) == 1 else 0,
             "Qdrant scans them in full, which costs time but no results.",
-            "Raise m and ef_construct.",
-            "a filter cuts links of the graph, unless its fields had payload indexes when that was built",
-            "Give each field that you filter by a payload index, and then have the graph built again.",
+            rebuild_advice="Raise m and ef_construct.",
+            filter_cause="a filter cuts links of the graph, unless its fields had payload indexes when that "
+            "was built",
+            filter_advice="Give each field that you filter by a payload index, and then have the graph built "
+            "again.",
         )
 
     def _connect(self) -> None:
+        self.is_live = True
         self._client = QdrantClient(
-            url=self.address.location,
+            url=self.address.location.partition("?")[0],
             api_key=self.key("QDRANT_API_KEY"),
             timeout=2 * CONNECT_SECONDS,
             check_compatibility=False,
@@ -97,22 +101,35 @@ class QdrantStore(Store):
         offset = None
         while True:
             points, offset = self._client.scroll(
-                self.name, limit=BATCH_ROWS // 4, offset=offset, with_payload=False, **options
+                self.name, limit=_PAGE, offset=offset, with_payload=False, **options
             )
             yield points
             if offset is None:
                 return
 
+    def _batch(self, points: list[Any]) -> Batch:
+        vectors = {
+            point.id: point.vector.get(self._using) if isinstance(point.vector, dict) else point.vector
+            for point in points
+        }
+        kept = {key: vector for key, vector in vectors.items() if vector}
+        return list(kept), np.array(list(kept.values()), np.float32)
+
     def batches(self) -> Iterator[Batch]:
         self.n_without_vector = 0
         for points in self._scrolled(with_vectors=[self._using] if self._using else True):
-            vectors = {
-                point.id: point.vector.get(self._using) if isinstance(point.vector, dict) else point.vector
-                for point in points
-            }
-            kept = {key: vector for key, vector in vectors.items() if vector}
-            self.n_without_vector += len(points) - len(kept)
-            yield list(kept), np.array(list(kept.values()), np.float32)
+            ids, vectors = self._batch(points)
+            self.n_without_vector += len(points) - len(ids)
+            yield ids, vectors
+
+    def count(self) -> int:
+        return int(self._client.count(self.name).count)
+
+    def reread(self, ids: Sequence[str]) -> Iterator[Batch]:
+        wanted = [self._using] if self._using else True
+        for first in range(0, len(ids), _PAGE):
+            keys = _keys(ids[first : first + _PAGE])
+            yield self._batch(self._client.retrieve(self.name, keys, with_payload=False, with_vectors=wanted))
 
     def matching(self, where: str) -> Iterable[object]:
         return (point.id for points in self._scrolled(scroll_filter=_filter(where)) for point in points)
@@ -128,7 +145,7 @@ class QdrantStore(Store):
 
         return search
 
-    def ladders(self, k: int, current: Settings, where: str | None) -> Sequence[Sequence[Settings]]:
+    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         steps: list[Settings] = [
             {"hnsw_ef": ef} for ef in doublings(current["hnsw_ef"] or self._built_ef, 2048)
         ]
@@ -139,9 +156,7 @@ class QdrantStore(Store):
         return [steps, *rescored]
 
     def code(self, k: int, settings: Settings, where: str | None) -> str:
-        if not (params := _search_params(settings)):
-            return ""
-        arguments = ", ".join(f"{name}={value!r}" for name, value in params.items())
+        arguments = ", ".join(f"{name}={value!r}" for name, value in _search_params(settings).items())
         using = f", using={self._using!r}" if self._using else ""
         only = "" if where is None else f", query_filter=models.Filter(**{json_filter(where, _EXAMPLE)!r})"
         return (
@@ -150,9 +165,12 @@ class QdrantStore(Store):
         )
 
     def texts(self, ids: Sequence[str]) -> dict[str, str]:
-        keys = [int(each) if each.isdigit() else each for each in ids]
-        points = self._client.retrieve(self.name, keys, with_payload=list(TEXT_COLUMNS))
+        points = self._client.retrieve(self.name, _keys(ids), with_payload=list(TEXT_COLUMNS))
         return {str(point.id): str(next(iter(point.payload.values()))) for point in points if point.payload}
+
+
+def _keys(ids: Sequence[str]) -> list[int | str]:
+    return [int(each) if each.isdigit() else each for each in ids]
 
 
 def _filter(where: str | None) -> Any:

@@ -1,12 +1,12 @@
 """A store's vectors, read once into a temporary file. Later passes then cost the server nothing."""
 
-import os
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
-from tempfile import mkstemp
+from tempfile import TemporaryFile
+from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from rankwise.addresses import is_address
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
-from rankwise.data.rows import Rows
+from rankwise.data.rows import ArrayRows, Rows
 from rankwise.engines.opening import open_store
+from rankwise.engines.scratch import needing_room
 from rankwise.engines.store import BATCH_ROWS, Store, Wanted
 from rankwise.errors import InputError, Note
 from rankwise.wording import counted
@@ -24,35 +25,50 @@ _TEXT = np.dtypes.StringDType()
 
 
 class _TemporaryRows(Rows):
-    """The file goes when this object does. A pickled copy only reads it."""
+    """The file has no name, so it goes with this object or the process. A pickle holds the rows."""
 
-    def __init__(self, blocks: Iterable[Array], source: str) -> None:
-        handle, name = mkstemp(prefix="rankwise-", suffix=".vectors")
-        self.paths, self.source, self.n, self.dim = (Path(name),), source, 0, 0
-        self.ids = Ids(0)
-        weakref.finalize(self, Path(name).unlink, missing_ok=True)
-        with os.fdopen(handle, "wb") as file:
-            for block in blocks:
-                if self.n and block.shape[1] != self.dim:
-                    raise InputError(
-                        f"{source} has vectors of {self.dim:,} and {block.shape[1]:,} dimensions."
-                    )
-                self.n, self.dim, self._dtype = self.n + len(block), block.shape[1], block.dtype
-                file.write(block.tobytes())
+    def __init__(self, blocks: Iterable[Array], store: Store) -> None:
+        self.source, self.n, self.dim, self.ids = store.address.shown, 0, 0, Ids(0)
+        self._file, self._lock = TemporaryFile(prefix="rankwise-", buffering=0), Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        for block in blocks:
+            if self.n and block.shape[1] != self.dim:
+                raise InputError(
+                    f"{self.source} has vectors of {self.dim:,} and {block.shape[1]:,} dimensions."
+                )
+            self.n, self.dim, self._dtype = self.n + len(block), block.shape[1], block.dtype
+            # Twice the vectors, since rows that come out of order are sorted into a second file.
+            with needing_room(f"the vectors of {self.source}", lambda: 2 * store.count() * self._row_bytes):
+                unwritten = memoryview(block.tobytes())
+                while unwritten:
+                    unwritten = unwritten[self._file.write(unwritten) :]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ArrayRows, (self.read(0, self.n), self.source)
+
+    @property
+    def _row_bytes(self) -> int:
+        return self.dim * self._dtype.itemsize
 
     def read(self, start: int, stop: int) -> Array:
-        count, offset = (min(stop, self.n) - start) * self.dim, start * self.dim * self._dtype.itemsize
-        return np.fromfile(self.paths[0], self._dtype, count, offset=offset).reshape(-1, self.dim)
+        rows = np.empty((min(stop, self.n) - start, self.dim), self._dtype)
+        self._read_into(rows, start)
+        return rows
 
     def take(self, rows: Ints) -> Array:
-        taken, size = np.empty((len(rows), self.dim), self._dtype), self.dim * self._dtype.itemsize
+        taken = np.empty((len(rows), self.dim), self._dtype)
         # Rows that follow each other are read at once.
         edges = [*np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist(), len(rows)]
-        with self.paths[0].open("rb") as file:
-            for start, stop in pairwise(edges):
-                file.seek(int(rows[start]) * size)
-                file.readinto(taken[start:stop].data)
+        for start, stop in pairwise(edges):
+            self._read_into(taken[start:stop], int(rows[start]))
         return taken
+
+    def _read_into(self, rows: Array, first: int) -> None:
+        unread = rows.reshape(-1).view(np.uint8).data
+        with self._lock:
+            self._file.seek(first * self._row_bytes)
+            while unread and (size := self._file.readinto(unread)):
+                unread = unread[size:]
 
     def place(self, row: int) -> str:
         return f"{self.source}, id {self.ids.texts(np.array([row]))[0]!r}"
@@ -69,14 +85,15 @@ def read_store(source: Store | str, role: str, column: str | None, id_column: st
             return read_store(store, role, column, id_column)
     id_blocks: list[Array] = []
     with source.asking("read"):
-        rows = _TemporaryRows(_vectors(source, id_blocks), source.address.shown)
+        rows = _TemporaryRows(_vectors(source, id_blocks), source)
     if not rows.n:
         raise InputError(f"{rows.source} holds no vectors.")
     ids = np.concatenate(id_blocks)
     order = _id_order(ids, rows.source)
     if (np.diff(order) < 0).any():
         parts = np.split(order, range(BATCH_ROWS, rows.n, BATCH_ROWS))
-        rows = _TemporaryRows(map(rows.take, parts), rows.source)
+        with source.asking("read"):
+            rows = _TemporaryRows(map(rows.take, parts), source)
     rows.ids = Ids(ids[order])
     count = counted(rows.n, "query", "queries") if role == "queries" else counted(rows.n, "item")
     left_out = f"{counted(source.n_without_vector, 'row')} without a vector, which no search can find"
@@ -106,7 +123,7 @@ def _id_order(ids: Array, source: str) -> Ints:
     if (repeated := ascending[1:][ascending[1:] == ascending[:-1]]).size:
         raise InputError(
             f"{source} has the id {repeated[0]!r} more than once. Ids must differ; in a table, choose "
-            "another column with --id-column."
+            "another column with --id-column. If rows were being written meanwhile, try again."
         )
     with suppress(ValueError, OverflowError):
         return np.argsort(ids.astype(np.int64), kind="stable")

@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -44,12 +44,29 @@ class Index:
     unindexed: int = 0
     """Rows with a vector that the index lacks."""
     unindexed_advice: str = ""
+    loses_unindexed: bool = False
+    """Whether no search finds those rows."""
     rebuild_advice: str = "Rebuild the index with more links or finer codes."
     """What to change when no search setting is enough."""
     filter_cause: str = ""
     """Why a filter costs results in this engine."""
     filter_advice: str = ""
     """What to change when no search setting is enough under a filter."""
+    missing_advice: str = ""
+    """How to build an index, if there is none. Empty for a store that is exact by design."""
+    fixed_settings: Settings = field(default_factory=dict)
+    """Search settings that are stored with the index, and that no query can vary."""
+
+
+@dataclass(frozen=True)
+class Bypass:
+    """A query plan that does not use the vector index."""
+
+    reason: str
+    can_force: bool = True
+    """Whether the index could serve the query."""
+    by_filter_index: bool = False
+    """Whether the rows come from an index on the filter's column."""
 
 
 class Store(ABC):
@@ -66,10 +83,12 @@ class Store(ABC):
     """What is read as what: "ids from `id`"."""
     n_without_vector = 0
     """Known once `batches` has run."""
+    is_live = False
+    """Whether others may change the rows while the store is open."""
 
     def __init__(self, address: Address, wanted: Wanted) -> None:
         self.address, self.wanted, self.resources = address, wanted, ExitStack()
-        self.defaults, self._secrets = {}, list(address.secrets.values())
+        self.defaults, self._secrets = {}, [address.key or ""]
 
     @abstractmethod
     def open(self) -> None:
@@ -78,6 +97,14 @@ class Store(ABC):
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
         """The ids and vectors of all rows that have a vector, a few thousand at a time."""
+
+    @abstractmethod
+    def count(self) -> int:
+        """How many rows there are, with a vector or without."""
+
+    def reread(self, ids: Sequence[str]) -> Iterator[Batch]:
+        """These rows of a live store as they are now, less those that are gone."""
+        raise NotImplementedError
 
     def ids(self) -> Iterable[object]:
         """Those of `batches`, also where the store cannot give its vectors back."""
@@ -91,17 +118,25 @@ class Store(ABC):
     def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
         """A search as an application would make it. It is valid until the next one is asked for."""
 
-    def ladders(self, k: int, current: Settings, where: str | None) -> Sequence[Sequence[Settings]]:
+    def forced_searcher(self, k: int, settings: Settings, where: str | None) -> Search:
+        """The same search, made to use the index where the engine's planner would not."""
+        return self.searcher(k, settings, where)
+
+    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         """Series of changes to the current settings, each from cheap to costly."""
         return []
 
-    def why_unused(self, query: Array, k: int, settings: Settings, where: str | None) -> str | None:
-        """The likely reason, if such a search would pass the index by."""
-        return None
+    def bypasses(self, queries: Array, k: int, settings: Settings, where: str | None) -> set[Bypass | None]:
+        """How the searches for these queries are planned. None stands for a plan that uses the index."""
+        return {None}
 
     def code(self, k: int, settings: Settings, where: str | None) -> str:
         """What to paste into an application, to search with these settings."""
         return ""
+
+    def configuration(self, k: int, settings: Settings, filters: Sequence[str | None]) -> str:
+        """What to paste, for all of an application's searches to have these settings from now on."""
+        return "\n".join(dict.fromkeys(self.code(k, settings, where) for where in filters))
 
     def texts(self, ids: Sequence[str]) -> dict[str, str]:
         """The texts that the store keeps beside these rows, if any."""
@@ -118,7 +153,9 @@ class Store(ABC):
             reason = " ".join(str(error).strip().splitlines()[: self.error_lines]) or type(error).__name__
             for secret in filter(None, self._secrets):
                 reason = reason.replace(secret, "…")
-            raise InputError(f"Cannot {what} {self.address.shown}: {reason[:300].rstrip('.')}.") from None
+            # Until a server has taken the password, what follows a # may be its tail.
+            place = self.address.shown.partition("#")[0] if what == "open" else self.address.shown
+            raise InputError(f"Cannot {what} {place}: {reason[:300].rstrip('.')}.") from None
 
     def key(self, variable: str) -> str | None:
         """The API key in the address, or else in the environment. No message will show it."""

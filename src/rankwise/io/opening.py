@@ -1,5 +1,6 @@
 """Finds a file, tells its format, and turns whatever goes wrong while reading it into one message."""
 
+import atexit
 import bz2
 import gzip
 import lzma
@@ -8,14 +9,14 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from io import BufferedIOBase
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO, TypeGuard
 
-from rankwise.errors import InputError, MissingFile
+from rankwise.engines.scratch import scratch_folder
+from rankwise.errors import InputError, MissingFile, refuse_address
 from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 from rankwise.storage import PathLike
 
@@ -86,6 +87,7 @@ def is_path(source: object) -> TypeGuard[PathLike]:
 @contextmanager
 def reading(source: object, what: str = "a file") -> Iterator[None]:
     """Turns any error within into an InputError, since no library lists those of a damaged file."""
+    refuse_address(source)
     try:
         yield
     except InputError:
@@ -141,15 +143,16 @@ def start_of(path: Path) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _copy_of(stream: TextIO) -> tuple[Path, TemporaryDirectory[str]]:
-    """Standard input as a file, so that every reader can seek in it. It lasts as long as its folder."""
+def _copy_of(stream: TextIO) -> Path:
+    """Standard input as a file, so that every reader can seek in it. It lasts as long as the process."""
     if stream is None or stream.isatty():
         raise InputError("The file - is standard input, but nothing is piped to it.")
-    folder = TemporaryDirectory(prefix="rankwise-")
-    path = Path(folder.name, "stdin")
+    kept = ExitStack()
+    atexit.register(kept.close)
+    path = kept.enter_context(scratch_folder()) / "stdin"
     with reading("standard input"), path.open("wb") as file:
         shutil.copyfileobj(stream.buffer, file)
-    return path, folder
+    return path
 
 
 def pieces_of(path: PathLike) -> Iterator[bytes]:
@@ -173,10 +176,10 @@ def split_key(source: PathLike) -> tuple[Path, str | None]:
     if not text:
         raise InputError("A file name is empty.")
     if text in _STANDARD_INPUT:
-        return _copy_of(sys.stdin)[0], None
+        return _copy_of(sys.stdin), None
     file, _, key = text.rpartition(":")
     with reading(text):
-        path = _copy_of(sys.stdin)[0] if file in _STANDARD_INPUT else Path(file)
+        path = _copy_of(sys.stdin) if file in _STANDARD_INPUT else Path(file)
         if not Path(text).exists() and file and path.is_file():
             if format_of(path) not in (*ARCHIVES, "workbook") and MTEB_KEY.encode() not in start_of(path):
                 raise InputError(

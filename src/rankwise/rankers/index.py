@@ -16,7 +16,6 @@ from rankwise.engines.store import Search
 from rankwise.errors import InputError
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.ranker import Ranker
-from rankwise.wording import listed
 
 _ONE_AT_A_TIME = Lock()
 _IDS_AT_ONCE = 50_000
@@ -54,8 +53,8 @@ class IndexRanker(Ranker):
         self._dataset, self._search, self._depth, self._lookup = dataset, search, depth, lookup
         self.seconds = np.full(dataset.n_queries, np.nan)
         """What each query took when it was last asked."""
-        self.unknown: set[str] = set()
-        """Ids that it returned and the collection lacks. They are dropped."""
+        self.unknown: list[str] = []
+        """Ids that it returned and the collection lacks, each as often as it came. They are dropped."""
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
         dataset, found = self._dataset, []
@@ -70,13 +69,7 @@ class IndexRanker(Ranker):
             found.append(list(dict.fromkeys(map(str, ids))))
         texts = [each for ids in found for each in ids]
         codes, lengths = self._lookup.codes(texts), np.array(list(map(len, found)))
-        if texts and (codes < 0).all():
-            known = dataset.item_ids.texts(np.arange(2))
-            raise InputError(
-                f"The search returns ids such as {listed(texts[:2])}, but the vectors have ids such as "
-                f"{listed(known)}. Give the vectors' ids with --ids."
-            )
-        self.unknown.update(texts[at] for at in np.flatnonzero(codes < 0))
+        self.unknown.extend(texts[at] for at in np.flatnonzero(codes < 0))
         offsets = offsets_of(lengths)
         ranks = np.arange(len(codes)) - np.repeat(offsets[:-1], lengths)
         lists, kept = Lists(offsets, codes.astype(np.int32), -ranks.astype(np.float64)), codes >= 0

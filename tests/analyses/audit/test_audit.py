@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.analyses.audit.sweep import Sweep
+from rankwise.analyses.audit.sweep import Attempt, best_of
 from rankwise.data.rows import draw_rows
 from rankwise.engines.faiss import FaissStore
 from rankwise.engines.snapshot import _TemporaryRows
@@ -90,12 +90,16 @@ def test_no_settings_that_seem_to_reach_the_target_are_left_half_tried():
     class HalfTried:
         def __init__(self, so_far, in_the_end):
             self.recall, self._in_the_end = np.array([so_far]), np.array([in_the_end])
+            self.ms_median = 1
+
+        def reaches(self, target):
+            return False
 
         def finish(self):
             self.recall = self._in_the_end
 
     tried = [HalfTried(0.5, 0.4), HalfTried(0.97, 0.94), HalfTried(0.96, 0.93)]
-    Sweep(None, 0.95)._climb([], tried)
+    assert best_of([Attempt([trial]) for trial in tried], 0.95).trials == [tried[1]]
     assert [trial.recall[0] for trial in tried] == [0.5, 0.94, 0.93]
 
 
@@ -165,8 +169,41 @@ def test_codes_need_the_originals_and_the_gate_holds_recall(tmp_path, cli):
     command = ["audit", f"faiss:{tmp_path}/codes.index", "--n-queries", 30]
     assert "--data" in cli(*command).err
     command += ["--data", tmp_path / "items.npy"]
-    assert [cli(*command, "--fail-under", least).code for least in (0.7, 0.99)] == [0, 1]
+    # Items flatter an index, so they can fail a gate but not pass it.
+    assert [cli(*command, "--fail-under", least).code for least in (0.7, 0.99)] == [2, 1]
+    np.save(tmp_path / "queries.npy", QUERIES)
+    real = [*command, "--queries", tmp_path / "queries.npy"]
+    assert [cli(*real, "--fail-under", least).code for least in (0.7, 0.99)] == [0, 1]
     assert "measure_mismatch" in [note["code"] for note in cli(*command, "-m", "dot", "--json").json["notes"]]
+
+
+def test_a_store_that_is_exact_by_design_passes_a_gate_and_needs_no_setting(tmp_path, cli):
+    address = saved(faiss.IndexFlatL2(32), ITEMS, tmp_path / "flat")
+    found = cli("audit", address, "--n-queries", 5, "--fail-under", 1, "--json").json
+    assert found["recommendation"]["settings"] is None and "no approximate index" in found["summary"]
+
+
+def test_k_is_held_to_the_items():
+    asked = set()
+
+    def search(query, k):
+        asked.add(k)
+        return nearest(query, k)
+
+    result = rw.audit(search, data=ITEMS, queries=QUERIES[:3], measure="l2", k=100_000_000)
+    assert asked == {result.k} == {400} and result.cases[0].current.recall == 1
+    assert "k_lowered" in notes_of(result)
+
+
+def test_a_fault_in_the_data_comes_before_recall(tmp_path):
+    result = rw.audit(saved(faiss.IndexFlatL2(32), ITEMS, tmp_path / "flat"), queries=QUERIES, measure="dot")
+    assert result.summary.startswith(notes_of(result)["measure_mismatch"])
+
+
+def test_data_that_lacks_rows_of_the_index_is_refused(tmp_path):
+    address = saved(faiss.index_factory(32, "SQ8"), ITEMS, tmp_path / "codes")
+    with pytest.raises(rw.InputError, match="lacks rows"):
+        rw.audit(address, data=ITEMS[:300], ids=[f"{row}" for row in range(299)] + ["x"], queries=QUERIES)
 
 
 def test_a_missing_file_is_named_before_the_store_is_opened(tmp_path):

@@ -1,23 +1,24 @@
 """The analysis behind `audit`. It knows engines only as stores."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
-from rankwise.addresses import is_address
+from rankwise.addresses import NOT_UNDERSTOOD, is_address
 from rankwise.analyses.audit import diagnoses
+from rankwise.analyses.audit.advice import Adviser
+from rankwise.analyses.audit.changes import check_rows
 from rankwise.analyses.audit.examples import worst_queries
 from rankwise.analyses.audit.mixture import mixed_vectors
+from rankwise.analyses.audit.outcome import Advice, Case
 from rankwise.analyses.audit.quality import grade_quality
 from rankwise.analyses.audit.result import AuditResult
-from rankwise.analyses.audit.sweep import Sweep
-from rankwise.analyses.audit.trials import Asker
-from rankwise.analyses.audit.truth import Question, find_truths
+from rankwise.analyses.audit.sweep import Attempt, best_of, sweep
+from rankwise.analyses.audit.trials import Asker, OpenTrial
+from rankwise.analyses.audit.truth import Question, Truth, allowed_by, find_truths
 from rankwise.checks import as_list, fraction, whole_number
 from rankwise.compute.executor import Executor, local_executor
 from rankwise.data.arrays import Array
@@ -25,7 +26,7 @@ from rankwise.engines.function import FunctionStore
 from rankwise.engines.opening import open_store
 from rankwise.engines.snapshot import read_store_ids
 from rankwise.engines.store import Settings, Store, Wanted
-from rankwise.errors import InputError, unknown
+from rankwise.errors import InputError, Note, unknown
 from rankwise.io.opening import is_path, reading, split_key
 from rankwise.limits import MAX_AUDIT_RESULTS, refuse_past
 from rankwise.measures.fitting import fit_measures
@@ -33,17 +34,16 @@ from rankwise.measures.measure import Measure, parse_measure, refuse_rescoring
 from rankwise.options import AuditOptions, ReadingOptions, described, settings_of
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.exact.ranker import ExactRanker
-from rankwise.rankers.index import IdLookup
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.opening import open_dataset
 from rankwise.wording import counted
 
 _DRAWN_QUERIES = 1000
-_IDS_AT_ONCE = 50_000
 
 
 def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResult:
-    k, target = whole_number(options.k, "k"), fraction(options.target, "target")
+    asked_k = whole_number(options.k, "k")
+    target = fraction(options.target, "target")
     meant = None if options.measure is None else parse_measure(options.measure)
     if meant:
         refuse_rescoring(meant)
@@ -53,28 +53,29 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
     with _opened(source, wanted) as store:
         settings, filters = _settings(store, options.settings), _checked_filters(store, options.where)
         dataset = _dataset(store, inputs, executor)
-        refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * min(k, dataset.n_items), "results", "An audit")
+        k = min(asked_k, max(1, dataset.n_items - (dataset.own_items is not None)))
+        refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * k, "results", "An audit")
+        asker = Asker(store, dataset, k, inputs.seed, has_data=inputs.data is not None)
         built_for = parse_measure(store.index.measure)
         exact = _exact(dataset, meant or built_for, inputs.seed)
-        lookup = IdLookup(dataset.item_ids)
         questions: list[Question] = [(exact, None)]
-        questions += [(exact, _allowed(store, lookup, dataset, where)) for where in filters]
+        questions += [(exact, _allowed(asker, where)) for where in filters]
         if exact.name != built_for.name:
             questions.append((_exact(dataset, built_for, inputs.seed), None))
         truths, ceiling = find_truths(questions, k, executor), None
         if exact.name != built_for.name:
             perfect = truths.pop()
             ceiling = float(truths[0].grade(perfect.lists, perfect.request.queries).recall.mean())
-        sweep = Sweep(Asker(store, dataset, lookup, k, inputs.seed), target)
-        asked = zip([None, *filters], truths, strict=True)
-        cases = tuple(sweep.case(where, truth, settings, ceiling) for where, truth in asked)
+        asked = list(zip([None, *filters], truths, strict=True))
+        cases, recommendation, change_notes = _measure(asker, asked, settings, target, ceiling)
         examples, text_notes = worst_queries(cases, dataset, store)
     has_qrels = inputs.truth.qrels is not None
     quality, quality_notes = grade_quality(cases[0], dataset, inputs, k, executor) if has_qrels else ((), ())
     notes = [
         *diagnoses.index_notes(store.index, exact.name, ceiling),
         *diagnoses.case_notes(cases, k),
-        *diagnoses.unknown_ids(sweep.asker.unknown_ids),
+        *(change_notes or diagnoses.unknown_ids(asker.unknown_ids)),
+        *diagnoses.depth_notes(asked_k, k),
         *mixed_vectors(dataset.models[0].items, inputs.seed),
         *dataset.notes,
         *quality_notes,
@@ -93,6 +94,8 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         k=k,
         target=target,
         cases=cases,
+        recommendation=recommendation,
+        faults=diagnoses.faults_among(notes, store.index, ceiling),
         quality=quality,
         examples=examples,
         has_drawn_queries=dataset.own_items is not None,
@@ -100,7 +103,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         notes=tuple(notes),
         settings={
             "store": described(source),
-            **settings_of(where=filters or None, k=k, target=target, measure=exact.name),
+            **settings_of(where=filters or None, k=asked_k, target=target, measure=exact.name),
             "settings": changed or None,
             **given,
         },
@@ -126,10 +129,7 @@ def _opened(source: Any, wanted: Wanted) -> Iterator[Store]:
         with open_store(source, wanted) as store:
             yield store
     else:
-        raise InputError(
-            f"{described(source)} is not the address of a store. Write postgresql://user@host/db#table, "
-            "faiss:FILE, lancedb:FOLDER#table, chroma:FOLDER#collection or qdrant:http://host:6333#collection."
-        )
+        raise InputError(NOT_UNDERSTOOD)
 
 
 def _settings(store: Store, given: Any) -> Settings:
@@ -197,17 +197,54 @@ def _exact(dataset: Dataset, measure: Measure, seed: int) -> ExactRanker:
     return ExactRanker(measure.name, model, fit_measures([measure], model.items, seed)[0])
 
 
-def _allowed(store: Store, lookup: IdLookup, dataset: Dataset, where: str) -> Array:
-    allowed = np.zeros(dataset.n_items, bool)
-    with store.asking(f"apply the filter {where!r} to"):
-        ids = map(str, store.matching(where))
-        while some := list(islice(ids, _IDS_AT_ONCE)):
-            codes = lookup.codes(some)
-            allowed[codes[codes >= 0]] = True
+def _allowed(asker: Asker, where: str) -> Array:
+    allowed = allowed_by(where, asker.store, asker.lookup, asker.dataset.n_items)
     # An item that stands in for a query cannot be its own answer.
-    if (count := int(allowed.sum())) <= (dataset.own_items is not None):
+    if (count := int(allowed.sum())) <= (asker.dataset.own_items is not None):
         rows = counted(count, "row")
         raise InputError(
             f"The filter {where!r} lets {rows} with a vector through, which is too few to audit."
         )
     return allowed
+
+
+def _measure(
+    asker: Asker,
+    asked: Sequence[tuple[str | None, Truth]],
+    settings: Settings,
+    target: float,
+    ceiling: float | None,
+) -> tuple[tuple[Case, ...], Advice, list[Note]]:
+    """The cases, the recommendation for all of them, and a note if rows changed meanwhile."""
+    store, filters = asker.store, [where for where, _ in asked]
+    plain, for_filters = (
+        store.ladders(asker.asked_for, settings, is_filtered) if store.index.description else []
+        for is_filtered in (False, True)
+    )
+    # Every setting that may be tried counts, so that no bound gains from when the sweep stops. Cases do not:
+    # a recommendation is wrong if one case misses the target, and that case's bound must then be wrong.
+    n_tests = 1 + max(sum(map(len, ladders)) for ladders in (plain, for_filters))
+    attempt = Attempt([OpenTrial(asker, where, truth, settings, n_tests) for where, truth in asked])
+    attempt.finish()
+    current = [trial.result for trial in attempt.trials]
+    if asker.unknown_ids:  # A refusal should come before the sweep.
+        check_rows(asker, asked, current)
+    # Row-level security and views filter too, and only their short lists show it.
+    is_filtered = len(asked) > 1 or current[0].short + current[0].empty > 0
+    tried = sweep(attempt, for_filters if is_filtered else plain, target)
+    best = [trial.result for trial in best_of(tried, target).trials]
+    notes = check_rows(asker, asked, current, best)
+    adviser = Adviser(asker, target, n_tests, ceiling, filters, current, best, has_swept=len(tried) > 1)
+    with store.asking("search"):
+        cases = tuple(
+            Case(
+                where,
+                truth.n_matching,
+                current[at],
+                sweep=tuple(each.trials[at].result for each in tried[1:]),
+                chosen=best[at] if adviser.reaches(at) else None,
+                recommendation=adviser.for_case(at),
+            )
+            for at, (where, truth) in enumerate(asked)
+        )
+        return cases, adviser.for_all(), notes

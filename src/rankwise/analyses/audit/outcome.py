@@ -26,17 +26,26 @@ class Trial:
     """Fewer than all, if the settings were given up early."""
     graded: Graded = field(repr=False)
     why_unused: str | None = None
-    """Set if the engine passed the index by."""
+    """Set if the engine's planner passed the index by."""
+    recall_as_planned: float | None = None
+    recall_by_index: float | None = None
+    """Both are set where the planner passed by an index that it could be made to use."""
+    is_both_ways: bool = False
+    """Whether the other numbers are of the lower of those two. The times are always as planned."""
+    can_use_index: bool = True
+    n_unknown: int = 0
+    """Results whose ids were not among those read."""
 
     def to_dict(self) -> dict[str, Any]:
-        numbers = {key: value for key, value in vars(self).items() if key not in ("graded", "why_unused")}
+        internal = ("graded", "why_unused", "is_both_ways", "can_use_index", "n_unknown")
+        numbers = {key: value for key, value in vars(self).items() if key not in internal}
         return {**numbers, "index_unused": self.why_unused is not None}
 
 
 @dataclass(frozen=True)
 class Advice:
     settings: Settings | None
-    """None if nothing reaches the target."""
+    """None if nothing is shown to reach the target, or no index is used."""
     reason: str
     code: str | None
 

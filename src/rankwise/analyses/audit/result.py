@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.analyses.audit.outcome import Case, Trial
+from rankwise.analyses.audit.outcome import Advice, Case, Trial
 from rankwise.analyses.audit.quality import Quality
 from rankwise.engines.store import Index
+from rankwise.errors import InputError, Note
 from rankwise.render.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, Table, View
 from rankwise.results import Result
 from rankwise.stats.verdicts import ROUNDING
-from rankwise.wording import for_the_caller, percent, rounded_down
+from rankwise.wording import for_the_caller, listed, percent, rounded_down
 
 _FORMATS = {"recall": ".3f", "bound": ".3f", "degree": ".3f", "ms": ".2f", "ms p95": ".2f"}
 _LOSS = {
@@ -40,14 +41,34 @@ class AuditResult(Result):
     k: int
     target: float
     cases: tuple[Case, ...]
+    recommendation: Advice
+    """One for all cases."""
+    faults: tuple[Note, ...]
+    """The notes that come before recall."""
     quality: tuple[Quality, ...]
     examples: tuple[SideBySide, ...]
     has_drawn_queries: bool
     subject: str
 
     def under(self, least: float) -> list[str]:
-        """A sentence for each case in which the current settings' mean recall is below `least`."""
-        low = (case for case in self.cases if case.current.recall < least - ROUNDING)
+        """A sentence for each case in which the current settings' mean recall is below `least`, worst first.
+
+        Raises:
+            InputError: If none is, but the audit is no evidence that the index is good enough.
+        """
+        low = [case for case in self._worst_first if case.current.recall < least - ROUNDING]
+        if self.index.missing_advice:
+            raise InputError(f"The gate cannot pass: the table has no index. {self.index.missing_advice}")
+        if self.index.description and not low:
+            if not any(case.current.can_use_index for case in self.cases):
+                raise InputError(
+                    f"The gate cannot pass: no search uses the index, as {self.cases[0].current.why_unused}."
+                )
+            if self.has_drawn_queries:
+                raise InputError(
+                    "The gate cannot pass on items that stand in for queries, since they flatter an index. "
+                    "Give real ones with --queries."
+                )
         return [f"recall is {case.current.recall:.4f}, under {least:g} ({case.name})." for case in low]
 
     def plot_latency(self, ax: Axes | None = None) -> Axes:
@@ -66,19 +87,14 @@ class AuditResult(Result):
             },
             "index": self.index.description,
             "cases": [case.to_dict() for case in self.cases],
+            "recommendation": vars(self.recommendation),
             "quality": [vars(each) for each in self.quality],
         }
 
     def _view(self, full: bool) -> View:
         sections = [Section("Recall", [self._current()])]
-        sections += [
-            Section(
-                f"To paste ({case.name})" if len(self.cases) > 1 else "To paste",
-                [Code(case.recommendation.code)],
-            )
-            for case in self.cases
-            if case.recommendation.code and case.chosen is not case.current
-        ]
+        if self.recommendation.code:
+            sections.append(Section("To paste", [Code(self.recommendation.code)]))
         if full:
             sections.append(Section("Charts", [self._latency(), self._spread()]))
             sweeps = [self._sweep(number, case) for number, case in enumerate(self.cases) if case.sweep]
@@ -86,7 +102,7 @@ class AuditResult(Result):
             sections += [Section("The worst queries", self.examples)] if self.examples else []
         return View(
             title="Audit of an index",
-            headline=self._finds(self.cases[0]),
+            headline=self.faults[0].message if self.faults else self._finds(self._worst_first[0]),
             verdict=list(self._verdict()),
             subject=self.subject,
             sections=sections,
@@ -94,29 +110,61 @@ class AuditResult(Result):
             is_brief=not full and any(case.sweep for case in self.cases),
         )
 
+    @property
+    def _worst_first(self) -> list[Case]:
+        return sorted(self.cases, key=lambda case: case.current.recall)
+
+    def _found(self, case: Case, recall: float) -> str:
+        """Rounded down, so that a loss never shows as none."""
+        return f"{rounded_down(recall * min(self.k, case.n_matching), 1):g}"
+
     def _finds(self, case: Case) -> str:
-        most, trial = min(self.k, case.n_matching), case.current
-        # Rounded down, so that a loss never shows as none.
-        found = rounded_down(trial.recall * most, 1)
-        is_scan = trial.why_unused or not self.index.description
-        if case.filter:
-            how = ", by a full scan" if is_scan else ""
-            if trial.empty:
-                how += f", and nothing at all for {percent(trial.empty / self.n_queries)} of the queries"
-            return f"With the filter {case.filter!r} it finds {found:g} of {most:,}{how}."
-        who = "No index is used, and a full scan" if is_scan else "Your index"
-        return f"{who} finds {found:g} of the {most:,} nearest items."
+        trial = case.current
+        found = f"{self._found(case, trial.recall)} of the {min(self.k, case.n_matching):,} nearest items"
+        if trial.empty:
+            found += f", and nothing at all for {percent(trial.empty / self.n_queries)} of the queries"
+        if not self.index.description:
+            under = f" with the filter {case.filter!r}" if case.filter else ""
+            return f"There is no approximate index, and a full scan{under} finds {found}."
+        given = [f"the filter {case.filter!r}" if case.filter else "no filter"] * (len(self.cases) > 1)
+        given += ["items standing in for queries"] * self.has_drawn_queries
+        who = "a search without the index" if trial.why_unused and not trial.is_both_ways else "your index"
+        return (
+            f"With {listed(given)}, {who} finds {found}." if given else f"{who.capitalize()} finds {found}."
+        )
+
+    def _explained(self, case: Case) -> str:
+        trial, sentences = case.current, [self._finds(case)]
+        is_worse = trial.recall < min(self.target, self.cases[0].current.recall - 0.02)
+        if case.filter and is_worse and self.index.filter_cause:
+            share = percent(case.n_matching / self.n_items)
+            sentences.append(f"The filter passes {share} of the rows, and {self.index.filter_cause}.")
+        if trial.is_both_ways and trial.recall_as_planned is not None:
+            sentences.append(
+                f"The planner skips the index here and finds {self._found(case, trial.recall_as_planned)}, "
+                "but your application's query may be planned otherwise, so the lower figure counts."
+            )
+        return " ".join(sentences)
+
+    def _in_force(self) -> str:
+        settings = {**self.index.fixed_settings, **self.cases[0].current.settings}
+        if not settings or not self.index.description:
+            return ""
+        named = [f"{name} = {value}" for name, value in settings.items() if value is not None]
+        if unset := [name for name, value in settings.items() if value is None]:
+            named.append(f"no value for {listed(unset)}")
+        return f"The settings in force: {', '.join(named)}."
 
     def _verdict(self) -> Iterator[str]:
-        for case in self.cases:
-            cause, is_worse = "", case.current.recall < min(self.target, self.cases[0].current.recall - 0.02)
-            if case.filter and is_worse and self.index.filter_cause:
-                share = percent(case.n_matching / self.n_items)
-                cause = f" The filter passes {share} of the rows, and {self.index.filter_cause}."
-            if cause:
-                yield from (f"{self._finds(case)}{cause}", case.recommendation.reason)
-            else:
-                yield f"{self._finds(case)} {case.recommendation.reason}"
+        if self.faults:
+            yield " ".join(note.message for note in self.faults)
+        worst, *others = self._worst_first
+        yield self._explained(worst)
+        if others and self.index.description:
+            yield " ".join(map(self._explained, others))
+        yield self.recommendation.reason
+        if in_force := self._in_force():
+            yield in_force
         if self.quality:
             exact, current, *chosen = self.quality
             after = "".join(f", and {each.mean:.4f} with the recommended settings" for each in chosen)
@@ -125,7 +173,7 @@ class AuditResult(Result):
                 f"{_LOSS[current.verdict]}: {unfiltered}{exact.metric} is {current.mean:.4f}, against "
                 f"{exact.mean:.4f} for exact search{after}."
             )
-        if self.has_drawn_queries:
+        if self.has_drawn_queries and self.index.description:
             yield for_the_caller(
                 "Items stood in for queries, which flatters an index: real ones can find far less. "
                 "Give yours with --queries before you rely on this."

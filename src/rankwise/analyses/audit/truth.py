@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from rankwise.compute.request import Block, Request
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.data.rows import Subset
+from rankwise.engines.store import Store
 from rankwise.measures import bases
 from rankwise.rankers.exact.ranker import ExactRanker
+from rankwise.rankers.index import IdLookup
 from rankwise.rankers.planner import Plan
 from rankwise.rankers.rescore import RescoringRanker
 from rankwise.render.progress import progress
@@ -22,6 +25,7 @@ from rankwise.render.progress import progress
 _FLOAT32_EPSILON = 2.0**-23
 _MOST_BYTES_A_CHUNK = 1 << 27
 _LEAST_ROWS_A_CHUNK = 256
+_IDS_AT_ONCE = 50_000
 
 Question = tuple[ExactRanker, Array | None]
 """A measure, and for each item whether a filter lets it through."""
@@ -46,6 +50,17 @@ class Graded:
             np.concatenate([part.recall for part in parts])[order],
             np.concatenate([part.degree for part in parts])[order],
         )
+
+
+def allowed_by(where: str, store: Store, lookup: IdLookup, n_items: int) -> Array:
+    """For each item, whether the filter lets it through."""
+    allowed = np.zeros(n_items, bool)
+    with store.asking(f"apply the filter {where!r} to"):
+        ids = map(str, store.matching(where))
+        while some := list(islice(ids, _IDS_AT_ONCE)):
+            codes = lookup.codes(some)
+            allowed[codes[codes >= 0]] = True
+    return allowed
 
 
 def find_truths(questions: Sequence[Question], k: int, executor: Executor) -> list["Truth"]:
@@ -86,16 +101,16 @@ def _top(ranker: ExactRanker, items: Subset, depth: int, executor: Executor) -> 
 
 class Truth:
     def __init__(self, question: Question, lists: Lists, k: int, memory: int) -> None:
-        (self._ranker, self._allowed), self.lists, self._k = question, lists, k
+        (self._ranker, self.allowed), self.lists, self._k = question, lists, k
         self._model = self._ranker.exact.model
-        self.n_matching = self._model.items.n if self._allowed is None else int(self._allowed.sum())
+        self.n_matching = self._model.items.n if self.allowed is None else int(self.allowed.sum())
         # A small budget, since each query's few items are scored by themselves anyway.
         self.request = Request(np.arange(len(lists)), k, True, min(memory, 1 << 26))
 
     def grade(self, found: Lists, queries: Ints) -> Graded:
         """A result is a hit if its exact score is at least the k-th exact score."""
         exact = self.lists.select(queries)
-        passing = found if self._allowed is None else found.where(self._allowed[found.codes])
+        passing = found if self.allowed is None else found.where(self.allowed[found.codes])
         scores = self._scores(passing, queries)
         scores = scores + self._rounding(scores, exact.scores[exact.offsets[:-1]][passing.owners])
         is_hit = scores >= exact.scores[exact.offsets[1:] - 1][passing.owners]

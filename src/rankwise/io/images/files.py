@@ -10,7 +10,7 @@ import numpy as np
 
 from rankwise.data.arrays import Array
 from rankwise.data.pixels import on_white
-from rankwise.errors import InputError
+from rankwise.errors import InputError, refuse_address
 from rankwise.io.folders import files_by_name, valid_unicode
 from rankwise.io.images.codecs import decode, decoder_settings, read_header
 from rankwise.storage import PathLike
@@ -87,6 +87,7 @@ def opaque_picture(
 def _open(path: PathLike) -> Iterator[BinaryIO]:
     """The open file. Any failure to read it inside the block becomes an InputError."""
     if not Path(path).is_file():
+        refuse_address(path)
         raise InputError(f"{path}: no such image file.")
     with decoder_settings():
         try:

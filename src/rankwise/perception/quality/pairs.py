@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rankwise.errors import InputError, Note
+from rankwise.errors import InputError, Note, refuse_address
 from rankwise.io.images.files import require_images
 from rankwise.io.opening import is_path
 from rankwise.perception.readers.stimulus_names import SPELLINGS
@@ -64,6 +64,7 @@ def _named(source: object, role: str) -> Mapping[str, object]:
     if not is_path(source):
         return {role: source}
     if not Path(source).exists():
+        refuse_address(source)
         raise InputError(f"{source}: no such file or folder.")
     return require_images(source)
 

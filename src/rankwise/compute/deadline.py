@@ -1,0 +1,29 @@
+"""A time limit for calls into clients that have none of their own."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from threading import Thread
+from typing import TypeVar
+
+Answer = TypeVar("Answer")
+
+
+def started(call: Callable[[], Answer]) -> Future[Answer]:
+    """The future answer of a call. Unlike a pool's thread, its own does not keep the process from ending."""
+    future: Future[Answer] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future
+
+
+def within(seconds: float, call: Callable[[], Answer]) -> Answer:
+    """The call's answer, or a TimeoutError."""
+    if not wait([future := started(call)], seconds).done:
+        raise TimeoutError(f"it gave no answer within {seconds:g} s")
+    return future.result()
