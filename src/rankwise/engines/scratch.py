@@ -39,7 +39,7 @@ def needing_room(what: str, n_bytes: Callable[[], int]) -> Iterator[None]:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError(
-            f"The temporary folder {gettempdir()} has no room for {what}, which needs up to "
+            f"The temporary folder {gettempdir()} has no room for {what}, which needs about "
             f"{max(n_bytes() / 1e6, 0.1):,.1f} MB. Make room there, or set TMPDIR to another folder."
         ) from None
 

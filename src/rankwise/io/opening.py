@@ -15,7 +15,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import TextIO, TypeGuard
 
-from rankwise.engines.scratch import scratch_folder
+from rankwise.engines.scratch import needing_room, scratch_folder
 from rankwise.errors import InputError, MissingFile, refuse_address
 from rankwise.limits import MAX_LOADED_BYTES, refuse_past
 from rankwise.storage import PathLike
@@ -150,7 +150,11 @@ def _copy_of(stream: TextIO) -> Path:
     kept = ExitStack()
     atexit.register(kept.close)
     path = kept.enter_context(scratch_folder()) / "stdin"
-    with reading("standard input"), path.open("wb") as file:
+
+    def size() -> int:
+        return path.stat().st_size + sum(map(len, iter(lambda: stream.buffer.read(1 << 20), b"")))
+
+    with reading("standard input"), needing_room("standard input", size), path.open("wb") as file:
         shutil.copyfileobj(stream.buffer, file)
     return path
 

@@ -34,10 +34,15 @@ class IdLookup:
     def codes(self, texts: Sequence[str]) -> Ints:
         if self._ids.are_row_numbers:
             return self._ids.codes(texts)
-        codes = self._order.take(np.searchsorted(self._hashes, _hashes(texts)), mode="clip")
-        # An id that is unknown, or shares its hash, takes the slow way.
-        if wrong := [at for at, text in enumerate(self._ids.texts(codes)) if text != texts[at]]:
+        hashes = _hashes(texts)
+        places = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
+        codes: Ints = self._order[places]
+        is_known = self._hashes[places] == hashes
+        # An id that shares its hash with another takes the slow way.
+        held = self._ids.texts(codes)
+        if wrong := [at for at in np.flatnonzero(is_known).tolist() if held[at] != texts[at]]:
             codes[wrong] = self._ids.codes([texts[at] for at in wrong])
+        codes[~is_known] = -1
         return codes
 
 
