@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rankwise.compute.blas import one_blas_thread
 from rankwise.data.arrays import Array, Floats
 from rankwise.data.rows import Rows, draw_rows
 from rankwise.errors import Note
@@ -61,5 +62,6 @@ def _weakest_cut(nearest: Array) -> Array:
     # A faint link between all keeps the graph in one piece, so that the eigenvector is defined.
     links = links + links.T + 0.1 / len(links)
     scale = links.sum(axis=1) ** -0.5
-    side: Array = np.linalg.eigh(links * scale * scale[:, None])[1][:, -2] > 0
+    with one_blas_thread():  # On a busy machine, its threads would wait for each other for seconds.
+        side: Array = np.linalg.eigh(links * scale * scale[:, None])[1][:, -2] > 0
     return side
