@@ -29,7 +29,7 @@ def check(python, requirement):
         inside, rankwise = (Path(folder, "env", "bin", name) for name in ("python", "rankwise"))
         run(inside, "-m", "pip", "install", "-q", "--no-compile", requirement, folder=folder)
         demo = run(rankwise, "demo", "--html", "demo.html", folder=folder)
-        assert demo.stdout.startswith("Take cosine."), demo.stdout
+        assert demo.stdout.startswith("Keep cosine."), demo.stdout
         assert "<script" in Path(folder, "demo.html").read_text()
 
         run(inside, "-c", MAKE_DATA, folder=folder)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -37,6 +37,8 @@ class Result(ABC):
     settings: Mapping[str, Any]
     """The options in force, under their keyword names. Data in memory is described, not held."""
     notes: tuple[Note, ...] = ()
+    as_given: Mapping[str, Any] = field(default_factory=dict)
+    """The options that would not repeat the run with their values in force: a named baseline is kept."""
 
     @abstractmethod
     def _fields(self) -> dict[str, Any]:
@@ -94,7 +96,8 @@ class Result(ABC):
 def view_of(result: Result, *, full: bool, command: str | None = None) -> View:
     """A result's whole view. Without a command line, the Python call stands for it."""
     settings = strict_json(result.settings)
-    arguments = ", ".join(f"{key}={value!r}" for key, value in settings.items() if value is not None)
+    given = settings | strict_json(result.as_given)
+    arguments = ", ".join(f"{key}={value!r}" for key, value in given.items() if value is not None)
     command = command or f"rw.{result.kind}({arguments})"
     return replace(result._view(full), notes=result.notes, settings=settings, command=command)
 

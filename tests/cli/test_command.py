@@ -32,7 +32,7 @@ def python(code, *arguments, **options):
 def test_text_leads_with_the_conclusion_and_fits_80_columns(cli, folder):
     outcome = cli("compare", "items.npy", "--preset", "classic")
     assert (outcome.code, outcome.err) == (0, "")
-    assert outcome.out.startswith("Take cosine. It is the baseline")
+    assert outcome.out.startswith("Without ground truth")
     assert max(map(len, outcome.out.splitlines())) <= 80
 
 

@@ -52,7 +52,7 @@ def results():
     """One of each kind, in a folder that `write_inputs` filled."""
     return {
         "compare": rw.compare("items.csv"),
-        "compare_images": rw.compare("distorted", k=3),
+        "compare_images": rw.compare("distorted", k=3, baseline="cosine"),
         "compare_runs": rw.compare(runs=["a.run", "b.run"]),
         "evaluate": rw.evaluate("items.csv", per_query=True, at_recall=0.5),
         "search": rw.search("items.csv"),

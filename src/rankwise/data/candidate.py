@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -53,3 +54,12 @@ class Candidate:
 
     def reaches(self, depth: int | None) -> bool:
         return self.max_depth is None or (depth is not None and depth <= self.max_depth)
+
+
+@dataclass(frozen=True)
+class Incumbent:
+    """The candidate that the user is taken to have today, and that stays unless another is shown to win."""
+
+    index: int
+    why: Literal["named", "original", "preset"]
+    """--baseline names it; all others are compressed forms of it; or it is a preset's usual measure."""

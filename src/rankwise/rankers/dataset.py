@@ -106,6 +106,13 @@ class Dataset:
         are_drawn = self.own_items is not None and self.has_collection
         return QuerySample(groups, self.n_queries if are_drawn else None, self.n_items)
 
+    @cached_property
+    def duplicate_groups(self) -> Ints | None:
+        """For each item: a number that identical vectors share. None if no vector is known to repeat."""
+        if not (self.profile and self.profile.n_duplicates):
+            return None
+        return duplicate_groups(self.models[0].items)
+
     def counts_from_one(self, keys: Keys, *, of_queries: bool = False) -> bool:
         """Whether ids run up to n and lack 0, while the n rows have no ids but their numbers from 0."""
         ids, n = (self.query_ids, self.n_queries) if of_queries else (self.item_ids, self.n_items)

@@ -138,6 +138,10 @@ class FormRanker(Ranker):
         self.measure, self.aliases = built.measure, (built.measure.name,)
         self.paths = (*model.items.paths, *model.queries.paths)
 
+    @property
+    def model(self) -> Model:
+        return self.built.model
+
     def rank(self, request: Request, *inputs: Lists) -> Lists:
         depth = self.longest_list(request.depth)
         lists = self.built.lists(request.queries, depth)

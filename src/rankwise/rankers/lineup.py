@@ -11,7 +11,7 @@ import numpy as np
 
 from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Array
-from rankwise.data.candidate import Candidate
+from rankwise.data.candidate import Candidate, Incumbent
 from rankwise.errors import InputError, Note, unknown
 from rankwise.io.naming import distinct_names
 from rankwise.limits import MAX_MEASURES, refuse_past
@@ -20,6 +20,7 @@ from rankwise.options import settings_of
 from rankwise.rankers.bm25 import open_bm25
 from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.fusion import open_hybrids
+from rankwise.rankers.incumbent import uncompressed_original
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.matrix import open_matrices
 from rankwise.rankers.opening import open_dataset
@@ -27,7 +28,7 @@ from rankwise.rankers.planner import Plan
 from rankwise.rankers.ranker import Ranker, RankerGroup
 from rankwise.rankers.rerank import open_rerankers
 from rankwise.rankers.run import open_runs
-from rankwise.rankers.specs import open_measures
+from rankwise.rankers.specs import open_measures, uses_preset
 from rankwise.wording import counted
 
 # Every source of rankers, in the order in which candidates are listed, with the word for one of them.
@@ -54,6 +55,8 @@ class Lineup:
     """What was read as what."""
     notes: tuple[Note, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    as_given: Mapping[str, Any] = field(default_factory=dict)
+    incumbent: Incumbent | None = None
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:
@@ -106,7 +109,30 @@ def open_lineup(inputs: Inputs, executor: Executor) -> Lineup:
             dict.fromkeys([*dataset.notes, *(note for each in groups.values() for note in each.notes)])
         ),
         settings={**settings, "baseline": rankers[baseline].name},
+        as_given=_as_given(inputs, dataset),
+        incumbent=_incumbent(inputs, dataset, rankers, baseline),
     )
+
+
+def _as_given(inputs: Inputs, dataset: Dataset) -> dict[str, Any]:
+    options = inputs.candidates
+    if options.baseline is not None:
+        return {}
+    if options.preset is None and not uses_preset(inputs, dataset):
+        return {"baseline": None}
+    return settings_of(baseline=None, measures=options.measures, preset=options.preset)
+
+
+def _incumbent(
+    inputs: Inputs, dataset: Dataset, rankers: Sequence[Ranker], baseline: int
+) -> Incumbent | None:
+    original = uncompressed_original(rankers)
+    if inputs.candidates.baseline is not None:
+        return Incumbent(baseline, "original" if original == baseline else "named")
+    if original is not None:
+        return Incumbent(original, "original")
+    is_usual = any(spec in rankers[baseline].aliases for spec in (dataset.default_measure, "cosine"))
+    return Incumbent(baseline, "preset") if is_usual and uses_preset(inputs, dataset) else None
 
 
 def _named_apart(groups: Mapping[str, RankerGroup]) -> list[Ranker]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Ints
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
-from rankwise.data.pairs import IdColumn, RowNumbers, some_of
+from rankwise.data.pairs import RowNumbers, some_of
 from rankwise.data.rows import Rows, Subset, draw_rows
 from rankwise.errors import InputError, Note
 from rankwise.io.labels import in_order_of, labelled_ids, read_ids, read_labels
@@ -23,6 +24,7 @@ from rankwise.rankers.models import read_models
 from rankwise.wording import counted, flag_of, listed
 
 _DEFAULT_QUERIES = 200
+_FEWEST_TO_TELL = 10
 
 
 def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
@@ -67,13 +69,38 @@ def _from_matrices(inputs: Inputs) -> Dataset:
         item_ids = read_ids(options.ids, len(item_ids), notes)
     if options.query_ids is not None:
         query_ids = read_ids(options.query_ids, len(query_ids), notes, "queries")
-    return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=len(item_ids), notes=tuple(notes))
+    own = None
+    may_be_items = query_ids.are_row_numbers or query_ids.texts() == item_ids.texts()
+    if may_be_items and any(_is_against_itself(each.rows) for each in inputs.matrices.values()):
+        own, query_ids = np.arange(len(item_ids)), item_ids
+        message = "The scores are of a collection against itself, so each query's own item is left out."
+        notes.append(Note("own_items", message))
+    return Dataset(
+        item_ids=item_ids,
+        query_ids=query_ids,
+        collection_size=len(item_ids),
+        own_items=own,
+        notes=tuple(notes),
+    )
+
+
+def _is_against_itself(matrix: Rows) -> bool:
+    """Whether a sample of it is symmetric. Scores of two values, such as 0 and 1, may be so by chance."""
+    if matrix.n != matrix.dim or matrix.n < _FEWEST_TO_TELL:
+        return False
+    rows = draw_rows(matrix.n, 30, seed=0)
+    square = matrix.floats(rows)[:, rows]
+    upper, lower = (each[np.triu_indices(len(rows), 1)] for each in (square, square.T))
+    return bool(len(np.unique(upper)) > 2 and np.allclose(upper, lower, rtol=1e-4, atol=1e-6))
 
 
 def _from_runs(inputs: Inputs) -> Dataset:
     """Labels name all items. Without them, the runs' rankers add the items that they find."""
-    asked = IdColumn.joined([run.query_keys.as_ids() for run in inputs.runs.values()])
-    query_ids, truth = asked.locate(Ids([]), 0)[1], inputs.truth
+    # Resampling follows the queries' order, which must not follow the order in which runs were given.
+    of_runs = [run.query_keys.as_ids().locate(Ids([]), 0)[1].texts() for run in inputs.runs.values()]
+    in_order = sorted(of_runs, key=lambda ids: (-len(ids), ids))
+    query_ids = Ids(list(dict.fromkeys(chain.from_iterable(in_order))))
+    truth = inputs.truth
     item_ids, own = Ids([]) if truth.labels is None else labelled_ids(truth.labels), None
     if truth.labels is not None and truth.query_labels is None:
         own = item_ids.codes(query_ids.texts())
@@ -195,7 +222,7 @@ def _query_notes(inputs: Inputs, own: Ints | None, n_items: int) -> Iterator[Not
         yield Note(
             "sampled_queries",
             "The runs' queries were taken to be the items with the same ids. If they are other vectors, "
-            "these results are wrong: give those vectors with --queries.",
+            "give those with --queries.",
         )
     else:
         which = "All items" if len(own) == n_items else f"{counted(len(own), 'item')} drawn at random"

@@ -45,6 +45,13 @@ class Ranker(ABC):
     def name(self) -> str:
         return self.candidate.name
 
+    @property
+    def model(self) -> Model | None:
+        """The vectors that it searches, or that its first stage does."""
+        if self.exact:
+            return self.exact.model
+        return self.inputs[0][0].model if self.inputs else None
+
     @abstractmethod
     def rank(self, request: Request, *inputs: Lists) -> Lists:
         """The lists of the request's queries, in their order, without a query's own item.

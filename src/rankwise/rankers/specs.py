@@ -72,6 +72,14 @@ def _identity(measure: Measure) -> Hashable:
     return measure.name, id(measure.row or measure.function), repr(measure.values), steps, measure.form
 
 
+def uses_preset(inputs: Inputs, dataset: Dataset) -> bool:
+    """Whether one model is searched under a preset: the one that was named, or the default."""
+    if len(dataset.models) != 1:
+        return False
+    is_default = not (inputs.measures or inputs.has_rivals or dataset.models[0].own_measure)
+    return inputs.candidates.preset is not None or is_default
+
+
 def _measures(inputs: Inputs, dataset: Dataset) -> list[Measure]:
     models, default = dataset.models, dataset.default_measure
     options, dim = inputs.candidates, min(model.items.dim for model in models)

@@ -27,6 +27,11 @@ class DegreeVerdict:
     at_most: float = math.nan
     queries_needed: int | None = None
 
+    @property
+    def is_identical(self) -> bool:
+        """Whether the two lists are equal on every query."""
+        return self.degree == 1 and self.overlap == 1
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -53,11 +58,15 @@ class Recommendation:
     measure: str | None
     """None when nothing can be recommended."""
     reason: str
-    """Whole sentences, to follow "Take NAME."."""
+    """Whole sentences. They follow "Keep NAME." or "Take NAME.", or else open with the doubt."""
     contenders: tuple[str, ...] = ()
     """The best mean first, and then all that are not significantly below it."""
     promising: str | None = None
     """The cheapest undecided candidate that would be taken if it passed."""
+    shown: bool = False
+    """Whether every other candidate is significantly worse, dearer or the same."""
+    incumbent: str | None = None
+    """The candidate that the user is taken to have today, if any."""
 
 
 def count_tests(candidates: Sequence[Candidate], certain: Array) -> int:

@@ -41,9 +41,7 @@ def demo():
 
 
 def test_the_demo_does_not_follow_a_chance_lead(demo):
-    assert demo.summary.startswith(
-        "Take cosine. Over 200 queries, nothing is shown to beat it on ndcg@10 (how high"
-    )
+    assert demo.summary.startswith("Keep cosine.")
     assert demo.recommendation.contenders[:2] == ("npoly(degree=3,offset=1)", "cosine")
 
 
@@ -183,18 +181,6 @@ def test_results_at_chance_void_the_advice():
 def test_texts_that_count_from_1_are_not_given_to_the_rows_before():
     with pytest.raises(rw.InputError, match="count from 1"):
         rw.compare(ITEMS, texts={row + 1: f"text {row}" for row in range(300)})
-
-
-def test_judgments_pooled_from_one_candidate_get_a_note():
-    runs = {"pooled": NEAREST[:, :10], "other": NEAREST[:, 4:14]}
-    qrels = {
-        query: {int(row): rank % 2 for rank, row in enumerate(found)}
-        for query, found in enumerate(runs["pooled"])
-    }
-    assert (
-        "100% of its first 10 results, but 60% of other's"
-        in notes(rw.evaluate(runs=runs, qrels=qrels))["uneven_judgments"]
-    )
 
 
 @pytest.mark.parametrize(

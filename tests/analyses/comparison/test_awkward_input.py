@@ -86,7 +86,7 @@ def test_runs_get_no_advice_on_engines():
 
 def test_the_settings_repeat_a_run_with_named_measures():
     result = rw.compare(ITEMS, {"mine": "euclidean@unit"}, preset="common")
-    assert rw.compare(**{**result.settings, "data": ITEMS}).to_dict() == result.to_dict()
+    assert rw.compare(**{**result.settings, **result.as_given, "data": ITEMS}).to_dict() == result.to_dict()
 
 
 def test_explain_refuses_ids_of_queries_that_it_lacks():

@@ -81,14 +81,14 @@ def test_the_json_has_its_fixed_keys():
         "disk_bytes": 0,
         "degree_bound": 1,
     }
-    assert result["recommendation"]["measure"] == result["baseline"] == "cosine"
+    assert (result["recommendation"]["measure"], result["baseline"]) == (None, "cosine")
     assert "sampled_queries" in reference.codes(result)
 
 
 def test_the_conclusion_comes_first():
     result = rw.compare(ITEMS, ["cosine", "angular", "dot"], queries=QUERIES)
     kept = result.to_dict()["depths"][0]["overlap"][0][2] * 10
-    assert result.summary.startswith("Take cosine. It is the baseline")
+    assert result.summary.startswith("Without ground truth")
     assert (
         "In the top 10 the 3 measures give 2 different result lists. "
         "angular gives nearly the same results as cosine; "

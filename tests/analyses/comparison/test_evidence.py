@@ -76,9 +76,8 @@ def test_a_required_degree_that_does_not_exist_is_named_so(cli, tmp_path):
 
 
 def test_an_unknown_cost_is_not_stated_as_none():
-    result = rw.compare(
-        ITEMS, ["cosine@int8@rescore(200)"], queries=QUERIES, runs={"index": nearest(QUERIES)}
-    )
+    spec = "cosine@int8@rescore(200)"
+    result = rw.compare(ITEMS, [spec], queries=QUERIES, runs={"index": nearest(QUERIES)}, baseline=spec)
     assert result.recommendation.measure == "index"
     assert "takes an unknown amount of memory" in result.recommendation.reason
 

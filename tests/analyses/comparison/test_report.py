@@ -85,7 +85,7 @@ def test_on_a_phone_the_decision_leads_every_cell_is_in_view_and_a_text_opens(op
     texts = [f"Text {row}. " + "It goes on and on. " * 80 + "The end." for row in range(500)]
     result = rw.compare(ITEMS, preset="compression", truth="cosine", texts=texts)
     page = opened(result, width=390)
-    assert page.locator("h1").inner_text() == f"Take {result.recommendation.measure}."
+    assert page.locator("h1").inner_text() == f"Keep {result.recommendation.measure}."
     assert result.recommendation.measure in page.locator(".rw-marked").inner_text()
     assert "bytes" in page.locator(".rw-data thead").first.inner_text()
     clipped = (

@@ -196,7 +196,7 @@ def test_exact_neighbours_as_ground_truth():
     by_l1, by_l2 = (np.argsort(cdist(queries, items, name))[:, :5] for name in ("cityblock", "euclidean"))
     shared = np.mean([len(set(a) & set(b)) / 5 for a, b in zip(by_l1, by_l2, strict=True)])
     assert means(result) == {"r@5": [pytest.approx(shared), 1]}
-    assert result.recommendation.measure == "l2"
+    assert result.recommendation.measure is None and result.summary.startswith("l1 finds")
     from_matrix = rw.evaluate(items, queries=queries, measures=["l1", "l2"], qrels=by_l2, metrics="r@5")
     assert means(from_matrix) == means(result)
 

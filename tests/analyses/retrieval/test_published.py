@@ -69,7 +69,7 @@ def test_cranfield_shows_int8_safe_within_the_compression_preset(cranfield):
         result.measures[rescored],
     )
     assert [result.differences[at].bound for at in (int8, rescored)] == pytest.approx(
-        [-0.0075, -0.012], abs=0.001
+        [-0.0089, -0.0136], abs=0.001
     )
     assert [result.verdicts[at].degree_bound for at in (int8, rescored)] == pytest.approx(
         [0.974, 0.921], abs=0.002
@@ -99,7 +99,7 @@ def test_the_winner_is_held_against_all_and_not_only_the_first(cranfield, refere
         for each in (runs, dict(reversed(runs.items())))
     ]
     assert choices[0].contenders == choices[1].contenders == ("cosine@int8", "cosine")
-    assert "but cosine cannot be told from it" in choices[0].reason
+    assert choices[0].measure == choices[1].measure == "cosine@int8"
 
 
 @pytest.mark.parametrize("lacking", [["ids"], ["query_ids"], ["ids", "query_ids"]])
@@ -112,3 +112,26 @@ def test_ids_that_are_off_by_one_void_the_advice(cranfield, lacking):
 def test_rescoring_is_by_the_measure_itself(cranfield):
     result = cranfield(measures="dot@int8@rescore(40)", qrels=None, truth="dot", metrics="r@10")
     assert result.metrics["r@10"].mean == [1]
+
+
+def test_cranfields_runs_win_nothing_by_their_place_or_by_one_sided_judgments(reference_data):
+    folder = reference_data / "cranfield"
+    names = {name: folder / file for name, file in {"queries": "queries.npy", "ids": "doc_ids.txt"}.items()}
+    runs = {
+        spec: rw.search(folder / "docs.npy", spec, query_ids=folder / "query_ids.txt", **names).run
+        for spec in ("dot", "cosine", "hamming@binary")
+    }
+    lines = map(str.split, (folder / "qrels.txt").read_text().splitlines())
+    grades = {(query, item): int(grade) for query, _, item, grade in lines}
+    pooled = {
+        query: {item: max(0, grades.get((query, item), 0)) for item in list(found)[:4]}
+        for query, found in runs["hamming@binary"].items()
+    }
+    for step in (1, -1):
+        unjudged = rw.compare(runs={name: runs[name] for name in ("dot", "cosine")[::step]})
+        assert unjudged.recommendation.measure is None
+        result = rw.evaluate(
+            runs={name: runs[name] for name in ("hamming@binary", "cosine")[::step]}, qrels=pooled
+        )
+        assert (result.recommendation.measure, result.notes[0].code) == (None, "uneven_judgments")
+        assert result.verdicts[1].quality == "undecided"

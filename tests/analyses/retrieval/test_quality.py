@@ -5,12 +5,13 @@ import pytest
 
 from benchmarks import verdicts as simulation
 from rankwise.analyses.retrieval.metrics import parse_metric
-from rankwise.analyses.retrieval.quality import PairedValues, default_margin
+from rankwise.analyses.retrieval.quality import PairedValues, default_margin, unseen_loss
 from rankwise.analyses.retrieval.recommending import rank_candidates, recommend
 from rankwise.data.candidate import Candidate, Cost
 from rankwise.stats.intervals import bootstrap_interval
 from rankwise.stats.paired import holm, permutation_test
 from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.verdicts import DegreeVerdict
 
 NDCG = parse_metric("ndcg@10")
 
@@ -30,6 +31,14 @@ def paired(values, costs=None, metric=NDCG, seed=0):
     return PairedValues(
         values, candidates, metric, 0.01, QuerySample(np.arange(len(values)), n_items=1000), seed
     )
+
+
+def ranked(values):
+    return rank_candidates(values, 0, 0, has_default_margin=False)
+
+
+def unknown_agreement(reference):
+    return [DegreeVerdict()] * 9
 
 
 def held(values, metric=NDCG, seed=0):
@@ -56,11 +65,11 @@ def test_verdicts(n, shift, spread, quality):
 
 
 @pytest.mark.parametrize(
-    ("kind", "loss"), [("dense", 0), ("dense", 0.008), ("sparse", 0.003), ("rare but total", 0.004)]
+    ("kind", "harm"), [("dense", 0), ("dense", 0.8), ("sparse", 0.3), ("rare but total", 0.4)]
 )
-def test_the_queries_needed_give_about_an_80_percent_chance(kind, loss):
+def test_the_queries_needed_give_about_an_80_percent_chance(kind, harm):
     rng = np.random.default_rng(2)
-    pilot = simulation.draw(kind, 100, 1, rng, loss)[0]
+    pilot = simulation.draw(kind, 100, 1, rng, harm)[0]
     needed = held(pilot)[1].queries_needed
     more = pilot[rng.integers(100, size=(needed, 400))]
     quality, _ = simulation.verdicts(more, more)
@@ -76,13 +85,20 @@ def test_false_claims_of_safety_stay_at_5_percent(kind, n, n_candidates, trials)
 
 
 def test_the_simulation_judges_as_the_product_does():
-    values, degrees = simulation.simulate("sparse", 200, 3, 12, loss=0.003)
+    values, degrees = simulation.simulate("sparse", 200, 3, 12, harm=0.3)
     simulated, _ = simulation.verdicts(values, degrees)
     assert {"as_good", "undecided"} <= set(simulated.flat)
     for trial, qualities in enumerate(simulated.tolist()):
-        standings = rank_candidates(paired(values[:, trial], {"0": 9, "1": 8, "2": 7}, seed=3), 0)
+        standings = ranked(paired(values[:, trial], {"0": 9, "1": 8, "2": 7}, seed=3))
         assert [each.quality for each in standings.differences[1:]] == qualities
-        assert (recommend(standings, "").measure != "0") == ("as_good" in qualities)
+        assert (recommend(standings, "", unknown_agreement).measure != "0") == ("as_good" in qualities)
+
+
+def test_the_imagined_query_loses_a_typical_value_above_0():
+    reference = np.array([[0.0], [0.0], [0.6], [0.8]])
+    gains = np.array([[0, 0], [0, 0], [0, 0], [-0.1, -0.8]])
+    assert unseen_loss(gains, reference).tolist() == pytest.approx([-0.7, -0.8])
+    assert unseen_loss(0 * gains, 0 * reference).tolist() == [-1, -1]
 
 
 def test_hurt_and_helped_count_halvings():
@@ -111,8 +127,8 @@ def test_equally_good_systems_are_seldom_told_apart_and_intervals_cover(n, syste
             assert one.p <= 0.05 or one.quality not in ("better", "worse")
 
 
-def recommended(values, costs, baseline=0):
-    return recommend(rank_candidates(paired(values, costs), baseline), "meaning")
+def recommended(values, costs):
+    return recommend(ranked(paired(values, costs)), "meaning", unknown_agreement)
 
 
 def test_the_cheapest_that_is_as_good_as_the_leader_is_recommended():

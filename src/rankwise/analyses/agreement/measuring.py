@@ -137,7 +137,9 @@ def _in_stretches(n_queries: int, stretch: int = 20) -> frozenset[int]:
 def _on_sample(lineup: Lineup, degrees: Degrees, rules: AgreementRules, executor: Executor) -> list[Floats]:
     assert rules.sample_items
     sample = lineup.sampled(rules.sample_items, rules.seed)
-    whole = replace(degrees, n_items=sample.dataset.n_items, n_codes=sample.dataset.n_items, depths=[None])
+    whole = replace(
+        degrees, n_items=sample.dataset.n_items, n_codes=sample.dataset.n_items, depths=[None], copies=None
+    )
     groups = np.random.default_rng(rules.seed).permutation(whole.n_items) % SAMPLE_GROUPS
     # Within a group a list may lack its query's own item, so the lists are not of one length.
     ragged = [replace(each, whole_lists=False, max_depth=None) for each in whole.candidates]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rankwise.analyses.agreement.copies import Copies
 from rankwise.compute.discordance import Pair, Penalties, degrees, filled_lengths
 from rankwise.compute.lists import Lists
 from rankwise.compute.rbo import rbo_of_lists
@@ -41,6 +42,8 @@ class Degrees:
     rbo_p: float | None = None
     only: frozenset[int] | None = None
     """The queries to look at, if not all."""
+    copies: Copies | None = None
+    """Set if an index, which returns only some of a vector's copies, may be among the candidates."""
 
     @property
     def depth(self) -> Depth:
@@ -63,7 +66,7 @@ class Degrees:
     def _lie_in_one_tie(self, lists: Sequence[Lists], one: Depth, other: Depth) -> bool:
         """Whether two depths give the same tops. These may then hold millions of items."""
         return (
-            not (one is None or other is None)
+            not (one is None or other is None or self.copies)
             and all(each.top(one, self.cut_ties) is each.top(other, self.cut_ties) for each in lists)
             and all(each.lengths.min() > max(one, other) for each in lists)
             and have_degree(self.candidates, one) == have_degree(self.candidates, other)
@@ -81,6 +84,12 @@ class Degrees:
             (depth or self.n_items) >= self.n_items and each.whole_lists and not np.ptp(top.lengths)
             for each, top in zip(self.candidates, tops, strict=True)
         ]
+        if self.copies and depth:
+            # Two exact searches both keep all copies, and are compared as they are.
+            n, is_exact = len(tops), [each.whole_lists for each in self.candidates]
+            pairs = [(a, b) if is_exact[a] and is_exact[b] else (a + n, b + n) for a, b in pairs]
+            tops += [self.copies.normalised(top).top(depth, self.cut_ties) for top in tops]
+            whole += [False] * n
         values[:, 0, defined], values[:, 1, defined] = degrees(
             tops, pairs, self.n_codes, whole, self.penalties, depth
         )
@@ -169,6 +178,22 @@ class ListCensus:
     def combine(self, parts: Sequence[Ints]) -> ListCounts:
         n_lists, *counts = np.sum(parts, axis=0).T
         return ListCounts(self.depth, int(n_lists[0]), *counts)
+
+
+@dataclass(frozen=True)
+class TopLists:
+    """The reducer that keeps every candidate's top, with a tie across it cut at five times the depth."""
+
+    depth: int
+    cut_ties: bool
+
+    def reduce(self, block: Block) -> list[Lists]:
+        return [
+            each.top(self.depth, self.cut_ties).top(5 * self.depth, cut_ties=True) for each in block.lists
+        ]
+
+    def combine(self, parts: Sequence[list[Lists]]) -> tuple[Lists, ...]:
+        return tuple(map(Lists.concatenated, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)

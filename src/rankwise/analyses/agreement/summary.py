@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from rankwise.analyses.agreement.classes import cut, link
+from rankwise.analyses.agreement.copies import Copies
 from rankwise.analyses.agreement.reducers import Degrees, Depth, have_degree
 from rankwise.compute.discordance import Pair
 from rankwise.data.arrays import Floats
@@ -31,7 +32,16 @@ def against_baseline(lineup: Lineup, depths: Sequence[Depth], cut_ties: bool = F
         depths=depths,
         pairs=[(lineup.baseline, other) for other in range(len(lineup.rankers))],
         cut_ties=cut_ties,
+        copies=_copies(lineup),
     )
+
+
+def _copies(lineup: Lineup) -> Copies | None:
+    dataset = lineup.dataset
+    if all(each.whole_lists for each in lineup.candidates) or (groups := dataset.duplicate_groups) is None:
+        return None
+    # Items that only runs name are copies of nothing.
+    return Copies(np.append(groups, np.arange(dataset.n_items, len(dataset.item_ids))))
 
 
 def sampling_error(by_group: Floats) -> Floats:

@@ -38,7 +38,9 @@ def grade_quality(
     grading = prepare_grading(lineup, inputs, MetricOptions(metrics=[metric]), executor, cut_ties=True)
     assert grading
     results = fold(lineup.plan, grading.reducers, executor, queries=grading.queries, cut_ties=True)
-    graded = grading.finish(results, [DegreeVerdict()] * len(lists), lambda one, other: False, [])
+    graded = grading.finish(
+        results, lambda reference: [DegreeVerdict()] * len(lists), lambda one, other: False, []
+    )
     rows = zip(lists, graded.metrics[metric].mean.tolist(), graded.standings.differences, strict=True)
     # By judgments that do not fit the vectors, any index is as good as exact search, or better.
     in_doubt = bool(doubts_among(graded.notes))

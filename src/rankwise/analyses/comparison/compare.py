@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ from rankwise.options import (
 )
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.lineup import Lineup, open_lineup
-from rankwise.stats.verdicts import Verdict
+from rankwise.stats.verdicts import DegreeVerdict, Verdict
 
 _LEAST_SAMPLE = 50
 _LEADERS_SHOWN = 3
@@ -142,8 +143,14 @@ def _compared(
     others = [*explaining, *(grading.reducers if grading else [])]
     measured, results = measure_agreement(lineup, rules, others, executor)
     findings = reasons.finish(results[: len(explaining)], measured.depths, rules.threshold)
-    beside, error = measured.beside(baseline), measured.sampling_error_beside(baseline)
-    degrees = judge_degrees(lineup, beside, dataset.query_sample, proofs, rules.threshold, rules.seed, error)
+
+    @cache
+    def agreement(reference: int) -> list[DegreeVerdict]:
+        values, error = measured.beside(reference), measured.sampling_error_beside(reference)
+        sample = dataset.query_sample
+        return judge_degrees(lineup, reference, values, sample, proofs, rules.threshold, rules.seed, error)
+
+    degrees = agreement(baseline)
     found = Agreement(
         candidates=lineup.candidates,
         baseline=baseline,
@@ -159,7 +166,9 @@ def _compared(
     )
     notes = [*list_notes(lineup, measured.counts, degrees), *_sampling(rules, found), *lineup.notes]
     evaluation = (
-        grading.finish(results[len(explaining) :], degrees, proofs.are_equivalent, notes) if grading else None
+        grading.finish(results[len(explaining) :], agreement, proofs.are_equivalent, notes)
+        if grading
+        else None
     )
     if evaluation:
         notes[:0], verdicts, recommendation = evaluation.notes, evaluation.verdicts, evaluation.recommendation
@@ -169,7 +178,14 @@ def _compared(
         recommendation = (
             withheld(doubts)
             if doubts
-            else recommend_by_agreement(lineup.candidates, degrees, baseline, found.sample, rules.threshold)
+            else recommend_by_agreement(
+                lineup.candidates,
+                agreement,
+                lineup.incumbent,
+                found.sample,
+                rules.threshold,
+                found.shallowest.classes,
+            )
         )
     leader, rivals = _to_illustrate(found, evaluation, recommendation.measure)
     examples = []
@@ -184,6 +200,7 @@ def _compared(
         evaluation=evaluation,
         notes=tuple(dict.fromkeys([*findings.notes, *notes])),
         settings={**lineup.settings, **(evaluation.settings if evaluation else {})},
+        as_given=lineup.as_given,
         agreement=found,
         engine_advice=advice_for(lineup, recommendation),
         subject=evaluation.subject if evaluation else lineup.description,

@@ -1,9 +1,10 @@
 """The analysis behind `evaluate`: quality against ground truth, with agreement in the top 10."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
-from rankwise.analyses.agreement.reducers import ListCensus
+from rankwise.analyses.agreement.reducers import ListCensus, TopLists
 from rankwise.analyses.agreement.summary import against_baseline
 from rankwise.analyses.comparison.judging import Proofs, judge_degrees
 from rankwise.analyses.comparison.list_notes import list_notes
@@ -12,8 +13,9 @@ from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.grading import NO_GROUND_TRUTH, Grading, prepare_grading
 from rankwise.checks import fraction
 from rankwise.compute.executor import Executor
-from rankwise.compute.fold import Reducer, fold
+from rankwise.compute.fold import fold
 from rankwise.compute.placement import open_executor
+from rankwise.compute.request import Block
 from rankwise.errors import InputError
 from rankwise.options import AgreementOptions, MetricOptions, settings_of
 from rankwise.rankers.inputs import Inputs
@@ -36,26 +38,39 @@ def evaluate_candidates(
     return replace(
         result,
         settings={**lineup.settings, **result.settings, **settings_of(agreement)},
+        as_given=lineup.as_given,
         engine_advice=advice_for(lineup, result.recommendation),
     )
 
 
 def _graded(grading: Grading, options: AgreementOptions, executor: Executor) -> Evaluation:
     lineup, cut_ties, proofs = grading.lineup, options.cut_ties, Proofs(grading.lineup)
-    agreeing = [against_baseline(lineup, [_AGREEMENT_DEPTH], cut_ties)] if len(lineup.rankers) > 1 else []
-    reducers: list[Reducer] = [
-        ListCensus(lineup.dataset, _AGREEMENT_DEPTH, cut_ties),
-        *agreeing,
-        *grading.reducers,
-    ]
+    with_baseline = against_baseline(lineup, [_AGREEMENT_DEPTH], cut_ties)
+    agreeing = [with_baseline, TopLists(_AGREEMENT_DEPTH, cut_ties)] if len(lineup.rankers) > 1 else []
+    census = ListCensus(lineup.dataset, _AGREEMENT_DEPTH, cut_ties)
+    reducers: list[Any] = [census, *agreeing, *grading.reducers]
     counts, *results = fold(lineup.plan, reducers, executor, queries=grading.queries, cut_ties=cut_ties)
-    degrees = [DegreeVerdict()]
-    if agreeing:
-        sample = lineup.dataset.query_sample.take(grading.queries)
-        values, threshold = results.pop(0)[:, 0], options.threshold
-        degrees = judge_degrees(
-            lineup, values, sample, proofs, threshold, grading.seed, queries=grading.queries
+    sample = lineup.dataset.query_sample.take(grading.queries)
+
+    @cache
+    def agreement(reference: int) -> list[DegreeVerdict]:
+        if not agreeing:
+            return [DegreeVerdict()]
+        values, tops = results[:2]
+        if reference != lineup.baseline:
+            pairs = [(reference, other) for other in range(len(tops))]
+            values = replace(with_baseline, pairs=pairs).reduce(Block(grading.queries, tops))
+        return judge_degrees(
+            lineup,
+            reference,
+            values[:, 0],
+            sample,
+            proofs,
+            options.threshold,
+            grading.seed,
+            queries=grading.queries,
         )
-    notes = [*list_notes(lineup, counts, degrees), *lineup.notes]
-    result = grading.finish(results, degrees, proofs.are_equivalent, notes)
+
+    notes = [*list_notes(lineup, counts, agreement(lineup.baseline)), *lineup.notes]
+    result = grading.finish(results[len(agreeing) :], agreement, proofs.are_equivalent, notes)
     return replace(result, notes=(*result.notes, *notes))

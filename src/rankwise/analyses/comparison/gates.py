@@ -6,12 +6,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rankwise.analyses.advice import doubts_among
+from rankwise.analyses.advice import NEAR_CHANCE, doubts_among
 from rankwise.analyses.comparison.result import Comparison
+from rankwise.analyses.retrieval.cautions import OUTAGE
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.analyses.retrieval.metrics import parse_metric, parse_metrics
 from rankwise.checks import fraction
-from rankwise.errors import DOUBTFUL_IDS, InputError, Note
+from rankwise.errors import InputError, Note
 from rankwise.options import MetricOptions
 from rankwise.stats.verdicts import ROUNDING
 from rankwise.wording import listed
@@ -85,7 +86,7 @@ class Gates:
         # Nothing can be worse than a baseline at chance, but a mean at chance is true if the ids are.
         void_at_chance = self._if_worse or (bool(self._metrics) and ids_may_mismatch)
         for doubt in doubts_among(notes):
-            if has_any if doubt.code == DOUBTFUL_IDS else void_at_chance:
+            if void_at_chance if doubt.code == NEAR_CHANCE else has_any:
                 raise InputError(f"{doubt.message} No gate can pass or fail until that is settled.")
 
 
@@ -93,6 +94,7 @@ def _worse(evaluation: Evaluation | None) -> Iterator[str]:
     if evaluation is None or len(evaluation.measures) == 1:
         # A gate that can never trip would pass a CI job in silence.
         raise InputError("--fail-if-worse needs ground truth, a baseline and something to hold against it.")
+    yield from (note.message for note in evaluation.notes if note.code == OUTAGE)
     paired = zip(evaluation.candidates, evaluation.verdicts, strict=True)
     if worse := [each.name for each, verdict in paired if verdict.quality == "worse" and not each.is_random]:
         yield f"worse than {evaluation.baseline} on {evaluation.decisive.name}: {listed(worse)}."

@@ -42,6 +42,7 @@ def _evidence(dataset: Dataset, model: Model) -> Evidence:
 
 def judge_degrees(
     lineup: Lineup,
+    reference: int,
     values: Floats,
     sample: QuerySample,
     proofs: Proofs,
@@ -50,14 +51,14 @@ def judge_degrees(
     sampling_error: Floats | float = 0.0,
     queries: Ints | None = None,
 ) -> list[DegreeVerdict]:
-    """`values` are with the baseline, as queries × (degree, overlap) × candidates.
+    """`values` are with the `reference`, as queries × (degree, overlap) × candidates.
 
     `queries` are their codes, unless they are all of the dataset's.
     """
-    degrees, overlaps, baseline = values[:, 0], values[:, 1], lineup.baseline
+    degrees, overlaps = values[:, 0], values[:, 1]
     never_differ = (degrees == 1).all(axis=0).tolist()
     certain = [
-        same and (at == baseline or proofs.are_equivalent(baseline, at))
+        same and (at == reference or proofs.are_equivalent(reference, at))
         for at, same in enumerate(never_differ)
     ]
 
@@ -68,7 +69,7 @@ def judge_degrees(
     verdicts, codes = judged(np.arange(len(values))), slice(None) if queries is None else queries
     for at, verdict in enumerate(verdicts):
         # Two runs that lack a query have degree 1 there, which is no evidence that they are the same.
-        rows = np.flatnonzero(lineup.answered_by(baseline, at)[codes])
+        rows = np.flatnonzero(lineup.answered_by(reference, at)[codes])
         if verdict.verdict == "same" and not certain[at] and len(rows) < len(values):
             shown = judged(rows)[at] if len(rows) else DegreeVerdict(at_least=0.0)
             if shown.verdict != "same":

@@ -26,11 +26,21 @@ def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[Degr
     if counts:
         yield from _short_lists(lineup, counts)
         yield from _identical_ids(counts)
-    if dataset.item_ids.are_row_numbers:
-        yield from _disjoint_runs(lineup, degrees)
+    if dataset.models and dataset.own_items is not None:
+        # Lists of unrelated queries share as much as chance gives, which is more in a small collection.
+        least = max(_LEAST_OVERLAP, min(0.25, 3 * 10 / dataset.n_items))
+        cause = "the run's queries were taken to be the items with the same ids. Give them with --queries"
+        hint = ", or the items' ids with --ids" if dataset.item_ids.are_row_numbers else ""
+        yield from _disjoint_runs(lineup, degrees, least, cause + hint)
+    elif dataset.item_ids.are_row_numbers:
+        yield from _disjoint_runs(
+            lineup, degrees, _LEAST_OVERLAP, "without --ids the items are numbered from 0"
+        )
 
 
-def _disjoint_runs(lineup: Lineup, degrees: Sequence[DegreeVerdict]) -> Iterator[Note]:
+def _disjoint_runs(
+    lineup: Lineup, degrees: Sequence[DegreeVerdict], least: float, cause: str
+) -> Iterator[Note]:
     base = lineup.rankers[lineup.baseline]
     overlaps = {
         ranker.name: degree.overlap
@@ -38,13 +48,13 @@ def _disjoint_runs(lineup: Lineup, degrees: Sequence[DegreeVerdict]) -> Iterator
         if (ranker.answered is None) != (base.answered is None) and not ranker.candidate.is_random
     }
     # One measure that finds a run's results vouches for its ids, however poor the other measures are.
-    is_vouched_for = base.answered is not None and any(each >= _LEAST_OVERLAP for each in overlaps.values())
+    is_vouched_for = base.answered is not None and any(each >= least for each in overlaps.values())
     for name, overlap in overlaps.items():
-        if overlap < _LEAST_OVERLAP and not (is_vouched_for or base.candidate.is_random):
+        if overlap < least and not (is_vouched_for or base.candidate.is_random):
             yield Note(
                 DOUBTFUL_IDS,
-                f"The ids probably do not match: {name} and {base.name} share almost no results, and "
-                "without --ids the items are numbered from 0.",
+                f"The ids probably do not match: {name} and {base.name} share almost no results, "
+                f"and {cause}.",
             )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
-from rankwise.analyses.advice import decision, headline
+from rankwise.analyses.advice import decision, doubts_among, headline, identical_lists
 from rankwise.analyses.agreement import charts, sentences, tables
 from rankwise.analyses.agreement.cutoffs import Cutoffs
 from rankwise.analyses.agreement.examples import Captions, Example, example_blocks
@@ -89,7 +89,7 @@ class Comparison(Result):
             return charts.against_bytes(found, "Agreement against size", label, points, guide)
         points = [(each.mean, each.bound) for each in graded.standings.against_leader]
         label = f"{graded.decisive.name}, less {graded.leader}'s"
-        guide = Guide(-graded.decisive.sign * graded.margin, "margin")
+        guide = Guide(-graded.decisive.sign * graded.standings.leader_margin, "margin")
         return charts.against_bytes(found, "Quality against size", label, points, guide)
 
     def _quality_columns(self) -> dict[str, Sequence[Cell]]:
@@ -99,9 +99,18 @@ class Comparison(Result):
         verdicts = [each.quality for each in self.verdicts]
         return {"quality": verdicts, name: self.evaluation.metrics[name].mean.tolist()}
 
+    def _without_ground_truth(self) -> list[str]:
+        found, chosen = self.agreement, decision(self.recommendation)
+        identical = identical_lists(found.candidates, found.against_baseline, found.n_queries)
+        if not identical or doubts_among(self.notes):
+            return [chosen]
+        if any((depth.degree < 1).any() for depth in found.depths):
+            identical += f" That is in the {found.scope(found.shallowest)}: further down they differ."
+        return [identical, chosen] if found.bytes_differ else [identical]
+
     def _verdict(self, full: bool) -> list[str]:
         graded, chosen = self.evaluation, self.recommendation
-        paragraphs = graded.paragraphs() if graded else [decision(chosen)]
+        paragraphs = graded.paragraphs() if graded else self._without_ground_truth()
         mentioned = None if graded else chosen.promising
         paragraphs.append(sentences.conclusion(self.agreement, self.noun, mentioned=mentioned, full=full))
         paragraphs += [self.cutoffs.sentence] if self.cutoffs else []

@@ -40,7 +40,6 @@ def quality_rule(bench: Bench, truth: GroundTruth, margin: float | None) -> Qual
     return QualityRule(
         metric=f"ndcg@{bench.k}",
         baseline=exact,
-        typical=float(exact[truth.judgments.n_relevant[judged] > 0].mean()),
         sample=bench.dataset.query_sample.take(judged),
         margin=default_margin(exact.mean()) if margin is None else margin,
     )

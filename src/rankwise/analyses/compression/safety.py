@@ -22,8 +22,6 @@ class QualityRule:
     metric: str
     baseline: Floats
     """Exact search's value for each judged query."""
-    typical: float
-    """Its mean where some item is relevant. The other queries would shrink the imagined loss."""
     sample: QuerySample
     margin: float
 
@@ -99,4 +97,4 @@ class Safety:
             return self._recalls(trials), np.zeros(len(trials)), self.target
         values = np.column_stack([np.asarray(trial.quality) for trial in trials])
         gains = rule.sample.distinct(values - rule.baseline[:, None])
-        return gains, unseen_loss(gains, rule.typical), -rule.margin
+        return gains, unseen_loss(gains, rule.baseline), -rule.margin

@@ -124,7 +124,7 @@ def _evaluate(inputs: Inputs, weights: Floats, metrics: MetricOptions) -> Evalua
         save_weights(path, weights)
         measures = {**{name: name for name in standard}, LEARNED: spec_of(path)}
         result = evaluate_candidates(
-            replace(inputs, candidates=CandidateOptions(measures)), AgreementOptions(), metrics
+            replace(inputs, candidates=CandidateOptions(measures, baseline="l2")), AgreementOptions(), metrics
         )
     return replace(result, settings={**result.settings, "measures": {**measures, LEARNED: LEARNED}})
 

@@ -1,19 +1,22 @@
 """Notes on what a test set can and cannot show."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
 from rankwise.analyses.advice import NEAR_CHANCE
 from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.metrics import Metric
+from rankwise.analyses.retrieval.pool_bias import Gap
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.data.ids import Ids
 from rankwise.errors import Note
 from rankwise.rankers.lineup import Lineup
 from rankwise.stats.bounds import FEW_QUERIES
-from rankwise.wording import counted, listed, percent
+from rankwise.stats.verdicts import ROUNDING
+from rankwise.wording import counted, listed, listed_with, percent
 
 # As shares of the way from a random order to a perfect one.
 _NEAR_PERFECT = 0.98
@@ -21,6 +24,12 @@ _NEAR_CHANCE = 0.2
 _CLEAR_OF_CHANCE = 0.02
 # By Markov's inequality, luck gives so many times the mean of a random order at most 5% of the time.
 _TIMES_CHANCE = 20
+_OUTAGE_SHARE = 0.02
+_OUTAGE_QUERIES = 3
+
+OUTAGE = "outage"
+UNEVEN_JUDGMENTS = "uneven_judgments"
+JUDGMENTS_FROM_ONE = "judgments_from_one"
 
 
 def some_queries(ids: Sequence[str]) -> str:
@@ -86,16 +95,46 @@ def tie_sensitive(names: Sequence[str], room: Floats, metric: Metric, margin: fl
         )
 
 
-def uneven_judgments(names: Sequence[str], shares: Floats, metric: Metric) -> Iterator[Note]:
-    """`shares` are the means of `metric`, which is judged@k."""
-    most, least = int(shares.argmax()), int(shares.argmin())
-    # Where even the most judged list is mostly unjudged, the judgments were not pooled from it.
-    if shares[most] >= 0.8 and shares[most] - shares[least] >= 0.2:
+def outages(
+    names: Sequence[str], baseline: int, finds: Array, lacks: Array, qualities: Sequence[str]
+) -> Iterator[Note]:
+    """A note for each run that has no results for many of the queries on which the baseline succeeds.
+
+    `finds` marks those queries. `lacks` is queries × candidates.
+    """
+    for name, lacking, quality in zip(names, lacks[finds].sum(axis=0).tolist(), qualities, strict=True):
+        is_many = lacking >= max(_OUTAGE_QUERIES, _OUTAGE_SHARE * finds.sum() - ROUNDING)
+        if is_many and quality not in ("better", "as_good"):
+            yield Note(
+                OUTAGE,
+                f"{name} has no results for {lacking:,} of the {finds.sum():,} queries on which "
+                f"{names[baseline]} finds something relevant. That looks like an outage: find out why, and "
+                "save its results again.",
+            )
+
+
+def uneven_judgments(names: Sequence[str], gap: Gap, *, changes_verdict: bool) -> Note:
+    first, second = names[gap.pooled], names[gap.candidate]
+    results = "first results" if gap.depth == 1 else f"top {gap.depth}"
+    effect = "The verdict holds even if the unjudged ones are relevant."
+    if changes_verdict:
+        effect = f"If its unjudged ones are relevant, the verdict changes. Judge {second}'s results too."
+    return Note(
+        UNEVEN_JUDGMENTS,
+        f"The judgments favour {first}: they cover {percent(gap.pooled_share)} of its {results}, but only "
+        f"{percent(gap.share)} of {second}'s. {effect}",
+    )
+
+
+def judgments_from_one(names: Sequence[str], holds_all: Array) -> Iterator[Note]:
+    """For judgments that list only relevant items. `holds_all` marks the candidates that return them all."""
+    if holds_all.any() and not holds_all.all():
+        sources = list(compress(names, holds_all))
         yield Note(
-            "uneven_judgments",
-            f"The judgments may favour {names[most]}: they cover {percent(shares[most])} of its first "
-            f"{metric.k} results, but {percent(shares[least])} of {names[least]}'s. Judge the rest, or "
-            "use --metric 'bpref'.",
+            JUDGMENTS_FROM_ONE,
+            f"{listed_with(sources, 'returns', 'return')} every item that the judgments list, so they may "
+            "have come from those results. If so, whatever else the others find counts as wrong: judge that "
+            "too.",
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 from rankwise.analyses.advice import decision, doubts_among, headline
 from rankwise.analyses.retrieval import charts, sentences, tables
+from rankwise.analyses.retrieval.cautions import JUDGMENTS_FROM_ONE
 from rankwise.analyses.retrieval.curves import LEVELS
 from rankwise.analyses.retrieval.outcome import Quality
 from rankwise.errors import InputError
@@ -36,11 +37,22 @@ class Evaluation(Quality, Result):
 
     def paragraphs(self) -> list[str]:
         """The decision with its reasons, and then what else matters."""
-        if self.recommendation.measure is None and (len(self.measures) > 1 or doubts_among(self.notes)):
-            return [decision(self.recommendation)]
+        chosen = decision(self.recommendation)
+        if doubts_among(self.notes):
+            return [chosen]
         if len(self.measures) == 1:
             return [sentences.alone(self)]
-        return list(filter(None, [decision(self.recommendation), sentences.the_others(self)]))
+        openers = [each for each in self.openers if not chosen.startswith(each)]
+        first, *rest = filter(None, [*openers, self.identical, chosen])
+        if (
+            self.identical
+            and self.recommendation.measure
+            and len({each.bytes for each in self.verdicts}) == 1
+        ):
+            return [f"{first} {sentences.alone(self)}"]
+        hints = [note.message for note in self.notes if note.code == JUDGMENTS_FROM_ONE]
+        others = sentences.the_others(self) if self.recommendation.measure else ""
+        return list(filter(None, [" ".join([first, *hints]), *rest, others]))
 
     def glance(self, title: str = "") -> list[Table]:
         """The one table that decides, and any that an option asked for."""

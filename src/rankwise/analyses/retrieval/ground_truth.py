@@ -25,7 +25,6 @@ from rankwise.rankers.dataset import Dataset
 from rankwise.rankers.planner import Plan
 from rankwise.rankers.run import doubts_about_ids
 from rankwise.rankers.specs import rankers_of
-from rankwise.stats.splits import duplicate_groups
 from rankwise.wording import counted, listed
 
 
@@ -40,8 +39,8 @@ class GroundTruth:
     """For exact neighbours: how many."""
     shifted: Mapping[str, Judgments] = field(default_factory=dict)
     """The judgments as they would be if ids counted from 1, by the options that would say so."""
-    is_searched: bool = False
-    """Whether it comes from a search of the dataset's own vectors, and not from a file."""
+    measure: str | None = None
+    """The measure, if it comes from a search of the dataset's own vectors and not from a file."""
 
 
 def find_ground_truth(
@@ -76,7 +75,7 @@ def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, s
     (lists,) = fold(Plan(rankers, dataset.n_queries, dataset.dropped_items), [ListKeeper(k, False)], executor)
     of_model = f" in {model.items.source}" if len(dataset.models) > 1 else ""
     description = f"the {k:,} nearest under {measure.name}{of_model}"
-    return replace(_from_neighbours(dataset, lists.owners, lists.codes, k, description), is_searched=True)
+    return replace(_from_neighbours(dataset, lists.owners, lists.codes, k, description), measure=measure.name)
 
 
 def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
@@ -100,9 +99,9 @@ def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
 
 def _with_copies(dataset: Dataset, queries: Ints, items: Ints) -> tuple[Ints, Ints]:
     """Stored neighbours, and the copies of their rows, which tie with them under any measure."""
-    if not (dataset.profile and dataset.profile.n_duplicates):
+    if (groups := dataset.duplicate_groups) is None:
         return queries, items
-    groups, inside = duplicate_groups(dataset.models[0].items), (items >= 0) & (items < dataset.n_items)
+    inside = (items >= 0) & (items < dataset.n_items)
     by_group, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
     owners, wanted = np.unique([queries[inside], groups[items[inside]]], axis=1)
     copies = by_group[spans(np.cumsum(sizes)[wanted] - sizes[wanted], sizes[wanted])]

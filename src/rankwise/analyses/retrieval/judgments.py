@@ -70,6 +70,7 @@ class Grades(Judgments):
         `most_relevant` is for neighbours with their ties: so many count, and any of a tie will do.
         """
         n_queries, n_items = shape
+        self._shape, self._items = shape, items
         self.exhaustive, self._outside = exhaustive, (items < 0) | (items >= n_items)
         self.judged, self._entries = np.bincount(queries, minlength=n_queries) > 0, (queries, grades)
         self._count_from(min_grade)
@@ -94,6 +95,19 @@ class Grades(Judgments):
         other = copy(self)
         other._count_from(min_grade)
         return other
+
+    def with_relevant(self, queries: Ints, items: Ints) -> "Grades":
+        """These judgments, with the top grade for further pairs."""
+        known_queries, grades = self._entries
+        top_grade = max(grades.max(), self.min_grade)
+        return Grades(
+            self._shape,
+            np.append(known_queries, queries),
+            np.append(self._items, items),
+            np.append(grades, np.full(len(items), top_grade)),
+            min_grade=self.min_grade,
+            n_unknown=len(self._has_a_grade) - self._shape[1],
+        )
 
     def _count_from(self, min_grade: float) -> None:
         (queries, grades), self.min_grade = self._entries, min_grade

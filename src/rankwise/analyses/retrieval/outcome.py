@@ -38,6 +38,10 @@ class Quality:
     against_baseline: Sequence[DegreeVerdict]
     verdicts: Sequence[Verdict]
     recommendation: Recommendation
+    openers: Sequence[str]
+    """Paragraphs that come before the recommendation: outages, and then one-sided judgments."""
+    identical: str
+    """The sentence which says that all candidates return the same results, or nothing."""
     meaning: str
     """Of the first metric, in plain words."""
     ids_may_mismatch: bool

@@ -8,6 +8,7 @@ import numpy as np
 
 from rankwise.analyses.retrieval.hits import HitFinder
 from rankwise.analyses.retrieval.metrics import Metric
+from rankwise.analyses.retrieval.pool_bias import counts_by_depth
 from rankwise.compute.lists import Lists
 from rankwise.compute.request import Block
 from rankwise.data.arrays import Floats, Ints
@@ -20,6 +21,8 @@ class MetricValues:
     """Queries × candidates × metrics."""
     tie_range: Floats
     """Queries × candidates: how far apart the rules best and worst put the first metric."""
+    counts: Floats
+    """Candidates × what `counts_by_depth` gives."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class MetricScorer:
     metrics: Sequence[Metric]
     ties: str
     cut_ties: bool
+    counted_depth: int = 0
+    """How far down the judged and the relevant results are counted. It is at most `depth`."""
 
     @cached_property
     def finders(self) -> dict[float | None, HitFinder]:
@@ -46,29 +51,32 @@ class MetricScorer:
         queries = block.queries[rows]
         values = np.empty((len(rows), len(block.lists), len(self.metrics)))
         tie_range = np.empty(values.shape[:2])
+        counts = np.empty((len(block.lists), 3, self.counted_depth))
         for candidate, fetched in enumerate(block.lists):
             lists = fetched.top(self.depth)
             lists = lists if len(rows) == len(lists) else lists.select(rows)
-            values[:, candidate] = self._values(queries, lists).T
+            values[:, candidate], counts[candidate] = self._values(queries, lists)
             tie_range[:, candidate] = self._tie_range(queries, lists)
-        return MetricValues(queries, values, tie_range)
+        return MetricValues(queries, values, tie_range, counts)
 
     def combine(self, parts: Sequence[MetricValues]) -> MetricValues:
         return MetricValues(
             np.concatenate([part.queries for part in parts]),
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.tie_range for part in parts]),
+            np.sum([part.counts for part in parts], axis=0),
         )
 
-    def _values(self, queries: Ints, lists: Lists) -> Floats:
+    def _values(self, queries: Ints, lists: Lists) -> tuple[Floats, Floats]:
         # Lists are cut at each metric's own cutoff. Where ties stay whole, the deepest serves them all.
         depths = [metric.k if self.cut_ties else self.depth for metric in self.metrics]
         wanted = [(k, metric.min_grade) for metric, k in zip(self.metrics, depths, strict=True)]
         hits = {
             (k, grade): self.finders[grade].hits(queries, lists.top(k, self.cut_ties), self.ties)
-            for k, grade in set(wanted)
+            for k, grade in {*wanted, (self.depth, None)}
         }
-        return np.array([metric(hits[key]) for metric, key in zip(self.metrics, wanted, strict=True)])
+        values = np.array([metric(hits[key]) for metric, key in zip(self.metrics, wanted, strict=True)])
+        return values.T, counts_by_depth(hits[self.depth, None], self.counted_depth)
 
     def _tie_range(self, queries: Ints, lists: Lists) -> Floats | float:
         metric = self.metrics[0]

@@ -40,8 +40,14 @@ def default_margin(baseline_mean: float) -> float:
     return min(0.01, 0.03 * baseline_mean)
 
 
-def unseen_loss(gains: Floats, typical: Floats | float) -> Floats:
-    """The imagined query's gain: it loses the reference's `typical` value, or the most that any query did."""
+def unseen_loss(gains: Floats, reference: Floats) -> Floats:
+    """The imagined query's gain in each column: a typical value lost whole, or the largest loss seen.
+
+    `reference` holds the values that `gains` are counted from, 0 at worst, in one column or one for each.
+    Only a query above 0 can fail, so only those are typical. With none, a query may lose all that there is.
+    """
+    can_fail = np.count_nonzero(reference > ROUNDING, axis=0)
+    typical = np.where(can_fail > 0, reference.sum(axis=0) / np.maximum(can_fail, 1), 1.0)
     losses: Floats = np.minimum(-typical, gains.min(axis=0))
     return losses
 
@@ -69,8 +75,6 @@ class PairedValues:
     seed: int = 0
     equivalent: Set[tuple[int, int]] = frozenset()
     """The pairs, in both orders, that are proved equivalent and differ on no query."""
-    could_score: Array | None = None
-    """Queries × candidates: it has results there, and some item is relevant. None if that always holds."""
     _tested: dict[int, Floats] = field(default_factory=dict, init=False)
 
     @property
@@ -84,14 +88,14 @@ class PairedValues:
         means, (low, high) = differences.mean(axis=0), bootstrap_interval(differences, self.seed)
         gains, p = self._gains(reference), self._p_values(reference)
         certain = np.array([at == reference or (at, reference) in self.equivalent for at in places])
-        n_tests, typical = count_tests(self.candidates, certain), self._typical_value(reference)
-        worst = unseen_loss(gains, typical if sign > 0 else 1 - typical)
+        n_tests = count_tests(self.candidates, certain)
+        own = self.values[:, [reference]]
+        worst = unseen_loss(gains, own if sign > 0 else 1 - own)
         bounds = np.where(certain, 0.0, lower_bound(gains, worst, self.seed, n_tests))
         # Copies of queries count in `means` but not in `gains`. A verdict must be true of both.
         bounds = np.minimum(bounds, sign * means)
         nearer_to_0 = np.median([sign * means, gains.mean(axis=0), np.zeros(len(p))], axis=0)
         qualities = qualities_of(p, nearer_to_0, bounds, self.margin).tolist()
-        own = self.values[:, [reference]]
         hurt, helped = (_halved(self.values, own), _halved(own, self.values))[::sign]
         return [
             Difference(
@@ -114,13 +118,6 @@ class PairedValues:
     def significantly_below(self, reference: int) -> Array:
         below: Array = (self._p_values(reference) <= ALPHA) & (self._gains(reference).mean(axis=0) < 0)
         return below
-
-    def _typical_value(self, reference: int) -> float:
-        """The reference's mean. Queries where it could not score would shrink the imagined loss."""
-        values = self.values[:, reference]
-        if self.could_score is not None and self.could_score[:, reference].any():
-            values = values[self.could_score[:, reference]]
-        return float(values.mean())
 
     def _gains(self, reference: int) -> Floats:
         return self.sample.distinct(self.metric.sign * (self.values - self.values[:, [reference]]))

@@ -42,7 +42,9 @@ def _worse(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
 def _undecided(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
     """Only where the baseline is still the one to match, and the decision has not spoken of them."""
     group = [each for each in others if each.quality == "undecided"]
-    if group and result.standings.leader == result.standings.baseline and not result.recommendation.promising:
+    standings = result.standings
+    is_open = standings.leader == standings.baseline == standings.incumbent
+    if group and is_open and not result.recommendation.promising:
         names = [each.measure for each in group]
         subject = listed_with(names, "is", "are") if len(group) < 4 else f"{len(group)} others are"
         needed = [each.queries_needed for each in group]

@@ -40,9 +40,10 @@ def quality(result: Quality) -> Iterator[Table]:
         yield per_query(result)
     yield means(result)
     if len(result.measures) > 1:
-        yield _verdicts(result, "differences", result.baseline, result.differences)
+        yield _verdicts(result, "differences", result.baseline, result.differences, result.margin)
     if result.leader != result.baseline:
-        yield _verdicts(result, "differences_from_leader", result.leader, result.standings.against_leader)
+        differences, margin = result.standings.against_leader, result.standings.leader_margin
+        yield _verdicts(result, "differences_from_leader", result.leader, differences, margin)
 
 
 def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], caption: str = "") -> Table:
@@ -78,7 +79,7 @@ def _auc_reading(auc: float) -> str | None:
     return next((reading for reading, least in _AUC_READINGS.items() if round(auc, 9) >= least), None)
 
 
-def _verdicts(result: Quality, name: str, reference: str, each: Sequence[Difference]) -> Table:
+def _verdicts(result: Quality, name: str, reference: str, each: Sequence[Difference], margin: float) -> Table:
     others = [index for index, measure in enumerate(result.measures) if measure != reference]
     differences = [each[index] for index in others]
     columns: dict[str, Sequence[Cell]] = {
@@ -95,7 +96,7 @@ def _verdicts(result: Quality, name: str, reference: str, each: Sequence[Differe
     }
     caption = (
         f"The difference in {result.decisive.name}, its 95% interval from low to high, and p after Holm's "
-        f"correction. As good: the bound excludes a loss beyond {result.margin:.2g}. Hurt counts the "
+        f"correction. As good: the bound excludes a loss beyond {margin:.2g}. Hurt counts the "
         f"queries on which a measure does at most half as well as {reference}, and helped the reverse."
     )
     return _by_columns(name, f"Quality against {reference}", columns, caption)
