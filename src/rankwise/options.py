@@ -4,6 +4,8 @@ A field is both a keyword argument and a flag, and its docstring is the flag's h
 user gave them; whoever uses one checks it.
 """
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -258,11 +260,18 @@ def described(source: object) -> Any:
         return HIDDEN
     if source is None or isinstance(source, Path | int | float):
         return source
-    if isinstance(source, list | tuple) and 0 < len(source) <= 100 and any(map(_is_text, source)):
+    if isinstance(source, list | tuple) and _is_worth_listing(source):
         return [described(part) for part in source]
     if isinstance(source, dict) and 0 < len(source) <= 100 and any(map(_is_text, source.values())):
         return {str(name): described(part) for name, part in source.items()}
     return f"<{type(source).__name__}>"
+
+
+def _is_worth_listing(parts: Sequence[Any]) -> bool:
+    """Files are listed however many they are, so that no output can replace one."""
+    if len(parts) <= 100:
+        return any(map(_is_text, parts))
+    return all(_is_text(part) and os.path.isfile(part) for part in parts)  # noqa: PTH113
 
 
 def _is_text(value: object) -> bool:

@@ -1,6 +1,7 @@
 """What every analysis returns: numbers as a dict, and a view that all renderers draw."""
 
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -9,9 +10,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.errors import Note
+from rankwise.errors import InputError, Note
+from rankwise.outputs import Inputs, input_paths, protect_inputs
 from rankwise.render.view import Axes, Chart, Table, View
-from rankwise.storage import PathLike, check_writable, write_text
+from rankwise.storage import PathLike, all_or_none, check_writable, write_text
 
 SCHEMA = 1
 
@@ -29,6 +31,13 @@ def strict_json(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def _working_folder() -> str:
+    try:
+        return str(Path.cwd())
+    except FileNotFoundError:  # It was deleted, so no input lies in it.
+        return ""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(ABC):
     """Subclasses are dataclasses with the same options, and have a `plot_*` method for each chart."""
@@ -39,6 +48,8 @@ class Result(ABC):
     notes: tuple[Note, ...] = ()
     as_given: Mapping[str, Any] = field(default_factory=dict)
     """The options that would not repeat the run with their values in force: a named baseline is kept."""
+    _working_folder: str = field(default_factory=_working_folder)
+    """Where the relative paths in `settings` start, even if the program moves on."""
 
     @abstractmethod
     def _fields(self) -> dict[str, Any]:
@@ -75,7 +86,20 @@ class Result(ABC):
         """Writes every chart as SVG and PNG."""
         from rankwise.render.charts import save_figures
 
-        return save_figures(view_of(self, full=True), folder)
+        view = view_of(self, full=True)
+        names = [block.name for block in view.blocks if isinstance(block, Chart)]
+        files = [Path(folder, f"{name}.{kind}") for name in names for kind in ("svg", "png")]
+        protect_inputs([folder, *files], self._input_paths())
+        with all_or_none():
+            return save_figures(view, folder)
+
+    def _input_paths(self) -> Inputs:
+        """What no file of this result may replace."""
+        return input_paths(self.settings, self._working_folder)
+
+    def _written(self) -> list[Any]:
+        """The files that the analysis itself wrote."""
+        return [out] if (out := self.settings.get("out")) else []
 
     def _draw(self, chart: Chart, ax: Axes | None) -> Axes:
         from rankwise.render.charts import draw
@@ -105,5 +129,10 @@ def view_of(result: Result, *, full: bool, command: str | None = None) -> View:
 def write_report(result: Result, path: PathLike, command: str | None = None) -> None:
     from rankwise.render.html import page
 
-    check_writable(path, [value for key, value in result.settings.items() if key != "html"])
+    check_writable(path)
+    protect_inputs([path], result._input_paths())
+    if Path(os.path.realpath(path)) in {
+        Path(result._working_folder, each).resolve() for each in result._written()
+    }:
+        raise InputError(f"{path} is named for two outputs. Give the report another name.")
     write_text(path, page(view_of(result, full=True, command=command)))

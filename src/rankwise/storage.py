@@ -4,8 +4,9 @@ import os
 import shutil
 import uuid
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,9 +18,12 @@ from rankwise.errors import InputError
 PathLike = str | os.PathLike[str]
 MODEL_FORMAT_VERSION = 1
 
+_DRAFTS: ContextVar[dict[Path, Path | None] | None] = ContextVar("drafts", default=None)
+"""Within `all_or_none`: for each target the finished file that will replace it, or None to remove it."""
 
-def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
-    """Refuses an output path before the work that would fill it. `inputs` may hold anything."""
+
+def check_writable(path: PathLike) -> None:
+    """Refuses a path where no file can be written."""
     target = Path(path)
     # Unlike Path's methods, these do not raise for a name that is too long or a folder that is closed.
     if os.path.isdir(target):  # noqa: PTH112
@@ -28,27 +32,6 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
         raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist.")
     if not os.access(Path(os.path.realpath(target)).parent, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write {target}: its folder is read-only for you. Choose another.")
-    if os.path.isfile(target) and any(_would_lose(target, source) for source in _texts_among(inputs)):  # noqa: PTH113
-        raise InputError(f"Cannot write {target}: it is one of the inputs. Give the output another name.")
-
-
-def _texts_among(values: Iterable[object]) -> Iterator[str]:
-    for value in values:
-        if isinstance(value, str | os.PathLike):
-            yield os.fspath(value)
-        elif isinstance(value, list | dict):
-            inner = value.values() if isinstance(value, dict) else value
-            yield from (os.fspath(one) for one in inner if isinstance(one, str | os.PathLike))
-
-
-def _would_lose(target: Path, source: str) -> bool:
-    """Whether the target is this input, or lies in this folder of inputs and is not a report."""
-    holders = [] if target.suffix.lower() in (".html", ".htm") else target.resolve().parents
-    for name in filter(None, (source, source.rpartition(":")[0])):  # As in "vectors.npz:key".
-        with suppress(OSError, ValueError):
-            if any(path.samefile(name) for path in (target, *holders)):
-                return True
-    return False
 
 
 def check_folder(path: PathLike) -> None:
@@ -57,23 +40,76 @@ def check_folder(path: PathLike) -> None:
 
 
 @contextmanager
+def all_or_none() -> Iterator[dict[Path, Path | None]]:
+    """Holds back every file that is written or removed within, until the block ends without an error."""
+    if (drafts := _DRAFTS.get()) is not None:
+        yield drafts
+        return
+    drafts = {}
+    outside = _DRAFTS.set(drafts)
+    try:
+        yield drafts
+        _put_in_place(drafts)
+    finally:
+        _DRAFTS.reset(outside)
+        for draft in filter(None, drafts.values()):
+            draft.unlink(missing_ok=True)
+
+
+def _put_in_place(drafts: Mapping[Path, Path | None]) -> None:
+    moves = [(draft, target) for target, draft in drafts.items() if draft]
+    earlier = {}
+    if len(moves) != 1 or len(drafts) != 1:
+        # All old files leave before any new one comes, so that not even a killed process leaves a mix.
+        earlier = {target: _hidden_beside(target) for target in drafts if target.is_file()}
+    with ExitStack() as undo:
+        for source, destination in (*earlier.items(), *moves):
+            with _writing(source if source in drafts else destination):
+                source.replace(destination)
+            undo.callback(destination.replace, source)
+        undo.pop_all()
+    for old in earlier.values():
+        old.unlink()
+
+
+def _hidden_beside(target: Path) -> Path:
+    return target.with_name(f".{uuid.uuid4().hex}.tmp")
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _claim(drafts: dict[Path, Path | None], target: Path, draft: Path | None) -> None:
+    if target in drafts:
+        raise InputError(f"{target} is named for two outputs. Give one of them another name.")
+    drafts[target] = draft
+
+
+@contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once the block has ended without an error."""
     check_writable(path)
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
+    target = Path(os.path.realpath(path))
+    draft = _hidden_beside(target)
+    with all_or_none() as drafts, _writing(path):
         if target.exists() and not target.is_file():
             raise InputError(f"Cannot write {path}: it is not a regular file.")
+        _claim(drafts, target, draft)
         with draft.open("xb") as file:
             with suppress(OSError):  # A private file stays private when it is written again.
                 shutil.copymode(target, draft)
             yield file
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def remove(path: Path) -> None:
+    """Removes a file if it is there; of a link, only the link."""
+    with all_or_none() as drafts:
+        _claim(drafts, path.parent.resolve() / path.name, None)
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -6,15 +6,17 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from rankwise.cli.options import Output
 from rankwise.errors import InputError, Note
 from rankwise.options import MetricOptions
+from rankwise.wording import SINGULAR_FLAGS
 
 if TYPE_CHECKING:
     from rankwise.render.view import Table
@@ -29,10 +31,11 @@ def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path |
     from rankwise.render.terminal import plain, show
     from rankwise.render.view import Section, View
     from rankwise.results import view_of, write_report
+    from rankwise.storage import all_or_none
 
     output = output or Output()
     _check(output, out)
-    with _undone_on_failure(out if output.html or output.figures or output.table else None):
+    with all_or_none():
         result = analyse()
         table = _table_of(result, output.table) if output.format or output.table else None
         if output.html:
@@ -85,43 +88,35 @@ def _table_of(result: "Result", name: str | None) -> "Table":
     return tables[name.lower()] if name else next(iter(tables.values()))
 
 
-@contextmanager
-def _undone_on_failure(out: Path | None) -> Iterator[None]:
-    """An analysis saves `out` before its report is written, and a run that fails must leave it as it was."""
-    from rankwise.storage import replacing
-
-    earlier = _content(out)
-    try:
-        yield
-    except BaseException:
-        if out and _content(out) != earlier:
-            if earlier is None:
-                out.resolve().unlink()
-            else:
-                with replacing(out) as file:
-                    file.write(earlier)
-        raise
-
-
-def _content(path: Path | None) -> bytes | None:
-    with suppress(OSError):
-        if path and path.is_file():
-            return path.read_bytes()
-    return None
-
-
 def _check(output: Output, out: Path | None) -> None:
+    from rankwise.outputs import input_paths, protect_inputs
     from rankwise.storage import check_folder, check_writable
 
     if output.json and (output.format or output.table):
         other = "--format" if output.format else "--table"
         raise InputError(f"--json and {other} both take standard output. Give one of them.")
-    if out and any(path and path.resolve() == out.resolve() for path in (output.html, output.figures)):
-        raise InputError(f"{out} is named for two outputs. Give --out another name.")
     if output.html:
         check_writable(output.html)
     if output.figures:
         check_folder(output.figures)
+    files = [Path(os.path.realpath(path)) for path in (out, output.html) if path]
+    figures = Path(os.path.realpath(output.figures)) if output.figures else None
+    for file in files:
+        if files.count(file) > 1 or (figures and figures.is_relative_to(file)):
+            raise InputError(f"{file} is named for two outputs. Give one of them another name.")
+    # Each file is checked again as it is written. This only saves the wait.
+    protect_inputs(filter(None, (output.html, output.figures)), input_paths(_typed_options()))
+
+
+def _typed_options() -> dict[str, list[str]]:
+    """The values on the command line, under the keyword of the flag before each; or else as "data"."""
+    keywords = {flag: keyword for keyword, flag in SINGULAR_FLAGS.items()}
+    options: dict[str, list[str]] = {}
+    for before, value in pairwise(ARGUMENTS.get()):
+        flag = before.lstrip("-").replace("-", "_") if before.startswith("-") else "data"
+        if flag != "table":  # This flag names a table to print, not one to read.
+            options.setdefault(keywords.get(flag, flag), []).append(value)
+    return options
 
 
 def deliver_gated(

@@ -166,8 +166,9 @@ def search(
         out: Write the run to this file, not to standard output.
     """
     from rankwise.analyses.search.searching import search_all, stream_search
+    from rankwise.outputs import check_output
     from rankwise.rankers.inputs import Inputs
-    from rankwise.storage import check_writable
+    from rankwise.results import Result
 
     inputs = Inputs(
         data,
@@ -181,11 +182,19 @@ def search(
         text_search,
     )
     if out:
-        check_writable(out, [data, *vars(queries).values(), *vars(texts).values()])
+        groups = vars(queries) | vars(texts) | vars(models) | vars(text_search)
+        check_output(out, data=data, measure=measure, **groups)
     if output in (None, Output()):
         stream(out, lambda write: stream_search(inputs, k, cut_ties, write))
-    elif (result := deliver(output, lambda: search_all(inputs, k, cut_ties), out)) and out:
-        result.to_trec(out)
+        return
+
+    def search_and_write() -> Result:
+        result = search_all(inputs, k, cut_ties)
+        if out:
+            result.to_trec(out)
+        return result
+
+    deliver(output, search_and_write, out)
 
 
 def explain(

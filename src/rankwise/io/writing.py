@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.data.arrays import Array
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError
-from rankwise.storage import PathLike, replacing
+from rankwise.storage import PathLike, remove, replacing, write_text
 
 FORMAT_VERSION = 1
 
@@ -21,15 +21,19 @@ def vector_files(path: PathLike, ids: Ids) -> list[Path]:
         return [target]
     if any("\n" in name or "\r" in name for name in ids.texts()):
         raise InputError(f"Cannot write {target}: an id holds a line break. Write a .parquet file.")
-    return [target, target.with_suffix(".ids.txt")]
+    return [target, ids_file(target)]
+
+
+def ids_file(path: PathLike) -> Path:
+    """Where the ids of an .npy file go."""
+    return Path(path).with_suffix(".ids.txt")
 
 
 def write_vectors(path: PathLike, vectors: Array, ids: Ids, labels: Array | None) -> None:
+    """Writes all of `vector_files` or none, and removes ids that an earlier .npy left beside it."""
     target, *beside = vector_files(path, ids)
     with replacing(target) as file:
-        if target.suffix.lower() == ".npy":
-            np.save(file, vectors, allow_pickle=False)
-        else:
+        if target.suffix.lower() == ".parquet":
             import pyarrow as pa
             import pyarrow.parquet as pq
 
@@ -37,6 +41,9 @@ def write_vectors(path: PathLike, vectors: Array, ids: Ids, labels: Array | None
             lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
             metadata = {"rankwise_format_version": str(FORMAT_VERSION)}
             pq.write_table(pa.table({**columns, "embedding": lists}, metadata=metadata), file)
-        for each in beside:
-            with replacing(each) as id_file:
-                id_file.write("".join(f"{name}\n" for name in ids.texts()).encode())
+            return
+        np.save(file, vectors, allow_pickle=False)
+        if beside:
+            write_text(ids_file(target), "".join(f"{name}\n" for name in ids.texts()))
+        else:
+            remove(ids_file(target))

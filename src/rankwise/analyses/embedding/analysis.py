@@ -10,12 +10,13 @@ from rankwise.encoders.embedding import given_prompts, open_encoders
 from rankwise.errors import InputError
 from rankwise.io.texts.corpora import read_corpus
 from rankwise.io.texts.tables import HoldsVectors
-from rankwise.io.writing import vector_files, write_vectors
+from rankwise.io.writing import ids_file, vector_files, write_vectors
 from rankwise.options import ModelOptions, settings_of
+from rankwise.outputs import check_output
 from rankwise.rankers.corpora import describe, prompt_notes
 from rankwise.render.view import Section, Table, View
 from rankwise.results import Result
-from rankwise.storage import PathLike, check_writable
+from rankwise.storage import PathLike
 from rankwise.wording import counted, listed
 
 
@@ -36,6 +37,9 @@ class Embeddings(Result):
 
     def _fields(self) -> dict[str, Any]:
         return {**self._facts(), "prompt": self.prompt, "files": self.files}
+
+    def _written(self) -> list[Any]:
+        return self.files
 
     def _facts(self) -> dict[str, Any]:
         n_items, dims = self.vectors.shape
@@ -81,8 +85,9 @@ def embed_corpus(
     except HoldsVectors as error:
         raise InputError(f"A model embeds texts or images, but {error}.") from None
     files = [] if out is None else vector_files(out, corpus.ids)
-    for file in files:
-        check_writable(file, [corpus.source, ids])
+    # Without ids, an earlier file of them is removed, so that must be no input either.
+    for file in {*files, *(ids_file(each) for each in files[:1] if each.suffix.lower() == ".npy")}:
+        check_output(file, data=corpus.source, ids=ids, model=options.model)
     (name, encoder), *others = open_encoders(options, threads).items()
     if others:
         raise InputError("A file holds one model's vectors. Embed once for each --model.")

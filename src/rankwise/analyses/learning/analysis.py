@@ -1,6 +1,7 @@
 """Trains a measure on some labelled items, and evaluates it beside the standard ones on the rest."""
 
 from collections.abc import Iterator
+from contextvars import Context
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,9 +34,10 @@ from rankwise.options import (
     TruthOptions,
     settings_of,
 )
+from rankwise.outputs import check_output
 from rankwise.rankers.inputs import Inputs
 from rankwise.stats.splits import hold_out
-from rankwise.storage import PathLike, check_writable
+from rankwise.storage import PathLike
 
 _METRICS = ("ap", "ndcg@10", "p@1")
 
@@ -60,7 +62,7 @@ def learn_measure(
     local_executor(execution.threads, execution.memory)
     asked = QueryOptions(n_queries=count_or_all(n_queries, "n_queries") or "all")
     if out is not None:
-        check_writable(out, [data, labels, ids])
+        check_output(out, data=data, labels=labels, ids=ids)
 
     collection = read_collection(data, ids=ids, labels=labels, threads=execution.threads, **vars(reading))
     rows, dims = collection.rows, checked_dims(options.dims, collection.rows.dim, "dims")
@@ -121,7 +123,7 @@ def _evaluate(inputs: Inputs, weights: Floats, metrics: MetricOptions) -> Evalua
     # Going through a model file judges exactly what `learned(path=...)` will later do.
     with TemporaryDirectory() as folder:
         path = Path(folder) / "model.npz"
-        save_weights(path, weights)
+        Context().run(save_weights, path, weights)  # At once, not with the command's outputs.
         measures = {**{name: name for name in standard}, LEARNED: spec_of(path)}
         result = evaluate_candidates(
             replace(inputs, candidates=CandidateOptions(measures, baseline="l2")), AgreementOptions(), metrics

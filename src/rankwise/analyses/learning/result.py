@@ -7,6 +7,7 @@ from rankwise import specs
 from rankwise.analyses.advice import headline
 from rankwise.analyses.retrieval.evaluation import Evaluation
 from rankwise.data.arrays import Floats
+from rankwise.outputs import protect_inputs
 from rankwise.render.view import Axes, View
 from rankwise.results import Result
 from rankwise.storage import PathLike, save_model
@@ -63,6 +64,7 @@ class LearnResult(Result):
 
     def save(self, path: PathLike) -> None:
         """Writes W for the measure `learned(path=...)`."""
+        protect_inputs([path], self._input_paths())
         save_weights(path, self.W)
 
     def plot_metric(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:

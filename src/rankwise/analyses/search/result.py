@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, ClassVar
 
 from rankwise.analyses.search.found import Found, refuse_unfit_ids
+from rankwise.outputs import protect_inputs
 from rankwise.render.view import Section, Table, View
 from rankwise.results import Result
 from rankwise.storage import PathLike, write_text
@@ -28,6 +29,7 @@ class SearchResults(Result):
     def to_trec(self, path: PathLike) -> None:
         """Writes the run as trec_eval reads it."""
         refuse_unfit_ids(self.found.query_ids, self.found.item_ids)
+        protect_inputs([path], self._input_paths())
         write_text(path, "".join(self.found.trec_lines()))
 
     def _fields(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from rankwise.compute.discordance import degree_of_scores
 from rankwise.data.arrays import Array, Floats
 from rankwise.errors import InputError, Note
 from rankwise.options import settings_of
+from rankwise.outputs import check_output
 from rankwise.perception.logistic import FEWEST_POINTS, fit_curve
 from rankwise.perception.prediction.cross_validation import (
     CrossValidation,
@@ -31,7 +32,7 @@ from rankwise.perception.statistics import (
     spearman,
     spearman_p_value,
 )
-from rankwise.storage import PathLike, check_writable
+from rankwise.storage import PathLike
 from rankwise.wording import counted, listed
 
 _UNKNOWN = PredictionAccuracy(spearman=math.nan, pearson=math.nan, rmse=math.nan, degree=math.nan)
@@ -63,7 +64,7 @@ def analyse_scores(
     opinion, group, by = (None if name is None else str(name) for name in (opinion, group, by))
     asked = [str(name) for name in as_list(columns)]
     if out is not None:
-        check_writable(out, sources)
+        check_output(out, data=sources)
     scores = read_scores(sources, opinion, group, by, asked)
     found = {
         "opinion": scores.opinion,

@@ -11,9 +11,10 @@ from rankwise.io.images.batch import map_images
 from rankwise.io.images.codecs import as_png
 from rankwise.io.images.files import count_pixels, read_image, require_images
 from rankwise.options import settings_of
+from rankwise.outputs import check_output
 from rankwise.perception.quality.pairs import match_pairs
 from rankwise.perception.survey.result import Procedure, SurveyImage, SurveyResult
-from rankwise.storage import PathLike, check_writable
+from rankwise.storage import PathLike
 from rankwise.wording import listed
 
 MAX_SURVEY_BYTES = 300_000_000
@@ -32,7 +33,7 @@ def build_survey(
     originals = {} if reference is None else _originals(reference, files)
     paths = [*files.items(), *{path: (path.name, path) for path in originals.values()}.values()]
     if html is not None:
-        check_writable(html, [path for _, path in paths])
+        check_output(html, folder=folder, reference=reference)
     images = _read_images(paths, threads, folder)
     stimuli = images[: len(files)]
     places = {path: place for place, (_, path) in enumerate(paths[len(files) :], start=len(files))}

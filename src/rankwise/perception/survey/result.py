@@ -11,6 +11,7 @@ import numpy as np
 
 from rankwise.checks import number, whole_number
 from rankwise.errors import Note
+from rankwise.outputs import protect_inputs
 from rankwise.perception.readers.scales import FIVE, GRADES, IMPAIRMENTS, Scale, parse_scale
 from rankwise.render.view import View
 from rankwise.results import Result
@@ -100,6 +101,7 @@ class SurveyResult(Result):
         """Writes the survey itself: one file that opens offline."""
         from rankwise.render.html import template
 
+        protect_inputs([path], self._input_paths())
         survey = {
             **self._procedure.settings,
             "form": self._procedure.form,
