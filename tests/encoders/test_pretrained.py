@@ -1,18 +1,21 @@
 """Real models. All that loads torch is in this file, so that one process imports it."""
 
 import importlib.util
+import json
 import os
-import sqlite3
+import socket
 import subprocess
 import sys
-from contextlib import closing
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import rankwise as rw
-from rankwise.encoders import pretrained
+from rankwise.encoders import hub, pretrained
+from rankwise.encoders.cross_encoder import open_scorer
+from rankwise.encoders.prompts import known_prompts
+from rankwise.options import ModelOptions
 
 pytestmark = pytest.mark.skipif(
     not importlib.util.find_spec("sentence_transformers"), reason="the models extra is not installed"
@@ -50,6 +53,7 @@ def test_vectors_are_the_librarys_own_and_cut_texts_are_counted(minilm, tmp_path
 
 
 def test_e5_gets_its_prompts_unless_others_are_given():
+    assert known_prompts("hub/models--intfloat--e5-small-v2/snapshots/ffb93f3") == ("query: ", "passage: ")
     model = library("SentenceTransformer", E5)
     for options, prompt in [
         ({}, "passage: "),
@@ -75,14 +79,55 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
         patch.setattr(pretrained.ModelCache, "keep", keep_and_stop)
         rw.embed(TEXTS, MINILM, cache=tmp_path)
     assert rw.embed(TEXTS, MINILM, cache=tmp_path).n_computed == len(TEXTS) - 5
+
+
+def test_what_a_damaged_cache_lost_is_embedded_again_with_a_note(tmp_path):
+    first = rw.embed(TEXTS, MINILM, cache=tmp_path)
     (file,) = tmp_path.iterdir()
-    with closing(sqlite3.connect(file)) as database:
-        database.execute("PRAGMA user_version=2")
-    with pytest.raises(rw.InputError, match="format version 2"):
-        rw.embed(TEXTS, MINILM, cache=tmp_path)
-    file.write_text("damaged" * 100)
-    with pytest.raises(rw.InputError, match="Delete that file"):
-        rw.embed(TEXTS, MINILM, cache=tmp_path)
+    file.write_bytes(file.read_bytes().replace(first.vectors[3, 100:110].tobytes(), bytes(40)))
+    again = rw.embed(TEXTS, MINILM, cache=tmp_path)
+    np.testing.assert_allclose(again.vectors, first.vectors, atol=1e-6)
+    assert (again.n_computed, list(notes_of(again))) == (1, ["damaged_cache"])
+    assert not rw.embed(TEXTS, MINILM, cache=tmp_path).notes
+
+
+def test_long_texts_give_the_librarys_vectors_and_scores_from_their_start(minilm, monkeypatch):
+    words = np.random.default_rng(0).choice([*THINGS, "unheardofword", "日本語", "x" * 150, "\n"], 4000)
+    texts = [" ".join(words), " " * 9000 + " ".join(words[:3001]), "日本語の文章" * 2000, "short"]
+    pairs = [(query, text) for query in texts for text in texts if query != texts[2] != text]
+    vectors, scores = minilm.encode(texts), library("CrossEncoder", RERANKER).predict(pairs)
+    lengths = []
+    tokenize = type(minilm.tokenizer).__call__
+
+    def spy(self, text=None, *arguments, **options):
+        lengths.extend(map(len, [text] if isinstance(text, str) else text))
+        return tokenize(self, text, *arguments, **options)
+
+    monkeypatch.setattr(type(minilm.tokenizer), "__call__", spy)
+    result = rw.embed(texts, MINILM)
+    np.testing.assert_allclose(result.vectors, vectors, atol=1e-6)
+    assert "cuts 3 of the 4" in notes_of(result)["cut_texts"] and max(lengths) < len(texts[0]) / 2
+    outputs, _ = open_scorer(RERANKER, ModelOptions(), None).score(pairs, pairs[-1:])
+    np.testing.assert_allclose(outputs.values[:, 0], scores, atol=1e-4)
+    assert outputs.n_cut == len(pairs) - 1
+
+
+def test_a_hub_that_stalls_or_is_locked_is_given_up(tmp_path, monkeypatch):
+    from huggingface_hub import HfApi, constants
+    from huggingface_hub.utils import WeakFileLock
+
+    monkeypatch.setattr(hub, "_SECONDS_FOR_A_REPLY", 0.05)
+    monkeypatch.setattr(hub, "_SECONDS_FOR_ANOTHER_DOWNLOAD", 0.05)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    with socket.create_server(("127.0.0.1", 0)) as silent, hub.hub_deadline("a/b"):
+        api = HfApi(endpoint=f"http://127.0.0.1:{silent.getsockname()[1]}", token=False)
+        with pytest.raises(Exception, match="timed out"):
+            api.model_info("a/b")
+    (locks := tmp_path / ".locks" / "models--a--b").mkdir(parents=True)
+    refused = pytest.raises(rw.InputError, match="Another process")
+    with WeakFileLock(locks / "weights.lock"), refused, hub.hub_deadline("a/b"):
+        pass
 
 
 def test_a_folder_has_its_own_prompts_and_measure_and_may_change(tmp_path):
@@ -110,6 +155,7 @@ def test_models_keywords_and_reranking_in_one_command_and_again_offline(cli, tmp
         (tmp_path / name).write_text("\n".join(lines))
     command = ["compare", tmp_path / "docs.txt", "--queries", tmp_path / "queries.txt", "--json", "-k", "3"]
     command += ["--model", MINILM, "--model", E5, "--hybrid", "--rerank", RERANKER, "--rerank-depth", "4"]
+    command += ["--cache", tmp_path / "cache"]
     first = cli(*command)
     stages = [MINILM, E5, f"hybrid({MINILM})", f"hybrid({E5})"]
     assert first.json["measures"] == [*stages, *(f"rerank({name})" for name in stages)]
@@ -122,7 +168,8 @@ def test_models_keywords_and_reranking_in_one_command_and_again_offline(cli, tmp
     again = subprocess.run(
         [sys.executable, "-c", script, *command], env=offline, capture_output=True, text=True
     )
-    assert (again.stdout, again.returncode) == (first.out, 2)
+    untimed = [{**each, "query_ms": None} for each in first.json["verdicts"]]
+    assert (json.loads(again.stdout), again.returncode) == ({**first.json, "verdicts": untimed}, 2)
     assert "Cannot download the model 'never/downloaded'" in again.stderr
 
 
@@ -164,3 +211,5 @@ def test_what_is_no_such_model_gets_one_message(tmp_path):
         rw.embed(TEXTS, tmp_path)
     with pytest.raises(rw.InputError, match="no cross-encoder"):
         rw.search(TEXTS, bm25=True, rerank=MINILM)
+    with pytest.raises(rw.InputError, match="is a cross-encoder"):
+        rw.embed(TEXTS, RERANKER)

@@ -1,10 +1,14 @@
-"""What a model computed, kept on disk under a digest of each input, so that nothing is computed twice."""
+"""What a model computed, kept on disk under a digest of each input, so that nothing is computed twice.
+
+Format 1 is an SQLite file with the tables below. Format 2 adds a column `checksum` to both.
+"""
 
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -14,13 +18,21 @@ import numpy as np
 from rankwise.data.arrays import Array
 from rankwise.errors import InputError, needs_extra
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEYS_A_LOOKUP = 900
 _SECONDS_TO_WAIT = 60
-_TABLES = """
-    CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, floats BLOB NOT NULL, is_cut INTEGER NOT NULL);
-    CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
-"""
+_LARGEST_PLAUSIBLE = 1e6
+_TABLES = {
+    "outputs": "key BLOB PRIMARY KEY, floats BLOB NOT NULL, is_cut INTEGER NOT NULL",
+    "facts": "name TEXT PRIMARY KEY, json TEXT NOT NULL",
+}
+_KEEP_OUTPUT = "REPLACE INTO outputs VALUES (?, ?, ?, ?)"
+_CODES_OF_DAMAGE = (
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_CONSTRAINT,
+)
 
 Batch = tuple[Sequence[bytes], Array, Sequence[bool]]
 """Keys, their outputs, and whether each input was cut at the model's length."""
@@ -39,12 +51,89 @@ def cache_folder(given: object) -> Path:
     return Path(user_cache_path("rankwise"))
 
 
+class _Unreadable(InputError):
+    """SQLite cannot make sense of the file."""
+
+
 class ModelCache:
     """One model's outputs at one revision, in one SQLite file. Several processes may share it."""
 
     def __init__(self, folder: Path, name: str, identity: str) -> None:
         label = "".join(letter if letter.isalnum() else "-" for letter in Path(name).name)[:60]
         self.path = folder / f"{label}-{digest(identity.encode()).hex()[:16]}.sqlite"
+        self.was_damaged = False
+        """Whether something was passed over as damaged. It is then missing, and so computed again."""
+        try:
+            self._upgrade()
+        except _Unreadable:
+            self._start_anew()
+
+    def fact(self, name: str) -> Any:
+        """None if it was never kept."""
+        try:
+            with self._open() as database:
+                row = database.execute("SELECT * FROM facts WHERE name = ?", [name]).fetchone()
+        except _Unreadable:
+            self._start_anew()
+            return None
+        return json.loads(row[1]) if row and self._is_sound(row, 2, _checksum_of_old_fact) else None
+
+    def keep_fact(self, name: str, value: object) -> None:
+        text = json.dumps(value)
+        self._write(
+            "REPLACE INTO facts VALUES (?, ?, ?)", [(name, text, _checksum(name.encode(), text.encode()))]
+        )
+
+    def find(self, keys: Sequence[bytes]) -> Iterator[Batch]:
+        """The sound outputs of those keys that it has."""
+        readable = []
+        is_broken = False
+        for first in range(0, len(keys), _KEYS_A_LOOKUP):
+            some = keys[first : first + _KEYS_A_LOOKUP]
+            try:
+                rows = self._rows(some)
+            except _Unreadable:
+                is_broken = True
+                continue
+            readable.append(some)
+            if rows:
+                found, floats, are_cut = zip(*(row[:3] for row in rows), strict=True)
+                yield found, np.frombuffer(b"".join(floats), "<f4").reshape(len(rows), -1), are_cut
+        if is_broken:
+            rescued = [row for some in readable for row in self._rows(some)]
+            self._start_anew()
+            self._write(_KEEP_OUTPUT, rescued)
+
+    def keep(self, keys: Sequence[bytes], outputs: Array, are_cut: Sequence[bool]) -> None:
+        floats = (row.tobytes() for row in outputs.astype("<f4"))
+        rows = zip(keys, floats, map(int, are_cut), strict=True)
+        self._write(_KEEP_OUTPUT, [(*row, _checksum(*row)) for row in rows])
+
+    def _rows(self, keys: Sequence[bytes]) -> list[Any]:
+        marks = ",".join("?" for _ in keys)
+        with self._open() as database:
+            rows = database.execute(f"SELECT * FROM outputs WHERE key IN ({marks})", keys).fetchall()
+        # A damaged index can give another key's row, or one row twice.
+        sound = {row[0]: row for row in rows if self._is_sound(row, 3, _checksum_of_old_output)}
+        return [sound[key] for key in keys if key in sound]
+
+    def _is_sound(self, row: Sequence[Any], n_values: int, of_old: Callable[..., int | None]) -> bool:
+        """A read-only file may still be of format 1, whose rows end without a checksum."""
+        is_sound = of_old(*row) is not None if len(row) == n_values else row[-1] == _checksum(*row[:-1])
+        self.was_damaged |= not is_sound
+        return is_sound
+
+    def _write(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        with suppress(_Unreadable):
+            with self._open() as database:
+                database.executemany(statement, rows)
+            return
+        self._start_anew()
+        with self._open() as database:
+            database.executemany(statement, rows)
+
+    def _upgrade(self) -> None:
+        """Brings a new file, or one of format 1, to this format in one transaction."""
         with self._open() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
@@ -52,37 +141,35 @@ class ModelCache:
                     f"{self.path} has format version {version}, newer than this rankwise reads "
                     f"({FORMAT_VERSION}). Upgrade rankwise, or delete that file."
                 )
-            if not version:
-                database.executescript(
-                    f"PRAGMA page_size=32768; {_TABLES} PRAGMA user_version={FORMAT_VERSION}"
+            if version == FORMAT_VERSION or (version == 1 and not self._is_writable):
+                return
+            database.create_function("of_output", 3, _checksum_of_old_output)
+            database.create_function("of_fact", 2, _checksum_of_old_fact)
+            database.execute("PRAGMA page_size=32768")
+            database.execute("BEGIN IMMEDIATE")
+            for table, columns in _TABLES.items():
+                database.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+            # Another process may have been first.
+            if b"checksum" not in (column[1] for column in database.execute("PRAGMA table_info(facts)")):
+                for table in _TABLES:
+                    database.execute(f"ALTER TABLE {table} ADD COLUMN checksum INTEGER")
+                database.execute("UPDATE outputs SET checksum = of_output(key, floats, is_cut)")
+                database.execute("DELETE FROM facts WHERE name LIKE 'milliseconds %'")
+                database.execute(
+                    "UPDATE facts SET checksum = of_fact(CAST(name AS BLOB), CAST(json AS BLOB))"
                 )
+            database.execute(f"PRAGMA user_version={FORMAT_VERSION}")
 
-    def fact(self, name: str) -> Any:
-        """None if it was never kept."""
-        with self._open() as database:
-            found = database.execute("SELECT json FROM facts WHERE name = ?", [name]).fetchone()
-            return found and json.loads(found[0])
+    @property
+    def _is_writable(self) -> bool:
+        return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
 
-    def keep_fact(self, name: str, value: object) -> None:
-        with self._open() as database:
-            database.execute("REPLACE INTO facts VALUES (?, ?)", [name, json.dumps(value)])
-
-    def find(self, keys: Sequence[bytes]) -> Iterator[Batch]:
-        """The outputs of those keys that it has."""
-        with self._open() as database:
-            for first in range(0, len(keys), _KEYS_A_LOOKUP):
-                some = keys[first : first + _KEYS_A_LOOKUP]
-                marks = ",".join("?" for _ in some)
-                if rows := database.execute(f"SELECT * FROM outputs WHERE key IN ({marks})", some).fetchall():
-                    found, floats, are_cut = zip(*rows, strict=True)
-                    yield found, np.frombuffer(b"".join(floats), "<f4").reshape(len(rows), -1), are_cut
-
-    def keep(self, keys: Sequence[bytes], outputs: Array, are_cut: Sequence[bool]) -> None:
-        floats = (row.tobytes() for row in outputs.astype("<f4"))
-        with self._open() as database:
-            database.executemany(
-                "REPLACE INTO outputs VALUES (?, ?, ?)", zip(keys, floats, are_cut, strict=True)
-            )
+    def _start_anew(self) -> None:
+        self.was_damaged = True
+        if not self._is_writable:
+            raise self._unusable("it is read-only, and damaged or incomplete")
+        self.path.unlink(missing_ok=True)
+        self._upgrade()
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -90,9 +177,38 @@ class ModelCache:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT)) as database, database:
+                database.text_factory = bytes  # Damaged text may not be UTF-8.
                 yield database
-        except (OSError, sqlite3.Error) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise InputError(
-                f"Cannot use the cache {self.path}: {reason}. Delete that file, or give another --cache."
-            ) from error
+        except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _CODES_OF_DAMAGE or isinstance(error, UnicodeDecodeError):
+                raise _Unreadable(f"The cache {self.path} is damaged. Delete that file.") from error
+            if code == sqlite3.SQLITE_BUSY:
+                raise self._unusable(f"another process has held it for {_SECONDS_TO_WAIT} seconds") from error
+            raise self._unusable(getattr(error, "strerror", None) or str(error)) from error
+
+    def _unusable(self, reason: str) -> InputError:
+        return InputError(f"Cannot use the cache {self.path}: {reason}. Give another --cache.")
+
+
+def _checksum(*values: object) -> int:
+    checksum = 1  # So that a row of zeros does not match a zeroed checksum.
+    for value in values:
+        checksum = zlib.crc32(value if isinstance(value, bytes) else repr(value).encode(), checksum)
+    return checksum
+
+
+def _checksum_of_old_output(key: object, floats: object, is_cut: object) -> int | None:
+    """None unless the values look like a model's. Damage leaves zeros, NaN or huge numbers."""
+    if not isinstance(floats, bytes) or not floats or len(floats) % 4:
+        return None
+    sizes = np.abs(np.frombuffer(floats, "<f4"))
+    return _checksum(key, floats, is_cut) if ((sizes > 0) & (sizes < _LARGEST_PLAUSIBLE)).all() else None
+
+
+def _checksum_of_old_fact(name: bytes, text: bytes) -> int | None:
+    try:
+        json.loads(text)
+    except (TypeError, ValueError):
+        return None
+    return _checksum(name, text)

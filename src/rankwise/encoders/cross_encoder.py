@@ -22,24 +22,22 @@ TextPairs = Sequence[tuple[str, str]]
 class PretrainedScorer(Pretrained):
     loader, publisher = "CrossEncoder", "cross-encoder"
 
-    def score(self, pairs: TextPairs, one_list: TextPairs) -> tuple[Outputs, float]:
-        """A score for each pair, and the milliseconds that `one_list` takes."""
+    def score(self, pairs: TextPairs, one_list: TextPairs) -> tuple[Outputs, float | None]:
+        """A score for each pair, and the milliseconds that `one_list` takes, if the model ran."""
 
         def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
-            some = [pairs[row] for row in rows]
+            some = self.truncation.pairs([pairs[row] for row in rows])
             return self._predict(some)[:, None], self.are_cut(*zip(*some, strict=True))
 
         keys = [digest(ascii(pair).encode()) for pair in pairs]
         sizes = [len(query) + len(text) for query, text in pairs]
         outputs = self.outputs(keys, sizes, compute, f"Reranking with {Path(self.name).name}")
-        return outputs, self.milliseconds(
-            f"{len(one_list)} pairs", lambda: self._predict(one_list), repeats=1
-        )
+        return outputs, self.milliseconds(lambda: self._predict(self.truncation.pairs(one_list)), repeats=1)
 
     def _predict(self, pairs: TextPairs) -> Array:
-        # The library would give an embedding model an untrained head, and so random scores.
-        architectures = self.model.config.architectures or []
-        if self.model.num_labels != 1 or any(name.endswith(("Model", "MaskedLM")) for name in architectures):
+        # The library would give a model that has no such head an untrained one, and so random scores.
+        is_classifier = getattr(self.model[0], "transformer_task", "") == "sequence-classification"
+        if self.model.num_labels != 1 or (is_classifier and self.has_classifier_head() is False):
             raise InputError(
                 f"{self.name} is no cross-encoder for ranking. Give --rerank one such as "
                 "cross-encoder/ms-marco-MiniLM-L6-v2."

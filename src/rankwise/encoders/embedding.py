@@ -35,8 +35,8 @@ class Embedded:
     measure: str
     """The one that the model was made for."""
     prompt: str
-    milliseconds: float
-    """To encode one input."""
+    milliseconds: float | None
+    """To encode one input, if the model ran."""
     n_computed: int
     notes: tuple[Note, ...] = ()
 
@@ -55,27 +55,35 @@ class PretrainedEncoder(Pretrained):
         contents = map(Path.read_bytes, corpus.images) if corpus.images else map(str.encode, corpus.texts)
         keys, sizes = zip(*((digest(start + each), len(each)) for each in contents), strict=True)
 
-        def encode(rows: Sequence[int]) -> Array:
+        def encode(inputs: list[Any]) -> Array:
             method = self.model.encode_query if role == "queries" else self.model.encode_document
-            size = _IMAGES_A_BATCH if corpus.images else len(rows)  # Decoded photos are large.
-            batches = (_inputs(corpus, rows[at : at + size]) for at in range(0, len(rows), size))
-            return np.concatenate([method(one, prompt=prompt, show_progress_bar=False) for one in batches])
+            return np.asarray(method(inputs, prompt=prompt, show_progress_bar=False))
+
+        def inputs_at(rows: Sequence[int]) -> list[Any]:
+            inputs = _inputs(corpus, rows)
+            return inputs if corpus.images else self.truncation.texts(inputs)
 
         def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
-            if corpus.images:
-                return encode(rows), [False] * len(rows)
-            return encode(rows), self.are_cut([prompt + corpus.texts[row] for row in rows])
+            if corpus.images:  # Decoded photos are large.
+                batches = (rows[at : at + _IMAGES_A_BATCH] for at in range(0, len(rows), _IMAGES_A_BATCH))
+                return np.concatenate([encode(inputs_at(batch)) for batch in batches]), [False] * len(rows)
+            texts = inputs_at(rows)
+            return encode(texts), self.are_cut([prompt + text for text in texts])
 
         outputs = self.outputs(keys, sizes, compute, f"Embedding {role} with {Path(self.name).name}")
         typical = int(np.argsort(sizes)[len(sizes) // 2])
-        took = self.milliseconds(f"{kind} {role}", lambda: encode([typical]))
-        notes = tuple(self._cut_texts(outputs, role, facts["max_tokens"]))
+        took = self.milliseconds(lambda: encode(inputs_at([typical])))
+        notes = (*outputs.notes, *self._cut_texts(outputs, role, facts["max_tokens"]))
         return Embedded(outputs.values, facts["measure"], prompt, took, outputs.n_computed, notes)
 
     def _facts(self) -> Mapping[str, Any]:
         """What the model's configuration says, which a run from the cache needs too."""
         if (facts := self.cache.fact("configuration")) is None:
             model = self.model
+            if self.has_classifier_head() and model.config.num_labels == 1:
+                raise InputError(
+                    f"{self.name} is a cross-encoder, which makes no vectors. Give it as --rerank."
+                )
             facts = {
                 "measure": _MEASURES.get(model.similarity_fn_name, "cosine"),
                 "prompts": model.prompts,

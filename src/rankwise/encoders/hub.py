@@ -1,14 +1,18 @@
 """Finds a pretrained model, in a folder or on the Hugging Face hub, without loading it."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from rankwise.errors import InputError, needs_extra
 
 _CONFIGURATIONS = ("config.json", "modules.json")
+_SECONDS_FOR_A_REPLY = 10
+_SECONDS_FOR_ANOTHER_DOWNLOAD = 600
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,10 @@ def locate(name: str, publisher: str) -> Location:
             if isinstance(path := try_to_load_from_cache(repository, file), str):
                 return _on_hub(repository, path)
         for repository, file in places:
-            with suppress(errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
+            with (
+                suppress(errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError),
+                hub_deadline(repository),
+            ):
                 return _on_hub(repository, hf_hub_download(repository, file))
     except errors.HFValidationError:
         pass
@@ -50,6 +57,39 @@ def locate(name: str, publisher: str) -> Location:
         f"Unknown model {name!r}: it is neither a folder nor open to you on the Hugging Face hub. "
         "Check the name. For a private or gated model, run `hf auth login` first."
     )
+
+
+@contextmanager
+def hub_deadline(repository: str) -> Iterator[None]:
+    """Puts a limit on the hub's waits that have none: for a reply, and for another process's download."""
+    from huggingface_hub import constants, get_session
+    from huggingface_hub.utils import WeakFileLock
+
+    for lock in Path(constants.HF_HUB_CACHE, ".locks", f"models--{repository.replace('/', '--')}").glob(
+        "*.lock"
+    ):
+        try:
+            with WeakFileLock(lock, timeout=_SECONDS_FOR_ANOTHER_DOWNLOAD):
+                pass
+        except TimeoutError:
+            raise InputError(
+                f"Another process has been downloading {repository} for {_SECONDS_FOR_ANOTHER_DOWNLOAD} "
+                "seconds. Run this again when that one has ended."
+            ) from None
+        except OSError:  # Nobody downloads into a read-only cache.
+            break
+
+    def limit(request: Any) -> None:
+        given = request.extensions.get("timeout", {})
+        stages = ("connect", "read", "write", "pool")
+        request.extensions["timeout"] = {stage: given.get(stage) or _SECONDS_FOR_A_REPLY for stage in stages}
+
+    hooks = get_session().event_hooks["request"]
+    hooks.append(limit)
+    try:
+        yield
+    finally:
+        hooks.remove(limit)
 
 
 def _on_hub(repository: str, file: str) -> Location:

@@ -12,8 +12,9 @@ import numpy as np
 
 from rankwise.data.arrays import Array
 from rankwise.encoders.cache import Batch, ModelCache, cache_folder
-from rankwise.encoders.hub import locate
-from rankwise.errors import InputError, needs_extra
+from rankwise.encoders.hub import hub_deadline, locate
+from rankwise.encoders.truncation import Truncation
+from rankwise.errors import InputError, Note, needs_extra
 from rankwise.options import ModelOptions
 from rankwise.render.progress import progress
 
@@ -32,6 +33,7 @@ class Outputs:
     n_cut: int = 0
     n_computed: int = 0
     """Those that the cache lacked."""
+    notes: tuple[Note, ...] = ()
 
 
 class Pretrained:
@@ -52,10 +54,19 @@ class Pretrained:
             import sentence_transformers
 
         load = getattr(sentence_transformers, self.loader)
-        with self._failing_clearly("load"), _bars_on_terminals_only():
+        with self._failing_clearly("load"), _bars_on_terminals_only(), hub_deadline(self._location.name):
             return load(
                 self._location.name, revision=self._location.revision, trust_remote_code=self._trusted
             )
+
+    @cached_property
+    def truncation(self) -> Truncation:
+        return Truncation(self.model.tokenizer, self.model.max_seq_length)
+
+    def has_classifier_head(self) -> bool | None:
+        """Whether its weights were saved with one, as a cross-encoder's are; None if it does not say."""
+        names = getattr(self.model.config, "architectures", None)
+        return any("ForSequenceClassification" in name for name in names) if names else None
 
     def outputs(self, keys: Sequence[bytes], sizes: Sequence[int], compute: Compute, label: str) -> Outputs:
         """A row for each key: from the cache, or else computed and kept at once, so that a run can resume."""
@@ -76,7 +87,14 @@ class Pretrained:
         originals = np.array([first_rows[key] for key in keys], np.int64)
         copies = np.flatnonzero(originals != np.arange(len(keys)))
         values[copies] = values[originals[copies]]
-        return Outputs(values, int(are_cut[originals].sum()), n_computed)
+        return Outputs(values, int(are_cut[originals].sum()), n_computed, tuple(self._damage_notes()))
+
+    def _damage_notes(self) -> Iterator[Note]:
+        if self.cache.was_damaged:
+            yield Note(
+                "damaged_cache",
+                f"The cache {self.cache.path} was damaged. What it had lost was computed again.",
+            )
 
     def _computed(
         self, missing: dict[bytes, int], sizes: Sequence[int], compute: Compute, label: str
@@ -95,18 +113,17 @@ class Pretrained:
                 advance(len(keys))
                 yield keys, floats, are_cut
 
-    def milliseconds(self, task: str, call: Callable[[], object], repeats: int = _TIMED_CALLS) -> float:
-        """The least time of a call. It is kept from the last run that loaded the model."""
-        kept = self.cache.fact(f"milliseconds {task}")
-        if kept is None or "model" in vars(self):
-            times = []
-            with self._running():
-                for _ in range(repeats):
-                    start = time.perf_counter()
-                    call()
-                    times.append(time.perf_counter() - start)
-            self.cache.keep_fact(f"milliseconds {task}", kept := round(1000 * min(times), 2))
-        return float(kept)
+    def milliseconds(self, call: Callable[[], object], repeats: int = _TIMED_CALLS) -> float | None:
+        """The least time of a call; None if the cache had everything, so that the model is not loaded."""
+        if "model" not in vars(self):
+            return None
+        times = []
+        with self._running():
+            for _ in range(repeats):
+                start = time.perf_counter()
+                call()
+                times.append(time.perf_counter() - start)
+        return round(1000 * min(times), 2)
 
     def are_cut(self, *texts: Sequence[str]) -> list[bool]:
         """Whether each text, or each pair of texts, has more tokens than the model reads."""

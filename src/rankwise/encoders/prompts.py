@@ -17,5 +17,7 @@ _KNOWN = {
 
 def known_prompts(model: str) -> tuple[str, str]:
     """The prompts for queries and for documents; empty for a model that is not listed."""
-    name = Path(model).name.lower()
-    return next((prompts for pattern, prompts in _KNOWN.items() if re.match(pattern, name)), ("", ""))
+    path = Path(model)
+    # The hub's cache keeps a model in models--PUBLISHER--NAME/snapshots/COMMIT.
+    name = path.parents[1].name.rpartition("--")[2] if path.parent.name == "snapshots" else path.name
+    return next((prompts for pattern, prompts in _KNOWN.items() if re.match(pattern, name.lower())), ("", ""))

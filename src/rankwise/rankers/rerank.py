@@ -23,9 +23,8 @@ from rankwise.rankers.texts import texts_of
 class RerankedRanker(Ranker):
     """Its lists are made beforehand, so that the model runs once, in one process, and shows its progress."""
 
-    def __init__(self, first_stage: Ranker, lists: Lists, depth: int, milliseconds: float) -> None:
-        cost = first_stage.candidate.cost
-        cost = replace(cost, reranked=depth, query_ms=round((cost.query_ms or 0) + milliseconds, 2))
+    def __init__(self, first_stage: Ranker, lists: Lists, depth: int, query_ms: float | None) -> None:
+        cost = replace(first_stage.candidate.cost, reranked=depth, query_ms=query_ms)
         self.candidate = Candidate(f"rerank({first_stage.name})", cost, whole_lists=False, max_depth=depth)
         self._lists, self._depth = lists, depth
 
@@ -58,11 +57,21 @@ def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -
     scores, rankers = outputs.values[:, 0].astype(np.float64), []
     for stage, top, pairs in zip(stages, tops, entries, strict=True):
         lists = Lists.from_entries(len(top), top.owners, top.codes, scores[np.searchsorted(distinct, pairs)])
-        rankers.append(RerankedRanker(stage, lists, depth, milliseconds))
+        rankers.append(RerankedRanker(stage, lists, depth, _query_ms(stage, milliseconds, dataset, inputs)))
+    notes.extend(outputs.notes)
     if outputs.n_cut:
         some = f"{outputs.n_cut:,} of the {len(distinct):,} pairs of query and text"
         notes.append(Note("cut_texts", f"The reranker reads only the start of {some}, which are too long."))
     return RankerGroup(rankers, description=f"the top {depth:,} reranked by {scorer.name}", notes=notes)
+
+
+def _query_ms(stage: Ranker, reranking: float | None, dataset: Dataset, inputs: Inputs) -> float | None:
+    """The time of both stages; None if a model that may be part of them did not run."""
+    first = stage.candidate.cost.query_ms
+    is_untimed = inputs.models.model is not None and any(model.query_ms is None for model in dataset.models)
+    if reranking is None or (first is None and is_untimed):
+        return None
+    return round((first or 0) + reranking, 2)
 
 
 def _top(stage: Ranker, depth: int, dataset: Dataset, inputs: Inputs) -> Lists:
