@@ -29,9 +29,9 @@ class FaissForms(LibraryForms):
     def version(self) -> str:
         return str(_library().__version__)
 
-    def original_bytes(self, dim: int, given: int) -> int:
-        """The code saves them beside the index, as they are."""
-        return given
+    def originals_bytes(self, setup: Setup, n_items: int, given: int) -> int:
+        """The code rescores from the user's own array."""
+        return n_items * given if setup.shortlist else 0
 
     def offers(self, dim: int) -> list[Offer]:
         def product(width: int, suffix: str, family: str, bits: int) -> Offer:
@@ -64,6 +64,7 @@ import faiss
 import numpy as np
 
 # vectors: your items, as an array of n rows and {setup.dim} columns.
+# Open them with np.load(FILE, mmap_mode="r"), so that they stay on disk.
 {fitting}
 def prepare(x):
     x = np.array({applied}, dtype="float32", order="C")
@@ -77,9 +78,11 @@ for start in range(0, n, 10000):
     index.add(prepare(vectors[start : start + 10000]))
 """
         if not setup.shortlist:
+            # With several bits, RaBitQ prunes by the end of its list, and the trial asked for a longer one.
+            asked = 10 * setup.k if re.search(r"RaBitQ\d", setup.form.name) else setup.k
             return f"""{build}
 def search(query):
-    return index.search(prepare(query[None]), {setup.k})[1][0]
+    return index.search(prepare(query[None]), {asked})[1][0, :{setup.k}]
 """
         distances = {
             "cosine": "-(found @ query) / np.linalg.norm(found, axis=1).clip(1e-30)",
@@ -87,14 +90,12 @@ def search(query):
             "l2": "np.linalg.norm(found - query, axis=1)",
         }
         return f"""{build}
-np.save("originals.npy", vectors)
-originals = np.load("originals.npy", mmap_mode="r")  # They stay on disk.
-
 def search(query):
     rows = index.search(prepare(query[None]), {setup.shortlist})[1][0]
-    found = originals[rows].astype("float32")
+    rows = np.sort(rows[rows >= 0])
+    found = vectors[rows].astype("float32")
     distances = {distances[setup.metric]}
-    return rows[np.argsort(distances)[:{setup.k}]]
+    return rows[np.argsort(distances, kind="stable")[:{setup.k}]]
 """
 
 

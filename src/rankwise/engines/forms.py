@@ -5,10 +5,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from rankwise.data.arrays import Array, Ints
+from rankwise.errors import InputError
 from rankwise.measures.forms import Form
 from rankwise.measures.measure import Measure
 
 MOST_TRAINING_ITEMS = 10_000
+
+
+class BuildFailed(InputError):
+    """The machine could not build a form. That says nothing of the form, so it must not be skipped."""
 
 
 @dataclass(frozen=True)
@@ -102,14 +107,12 @@ class Setup:
         return 8 * self.dim * {"center": 1, "pca": 1 + self.stored_dim}.get(self.step, 0)
 
     def python_step(self) -> tuple[str, str]:
-        """Lines that fit the step on `vectors` and save it, and the expression that applies it to `x`."""
-        mean = 'mean = vectors.mean(axis=0, dtype="float64")\n'
-        mean += 'np.save("mean.npy", mean)  # Queries need it too.\n'
+        """Lines that fit the step on `vectors`, and the expression that applies it to `x`."""
+        mean = 'mean = vectors.mean(axis=0, dtype="float64")  # Keep it: queries need it too.\n'
         axes = (
             "covariance = np.cov(vectors, rowvar=False)\n"
-            f"axes = np.linalg.eigh(covariance)[1][:, ::-1][:, :{self.stored_dim}]\n"
+            f"axes = np.linalg.eigh(covariance)[1][:, ::-1][:, :{self.stored_dim}]  # Keep these too.\n"
             f"axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range({self.stored_dim})])\n"
-            'np.save("axes.npy", axes)\n'
         )
         return {
             "": ("", "x"),
@@ -135,13 +138,17 @@ class Forms(ABC):
     def version(self) -> str:
         """The engine's version. It raises if the engine's extra is not installed."""
 
-    def keeps_originals(self, form: Form) -> bool:
-        """Whether the originals stay on disk even where nothing is rescored."""
-        return False
+    def memory_bytes(self, n_items: int, vector_bytes: int) -> int:
+        """The memory that so many vectors take, at the size that the engine reports for each."""
+        return n_items * vector_bytes
 
-    def original_bytes(self, dim: int, given: int) -> int:
-        """What an original takes on disk, if it takes `given` bytes as the user has it."""
-        return 4 * dim
+    def uncompressed_bytes(self, n_items: int, given: int) -> int:
+        """The memory that the vectors would take here as they are, at `given` bytes each."""
+        return self.memory_bytes(n_items, given)
+
+    @abstractmethod
+    def originals_bytes(self, setup: Setup, n_items: int, given: int) -> int:
+        """The disk that the code takes beyond the form itself: 0 if it keeps no originals."""
 
     @abstractmethod
     def offers(self, dim: int) -> list[Offer]:
@@ -149,7 +156,7 @@ class Forms(ABC):
 
     @abstractmethod
     def code(self, setup: Setup) -> str:
-        """What a user pastes to build the form and search it."""
+        """What a user pastes to build just what was measured, and search it. It overwrites nothing."""
 
 
 class LibraryForms(Forms):

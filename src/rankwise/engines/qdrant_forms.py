@@ -1,24 +1,28 @@
 """Qdrant's forms, run by Qdrant Edge: the server's own engine, in this process."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from shutil import rmtree
-from tempfile import mkdtemp
+from shutil import disk_usage
+from tempfile import gettempdir
 from typing import Any
 from weakref import finalize
 
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.engines.forms import Feed, Index, LibraryForms, Offer, Setup
+from rankwise.engines.forms import BuildFailed, Feed, Index, LibraryForms, Offer, Setup
+from rankwise.engines.scratch import scratch_folder
 from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.measures.forms import Form
 
 _DISTANCES = {"cosine": "Cosine", "dot": "Dot", "l2": "Euclid"}
 _POINTS_AT_ONCE = 1_000
 _CENTROIDS = 256
+_SPARE_BYTES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -74,8 +78,10 @@ class QdrantForms(LibraryForms):
         _library()
         return version("qdrant-edge-py")
 
-    def keeps_originals(self, form: Form) -> bool:
-        return _QUANTISERS[form.name].family != "datatype"
+    def originals_bytes(self, setup: Setup, n_items: int, given: int) -> int:
+        """A quantiser keeps what it was given, as float32. Rescoring after a step needs all of it too."""
+        quantised = setup.stored_dim if _QUANTISERS[setup.form.name].in_edge else 0
+        return 4 * n_items * (quantised + (setup.dim if setup.step and setup.shortlist else 0))
 
     def offers(self, dim: int) -> list[Offer]:
         return [
@@ -111,8 +117,7 @@ class QdrantForms(LibraryForms):
         query = "query=prepare(query), search_params=params"
         if setup.step and setup.shortlist:
             # Qdrant would rescore on what the step left, so the originals are a second vector.
-            originals = f"size={setup.dim}, {distance}, on_disk=True,\n"
-            originals += "        hnsw_config=models.HnswConfigDiff(m=0)"
+            originals = f"size={setup.dim}, {distance}, on_disk=True"
             config = f'{{"small": {config}, "original": models.VectorParams(\n        {originals},\n    )}}'
             vector, rescoring = '{"small": prepare(x), "original": x.tolist()}', ""
             query = (
@@ -132,11 +137,18 @@ def prepare(x):
 client.create_collection(
     "items",
     vectors_config={config},
+    hnsw_config=models.HnswConfigDiff(m=0),  # No graph: every item is searched.
+    optimizers_config=models.OptimizersConfigDiff(
+        default_segment_number=1, indexing_threshold=0
+    ),
 )
 client.upload_points("items", (
     models.PointStruct(id=row, vector={vector})
     for row, x in enumerate(vectors)
-))
+), wait=True)
+client.update_collection(  # Qdrant now builds the form, in the background.
+    "items", optimizers_config=models.OptimizersConfigDiff(indexing_threshold=1)
+)
 params = models.SearchParams(
     quantization=models.QuantizationSearchParams({rescoring or "rescore=False"})
 )
@@ -161,17 +173,24 @@ class _Shard(Index):
     def __init__(self, quantiser: _Quantiser, feed: Feed) -> None:
         self._threads, self._is_distance = feed.threads, feed.metric == "l2"
         self.fixed_bytes = _CENTROIDS * 4 * feed.dim if quantiser.family == "product" else 0
-        folder, config = mkdtemp(prefix="rankwise-qdrant-"), _config(quantiser, feed)
-        opened: list[Any] = []
+        config = _config(quantiser, feed)
+        # While it quantises, Qdrant holds the vectors twice. It maps its files, so a full disk would kill us.
+        needed = _SPARE_BYTES + round(1.1 * feed.n * (feed.dim * (8 + quantiser.bits / 8) + 100))
+        if (free := disk_usage(gettempdir()).free) < needed:
+            raise _no_room(needed, f"only {free // 10**6:,} MB are free")
+        cleanup = ExitStack()
+        folder = cleanup.enter_context(scratch_folder())
         # It also runs when Python exits, as after Ctrl-C.
-        self._remove = finalize(self, _remove, opened, folder)
+        self._remove = finalize(self, cleanup.close)
         try:
-            self._shard = _library().EdgeShard.create(folder, config)
-            opened.append(self._shard)
+            self._shard = _library().EdgeShard.create(str(folder), config)
+            cleanup.callback(_close, self._shard)
             self._fill(feed)
             self.bytes = _code_bytes(folder, feed) if quantiser.in_edge else 2 * feed.dim
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if not isinstance(error, InputError) and re.search("(?i)space|quota|too large", str(error)):
+                raise _no_room(needed, "it is full") from error
             raise
 
     def _fill(self, feed: Feed) -> None:
@@ -234,16 +253,20 @@ def _config(quantiser: _Quantiser, feed: Feed) -> Any:
     )
 
 
-def _code_bytes(folder: str, feed: Feed) -> int:
-    size = sum(file.stat().st_size for file in Path(folder).rglob("quantized.data"))
+def _no_room(needed: int, state: str) -> BuildFailed:
+    return BuildFailed(
+        f"Qdrant needs {-(-needed // 10**6):,} MB in the temporary folder {gettempdir()}, but {state}. "
+        "Make room there, or name another folder in TMPDIR."
+    )
+
+
+def _code_bytes(folder: Path, feed: Feed) -> int:
+    size = sum(file.stat().st_size for file in folder.rglob("quantized.data"))
     if not size:
         raise InputError(f"Qdrant does not quantise as little as {feed.n:,} items of {feed.dim} dimensions.")
     return round(size / feed.n)
 
 
-def _remove(opened: list[Any], folder: str) -> None:
-    try:
-        for shard in opened:
-            shard.close()
-    finally:
-        rmtree(folder, ignore_errors=True)
+def _close(shard: Any) -> None:
+    with suppress(Exception):  # It saves what is about to be deleted, which a full disk may refuse.
+        shard.close()

@@ -1,19 +1,20 @@
 """compress against the real engines."""
 
 import math
+import re
 import signal
 import subprocess
 import sys
 import time
+from functools import cache
+from tempfile import gettempdir
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.engines.form_registry import FORMS
-from rankwise.engines.forms import Setup
-from rankwise.measures.measure import parse_measure
-from tests.engines.stores import postgres
+from rankwise.engines import qdrant_forms
 
 RNG = np.random.default_rng(0)
 ITEMS, QUERIES = np.split((RNG.normal(size=(700, 16)) + 0.3).astype("float32"), [400])
@@ -24,13 +25,18 @@ def results_of(spec):
     return [set(map(int, run[str(query)])) for query in range(len(QUERIES))]
 
 
+@cache
+def compressed(engine):
+    return rw.compress(ITEMS, queries=QUERIES, engine=engine, target=0.9, threads=1)
+
+
 def overlap(lists, others):
     return np.mean([len(set(one) & other) for one, other in zip(lists, others, strict=True)]) / 10
 
 
 @pytest.mark.parametrize("engine", ["faiss", "qdrant", "pgvector"])
 def test_the_smallest_safe_forms_are_taken_and_search_gives_their_recall(engine):
-    result = rw.compress(ITEMS, queries=QUERIES, engine=engine, target=0.9, threads=1).to_dict()
+    result = compressed(engine).to_dict()
     assert all(form["safe"] == (form["bound"] >= 0.9) for form in result["forms"])
     for key, most in (("recommendation", 40), ("without_originals", 0)):
         safe = {form["name"]: form for form in result["forms"] if form["safe"] and form["rescored"] <= most}
@@ -95,13 +101,40 @@ def test_forms_that_the_data_does_not_suit_are_skipped_with_the_reason():
     assert "Items stood in for queries" in result.summary
 
 
-def test_disk_counts_the_originals_as_the_engine_stores_them():
-    answer = rw.compress(ITEMS.astype("float16"), engine="pgvector", target=0.9).without_originals
-    assert (answer.memory_bytes, answer.disk_bytes) == (400 * (8 + 32), 400 * (8 + 32 + 8 + 64))
-    assert "saves nothing on the 32 that yours take now" in answer.reason
+def test_a_form_that_saves_nothing_is_never_taken():
+    result = rw.compress(ITEMS.astype("float16"), queries=QUERIES, engine="pgvector")
+    assert [form.safe for form in result.forms if form.name == 'cosine@pgvector("halfvec")'] == [True]
+    assert result.recommendation.measure is result.without_originals.measure is None
+    assert result.summary.startswith("Keep")
 
 
-def test_ctrl_c_leaves_no_temporary_files(tmp_path, monkeypatch):
+def test_a_form_whose_codebooks_outweigh_the_saving_is_not_taken():
+    items = RNG.normal(size=(40, 64)).astype("float32")
+    result = rw.compress(items, queries=RNG.normal(size=(100, 64)), k=1, target=0.1, max_rescore=0, threads=1)
+    assert any(form.safe and form.fixed_bytes > items.nbytes for form in result.forms)
+    assert result.recommendation.memory_bytes < items.nbytes
+
+
+@pytest.mark.parametrize("k", [400, 100_000_000])
+def test_asking_for_every_item_is_refused(k):
+    with pytest.raises(rw.InputError, match="all 400 items"):
+        rw.compress(ITEMS, queries=QUERIES, k=k)
+
+
+def test_drawn_queries_limit_the_first_sentence():
+    assert rw.compress(ITEMS, engine="pgvector", target=0.9).summary.startswith("For queries like your items")
+
+
+def test_a_full_temporary_folder_is_named_and_skips_no_form(monkeypatch):
+    monkeypatch.setattr(qdrant_forms, "disk_usage", lambda folder: SimpleNamespace(free=5_000_000))
+    with pytest.raises(rw.InputError, match=rf"\d+ MB .* {re.escape(gettempdir())}.* 5 MB"):
+        rw.compress(ITEMS, queries=QUERIES, engine="qdrant")
+
+
+@pytest.mark.parametrize(
+    ("stop", "ending"), [(signal.SIGINT, (130, b"Interrupted.\n")), (signal.SIGKILL, (-9, b""))]
+)
+def test_a_stopped_process_leaves_no_temporary_files(stop, ending, tmp_path, monkeypatch):
     np.save(tmp_path / "items.npy", RNG.normal(size=(20_000, 32)).astype("float32"))
     (temporary := tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
@@ -109,33 +142,14 @@ def test_ctrl_c_leaves_no_temporary_files(tmp_path, monkeypatch):
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
-        while process.poll() is None and not list(temporary.glob("rankwise-qdrant-*/*")):
+        while process.poll() is None and not list(temporary.glob("rankwise-*/*")):
             time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         errors = process.communicate(timeout=120)[1]
-    assert (process.returncode, errors, list(temporary.iterdir())) == (130, b"Interrupted.\n", [])
-
-
-@pytest.mark.parametrize(
-    "spec", ['cosine@pca(8)@faiss("SQ4")@rescore(20)', 'l2@faiss("RR16,RaBitQ2")', 'dot@dims(8)@faiss("SQ8")']
-)
-def test_the_code_for_faiss_gives_the_forms_results(spec, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {"vectors": ITEMS}
-    exec(FORMS["faiss"].code(Setup(parse_measure(spec), 16, 10, 0)), names)
-    assert overlap(map(names["search"], QUERIES), results_of(spec)) > 0.99
-
-
-@pytest.mark.filterwarnings("ignore:Local mode")
-@pytest.mark.parametrize(
-    "spec", ['cosine@qdrant("turbo1")@rescore(40)', 'l2@dims(8)@qdrant("int8")@rescore(40)']
-)
-def test_qdrants_client_takes_the_code(spec):
-    from qdrant_client import QdrantClient
-
-    names = {"vectors": ITEMS, "client": QdrantClient(":memory:")}
-    exec(FORMS["qdrant"].code(Setup(parse_measure(spec), 16, 10, 0)), names)
-    assert names["search"](ITEMS[7])[0] == 7
+    deadline = time.monotonic() + 30 * (stop == signal.SIGKILL)
+    while list(temporary.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert (process.returncode, errors, list(temporary.iterdir())) == (*ending, [])
 
 
 def test_qdrants_int8_keeps_most_results():
@@ -149,24 +163,3 @@ def test_qdrants_int8_keeps_most_results():
 def test_a_bad_form_gets_a_message(spec):
     with pytest.raises(rw.InputError):
         results_of(spec)
-
-
-@pytest.mark.parametrize(
-    "spec",
-    ["l2@dims(8)@pgvector(halfvec)", "dot@pgvector(halfvec)", "cosine@center@pgvector(bit)@rescore(80)"],
-)
-def test_the_sql_gives_the_forms_recall_in_postgresql(spec):
-    measure, exact = parse_measure(spec), results_of(parse_measure(spec).row.name)
-    setting_up, query = FORMS["pgvector"].code(Setup(measure, 16, 10, 0)).split("\n\n")
-    query = query.partition("\n")[2].replace("$1", "%(query)s")
-    with postgres()[1] as connection, connection.transaction(force_rollback=True):
-        connection.execute("CREATE SCHEMA forms; SET search_path = forms, public; SET enable_seqscan = off")
-        connection.execute("CREATE TABLE items (id int, embedding vector(16))")
-        with connection.cursor().copy("COPY items FROM STDIN") as copy:
-            for row, vector in enumerate(ITEMS.tolist()):
-                copy.write_row((row, str(vector)))
-        connection.execute(setting_up)
-        asked = [{"query": str(vector)} for vector in QUERIES.tolist()]
-        assert "Index Scan" in str(connection.execute(f"EXPLAIN {query}", asked[0]).fetchall())
-        found = [[row for (row,) in connection.execute(query, each)] for each in asked]
-    assert overlap(found, exact) == pytest.approx(overlap(results_of(spec), exact), abs=0.015)

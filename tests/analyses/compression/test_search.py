@@ -14,7 +14,7 @@ from rankwise.measures.measure import parse_measure
 from rankwise.options import QueryOptions
 from rankwise.rankers.inputs import Inputs
 from rankwise.rankers.opening import open_dataset
-from tests.analyses.compression.test_compress import ITEMS, QUERIES, overlap, results_of
+from tests.analyses.compression.test_compress import ITEMS, QUERIES, compressed, overlap, results_of
 
 ANSWERS = ("recommendation", "without_originals")
 
@@ -46,7 +46,7 @@ def test_a_pilot_is_close_for_a_good_form_and_rules_out_a_poor_one(are_drawn):
 
 
 def test_pilots_find_the_same_answers_with_few_trials_and_the_same_bounds(with_pilots, tmp_path):
-    whole = rw.compress(ITEMS, queries=QUERIES, target=0.9, threads=1).to_dict()
+    whole = compressed("faiss").to_dict()
     piloted = with_pilots(target=0.9)
     quick = piloted.to_dict()
     assert [quick[key] for key in ANSWERS] == [whole[key] for key in ANSWERS]
@@ -84,7 +84,7 @@ def test_qdrants_product_quantiser_has_its_pilot_in_faiss_and_its_trial_in_qdran
 def test_with_too_few_queries_the_search_ends_early_and_asks_for_more(with_pilots):
     result = with_pilots(queries=QUERIES[:20])
     assert result.recommendation.measure is None
-    assert "Over 20 queries, no form can be shown to reach" in result.recommendation.reason
+    assert "Over 20 queries, no smaller form" in result.recommendation.reason
     assert len(result.skipped) > sum(not form.cost.rescored for form in result.forms)
 
 

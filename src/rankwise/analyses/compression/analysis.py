@@ -1,7 +1,6 @@
 """The analysis behind `compress`: tries an engine's forms, and takes the smallest that are safe."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -13,13 +12,14 @@ from rankwise.analyses.compression.safety import Safety
 from rankwise.analyses.compression.schedule import options_of, rescoring_depths
 from rankwise.analyses.compression.search import Search
 from rankwise.analyses.compression.sentences import Wording
+from rankwise.analyses.compression.sizes import Sizes
 from rankwise.analyses.compression.trials import Bench
 from rankwise.analyses.retrieval.grading_rules import check_truth
 from rankwise.analyses.retrieval.ground_truth import GroundTruth, find_ground_truth
 from rankwise.checks import choice, fraction, whole_number
 from rankwise.compute.executor import Executor, local_executor
 from rankwise.engines.form_registry import FORMS
-from rankwise.engines.forms import Setup
+from rankwise.engines.forms import BuildFailed, Setup
 from rankwise.errors import InputError, Note
 from rankwise.measures.forms import METRICS
 from rankwise.measures.measure import Measure, parse_measure
@@ -42,6 +42,11 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     version, executor = forms.version(), local_executor(execution.threads, execution.memory)
     asked = None if options.measure is None else _metric(options.measure)
     dataset = _open(inputs, executor)
+    if k >= dataset.list_length:
+        raise InputError(
+            f"-k {k:,} asks for all {dataset.list_length:,} items, which any form would find. "
+            "Give the number of results that your application asks for."
+        )
     measure, dim = asked or _metric(dataset.default_measure), dataset.models[0].items.dim
     truth = _ground_truth(dataset, inputs, margin, executor)
     bench = Bench(dataset, measure, k, seed, executor, ndcg_scorer(dataset, truth, k) if truth else None)
@@ -50,25 +55,29 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     n_tests = sum(1 + len(depths) * each.offer.can_rescore for each in candidates if not each.offer.obstacle)
     rule = quality_rule(bench, truth, margin) if truth else None
     safety = Safety(target, dataset.query_sample, n_tests, seed, rule)
-    search = Search(bench, candidates, depths, safety)
+    sizes = Sizes(forms, dataset.n_items, dim, bench.baseline.cost.bytes or 0)
+    search = Search(bench, candidates, depths, safety, sizes)
     with progress("Trying forms", 1) as advance:
         search.run(advance)
     trials, graded = search.trials, search.graded
-    wording = Wording(forms, safety, k, dataset.n_items, bench.baseline.cost.bytes or 0)
+    wording = Wording(forms, safety, k, sizes)
     notes = (*(truth.notes if truth else ()), *_notes(inputs, dataset, k, most), *wording.notes())
 
     @cache
     def answer_with(form: Graded) -> Answer:
         setup = Setup(parse_measure(form.name), dim, k, seed)
         trend = (*_trend(bench, setup), TrendPoint(dataset.n_items, form.recall))
-        return replace(wording.taken(form, setup), code=forms.code(setup), trend=trend)
+        return replace(wording.taken(form), code=forms.code(setup), trend=trend)
 
     def answer(*, rescoring: bool) -> Answer:
         usable = [form for form in graded if rescoring or not form.cost.rescored]
-        if safe := [form for form in usable if form.safe]:
+        smaller = [form for form in usable if sizes.saves_memory(form)]
+        if safe := [form for form in smaller if form.safe]:
             return answer_with(min(safe, key=lambda form: (form.cost.order, -form.recall)))
-        names = {form.name for form in usable}
-        return wording.none_safe(usable, [trial for trial in trials if trial.name in names])
+        if usable and not smaller:
+            return wording.none_smaller()
+        names = {form.name for form in smaller}
+        return wording.none_safe(smaller, [trial for trial in trials if trial.name in names])
 
     settings = settings_of(
         options, inputs.queries, inputs.reading, inputs.models, data=inputs.data, seed=seed
@@ -85,7 +94,7 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
         target=target,
         n_items=dataset.n_items,
         n_queries=dataset.n_queries,
-        original_bytes=wording.original_bytes,
+        original_bytes=sizes.original_bytes,
         quality=rule,
         forms=sorted(graded, key=lambda form: (form.cost.bytes, form.name.partition("@rescore")[0])),
         skipped=list(search.skipped()),
@@ -137,10 +146,13 @@ def _trend(bench: Bench, setup: Setup) -> Iterator[TrendPoint]:
     spec, depths = setup.measure.name.partition("@rescore")[0], [setup.shortlist] if setup.shortlist else []
     for size in (bench.dataset.n_items // share for share in _SHARES_OF_THE_TREND):
         if size > max(setup.k, setup.shortlist):
-            # A sample may be too small to train on.
-            with suppress(InputError):
+            try:
                 trials = bench.on(bench.dataset.sampled(size, setup.seed)).run(spec, depths)
-                yield TrendPoint(size, float(trials[-1].recall.mean()))
+            except BuildFailed:
+                raise
+            except InputError:  # A sample may be too small to train on.
+                continue
+            yield TrendPoint(size, float(trials[-1].recall.mean()))
 
 
 def _notes(inputs: Inputs, dataset: Dataset, k: int, most: int) -> Iterator[Note]:

@@ -73,7 +73,9 @@ class Compression(Result):
     @property
     def _headline(self) -> str:
         name = self.recommendation.measure
-        return f"Take {name}." if name else "Keep the vectors as they are."
+        if not name:
+            return "Keep the vectors as they are."
+        return f"For queries like your items, take {name}." if self.items_stand_in else f"Take {name}."
 
     def _verdict(self) -> list[str]:
         first, alone = self.recommendation, self.without_originals

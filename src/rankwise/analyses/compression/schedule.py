@@ -41,6 +41,8 @@ class Standing:
     safe_at_best: bool
     """Alone, or at any rescoring depth."""
     is_hoped: bool = False
+    saves_memory: bool = True
+    """Its codebooks may outweigh what it saves, and it then rules out no larger form."""
 
     def is_safe(self, rescoring: bool) -> bool:
         return self.safe_at_best if rescoring else self.safe_alone
@@ -156,4 +158,5 @@ def _are_kin(one: Option, other: Option) -> bool:
 
 
 def _least_safe(known: Known, rescoring: bool) -> int | None:
-    return min((each.bytes for each in known.values() if each and each.is_safe(rescoring)), default=None)
+    safe = (each for each in known.values() if each and each.is_safe(rescoring) and each.saves_memory)
+    return min((each.bytes for each in safe), default=None)

@@ -8,7 +8,9 @@ from rankwise.analyses.compression.outcome import Graded, Skipped
 from rankwise.analyses.compression.pilot import Estimate, Pilot
 from rankwise.analyses.compression.safety import Safety
 from rankwise.analyses.compression.schedule import GOALS, Known, Option, Schedule, Standing
+from rankwise.analyses.compression.sizes import Sizes
 from rankwise.analyses.compression.trials import Bench, Trial
+from rankwise.engines.forms import BuildFailed
 from rankwise.errors import InputError
 from rankwise.render.progress import Advance
 
@@ -21,8 +23,9 @@ class Search:
     """Pilots and rough bounds only steer it. No form is called safe but by `Safety.grade` on a full trial."""
 
     def __init__(
-        self, bench: Bench, options: Sequence[Option], depths: Sequence[int], safety: Safety
+        self, bench: Bench, options: Sequence[Option], depths: Sequence[int], safety: Safety, sizes: Sizes
     ) -> None:
+        self._sizes = sizes
         self._bench, self._options, self._depths, self._safety = bench, options, depths, safety
         items = bench.dataset.models[0].items
         self._pilot = Pilot(bench) if items.n * items.dim >= _MANY_VALUES else None
@@ -51,6 +54,8 @@ class Search:
                 share = left * work / max(work, self._work_left())
                 try:
                     self._estimate(option) if is_pilot else self._try(option)
+                except BuildFailed:
+                    raise
                 except InputError as error:
                     self._unfit[option] = str(error)
                 advance(share)
@@ -58,7 +63,7 @@ class Search:
             self.graded = self._safety.grade(self.trials)
             is_safe = {form.name: form.safe for form in self.graded}
             for option, trials in self._trials.items():
-                self._standings[option] = _standing(trials, [is_safe[trial.name] for trial in trials])
+                self._standings[option] = self._standing(trials, [is_safe[trial.name] for trial in trials])
 
     def skipped(self) -> Iterator[Skipped]:
         known = self._known()
@@ -84,8 +89,9 @@ class Search:
         finalists = [option for option in self._estimates if self._schedule.leads(option, known)]
         for goal in GOALS:
             # Where nothing looks safe, the verdict names the best form and the queries that it needs.
-            if not any(standing and standing.is_safe(goal) for standing in known.values()):
-                recalls = {each: found.recall(goal) for each, found in self._estimates.items() if known[each]}
+            smaller = {each: found for each, found in known.items() if found and found.saves_memory}
+            if not any(standing.is_safe(goal) for standing in smaller.values()):
+                recalls = {each: self._estimates[each].recall(goal) for each in smaller if self._pilot}
                 finalists += sorted(recalls, key=recalls.__getitem__)[-1:]
         waiting = [option for option in finalists if option not in self._trials]
         return sorted(waiting, key=lambda each: (each.offer.is_slow, -self._estimates[each].recall(False)))
@@ -107,13 +113,14 @@ class Search:
 
     def _try(self, option: Option) -> None:
         self._trials[option] = trials = self._bench.run(option.name, self._depths_of(option))
-        self._standings[option] = _standing(trials, self._safety.look_safe(trials))
+        self._standings[option] = self._standing(trials, self._safety.look_safe(trials))
 
     def _try_uncompressed(self, prefix: str) -> Estimate | Standing:
         if self._pilot:
             return self._pilot.estimate(prefix, max(self._depths, default=0))
         trials = self._bench.run(prefix, self._depths[-1:])
-        return _standing(trials, self._safety.look_safe(trials))
+        safe = self._safety.look_safe(trials)
+        return Standing(trials[0].cost.bytes or 0, safe[0], any(safe))
 
     def _ceiling(self, prefix: str) -> Standing | None:
         try:
@@ -143,6 +150,6 @@ class Search:
             return "its pilot is no better than that of a form that is not safe"
         return ""
 
-
-def _standing(trials: Sequence[Trial], safe: Sequence[bool]) -> Standing:
-    return Standing(trials[0].cost.bytes or 0, safe[0], any(safe))
+    def _standing(self, trials: Sequence[Trial], safe: Sequence[bool]) -> Standing:
+        saves_memory = self._sizes.saves_memory(trials[0])
+        return Standing(trials[0].cost.bytes or 0, safe[0], any(safe), saves_memory=saves_memory)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from rankwise.analyses.compression.outcome import Answer, Graded
 from rankwise.analyses.compression.safety import Safety
+from rankwise.analyses.compression.sizes import Sizes
 from rankwise.analyses.compression.trials import Trial
-from rankwise.engines.forms import Forms, Setup
+from rankwise.engines.forms import Forms
 from rankwise.errors import Note
 from rankwise.wording import counted, rounded_down
 
@@ -25,31 +26,28 @@ class Wording:
     forms: Forms
     safety: Safety
     k: int
-    n_items: int
-    original_bytes: int
+    sizes: Sizes
 
     @property
     def _queries(self) -> str:
         return counted(self.safety.deciding_sample.n_distinct, "query", "queries")
 
-    def taken(self, form: Graded, setup: Setup) -> Answer:
-        size, rescored, given = form.cost.bytes or 0, form.cost.rescored, self.original_bytes
-        memory = self.n_items * size + form.fixed_bytes + setup.step_bytes
-        keeps_originals = bool(rescored) or self.forms.keeps_originals(setup.form)
-        disk = memory + keeps_originals * self.n_items * self.forms.original_bytes(setup.dim, given)
-        why = ", with the originals for rescoring" if rescored else ""
-        if keeps_originals and not rescored:
+    def taken(self, form: Graded) -> Answer:
+        memory = self.sizes.memory(form)
+        disk = self.sizes.disk(form)
+        why = ", with the originals for rescoring" if form.cost.rescored else ""
+        if disk > memory and not form.cost.rescored:
             why = f", since {self.forms.title} still stores the originals"
-        saving = (
-            f" instead of {given:,}: {size_of(memory)} of memory instead of {size_of(self.n_items * given)}"
+        reason = (
+            f"It takes {counted(form.cost.bytes or 0, 'byte')} a vector instead of "
+            f"{self.sizes.original_bytes:,}: {size_of(memory)} of memory instead of "
+            f"{size_of(self.sizes.uncompressed)}, and {size_of(disk)} of disk{why}. {self._keeps(form)}"
         )
-        if size >= given:
-            saving = (
-                f", which saves nothing on the {given:,} that yours take now: {size_of(memory)} of memory"
-            )
-        reason = f"It takes {counted(size, 'byte')} a vector{saving}, and {size_of(disk)} of disk{why}. "
-        reason += self._keeps(form)
         return Answer(measure=form.name, reason=reason, memory_bytes=memory, disk_bytes=disk)
+
+    def none_smaller(self) -> Answer:
+        now = size_of(self.sizes.uncompressed)
+        return Answer(measure=None, reason=f"No form takes less memory than the {now} that they take now.")
 
     def _keeps(self, form: Graded) -> str:
         finds = f"It finds {form.recall * self.k:.2f} of the {self.k} nearest items"
@@ -72,11 +70,11 @@ class Wording:
         )
         if needed := self.safety.queries_needed(trials):
             more = self.safety.deciding_sample.how_many(needed)
-            reason = f"Over {self._queries}, no form can be shown to {goal}: {more}."
+            reason = f"Over {self._queries}, no smaller form can be shown to {goal}: {more}."
         else:
             best = max(forms, key=lambda form: (form.quality or 0, form.recall))
             value = f"{best.quality:.4f} against {rule.baseline.mean():.4f}" if rule else f"{best.recall:.3f}"
-            reason = f"No form is shown to {goal}. The best, {best.name}, has {value}."
+            reason = f"No smaller form is shown to {goal}. The best, {best.name}, has {value}."
         if rule and (reaching := [form for form in forms if form.bound >= target]):
             smallest = min(reaching, key=lambda form: form.cost.order)
             reason += f" Judged by recall alone, {smallest.name} reaches {target:g}."
@@ -85,5 +83,6 @@ class Wording:
     def notes(self) -> Iterator[Note]:
         yield Note(
             "exhaustive_search",
-            f"Every item was searched. {self.forms.index_remark} `rankwise audit` measures the loss.",
+            f"Every item was searched, as the code does. {self.forms.index_remark} "
+            "`rankwise audit` measures the loss.",
         )

@@ -1,14 +1,9 @@
-"""The code for Qdrant, run on Qdrant Edge. The client's own local mode ignores quantisation."""
+"""A stand-in for Qdrant's client on Qdrant Edge. The client's own local mode ignores quantisation."""
 
+from functools import partial
 from types import SimpleNamespace
 
-import pytest
 import qdrant_edge as edge
-
-from rankwise.engines.form_registry import FORMS
-from rankwise.engines.forms import Setup
-from rankwise.measures.measure import parse_measure
-from tests.analyses.compression.test_compress import ITEMS, QUERIES, overlap, results_of
 
 
 def quantization(given):
@@ -45,14 +40,26 @@ class EdgeClient:
     def __init__(self, folder):
         self.folder = str(folder)
 
-    def create_collection(self, name, vectors_config):
+    def create_collection(self, name, vectors_config, hnsw_config, optimizers_config):
         named = vectors_config if isinstance(vectors_config, dict) else {"": vectors_config}
-        vectors = {key: vector_params(each) for key, each in named.items()}
-        optimizers = edge.EdgeOptimizersConfig(default_segment_number=1, indexing_threshold=1)
-        self.shard = edge.EdgeShard.create(self.folder, edge.EdgeConfig(vectors, optimizers=optimizers))
+        self.config = partial(
+            edge.EdgeConfig,
+            {key: vector_params(each) for key, each in named.items()},
+            hnsw_config=edge.HnswIndexConfig(m=hnsw_config.m, ef_construct=100, full_scan_threshold=10_000),
+        )
+        self.optimizers = optimizers_config.model_dump(exclude_none=True)
+        self.shard = edge.EdgeShard.create(self.folder, self.configured())
 
-    def upload_points(self, name, points):
+    def configured(self):
+        return self.config(optimizers=edge.EdgeOptimizersConfig(**self.optimizers))
+
+    def upload_points(self, name, points, wait):
         self.shard.update(edge.UpdateOperation.upsert_points([edge.Point(p.id, p.vector) for p in points]))
+
+    def update_collection(self, name, optimizers_config):
+        self.optimizers |= optimizers_config.model_dump(exclude_none=True)
+        self.shard.close()
+        self.shard = edge.EdgeShard.load(self.folder, self.configured())
         self.shard.optimize()
 
     def query_points(self, name, limit, query, search_params=None, using=None, prefetch=None):
@@ -69,25 +76,3 @@ def stages(params, prefetch):
     return {
         "prefetches": [edge.Prefetch(prefetch.limit, query=nearest, params=search_params(prefetch.params))]
     }
-
-
-@pytest.mark.parametrize(
-    "spec",
-    [
-        "dot@qdrant(turbo2)",
-        "cosine@qdrant(turbo1)@rescore(20)",
-        "cosine@pca(8)@qdrant(turbo4)@rescore(40)",
-        'cosine@qdrant("pq(16)")@rescore(20)',
-        "l2@qdrant(int8)",
-        "cosine@center@qdrant(binary)@rescore(40)",
-        "dot@dims(8)@qdrant(float16)",
-    ],
-)
-def test_the_code_gives_the_forms_recall(spec, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    measure, client = parse_measure(spec), EdgeClient(tmp_path / "shard")
-    names, exact = {"vectors": ITEMS, "client": client}, results_of(measure.row.name)
-    exec(FORMS["qdrant"].code(Setup(measure, 16, 10, 0)), names)
-    found = list(map(names["search"], QUERIES))
-    client.shard.close()
-    assert overlap(found, exact) == pytest.approx(overlap(results_of(spec), exact), abs=0.015)
