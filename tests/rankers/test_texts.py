@@ -93,13 +93,12 @@ def test_titles_and_named_columns():
 
 
 @pytest.mark.parametrize("numbers", [{"year": range(2001, 2006)}, {"year": 2001, "price": 1.5}])
-def test_a_few_numbers_beside_texts_are_vectors_with_a_note(numbers):
+def test_a_few_numbers_beside_texts_are_vectors_only_when_named(numbers):
     table = FRAME.assign(**numbers)
-    result = rw.search(table, measure="l2")
-    assert result.run == rw.search(table[list(numbers)], ids=IDS, measure="l2").run
-    (note,) = (note for note in result.notes if note.code == "unused_texts")
-    assert "bm25=True" in note.message
-    assert "unused_texts" not in [note.code for note in rw.search(table, column="year").notes]
+    with pytest.raises(rw.InputError, match="bm25=True"):
+        rw.search(table, measure="l2")
+    named = rw.search(table, measure="l2", column=",".join(numbers))
+    assert named.run == rw.search(table[list(numbers)], ids=IDS, measure="l2").run
 
 
 def test_the_only_prose_beside_numbers_is_the_texts():

@@ -1,12 +1,11 @@
 """Reads the items and the queries under each embedding model, and checks that they belong together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from rankwise.data.collection import Collection
 from rankwise.data.rows import check_two_items, check_widths
-from rankwise.errors import InputError, LooksLikeRun, MissingFile, Note
+from rankwise.errors import InputError, LooksLikeRun, MissingFile
 from rankwise.io.arrays.open_width import in_one_space
 from rankwise.io.collections import read_collection
 from rankwise.io.naming import named, tell_apart
@@ -68,7 +67,7 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
             fault = f"{source if is_path(source) else 'The data'} holds texts, not vectors."
             raise InputError(f"{error if corpus.has_numbers else fault} {_FOR_TEXTS}") from None
         if inputs.reading.column is None:
-            collections[name] = _with_note_on_texts(collections[name], source)
+            _refuse_numbers_beside_texts(collections[name], source)
     tell_apart(list(collections.values()), list(collections))
     for each in collections.values():
         check_two_items(each.rows)
@@ -76,15 +75,14 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
     return collections
 
 
-def _with_note_on_texts(collection: Collection, source: Any) -> Collection:
+def _refuse_numbers_beside_texts(collection: Collection, source: Any) -> None:
     """A year or a price beside each text is seldom meant as its vector."""
-    if not (0 < len(collection.dimensions) <= MOST_NUMBERS_BESIDE_TEXTS and as_prose(source)):
-        return collection
-    message = (
-        f"{collection.rows.source}: the texts were left out, and each vector is the numbers in "
-        f"{listed(collection.dimensions)}. {_FOR_TEXTS}"
-    )
-    return replace(collection, notes=(Note("unused_texts", message), *collection.notes))
+    if 0 < len(collection.dimensions) <= MOST_NUMBERS_BESIDE_TEXTS and as_prose(source):
+        raise InputError(
+            f"{collection.rows.source} holds texts, and numbers only in {listed(collection.dimensions)}. "
+            f"{_FOR_TEXTS} If those numbers are the vectors, "
+            f"give --column '{','.join(collection.dimensions)}'."
+        )
 
 
 def _read_queries(inputs: Inputs, models: Mapping[str, Collection]) -> list[Collection]:

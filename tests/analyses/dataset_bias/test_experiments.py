@@ -44,7 +44,8 @@ def test_accuracies_equal_a_count_item_by_item(seed):
         for other in range(3):
             train = naming_folds != naming_folds[item]
             confusion[own, other] += credit(X[train], owners[train], X[item], other)
-            train = (owners == other) & ((other != own) | (class_folds != class_folds[item]))
+            is_new = groups[item] not in groups[owners == other]
+            train = (owners == other) & (is_new | (class_folds != class_folds[item]))
             cross[other, own] += credit(X[train], y[train], X[item], y[item]) / len(sets[own])
     np.testing.assert_allclose(found["name_that_dataset"]["confusion"], confusion)
     assert found["name_that_dataset"]["accuracy"] == pytest.approx(
@@ -168,3 +169,12 @@ def test_two_random_halves_of_amazon_are_named_at_chance(reference_data):
     vectors = np.random.default_rng(0).permutation(office_caltech(reference_data)[0]["amazon"])
     accuracy = rw.bias(vectors[::2], vectors[1::2])._naming
     assert accuracy.low < 0.5 < accuracy.high
+
+
+def test_rows_that_two_sets_share_do_not_answer_for_themselves(tmp_path):
+    rng = np.random.default_rng(0)
+    items, labels = rng.normal(size=(200, 4)), rng.integers(2, size=200)
+    for name in ("a", "b"):
+        np.savez(tmp_path / f"{name}.npz", X=items, y=labels)
+    cross = rw.bias([tmp_path / "a.npz", tmp_path / "b.npz"]).cross
+    assert cross[0, 1] == pytest.approx(cross[0, 0]) and cross.max() < 0.65

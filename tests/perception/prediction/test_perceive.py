@@ -55,8 +55,9 @@ def test_a_useless_second_score_is_no_gain(seed):
     assert "no better than the best single score, sharp" in result["summary"]
 
 
-def test_without_groups_the_risk_is_named():
+def test_without_groups_the_measure_is_not_called_better():
     result = perceive(study())
+    assert not result["learned"]["better"] and perceive(study(), group="name")["learned"]["better"]
     assert "Give group='reference'." in by_code(result)["ungrouped"]
     assert "--group" in result["summary"]
     assert perceive(study()) == result

@@ -138,5 +138,5 @@ def _duplicate_notes(sets: Sequence[Collection], counts: Ints) -> list[Note]:
         return []
     message = f"Duplicates: {'; '.join(findings)}. Copies always stay in one fold."
     if np.triu(counts, 1).any():
-        message += " Shared rows flatter the accuracy across sets, which is on whole sets."
+        message += " Across sets, a shared row is judged with its copies held out."
     return [Note("duplicates", message)]

@@ -86,7 +86,10 @@ def cross_dataset(pool: Pool, classifier: Classifier, seed: int) -> list[Transfe
         own = pool.sets == one
         held_out = _cross_validated(pool, own, pool.classes, folds, classifier)
         votes = held_out.votes
-        votes[~own] = classifier.predict(pool.part(own), pool.classes[own], n_classes, pool.part(~own)).votes
+        # A row that the training set has too keeps the vote of the fold that held its copies out.
+        if (unseen := ~np.isin(pool.groups, pool.groups[own])).any():
+            trained = pool.part(own)
+            votes[unseen] = classifier.predict(trained, pool.classes[own], n_classes, pool.part(unseen)).votes
         credit = votes[np.arange(pool.n), pool.classes]
         accuracies = np.bincount(pool.sets, credit) / np.bincount(pool.sets)
         at_home, away = (

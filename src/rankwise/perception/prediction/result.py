@@ -96,7 +96,7 @@ class PerceiveResult(Result):
         learned = None
         if validation := self._validation:
             learned = {
-                "better": validation.better,
+                "better": validation.better and self._table.group is not None,
                 "against": validation.best_single,
                 "n_groups": validation.n_groups,
                 "wins": validation.wins,
@@ -183,9 +183,13 @@ class PerceiveResult(Result):
         # The score with the least error need not be the one that orders best.
         leads = validation.best_single in self._leaders
         rival = f"the best single score{'' if leads else ' by held-out error'}, {validation.best_single}"
+        if validation.better and self._table.group is None:
+            return (
+                f"It is undecided whether the fitted measure is better than {rival}: {evidence}, but it may "
+                "have learned the sources themselves. Name their column with --group."
+            )
         if validation.better:
-            risk = "" if self._table.group else " That may not hold on new content: check it with --group."
-            return f"The fitted measure is better than {rival}: {evidence}.{risk}"
+            return f"The fitted measure is better than {rival}: {evidence}."
         verdict = f"The fitted measure is no better than {rival}"
         if not validation.closer:
             advice = (
