@@ -17,8 +17,8 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks.common import report, timed
+from rankwise.dataset.readers.images.folder import read_image_folder
 from rankwise.encoders.image_features import FEATURES
-from rankwise.io.images.folder import read_image_folder
 
 PHOTOGRAPH = (4000, 3000)
 DISTINCT = 10

@@ -7,7 +7,7 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks.common import report
-from rankwise.analyses.retrieval.quality import default_margin, qualities_of, unseen_loss
+from rankwise.experiment.quality.quality import default_margin, qualities_of, unseen_loss
 from rankwise.stats.bounds import lower_bound
 from rankwise.stats.paired import holm, permutation_test
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rankwise.analyses.theory.listing import Listing
+from rankwise.commands.explain.listing import Listing
 
 PAGE = Path(__file__).parents[1] / "docs" / "catalogue.md"
 

@@ -6,11 +6,11 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 import rankwise as rw
-from rankwise.render.html import page
-from rankwise.render.labels import plain
+from rankwise.reports.html import page
+from rankwise.reports.labels import plain
 from tests.browser import downloads, firefox  # noqa: F401
-from tests.io.images.samples import save, scene
-from tests.render.views import HOSTILE, NINE, full_view
+from tests.dataset.readers.images.samples import save, scene
+from tests.reports.views import HOSTILE, NINE, full_view
 
 # ruff: noqa: F811
 

@@ -10,16 +10,16 @@ from rankwise.errors import InputError
 from rankwise.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from rankwise.analyses.agreement.classes import quasi_classes
-    from rankwise.analyses.agreement.degree import degree
-    from rankwise.analyses.scores import scores
     from rankwise.api.audit import audit
     from rankwise.api.compression import compress
     from rankwise.api.embedding import embed
     from rankwise.api.labelled import annotation_cost, bias, clusters, learn
     from rankwise.api.perception import perceive, quality, ratings, survey
     from rankwise.api.similarity import compare, demo, evaluate, explain, search
+    from rankwise.commands.scores import scores
     from rankwise.compute.rbo import rbo
+    from rankwise.experiment.agreement.classes import quasi_classes
+    from rankwise.experiment.agreement.degree import degree
     from rankwise.learning.lmnn import LMNN
     from rankwise.measures.hausdorff import hausdorff
     from rankwise.perception.quality.fidelity import mse, psnr, snr, ssim
@@ -62,9 +62,9 @@ _HOMES = {
     "api.compression": ("compress",),
     "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),
     "api.perception": ("perceive", "quality", "ratings", "survey"),
-    "analyses.agreement.classes": ("quasi_classes",),
-    "analyses.agreement.degree": ("degree",),
-    "analyses.scores": ("scores",),
+    "experiment.agreement.classes": ("quasi_classes",),
+    "experiment.agreement.degree": ("degree",),
+    "commands.scores": ("scores",),
     "compute.rbo": ("rbo",),
     "learning.lmnn": ("LMNN",),
     "measures.hausdorff": ("hausdorff",),

@@ -12,7 +12,7 @@ import numpy as np
 
 from rankwise.errors import InputError, Note
 from rankwise.outputs import Inputs, input_paths, protect_inputs
-from rankwise.render.view import Axes, Chart, Table, View
+from rankwise.reports.view import Axes, Chart, Table, View
 from rankwise.storage import PathLike, all_or_none, check_writable, write_text
 
 SCHEMA = 1
@@ -84,7 +84,7 @@ class Result(ABC):
 
     def save_figures(self, folder: PathLike) -> list[Path]:
         """Writes every chart as SVG and PNG."""
-        from rankwise.render.charts import save_figures
+        from rankwise.reports.charts import save_figures
 
         view = view_of(self, full=True)
         names = [block.name for block in view.blocks if isinstance(block, Chart)]
@@ -102,17 +102,17 @@ class Result(ABC):
         return [out] if (out := self.settings.get("out")) else []
 
     def _draw(self, chart: Chart, ax: Axes | None) -> Axes:
-        from rankwise.render.charts import draw
+        from rankwise.reports.charts import draw
 
         return draw(chart, ax, series=self._view(full=False).series)
 
     def _repr_html_(self) -> str:
-        from rankwise.render.html import notebook
+        from rankwise.reports.html import notebook
 
         return notebook(view_of(self, full=True))
 
     def __repr__(self) -> str:
-        from rankwise.render.terminal import as_text
+        from rankwise.reports.terminal import as_text
 
         return as_text(view_of(self, full=False))
 
@@ -127,7 +127,7 @@ def view_of(result: Result, *, full: bool, command: str | None = None) -> View:
 
 
 def write_report(result: Result, path: PathLike, command: str | None = None) -> None:
-    from rankwise.render.html import page
+    from rankwise.reports.html import page
 
     check_writable(path)
     protect_inputs([path], result._input_paths())

@@ -10,7 +10,7 @@ import pytest
 import rankwise as rw
 from rankwise.compute.placement import open_executor
 from rankwise.options import ExecutionOptions
-from rankwise.rankers.exact import scan
+from rankwise.systems.exact import scan
 from tests.engines.stores import relay
 
 distributed = pytest.importorskip("distributed")

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 import rankwise as rw
-from rankwise.analyses.audit import analysis
+from rankwise.commands.audit import analysis
 from rankwise.engines.pgvector import PgvectorStore
 from tests.engines.stores import DIM, IDS, ITEMS, QUERIES, TOPICS, N, fill, postgres, relay
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.io.collections import read_collection
+from rankwise.dataset.readers.collections import read_collection
 from tests.engines.stores import ITEMS, chroma, faiss
 
 READ_AND_WAIT = """

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.analyses.audit import analysis
+from rankwise.commands.audit import analysis
+from rankwise.dataset.readers.collections import read_collection
 from rankwise.engines.opening import open_store
 from rankwise.engines.store import Wanted
-from rankwise.io.collections import read_collection
 from tests.engines.stores import (
     BUILDERS,
     DIM,

@@ -8,7 +8,7 @@ from scipy import sparse
 
 import rankwise as rw
 from rankwise.data.rows import ArrayRows, PackedBits
-from rankwise.io.arrays.sparse import SparseRows
+from rankwise.dataset.readers.arrays.sparse import SparseRows
 from rankwise.measures.fitting import fit_measures, score_matrix
 from rankwise.measures.measure import parse_measure
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import rankwise as rw
-from tests.io.images.samples import noisy, save, scene
+from tests.dataset.readers.images.samples import noisy, save, scene
 
 SCORES = {"psnr": np.arange(20.0, 40), "mos": np.linspace(1, 5, 20) ** 0.9, "source": list("abcd") * 5}
 RATINGS = {"observer": list("aabb"), "stimulus": list("xyxy"), "score": [1, 4, 2, 5]}

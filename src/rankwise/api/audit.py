@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rankwise.analyses.audit.analysis import audit_store
-from rankwise.analyses.audit.result import AuditResult
+from rankwise.boundary.inputs import Inputs
+from rankwise.commands.audit.analysis import audit_store
+from rankwise.commands.audit.result import AuditResult
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (
     AuditOptions,
@@ -14,7 +15,6 @@ from rankwise.options import (
     TextOptions,
     TruthOptions,
 )
-from rankwise.rankers.inputs import Inputs
 
 
 def audit(

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from rankwise.analyses.compression.analysis import compress_vectors
-from rankwise.analyses.compression.result import Compression
+from rankwise.boundary.inputs import Inputs
+from rankwise.commands.compress.analysis import compress_vectors
+from rankwise.commands.compress.result import Compression
 from rankwise.options import (
     CompressionOptions,
     ExecutionOptions,
@@ -12,7 +13,6 @@ from rankwise.options import (
     ReadingOptions,
     TruthOptions,
 )
-from rankwise.rankers.inputs import Inputs
 
 
 def compress(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rankwise.analyses.embedding.analysis import Embeddings, embed_corpus
+from rankwise.commands.embed import Embeddings, embed_corpus
 from rankwise.options import ModelOptions
 from rankwise.storage import PathLike
 

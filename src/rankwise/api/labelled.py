@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rankwise.analyses.clustering.analysis import judge_clusterings
-from rankwise.analyses.clustering.assignments import cost_of_assignments
-from rankwise.analyses.clustering.result import ClustersResult
-from rankwise.analyses.dataset_bias.analysis import measure_bias
-from rankwise.analyses.dataset_bias.result import BiasResult
-from rankwise.analyses.learning.analysis import learn_measure
-from rankwise.analyses.learning.result import LearnResult
+from rankwise.commands.bias.analysis import measure_bias
+from rankwise.commands.bias.result import BiasResult
+from rankwise.commands.clusters.analysis import judge_clusterings
+from rankwise.commands.clusters.assignments import cost_of_assignments
+from rankwise.commands.clusters.result import ClustersResult
+from rankwise.learning.analysis import learn_measure
+from rankwise.learning.result import LearnResult
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import BiasOptions, ClusteringOptions, ExecutionOptions, LearningOptions, ReadingOptions
 from rankwise.storage import PathLike

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from rankwise.analyses.comparison.compare import compare_candidates, compare_digits
-from rankwise.analyses.comparison.evaluate import evaluate_candidates
-from rankwise.analyses.comparison.result import Comparison
-from rankwise.analyses.retrieval.evaluation import Evaluation
-from rankwise.analyses.search.result import SearchResults
-from rankwise.analyses.search.searching import search_all
-from rankwise.analyses.theory.explaining import explain_measures
-from rankwise.analyses.theory.pair import PairExplanation
-from rankwise.analyses.theory.single import MeasureExplanation
+from rankwise.boundary.inputs import Inputs
+from rankwise.commands.compare.result import Comparison
+from rankwise.commands.compare.strategy import compare_candidates, compare_digits
+from rankwise.commands.evaluate.result import Evaluation
+from rankwise.commands.evaluate.strategy import evaluate_candidates
+from rankwise.commands.explain.explaining import explain_measures
+from rankwise.commands.explain.pair import PairExplanation
+from rankwise.commands.explain.single import MeasureExplanation
+from rankwise.commands.search.result import SearchResults
+from rankwise.commands.search.searching import search_all
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (
     SEARCH_MEASURE,
@@ -27,7 +28,6 @@ from rankwise.options import (
     TextSearchOptions,
     TruthOptions,
 )
-from rankwise.rankers.inputs import Inputs
 
 
 def demo(*, n_queries: int | str | None = None, seed: int = 0) -> Comparison:

@@ -13,7 +13,7 @@ from rankwise.errors import InputError
 from rankwise.options import AuditOptions, TextOptions
 
 if TYPE_CHECKING:
-    from rankwise.analyses.audit.result import AuditResult
+    from rankwise.commands.audit.result import AuditResult
 
 _Reading = Annotated[str | None, Parameter(group=READING)]
 

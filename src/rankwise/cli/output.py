@@ -19,7 +19,7 @@ from rankwise.options import MetricOptions
 from rankwise.wording import SINGULAR_FLAGS
 
 if TYPE_CHECKING:
-    from rankwise.render.view import Table
+    from rankwise.reports.view import Table
     from rankwise.results import Result
 
 AnyResult = TypeVar("AnyResult", bound="Result")
@@ -28,8 +28,8 @@ ARGUMENTS: ContextVar[list[str]] = ContextVar("arguments")
 
 def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path | None = None) -> AnyResult:
     """Runs the analysis only once the output options are known to be usable. It may itself write `out`."""
-    from rankwise.render.terminal import plain, show
-    from rankwise.render.view import Section, View
+    from rankwise.reports.terminal import plain, show
+    from rankwise.reports.view import Section, View
     from rankwise.results import view_of, write_report
     from rankwise.storage import all_or_none
 
@@ -166,6 +166,6 @@ def with_report_curves(metrics: MetricOptions, output: Output | None) -> MetricO
 
 def tell(message: str) -> None:
     """On standard error, with users' text made safe for a terminal."""
-    from rankwise.render.terminal import plain
+    from rankwise.reports.terminal import plain
 
     print(plain(message), file=sys.stderr)

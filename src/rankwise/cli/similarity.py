@@ -84,9 +84,9 @@ def compare(
             Several files are the same items under several models.
         fail_under: Exit with 1 if a candidate's degree with the baseline, at the smallest -k, is below this.
     """
-    from rankwise.analyses.comparison.compare import compare_candidates
-    from rankwise.analyses.comparison.gates import Gates
-    from rankwise.rankers.inputs import Inputs
+    from rankwise.boundary.inputs import Inputs
+    from rankwise.commands.compare.strategy import compare_candidates
+    from rankwise.commands.gates import Gates
 
     inputs = Inputs(
         list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search
@@ -124,9 +124,9 @@ def evaluate(
         data: The items: a file or a folder of vectors, texts or images, or a store's address as for audit.
             Several files are the same items under several models.
     """
-    from rankwise.analyses.comparison.evaluate import evaluate_candidates
-    from rankwise.analyses.comparison.gates import Gates
-    from rankwise.rankers.inputs import Inputs
+    from rankwise.boundary.inputs import Inputs
+    from rankwise.commands.evaluate.strategy import evaluate_candidates
+    from rankwise.commands.gates import Gates
 
     inputs = Inputs(
         list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search
@@ -165,9 +165,9 @@ def search(
         cut_ties: Keep exactly k, earlier rows first.
         out: Write the run to this file, not to standard output.
     """
-    from rankwise.analyses.search.searching import search_all, stream_search
+    from rankwise.boundary.inputs import Inputs
+    from rankwise.commands.search.searching import search_all, stream_search
     from rankwise.outputs import check_output
-    from rankwise.rankers.inputs import Inputs
     from rankwise.results import Result
 
     inputs = Inputs(
@@ -235,6 +235,6 @@ def measures(*, output: Output | None = None, seed: NeedlessSeed = 0) -> None:
 
     Example: `rankwise measures --format markdown`
     """
-    from rankwise.analyses.theory.listing import Listing
+    from rankwise.commands.explain.listing import Listing
 
     deliver(output, lambda: Listing(settings={"seed": seed}))

@@ -12,7 +12,7 @@ from rankwise.compute.lists import Lists
 from rankwise.compute.request import Block, Request, TiesDoNotFit
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError
-from rankwise.render.progress import Advance, progress
+from rankwise.reports.progress import Advance, progress
 
 
 class Reducer(Protocol):

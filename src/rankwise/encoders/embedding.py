@@ -17,7 +17,7 @@ from rankwise.encoders.prompts import known_prompts
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.options import ModelOptions
-from rankwise.render.progress import progress
+from rankwise.reports.progress import progress
 from rankwise.wording import counted
 
 _MEASURES = {"cosine": "cosine", "dot": "dot", "euclidean": "l2", "manhattan": "l1"}

@@ -16,7 +16,7 @@ from rankwise.encoders.hub import hub_deadline, locate
 from rankwise.encoders.truncation import Truncation
 from rankwise.errors import InputError, Note, needs_extra
 from rankwise.options import ModelOptions
-from rankwise.render.progress import progress
+from rankwise.reports.progress import progress
 
 INPUTS_A_STEP = 128
 """So many are computed between two writes to the cache. It is a multiple of the library's batch size."""

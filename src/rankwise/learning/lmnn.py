@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rankwise.analyses.learning.training import MAX_STEPS, checked_dims, class_codes, fit_weights
 from rankwise.checks import whole_number
 from rankwise.data.arrays import Floats
 from rankwise.data.rows import ArrayRows
 from rankwise.errors import InputError
+from rankwise.learning.training import MAX_STEPS, checked_dims, class_codes, fit_weights
 
 
 class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

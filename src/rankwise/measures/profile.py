@@ -11,7 +11,7 @@ from rankwise.data.blocks import Bits, Sparse
 from rankwise.data.rows import Rows
 from rankwise.measures.fitting import blocks_of, space_of
 from rankwise.measures.pairs import as_floats
-from rankwise.render.progress import progress
+from rankwise.reports.progress import progress
 
 _VALUES_A_TASK = 1 << 26
 _VALUES_A_BLOCK = 1 << 18

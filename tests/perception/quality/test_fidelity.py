@@ -9,7 +9,7 @@ from skimage.metrics import structural_similarity
 
 import rankwise as rw
 from rankwise.perception.quality.ssim import single_and_multiscale
-from tests.io.images.samples import noisy, scene
+from tests.dataset.readers.images.samples import noisy, scene
 
 
 def slow_grey(pixels):

@@ -13,7 +13,7 @@ import rankwise as rw
 from rankwise.perception.model import fit_opinion_model
 from rankwise.perception.quality.analysis import discordant_pairs
 from rankwise.perception.quality.gallery import error_map
-from tests.io.images.samples import noisy, save, save_png, scene
+from tests.dataset.readers.images.samples import noisy, save, save_png, scene
 
 
 def codes(result):

@@ -7,7 +7,7 @@ import pytest
 
 import rankwise as rw
 from tests.browser import browser, open_page  # noqa: F401
-from tests.io.images.samples import save, scene
+from tests.dataset.readers.images.samples import save, scene
 from tests.perception.survey.test_survey import QUICK, answer, folder, saved, start, take  # noqa: F401
 
 # ruff: noqa: F811

@@ -9,10 +9,10 @@ import tifffile
 from PIL import Image
 
 import rankwise as rw
-from rankwise.io.images.files import read_image
+from rankwise.dataset.readers.images.files import read_image
 from rankwise.perception.survey import building
 from tests.browser import browser, open_page  # noqa: F401
-from tests.io.images.samples import exif, noisy, save, save_png, scene
+from tests.dataset.readers.images.samples import exif, noisy, save, save_png, scene
 
 # An image's width tells the test which grade to give it.
 GRADES = {"=1+1.png": 1, 'a, "b".jpg': 2, "<img src=x onerror=alert(1)>.png": 3, "sub/é.png": 4, "z.webp": 5}

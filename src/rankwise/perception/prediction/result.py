@@ -13,7 +13,7 @@ from rankwise.perception.logistic import LogisticCurve
 from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.perception.statistics import PredictionAccuracy
-from rankwise.render.view import Axes, Plot, Section, Series, Table, View
+from rankwise.reports.view import Axes, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
 

@@ -9,10 +9,10 @@ from PIL import Image
 from rankwise.checks import number
 from rankwise.data.arrays import Array, numeric
 from rankwise.data.pixels import depth_of, peak_of, strips
+from rankwise.dataset.readers.images.codecs import from_pillow
+from rankwise.dataset.readers.images.files import Picture, opaque_picture, read_image
+from rankwise.dataset.readers.opening import is_path
 from rankwise.errors import InputError
-from rankwise.io.images.codecs import from_pillow
-from rankwise.io.images.files import Picture, opaque_picture, read_image
-from rankwise.io.opening import is_path
 from rankwise.perception.quality.ssim import WINDOW, structural_similarity
 
 # Images in 0..1 may overshoot a little, as a filter's output does. A white of 255 is far beyond that.

@@ -5,7 +5,7 @@ import numpy as np
 from rankwise.data.arrays import Array
 from rankwise.data.pixels import as_rgb, for_screen, shrunk, strips
 from rankwise.perception.quality.pair_scores import ScoredPair, read_pair
-from rankwise.render.view import Card, Gallery
+from rankwise.reports.view import Card, Gallery
 
 _SIDE = 360
 _BRIGHTEST_ERROR = 0.25

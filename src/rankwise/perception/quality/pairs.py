@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from rankwise.dataset.readers.images.files import require_images
+from rankwise.dataset.readers.opening import is_path
 from rankwise.errors import InputError, Note, refuse_address
-from rankwise.io.images.files import require_images
-from rankwise.io.opening import is_path
 from rankwise.perception.readers.stimulus_names import SPELLINGS
 from rankwise.wording import counted, listed
 

@@ -10,7 +10,7 @@ import numpy as np
 from rankwise.data.arrays import Floats
 from rankwise.perception.quality import gallery
 from rankwise.perception.quality.pair_scores import ScoredPair
-from rankwise.render.view import Axes, Block, Cell, Heatmap, Plot, Section, Series, Table, Text, View
+from rankwise.reports.view import Axes, Block, Cell, Heatmap, Plot, Section, Series, Table, Text, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
 

@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any
 
 from rankwise.perception.readers.scales import GRADES, Scale
-from rankwise.render.view import Axes, Guide, Intervals, Plot, Section, Series, Table, View
+from rankwise.reports.view import Axes, Guide, Intervals, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
 

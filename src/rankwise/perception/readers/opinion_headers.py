@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from rankwise.dataset.readers.tables import names
+from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError
-from rankwise.io.tables import names
-from rankwise.io.tables.table import InputTable
 from rankwise.wording import listed
 
 # The first word of each is the one that we write, and wins over the others.

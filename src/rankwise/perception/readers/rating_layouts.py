@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.data.arrays import Floats, Ints
+from rankwise.dataset.readers.tables import names
+from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.io.tables import names
-from rankwise.io.tables.table import InputTable
 from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import is_media, names_at, names_in, unescaped

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from rankwise.data.arrays import Floats, Ints, numeric
+from rankwise.dataset.readers.opening import is_path, without_compression
+from rankwise.dataset.readers.tables.frames import is_table
+from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.io.opening import is_path, without_compression
-from rankwise.io.tables.frames import is_table
-from rankwise.io.tables.table import InputTable
 from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import survey_files
 from rankwise.perception.readers.rating_layouts import Sheet, read_sheet

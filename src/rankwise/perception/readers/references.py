@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.data.arrays import Ints
+from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.io.tables.table import InputTable
 from rankwise.perception.readers import stimulus_names as naming
 from rankwise.perception.readers.opinion_headers import find_reference
 from rankwise.perception.readers.rating_layouts import Sheet

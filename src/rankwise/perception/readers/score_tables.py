@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.data.arrays import Floats, Ints
+from rankwise.dataset.readers.tables import names
+from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note, unknown
-from rankwise.io.tables import names
-from rankwise.io.tables.table import InputTable
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import match_names, names_at, stimulus_names

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from rankwise.data.arrays import Ints
+from rankwise.dataset.readers.images.files import SUFFIXES
+from rankwise.dataset.readers.tables.table import InputTable
+from rankwise.dataset.readers.tables.values import own_ids
 from rankwise.errors import InputError
-from rankwise.io.images.files import SUFFIXES
-from rankwise.io.tables.table import InputTable
-from rankwise.io.tables.values import own_ids
 from rankwise.perception.readers import opinion_headers as headers
 
 _MEDIA = SUFFIXES | {".mp4", ".mkv", ".mov", ".avi", ".webm", ".yuv", ".y4m"}

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.io.tables.table import InputTable
 from rankwise.perception.readers.rating_layouts import Sheet
 from rankwise.perception.readers.scales import FIVE, Scale, parse_scale
 from rankwise.wording import counted, listed

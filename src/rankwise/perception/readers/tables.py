@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from rankwise.data.arrays import Floats
+from rankwise.dataset.readers.decoding import read_text
+from rankwise.dataset.readers.opening import format_of, is_path, split_key
+from rankwise.dataset.readers.tables.table import InputTable, parse_table, read_table
 from rankwise.errors import InputError
-from rankwise.io.decoding import read_text
-from rankwise.io.opening import format_of, is_path, split_key
-from rankwise.io.tables.table import InputTable, parse_table, read_table
 from rankwise.results import SCHEMA, Result
 
 _ROWS_OF = {"quality": "images", "ratings": "stimuli"}

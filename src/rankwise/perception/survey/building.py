@@ -6,10 +6,10 @@ from pathlib import Path
 
 from rankwise.compute.executor import local_executor
 from rankwise.data.pixels import depth_of, peak_of
+from rankwise.dataset.readers.images.batch import map_images
+from rankwise.dataset.readers.images.codecs import as_png
+from rankwise.dataset.readers.images.files import count_pixels, read_image, require_images
 from rankwise.errors import InputError
-from rankwise.io.images.batch import map_images
-from rankwise.io.images.codecs import as_png
-from rankwise.io.images.files import count_pixels, read_image, require_images
 from rankwise.options import settings_of
 from rankwise.outputs import check_output
 from rankwise.perception.quality.pairs import match_pairs

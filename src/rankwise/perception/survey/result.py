@@ -13,7 +13,7 @@ from rankwise.checks import number, whole_number
 from rankwise.errors import Note
 from rankwise.outputs import protect_inputs
 from rankwise.perception.readers.scales import FIVE, GRADES, IMPAIRMENTS, Scale, parse_scale
-from rankwise.render.view import View
+from rankwise.reports.view import View
 from rankwise.results import Result
 from rankwise.storage import PathLike, write_text
 from rankwise.wording import counted, listed
@@ -99,7 +99,7 @@ class SurveyResult(Result):
 
     def to_html(self, path: PathLike) -> None:
         """Writes the survey itself: one file that opens offline."""
-        from rankwise.render.html import template
+        from rankwise.reports.html import template
 
         protect_inputs([path], self._input_paths())
         survey = {

@@ -1,1 +1,0 @@
-"""The analyses behind the commands on similarity measures and labelled data."""

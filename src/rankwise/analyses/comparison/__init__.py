@@ -1,1 +1,0 @@
-"""`compare` and `evaluate`: where agreement, quality and theory meet."""

@@ -1,1 +1,0 @@
-"""Texts or images as vectors in a file."""

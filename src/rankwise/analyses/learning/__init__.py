@@ -1,1 +1,0 @@
-"""Learning a measure from class labels."""

@@ -1,0 +1,119 @@
+"""What the user gave to be ranked. Runs and matrices are read once, for the dataset and for their rankers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.checks import as_list, whole_number
+from rankwise.data.collection import Collection
+from rankwise.data.pairs import ScoredPairs
+from rankwise.dataset.readers.collections import read_collection
+from rankwise.dataset.readers.labels import is_column_name
+from rankwise.dataset.readers.naming import distinct_names, named, tell_apart
+from rankwise.dataset.readers.opening import is_path
+from rankwise.dataset.readers.runs.reading import read_run
+from rankwise.errors import InputError
+from rankwise.limits import MAX_MEASURES, refuse_past
+from rankwise.measures.measure import Measure, parse_measures
+from rankwise.options import (
+    CandidateOptions,
+    ExecutionOptions,
+    ModelOptions,
+    QueryOptions,
+    ReadingOptions,
+    TextOptions,
+    TextSearchOptions,
+    TruthOptions,
+)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    data: Any = None
+    candidates: CandidateOptions = field(default_factory=CandidateOptions)
+    queries: QueryOptions = field(default_factory=QueryOptions)
+    reading: ReadingOptions = field(default_factory=ReadingOptions)
+    truth: TruthOptions = field(default_factory=TruthOptions)
+    execution: ExecutionOptions = field(default_factory=ExecutionOptions)
+    texts: TextOptions = field(default_factory=TextOptions)
+    models: ModelOptions = field(default_factory=ModelOptions)
+    text_search: TextSearchOptions = field(default_factory=TextSearchOptions)
+    sample_items: int | None = None
+    depth: int = 10
+    """The smallest finite depth, which sizes the rescored list of the compression preset."""
+    wraps_in_place: bool = False
+    """A hybrid or a reranker takes the place of what it wraps, since only one run is wanted."""
+
+    @property
+    def seed(self) -> int:
+        return whole_number(self.execution.seed, "seed", least=0)
+
+    @property
+    def has_ready_results(self) -> bool:
+        return self.candidates.runs is not None or self.candidates.scores is not None
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether there are candidates other than the measures."""
+        return self.has_ready_results or self.text_search.is_asked
+
+    @property
+    def query_labels(self) -> Any:
+        """Those given, or else the column that labels the items."""
+        given, of_items = self.truth.query_labels, self.truth.labels
+        return of_items if given is None and is_column_name(of_items) else given
+
+    def refuse_options_for_given_queries(self) -> None:
+        """For when items stand in for the queries."""
+        for what, value in (("ids", self.queries.query_ids), ("labels", self.truth.query_labels)):
+            if value is not None:
+                raise InputError(f"--query-{what} needs --queries: drawn queries have their items' {what}.")
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        """Those that were named one by one."""
+        return parse_measures(self.candidates.measures)
+
+    @cached_property
+    def run_sources(self) -> dict[str, Any]:
+        """By name: from one run, a list of them, or a dict of them."""
+        runs = self.candidates.runs
+        if isinstance(runs, Mapping) and any(map(_is_run, runs.values())):
+            sources = {str(name): run for name, run in runs.items()}
+        else:
+            sources = dict(zip(distinct_names(as_list(runs), "run"), as_list(runs), strict=True))
+        if runs is not None and not sources:
+            raise InputError("runs is empty. Give at least one run.")
+        refuse_past(MAX_MEASURES, len(sources), "runs", "runs")
+        return sources
+
+    @cached_property
+    def runs(self) -> dict[str, ScoredPairs]:
+        return {name: read_run(source, name) for name, source in self.run_sources.items()}
+
+    @cached_property
+    def matrix_sources(self) -> dict[str, Any]:
+        sources = {} if self.candidates.scores is None else named(self.candidates.scores, "scores")
+        refuse_past(MAX_MEASURES, len(sources), "score matrices", "scores")
+        return sources
+
+    @cached_property
+    def matrices(self) -> dict[str, Collection]:
+        tables = {name: read_collection(each, role="scores") for name, each in self.matrix_sources.items()}
+        tell_apart(list(tables.values()), list(tables))
+        return tables
+
+
+def paths_of(source: object) -> tuple[Path, ...]:
+    return (Path(source),) if is_path(source) else ()
+
+
+def _is_run(value: object) -> bool:
+    """Tells a whole run from one query's results."""
+    if isinstance(value, Mapping):
+        return isinstance(next(iter(value.values()), None), Mapping | list | tuple | np.ndarray)
+    return is_path(value) or getattr(value, "ndim", 0) == 2 or hasattr(value, "columns")

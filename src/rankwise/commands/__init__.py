@@ -1,0 +1,1 @@
+"""One strategy, result and view for each command."""

@@ -1,0 +1,153 @@
+"""Torralba and Efros's experiments: naming the set, generalising across sets, and swapping negatives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankwise.commands.bias.classifiers import Classifier, Predictions
+from rankwise.commands.bias.sets import Pool
+from rankwise.compute.lists import Lists
+from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.ids import Ids
+from rankwise.errors import InputError
+from rankwise.experiment.quality.hits import HitFinder
+from rankwise.experiment.quality.judgments import Classes
+from rankwise.experiment.quality.metrics import parse_metric
+from rankwise.reports.progress import progress
+from rankwise.stats.intervals import Z
+from rankwise.stats.splits import deal_folds
+
+N_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class BalancedAccuracy:
+    value: float
+    low: float
+    high: float
+
+
+def mean_accuracy(credit: Floats, sets: Ints, groups: Ints) -> BalancedAccuracy:
+    """The accuracy with every set weighted equally, and Wilson's 95% interval around it.
+
+    Its sample size counts duplicates as one item, and is then halved: in cross-validation two items can
+    each decide the other's answer, which up to doubles the variance. A bootstrap of items misses that.
+    """
+    weights = 1 / np.bincount(sets)[sets] / len(np.unique(sets))
+    value = float(np.mean([credit[sets == one].mean() for one in np.unique(sets)]))
+    spread = Z**2 * 2 * np.square(np.bincount(groups, weights)).sum()
+    centre = (value + spread / 2) / (1 + spread)
+    reach = np.sqrt(spread * value * (1 - value) + spread**2 / 4) / (1 + spread)
+    return BalancedAccuracy(
+        value, float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1))
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """How a classifier trained on one set does."""
+
+    accuracies: Floats
+    """On each set; on its own, by cross-validation."""
+    own: BalancedAccuracy
+    others: BalancedAccuracy
+    precisions: Floats
+    """Classes × 2: average precision among its own negatives, and among the other sets'."""
+
+    @property
+    def drop(self) -> float:
+        return percent_drop(self.own.value, self.others.value)
+
+    @property
+    def loses(self) -> bool:
+        return self.others.high < self.own.low
+
+
+def percent_drop(own: float, others: float) -> float:
+    """How far `others` lies below `own`, in percent of `own`."""
+    return 100 * (own - others) / own if own else np.nan
+
+
+def name_that_dataset(pool: Pool, classifier: Classifier, seed: int) -> tuple[BalancedAccuracy, Floats]:
+    """How well the classifier tells which set an item is from, and the confusion matrix."""
+    n_sets = len(pool.sources)
+    folds = _folds(pool, pool.sets, seed)
+    votes = _cross_validated(pool, np.ones(pool.n, dtype=bool), pool.sets, folds, classifier).votes
+    confusion = np.array([votes[pool.sets == one].sum(axis=0) for one in range(n_sets)])
+    return mean_accuracy(votes[np.arange(pool.n), pool.sets], pool.sets, pool.groups), confusion
+
+
+def cross_dataset(pool: Pool, classifier: Classifier, seed: int) -> list[Transfer]:
+    """One `Transfer` for each set as the training set."""
+    n_sets, n_classes = len(pool.sources), int(pool.classes.max()) + 1
+    folds = _folds(pool, pool.sets * n_classes + pool.classes, seed)
+    transfers = []
+    for one in range(n_sets):
+        own = pool.sets == one
+        held_out = _cross_validated(pool, own, pool.classes, folds, classifier)
+        votes = held_out.votes
+        # A row that the training set has too keeps the vote of the fold that held its copies out.
+        if (unseen := ~np.isin(pool.groups, pool.groups[own])).any():
+            trained = pool.part(own)
+            votes[unseen] = classifier.predict(trained, pool.classes[own], n_classes, pool.part(unseen)).votes
+        credit = votes[np.arange(pool.n), pool.classes]
+        accuracies = np.bincount(pool.sets, credit) / np.bincount(pool.sets)
+        at_home, away = (
+            mean_accuracy(credit[side], pool.sets[side], pool.groups[side]) for side in (own, ~own)
+        )
+        precisions = _negative_sets(held_out.scores, pool.classes, own)
+        transfers.append(Transfer(accuracies, at_home, away, precisions))
+    return transfers
+
+
+def _folds(pool: Pool, strata: Ints, seed: int) -> Ints:
+    """Each item's fold, dealt over all sets at once so that a row which two sets share is in one fold."""
+    folds = deal_folds(pool.groups, strata, N_FOLDS, seed)
+    for one, whole in enumerate(pool.sources):
+        if len(np.unique(folds[pool.sets == one])) < 2:
+            raise InputError(f"{whole.source}: too few distinct items to hold any out. Give a larger set.")
+    return folds
+
+
+def _cross_validated(
+    pool: Pool, trains: Array, targets: Ints, folds: Ints, classifier: Classifier
+) -> Predictions:
+    """Predictions for every item, each from training on the items in `trains` outside its fold."""
+    n_targets = int(targets.max()) + 1
+    predictions = Predictions.empty(pool.n, n_targets)
+    with progress("Classifying", pool.n) as advance:
+        for fold in np.unique(folds):
+            test = folds == fold
+            train = trains & ~test
+            part = classifier.predict(pool.part(train), targets[train], n_targets, pool.part(test))
+            predictions.votes[test], predictions.scores[test] = part.votes, part.scores
+            advance(int(test.sum()))
+    return predictions
+
+
+def _negative_sets(scores: Floats, classes: Ints, own: Array) -> Floats:
+    """`Transfer.precisions`. An item's score for a class is its lead over the likeliest other class."""
+    second, first = np.partition(scores, -2, axis=1)[:, -2:].T
+    precisions = np.empty((scores.shape[1], 2))
+    for label, score in enumerate(scores.T):
+        lead, positive = score - np.where(score == first, second, first), classes == label
+        negatives = lead[own & ~positive], lead[~own & ~positive]
+        count = min(map(len, negatives))
+        precisions[label] = [
+            _average_precision(lead[own & positive], _quantiles(side, count)) for side in negatives
+        ]
+    return precisions
+
+
+def _quantiles(scores: Floats, count: int) -> Floats:
+    """`count` evenly spaced quantiles of the scores, which vary less than a random sample would."""
+    return np.sort(scores)[(2 * np.arange(count) + 1) * len(scores) // (2 * count)]
+
+
+def _average_precision(positives: Floats, negatives: Floats) -> float:
+    """The metric `ap`, as the mean over all orders of tied items."""
+    scores, query = np.concatenate([positives, negatives]), np.zeros(1, dtype=np.int64)
+    codes = np.arange(len(scores))
+    marker = HitFinder(Classes(codes < len(positives), np.array([True]), None), Ids(len(codes)), len(codes))
+    lists = Lists.from_entries(1, np.zeros_like(codes), codes, scores)
+    return float(parse_metric("ap")(marker.hits(query, lists, "mean"))[0])

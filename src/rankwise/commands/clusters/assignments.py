@@ -1,0 +1,73 @@
+"""Reads and scores clusterings that were made elsewhere."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.commands import labelled
+from rankwise.commands.clusters.cost import cost_of
+from rankwise.commands.clusters.result import ClustersResult, clusters_result, score_clustering
+from rankwise.data.arrays import Array, Ints
+from rankwise.dataset.readers.assignments import common_ids
+from rankwise.dataset.readers.labels import read_labels
+from rankwise.dataset.readers.naming import distinct_names
+from rankwise.dataset.readers.opening import has_known_suffix, is_path
+from rankwise.errors import InputError, Note
+from rankwise.wording import counted
+
+_NOISE = re.compile(r"[-−]0*1([.,]0*)?([eE][-+]?0+)?")
+"""−1, however the number is spelled."""
+
+
+def cost_of_assignments(assignments: Any, labels: Any) -> int:
+    ids = common_ids([assignments], labels)
+    clusters, _ = _cluster_codes(read_labels(assignments, ids, "assignments"))
+    return cost_of(clusters, np.unique(read_labels(labels, ids), return_inverse=True)[1])
+
+
+def judge_assignments(
+    assignments: Any, labels: Any, given_ids: Any, settings: dict[str, Any]
+) -> ClustersResult:
+    if labels is None:
+        raise InputError("--assignments needs --labels to be judged against.")
+    sources = _several(assignments)
+    notes: list[Note] = []
+    ids = common_ids(sources, labels, given_ids, notes)
+    classes = labelled.classes_of(
+        read_labels(labels, ids, notes=notes), str(labels) if is_path(labels) else "labels"
+    )
+    results = []
+    for name, source in zip(distinct_names(sources, "clustering "), sources, strict=True):
+        codes, noise = _cluster_codes(read_labels(source, ids, "assignments", notes))
+        results.append(score_clustering(name, codes, classes))
+        if noise:
+            marked = counted(noise, "item")
+            notes.append(Note("noise", f"{name} marks {marked} as noise (−1). Each is a cluster of one."))
+    matching = "row" if ids.are_row_numbers else "id"
+    subject = f"{len(ids):,} items in {classes.max() + 1:,} classes, matched to their clusters by {matching}"
+    return clusters_result(results, ids, classes, subject, notes, settings)
+
+
+def _several(assignments: Any) -> list[Any]:
+    """The clusterings given. A flat list of cluster labels is one clustering."""
+
+    def is_clustering(part: object) -> bool:
+        if isinstance(part, str):
+            return has_known_suffix(Path(part))
+        return isinstance(part, os.PathLike) or hasattr(part, "__len__")
+
+    is_list = isinstance(assignments, list | tuple) and assignments and all(map(is_clustering, assignments))
+    return list(assignments) if is_list else [assignments]
+
+
+def _cluster_codes(texts: Array) -> tuple[Ints, int]:
+    """Each item's cluster code, and the number of noise items. Each of those gets a cluster of its own."""
+    names, codes = np.unique(texts, return_inverse=True)
+    noise = np.flatnonzero(
+        np.isin(codes, [code for code, name in enumerate(names) if _NOISE.fullmatch(name)])
+    )
+    codes[noise] = len(names) + np.arange(len(noise))
+    return np.unique(codes, return_inverse=True)[1], len(noise)

@@ -1,0 +1,61 @@
+"""The tables of agreement."""
+
+from collections.abc import Mapping, Sequence
+
+from rankwise.commands.compare.outcome import Agreement
+from rankwise.data.arrays import Floats
+from rankwise.experiment.agreement.summary import AtDepth
+from rankwise.reports.tables import table_by_columns
+from rankwise.reports.view import Cell, Table
+
+
+def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]]) -> Table:
+    """The table that --format prints. `quality` holds the columns that ground truth adds."""
+    depth, base = found.shallowest, found.baseline
+    measured = {"degree": depth.degree, "low": depth.low, "high": depth.high, "std": depth.std}
+    measured |= {"overlap": depth.overlap} | ({} if depth.rbo is None else {"rbo": depth.rbo})
+    columns: dict[str, Sequence[Cell]] = {
+        "measure": found.names,
+        "agreement": found.verdicts,
+        **quality,
+        **({"bytes": [each.cost.bytes for each in found.candidates]} if found.bytes_differ else {}),
+        **{name: matrix[base].tolist() for name, matrix in measured.items()},
+        "at least": [each.at_least for each in found.against_baseline],
+        "at most": [each.at_most for each in found.against_baseline],
+    }
+    return table_by_columns(
+        columns,
+        name="verdicts",
+        title=f"Degrees with {found.names[base]}, {found.scope(depth)}",
+        formats={"bytes": ",d", "overlap": ".2f", "std": ".2f", "quality": "words"},
+        caption="Low to high is the degree's 95% interval. The verdict rests on the last two columns: bounds "
+        "that allow for one query that was not seen. Overlap is the share of results in common.",
+    )
+
+
+def matrices(found: Agreement, depth: AtDepth) -> list[Table]:
+    by_name = {"degree": depth.degree, "rbo": depth.rbo}
+    return [_matrix(found, depth, name, values) for name, values in by_name.items() if values is not None]
+
+
+def classes(found: Agreement, depth: AtDepth, bases: Sequence[str | None]) -> Table:
+    rows = [
+        (found.names[chosen], ", ".join(found.names[at] for at in members if at != chosen), basis or "")
+        for members, chosen, basis in zip(depth.classes, found.representatives(depth), bases, strict=True)
+    ]
+    return Table(
+        name=f"classes_{depth.key}",
+        title=f"Classes at a degree of {found.threshold:g}",
+        columns=("offer", "which stands for", "basis"),
+        rows=rows,
+    )
+
+
+def _matrix(found: Agreement, depth: AtDepth, what: str, values: Floats) -> Table:
+    return Table(
+        name=f"{what}_{depth.key}",
+        title=f"{'Degrees' if what == 'degree' else 'Rank-biased overlap'}, {found.scope(depth)}",
+        columns=("measure", *found.names),
+        rows=[(name, *row) for name, row in zip(found.names, values.tolist(), strict=True)],
+        formats=dict.fromkeys(found.names, ".2f"),
+    )

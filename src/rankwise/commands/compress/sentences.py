@@ -1,0 +1,88 @@
+"""Why a form is taken, or why none is."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rankwise.commands.compress.outcome import Answer, Graded
+from rankwise.commands.compress.safety import Safety
+from rankwise.commands.compress.sizes import Sizes
+from rankwise.commands.compress.trials import Trial
+from rankwise.engines.forms import Forms
+from rankwise.errors import Note
+from rankwise.wording import counted, rounded_down
+
+
+def size_of(n_bytes: float) -> str:
+    """ "3.9 MB"."""
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if n_bytes < 999.5:
+            return f"{n_bytes:.3g} {unit}"
+        n_bytes /= 1000
+    return f"{n_bytes:,.1f} TB"
+
+
+@dataclass(frozen=True)
+class Wording:
+    forms: Forms
+    safety: Safety
+    k: int
+    sizes: Sizes
+
+    @property
+    def _queries(self) -> str:
+        return counted(self.safety.deciding_sample.n_distinct, "query", "queries")
+
+    def taken(self, form: Graded) -> Answer:
+        memory = self.sizes.memory(form)
+        disk = self.sizes.disk(form)
+        why = ", with the originals for rescoring" if form.cost.rescored else ""
+        if disk > memory and not form.cost.rescored:
+            why = f", since {self.forms.title} still stores the originals"
+        reason = (
+            f"It takes {counted(form.cost.bytes or 0, 'byte')} a vector instead of "
+            f"{self.sizes.original_bytes:,}: {size_of(memory)} of memory instead of "
+            f"{size_of(self.sizes.uncompressed)}, and {size_of(disk)} of disk{why}. {self._keeps(form)}"
+        )
+        return Answer(measure=form.name, reason=reason, memory_bytes=memory, disk_bytes=disk)
+
+    def none_smaller(self) -> Answer:
+        now = size_of(self.sizes.uncompressed)
+        return Answer(measure=None, reason=f"No form takes less memory than the {now} that they take now.")
+
+    def _keeps(self, form: Graded) -> str:
+        finds = f"It finds {form.recall * self.k:.2f} of the {self.k} nearest items"
+        confidence = f"with 95% confidence over {self._queries}"
+        if not (rule := self.safety.quality):
+            return f"{finds}, and at least {rounded_down(form.bound * self.k, 2):.2f} {confidence}."
+        return (
+            f"Its {rule.metric} is {form.quality:.4f} against {rule.baseline.mean():.4f}, and it loses "
+            f"no more than {rule.margin:.2g}, {confidence}. {finds}."
+        )
+
+    def none_safe(self, forms: Sequence[Graded], trials: Sequence[Trial]) -> Answer:
+        if not forms:
+            return Answer(measure=None, reason=f"None of {self.forms.title}'s forms suits these vectors.")
+        rule, target = self.safety.quality, self.safety.target
+        goal = (
+            f"lose no more than {rule.margin:.2g} of {rule.metric}"
+            if rule
+            else f"reach a recall of {target:g}"
+        )
+        if needed := self.safety.queries_needed(trials):
+            more = self.safety.deciding_sample.how_many(needed)
+            reason = f"Over {self._queries}, no smaller form can be shown to {goal}: {more}."
+        else:
+            best = max(forms, key=lambda form: (form.quality or 0, form.recall))
+            value = f"{best.quality:.4f} against {rule.baseline.mean():.4f}" if rule else f"{best.recall:.3f}"
+            reason = f"No smaller form is shown to {goal}. The best, {best.name}, has {value}."
+        if rule and (reaching := [form for form in forms if form.bound >= target]):
+            smallest = min(reaching, key=lambda form: form.cost.order)
+            reason += f" Judged by recall alone, {smallest.name} reaches {target:g}."
+        return Answer(measure=None, reason=reason)
+
+    def notes(self) -> Iterator[Note]:
+        yield Note(
+            "exhaustive_search",
+            f"Every item was searched, as the code does. {self.forms.index_remark} "
+            "`rankwise audit` measures the loss.",
+        )

@@ -1,0 +1,1 @@
+"""`evaluate`: the quality of each candidate against ground truth."""

@@ -1,0 +1,108 @@
+"""An evaluation's charts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rankwise.commands.evaluate.curves import LEVELS, Curves
+from rankwise.experiment.quality.outcome import Quality
+from rankwise.reports.view import Guide, Intervals, Plot, Series
+from rankwise.wording import counted
+
+
+def quality(result: Quality) -> Iterator[Intervals]:
+    if len(result.measures) > 1:
+        yield metric(result, result.decisive.name)
+        yield differences(result)
+        if result.leader != result.baseline:
+            yield replace(differences(result, from_leader=True), name="differences_from_leader")
+
+
+def curves(result: Quality) -> Iterator[Plot]:
+    plots = (chart(result, pooled) for pooled in (False, True) for chart in (precision_recall, roc))
+    return (plot for plot in plots if plot.series)
+
+
+def metric(result: Quality, name: str) -> Intervals:
+    summary = result.metrics[name]
+    return Intervals(
+        name="metric",
+        title=f"{name} of each measure",
+        caption="The mean over the queries and its 95% interval. Intervals that overlap prove nothing: "
+        "the paired differences decide.",
+        labels=result.measures,
+        values=summary.mean,
+        low=summary.low,
+        high=summary.high,
+        x_label=name,
+    )
+
+
+def differences(result: Quality, *, from_leader: bool = False) -> Intervals:
+    reference = result.leader if from_leader else result.baseline
+    each, sign = result.standings.against_leader if from_leader else result.differences, result.decisive.sign
+    bounds = [one.bound for one in each]
+    return Intervals(
+        name="differences",
+        title=f"Difference from {reference}{', the leader' if from_leader else ''}",
+        caption="Each bar runs from the worst case, which decides, to the better end of the 95% interval. "
+        "A measure is as good when its bar does not cross the margin.",
+        labels=result.measures,
+        values=[one.mean for one in each],
+        low=bounds if sign > 0 else [one.low for one in each],
+        high=[one.high for one in each] if sign > 0 else bounds,
+        x_label=f"difference in {result.decisive.name}",
+        guides=[Guide(0, reference), Guide(-sign * result.margin, "margin")],
+    )
+
+
+def precision_recall(result: Quality, pooled: bool) -> Plot:
+    def series(curves: Curves) -> Series:
+        if pooled:
+            points = curves.pooled.thinned()
+            return Series(label=curves.candidate.name, x=points.recall, y=points.precision)
+        return Series(label=curves.candidate.name, x=LEVELS, y=curves.precision)
+
+    lines = [series(curves) for curves in result.curves.each]
+    plot = _plot(result, "precision_recall", "Precision and recall", pooled, lines, ("recall", "precision"))
+    even = np.array([curves.break_even.mean() for curves in result.curves.each])
+    if pooled or np.isnan(even).any():
+        return plot
+    return replace(
+        plot,
+        series=[*lines, Series(label="break-even (rprec)", x=even, y=even, style="points")],
+        caption=f"{plot.caption} Precision equals recall at the break-even points, which are means too, "
+        "and so can lie beside the curves.",
+    )
+
+
+def roc(result: Quality, pooled: bool) -> Plot:
+    def series(curves: Curves) -> Series:
+        if pooled:
+            points = curves.pooled.thinned()
+            return Series(
+                label=curves.candidate.name, x=np.append(0, points.fpr), y=np.append(0, points.recall)
+            )
+        return Series(label=curves.candidate.name, x=LEVELS, y=np.asarray(curves.true_positive_rate))
+
+    lines = [series(curves) for curves in result.curves.each if curves.true_positive_rate is not None]
+    return _plot(result, "roc", "ROC", pooled, lines, ("false-positive rate", "true-positive rate"))
+
+
+def _plot(
+    result: Quality, name: str, title: str, pooled: bool, lines: list[Series], axes: tuple[str, str]
+) -> Plot:
+    queries = counted(len(result.curves.query_ids), "query")
+    caption = f"One score threshold across {queries}." if pooled else f"The mean curve of {queries}."
+    if result.curves.depth:
+        caption += f" Only the top {result.curves.depth:,} of each list count; --curves ranks whole lists."
+    return Plot(
+        name=f"pooled_{name}" if pooled else name,
+        title=f"{title}, pooled" if pooled else title,
+        caption=caption,
+        series=lines,
+        x_label=axes[0],
+        y_label=axes[1],
+        y_limits=(0, 1),
+    )

@@ -1,0 +1,159 @@
+"""The result of `evaluate`, which `compare` includes when it has ground truth."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Protocol
+
+from rankwise.commands.evaluate import charts, sentences, tables
+from rankwise.commands.evaluate.curves import LEVELS
+from rankwise.errors import InputError
+from rankwise.experiment.advice import decision, doubts_among, headline
+from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE
+from rankwise.experiment.quality.outcome import Quality
+from rankwise.reports.view import Axes, Block, Section, Table, View
+from rankwise.results import Result
+
+
+class Advice(Protocol):
+    """How to get the recommended measure from search engines."""
+
+    @property
+    def sentence(self) -> str: ...
+
+    @property
+    def table(self) -> Table | None: ...
+
+    @property
+    def engines(self) -> dict[str, dict[str, str]]: ...
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Evaluation(Quality, Result):
+    kind: ClassVar[str] = "evaluate"
+
+    subject: str
+    has_named_metrics: bool
+    engine_advice: Advice | None = None
+
+    def paragraphs(self) -> list[str]:
+        """The decision with its reasons, and then what else matters."""
+        chosen = decision(self.recommendation)
+        if doubts_among(self.notes):
+            return [chosen]
+        if len(self.measures) == 1:
+            return [sentences.alone(self)]
+        openers = [each for each in self.openers if not chosen.startswith(each)]
+        first, *rest = filter(None, [*openers, self.identical, chosen])
+        if (
+            self.identical
+            and self.recommendation.measure
+            and len({each.bytes for each in self.verdicts}) == 1
+        ):
+            return [f"{first} {sentences.alone(self)}"]
+        hints = [note.message for note in self.notes if note.code == JUDGMENTS_FROM_ONE]
+        others = sentences.the_others(self) if self.recommendation.measure else ""
+        return list(filter(None, [" ".join([first, *hints]), *rest, others]))
+
+    def glance(self, title: str = "") -> list[Table]:
+        """The one table that decides, and any that an option asked for."""
+        asked = [*([tables.per_query(self)] if self.shows_per_query else []), *tables.operating_points(self)]
+        if len(self.measures) == 1:
+            return [tables.means(self), *asked]
+        title = title or f"Against {self.baseline}"
+        return [tables.at_a_glance(self, title, all_metrics=self.has_named_metrics), *asked]
+
+    def sections(self, full: bool, title: str = "") -> list[Section]:
+        if not full:
+            return [Section("", self.glance(title))]
+        quality: list[Block] = [*tables.quality(self), *charts.quality(self), tables.intervals(self)]
+        curves: list[Block] = [*tables.operating_points(self), *charts.curves(self)]
+        glance = self.glance(title)[:1] if len(self.measures) > 1 else []
+        parts: dict[str, Sequence[Block]] = {"At a glance": glance, "Quality": quality, "Curves": curves}
+        return [Section(name, blocks) for name, blocks in parts.items() if blocks]
+
+    @property
+    def main_table(self) -> str:
+        """Whoever asks for per-query values wants them from --format."""
+        return "per_query" if self.shows_per_query else "metrics"
+
+    def plot_metric(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:
+        """Each measure's mean and interval, of the named metric or the first."""
+        if name is not None and name not in self.metrics:
+            raise InputError(f"{name} was not computed. Choices: {', '.join(self.metrics)}.")
+        return self._draw(charts.metric(self, name or self.decisive.name), ax)
+
+    def plot_differences(self, ax: Axes | None = None) -> Axes:
+        """Each measure's difference from the baseline, against the margin."""
+        return self._draw(charts.differences(self), ax)
+
+    def plot_precision_recall(self, ax: Axes | None = None, *, pooled: bool = False) -> Axes:
+        """Averaged over the queries, or pooled over one score threshold."""
+        return self._draw(charts.precision_recall(self, pooled), ax)
+
+    def plot_roc(self, ax: Axes | None = None, *, pooled: bool = False) -> Axes:
+        """Averaged over the queries, or pooled over one score threshold."""
+        chart = charts.roc(self, pooled)
+        if not chart.series:
+            raise InputError("A ROC curve needs whole lists: vectors or score matrices, with curves=True.")
+        return self._draw(chart, ax)
+
+    def _view(self, full: bool) -> View:
+        verdict, sections = self.paragraphs(), self.sections(full)
+        if self.engine_advice and self.engine_advice.table:
+            verdict += (
+                [self.engine_advice.sentence] if full or self.recommendation.measure != self.baseline else []
+            )
+            sections += [Section("In your engine", [self.engine_advice.table])] if full else []
+        return View(
+            title="Evaluation",
+            headline=headline(verdict[0], self.recommendation),
+            verdict=verdict,
+            subject=self.subject,
+            sections=sections,
+            series=self.measures,
+            main_table=self.main_table,
+            is_brief=not full,
+        )
+
+    def _fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {
+            "measures": self.measures,
+            "n_queries": self.n_queries,
+            "metrics": {name: self._metric_fields(name) for name in self.metrics},
+            "baseline": self.baseline,
+            "ties": self.ties,
+            "margin": self.margin,
+            "differences": [asdict(difference) for difference in self.differences],
+            "verdicts": [asdict(verdict) for verdict in self.verdicts],
+            "recommendation": asdict(self.recommendation),
+        }
+        if self.engine_advice is not None:
+            fields["recommendation"]["engines"] = self.engine_advice.engines
+        if self.shows_per_query:
+            values = {name: values.T for name, values in self.per_query.items()}
+            fields["per_query"] = {"queries": self.query_ids, "metrics": values}
+        if self.settings["curves"] is True:
+            fields["curves"] = self._curve_fields()
+        if self.curves.wanted:
+            fields["operating_points"] = [asdict(point) for point in self.curves.operating_points]
+        return fields
+
+    def _metric_fields(self, name: str) -> dict[str, Any]:
+        beside = {"returning_nothing": self.empty_list_accuracy} if name.startswith("accuracy") else {}
+        return {**vars(self.metrics[name]), **beside}
+
+    def _curve_fields(self) -> dict[str, Any]:
+        each = self.curves.each
+        fields = {
+            "depth": self.curves.depth or "all",
+            "queries": self.curves.query_ids,
+            "levels": LEVELS,
+            "precision": [curves.precision for curves in each],
+            "tpr": [curves.true_positive_rate for curves in each],
+            "pooled": [vars(curves.pooled.thinned()) for curves in each],
+            "pooled_exactly": self.curves.pooled_exactly,
+        }
+        if self.shows_per_query:
+            fields["precision_by_query"] = [curves.precisions for curves in each]
+            fields["tpr_by_query"] = [curves.true_positive_rates for curves in each]
+        return fields

@@ -1,0 +1,140 @@
+"""An evaluation's tables."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rankwise.commands.evaluate import glance
+from rankwise.experiment.quality.hits import TIE_RULES
+from rankwise.experiment.quality.metrics import parse_metric
+from rankwise.experiment.quality.outcome import Quality
+from rankwise.experiment.quality.quality import Difference
+from rankwise.reports.tables import table_by_columns
+from rankwise.reports.view import Cell, Table
+from rankwise.wording import listed
+
+_AUC_READINGS = {"excellent": 0.9, "good": 0.8, "fair": 0.7, "poor": 0.6, "bad": 0.0}
+_FORMATS = dict.fromkeys(("difference", "low", "high", "bound"), "+.4f") | {
+    "quality": "words",
+    "p": ".4f",
+    "threshold": ".7g",
+}
+
+
+def at_a_glance(result: Quality, title: str, *, all_metrics: bool) -> Table:
+    name, differences = result.decisive.name, result.differences
+    columns: dict[str, Sequence[Cell]] = {
+        "quality": [each.quality if each.measure != result.baseline else "baseline" for each in differences],
+        **_metric_columns(result, [name]),
+        "bound": [each.bound for each in differences],
+        **_metric_columns(result, list(result.metrics)[1:] if all_metrics else []),
+    }
+    caption = f"Bound: the worst case of the difference in {name}. The margin is {result.margin:.2g}."
+    return glance.at_a_glance(
+        result.candidates, result.against_baseline, result.recommendation, title, columns, caption
+    )
+
+
+def quality(result: Quality) -> Iterator[Table]:
+    if result.shows_per_query:
+        yield per_query(result)
+    yield means(result)
+    if len(result.measures) > 1:
+        yield _verdicts(result, "differences", result.baseline, result.differences, result.margin)
+    if result.leader != result.baseline:
+        differences, margin = result.standings.against_leader, result.standings.leader_margin
+        yield _verdicts(result, "differences_from_leader", result.leader, differences, margin)
+
+
+def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], caption: str = "") -> Table:
+    """Leaves out the columns that have nothing to show."""
+    shown = {key: cells for key, cells in columns.items() if any(cell is not None for cell in cells)}
+    formats = {key: spec for key, spec in _FORMATS.items() if key in shown}
+    return table_by_columns(shown, name=name, title=title, formats=formats, caption=caption)
+
+
+def _metric_columns(result: Quality, names: Sequence[str]) -> dict[str, Sequence[Cell]]:
+    columns: dict[str, Sequence[Cell]] = {}
+    for name in names:
+        summary = result.metrics[name]
+        columns[name] = summary.mean.tolist()
+        if name.startswith("accuracy"):
+            columns["returning nothing"] = [result.empty_list_accuracy] * len(result.measures)
+        if name == "auc":
+            columns["auc reads"] = [_auc_reading(auc) for auc in summary.mean]
+    return columns
+
+
+def means(result: Quality) -> Table:
+    columns = {"measure": result.measures, **_metric_columns(result, list(result.metrics))}
+    if len({verdict.bytes for verdict in result.verdicts}) > 1:
+        columns["bytes"] = [verdict.bytes for verdict in result.verdicts]
+    caption = f"Tie rule {result.ties}: {TIE_RULES[result.ties]}."
+    if lower := [name for name in result.metrics if parse_metric(name).sign < 0]:
+        caption += f" Lower is better for {listed(lower)}."
+    return _by_columns("metrics", "Means over the queries", columns, caption)
+
+
+def _auc_reading(auc: float) -> str | None:
+    return next((reading for reading, least in _AUC_READINGS.items() if round(auc, 9) >= least), None)
+
+
+def _verdicts(result: Quality, name: str, reference: str, each: Sequence[Difference], margin: float) -> Table:
+    others = [index for index, measure in enumerate(result.measures) if measure != reference]
+    differences = [each[index] for index in others]
+    columns: dict[str, Sequence[Cell]] = {
+        "measure": [difference.measure for difference in differences],
+        "agreement": [
+            result.verdicts[at].agreement if reference == result.baseline else None for at in others
+        ],
+        "quality": [difference.quality for difference in differences],
+        "difference": [difference.mean for difference in differences],
+        **{
+            key: [getattr(one, key) for one in differences]
+            for key in ("low", "high", "p", "bound", "hurt", "helped")
+        },
+    }
+    caption = (
+        f"The difference in {result.decisive.name}, its 95% interval from low to high, and p after Holm's "
+        f"correction. As good: the bound excludes a loss beyond {margin:.2g}. Hurt counts the "
+        f"queries on which a measure does at most half as well as {reference}, and helped the reverse."
+    )
+    return _by_columns(name, f"Quality against {reference}", columns, caption)
+
+
+def intervals(result: Quality) -> Table:
+    return Table(
+        name="intervals",
+        title="Means with their 95% intervals",
+        columns=["measure", "metric", "mean", "low", "high"],
+        rows=[
+            (measure, name, *(float(values[index]) for values in vars(summary).values()))
+            for name, summary in result.metrics.items()
+            for index, measure in enumerate(result.measures)
+        ],
+    )
+
+
+def per_query(result: Quality) -> Table:
+    columns: dict[str, Sequence[Cell]] = {
+        "query": [query for query in result.query_ids for _ in result.measures],
+        "measure": list(result.measures) * result.n_queries,
+        **{name: np.ravel(values).tolist() for name, values in result.per_query.items()},
+    }
+    return _by_columns("per_query", "By query", columns)
+
+
+def operating_points(result: Quality) -> Iterator[Table]:
+    if points := result.curves.operating_points:
+        columns: dict[str, Sequence[Cell]] = {
+            "measure": [point.measure for point in points],
+            "wanted": [f"{point.target} {point.wanted:g}" for point in points],
+            **{
+                key: [getattr(point, key) for point in points]
+                for key in ("keep", "threshold", "precision", "recall", "fpr")
+            },
+        }
+        caption = (
+            "One threshold for all queries, if any reaches what was wanted. The JSON has all its digits."
+        )
+        yield _by_columns("operating_points", "Operating points", columns, caption)

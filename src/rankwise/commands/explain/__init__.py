@@ -1,0 +1,1 @@
+"""`explain` and `measures`: what a measure is, and how two relate."""

@@ -1,0 +1,174 @@
+"""Works out how two measures relate, from proofs, counterexamples and data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from rankwise.commands.explain import thresholds
+from rankwise.commands.explain.counterexamples import Counterexample, small_counterexample
+from rankwise.commands.explain.level_lines import level_lines
+from rankwise.commands.explain.one_query import query_charts
+from rankwise.commands.explain.pair import PairExplanation, Relation
+from rankwise.commands.explain.sample import FittedData, ScoredSample, sample_pairs
+from rankwise.errors import InputError
+from rankwise.measures.measure import Measure
+from rankwise.measures.scoring import BlockScorer
+from rankwise.options import AgreementOptions
+from rankwise.reports.view import Plot
+from rankwise.theory.evidence import ConditionCheck, Evidence
+from rankwise.theory.length_bound import Directions, LengthBound, differs_by_length
+from rankwise.theory.offers import advise
+from rankwise.theory.proofs import Condition, Proof, prove
+from rankwise.wording import counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class PairExplainer:
+    first: Measure
+    second: Measure
+    data: FittedData | None
+    seed: int
+
+    def explain(self, at: float | None, k: int, settings: Mapping[str, Any]) -> PairExplanation:
+        proof = self._proof
+        first, second = [one.row for one in (self.data.fitted if self.data else (self.first, self.second))]
+        translation = None if at is None else self._translate(at)
+        return PairExplanation(
+            measures=(self.first.name, self.second.name),
+            relation=self._relation,
+            link=proof.link() if proof else None,
+            condition=listed(proof.conditions) if proof and proof.conditions else None,
+            holds=self._holds,
+            counterexample=self._counterexample,
+            translation=translation,
+            length_bound=self._length_bound,
+            _charts=tuple(self._charts(k)),
+            _on_the_data=tuple(self._on_the_data()),
+            _provisos=tuple(self._provisos()),
+            _assuming=self._assuming,
+            _larger_is_closer=(not first or first.larger_is_closer, not second or second.larger_is_closer),
+            _advice=(advise(self.first), advise(self.second)),
+            _subject=self.data.subject if self.data else "",
+            notes=self.data.notes if self.data else (),
+            settings=settings,
+        )
+
+    @cached_property
+    def _proof(self) -> Proof | None:
+        return prove(self.first, self.second)
+
+    @property
+    def _relation(self) -> Relation:
+        if self._proof:
+            return "conditional" if self._proof.conditions else "always"
+        return "different" if self._counterexample else "unknown"
+
+    @cached_property
+    def _checks(self) -> dict[Condition, ConditionCheck]:
+        if not (self.data and self._proof):
+            return {}
+        evidence = Evidence(self.data.items.rows, (self.data.queries or self.data.items).rows)
+        needed = (*self._proof.conditions, *self._proof.fails_on_zero)
+        return {condition: evidence.check(condition, self.data.fitted) for condition in needed}
+
+    @property
+    def _holds(self) -> bool | None:
+        answers = {check.holds for check in self._checks.values()}
+        if False in answers:
+            return False
+        return True if self.data and self._proof and None not in answers else None
+
+    @cached_property
+    def _sample(self) -> ScoredSample | None:
+        """Scored even when no counterexample is needed: scoring refuses data outside a measure's domain."""
+        return sample_pairs(self.data, self.seed) if self.data else None
+
+    @cached_property
+    def _counterexample(self) -> Counterexample | None:
+        if self._sample and not self._holds and (real := self._sample.counterexample()):
+            return real
+        always = self._proof is not None and not self._proof.conditions
+        if always or self._holds or self.first.function or self.second.function:
+            return None
+        return small_counterexample((self.first, self.second), self.seed)
+
+    def _charts(self, k: int) -> Iterator[Plot]:
+        if plane := level_lines((self.first, self.second), self.seed):
+            yield plane
+        if self.data and self._sample:
+            ids = self._counterexample.ids if self._counterexample else None
+            yield from query_charts(self.data, self._sample, ids[0] if ids else None, k, self.seed)
+
+    @cached_property
+    def _length_bound(self) -> LengthBound | None:
+        if not (self.data and self._sample):
+            return None
+        for at, (cosine, other) in enumerate(permutations(self.data.fitted)):
+            if differs_by_length(other, cosine):
+                sample, items = self._sample, self.data.items.rows
+                cosines = BlockScorer(sample.queries, sample.items).base(cosine)
+                directions = Directions.of(
+                    sample.queries.within(cosine.space).values,
+                    np.where(np.isnan(sample.scores[at]), np.nan, cosines),
+                )
+                lengths = Evidence(items, items).lengths(items, cosine.space)
+                return directions.bound(other, lengths, AgreementOptions.threshold)
+        return None
+
+    def _provisos(self) -> Iterator[str]:
+        both, proof = (self.first, self.second), self._proof
+        if proof is None:
+            if self._counterexample:
+                return
+            if any(measure.function for measure in both):
+                yield "Nothing can be proved of a function; only data can show that it differs."
+            elif self.first.takes_point_sets != self.second.takes_point_sets:
+                yield "One compares point sets and the other vectors, so no data suits both."
+            else:
+                yield "The catalogue gives no proof, and a search of small examples found no difference."
+            return
+        if any(condition.kind == "one_length" for condition in proof.conditions):
+            yield "For search results it is enough that the items have one length; the queries need not."
+        if proof.fails_on_zero:
+            yield "Zero vectors are the exception, since @unit leaves them zero."
+        if kernels := [measure.name for measure in both if measure.row and measure.row.median_sigma]:
+            yield f"In float64, far items can underflow to 0 under {listed(kernels)}, and then tie."
+
+    def _on_the_data(self) -> Iterator[str]:
+        if self._checks and self._proof:
+            telling = [check.figure for check in self._checks.values() if check.holds == self._holds]
+            answer = {True: "holds", False: "does not hold", None: "holds as far as it was checked"}
+            yield f"On this data it {answer[self._holds]}: {listed(telling)}."
+        if self._length_bound:
+            yield self._length_bound.sentence(self.first.name, self.second.name)
+        if self._sample and not self._holds and not (self._counterexample and self._counterexample.ids):
+            queries = counted(len(self._sample.query_ids), "query")
+            items = counted(len(self._sample.item_ids), "item")
+            yield f"On this data, no difference beyond rounding shows among {items} for {queries}."
+
+    @property
+    def _assuming(self) -> str:
+        """The words that open the sentence on a threshold, if it rests on conditions that no data checks."""
+        if self.data or not (self._proof and self._proof.conditions):
+            return ""
+        words = {"one_length": "all vectors have length 1", "one_sum": "all rows sum to 1"}
+        kinds = [condition.kind for condition in self._proof.conditions]
+        if kinds == ["one_length"]:
+            return "On unit vectors, "
+        return f"When {listed([words.get(one.kind, one) for one in self._proof.conditions])}, "
+
+    def _translate(self, at: float) -> thresholds.Translation:
+        sizes = [check.size for one, check in self._checks.items() if one.kind in ("one_length", "one_sum")]
+        if self._sample and not (self._holds and None not in sizes):
+            return thresholds.by_quantiles(self._sample, at)
+        if self._proof is None:
+            raise InputError(
+                f"No function links {self.first.name} and {self.second.name}, so --at needs --data, on which "
+                "it matches their quantiles."
+            )
+        values = [one.values for one in (self.data.fitted if self.data else (self.first, self.second))]
+        return thresholds.through_link(self._proof, at, values, next(filter(None, sizes), 1.0))

@@ -1,0 +1,204 @@
+"""What Parquet and Arrow files share. Columns are referred to by position, since two may share a name."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+
+from rankwise.data.arrays import TEXT, Array
+from rankwise.dataset.readers.opening import NoRowsError, reading
+from rankwise.dataset.readers.tables.cells import UnreadCell, as_column, spelled
+from rankwise.dataset.readers.tables.columns import InputTable
+from rankwise.errors import InputError
+from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, refuse_past
+
+_ESCAPES = {byte: f"\\x{byte:02X}" for byte in range(256) if not 32 <= byte < 127 or chr(byte) in "\\'\""}
+
+
+FieldPath = tuple[int, *tuple[str, ...]]
+"""A column's position in the file, and the names that lead to a field within its structs."""
+
+
+class ColumnarFile(ABC):
+    """A file's names, types and groups of rows. It keeps no file open, so it pickles."""
+
+    format_name: ClassVar[str]
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.source = path.absolute(), str(path)
+        self._uuids: set[str] = set()
+        with reading(path, self.format_name):
+            schema, sizes = self._layout()
+            self._stored_names: list[str] = schema.names
+            self.n_rows, self.group_starts = sum(sizes), np.cumsum([0, *sizes[:-1]])
+            fields = [one for at, field in enumerate(schema) for one in self._fields((at,), field)]
+            self._paths = [path for path, _, _ in fields]
+            self.names = [name for _, name, _ in fields]
+            self.types = [kind for _, _, kind in fields]
+            self._index, self._range = self._pandas_index(schema.metadata or {})
+        if self.n_rows <= 0:
+            raise NoRowsError(f"{path} is empty.")
+        refuse_past(MAX_ITEMS, self.n_rows, "rows", self.source)
+        refuse_past(MAX_DIMENSIONS, len(self.names), "columns", self.source)
+        if self._range:
+            self.names.append(str(self._index))
+            self.types.append(pa.null())
+
+    @abstractmethod
+    def _layout(self) -> tuple[Any, list[int]]:
+        """The schema, and the number of rows in each group."""
+
+    @abstractmethod
+    def _batches(self, columns: Sequence[int], size: int, first_group: int) -> Iterator[Any]:
+        """Record batches of the file's own columns at these ascending positions."""
+
+    def _fields(self, path: FieldPath, field: Any, prefix: str = "") -> list[tuple[FieldPath, str, Any]]:
+        """The column, or its fields as `name.field` if it is a struct with vectors somewhere within."""
+        name, kind = prefix + field.name, getattr(field.type, "storage_type", field.type)
+        if _is_sparse_vector(kind):
+            if kind.get_field_index("type") >= 0 and self._are_all_dense(path):
+                return [((*path, "values"), name, kind.field("values").type)]
+        elif pa.types.is_struct(kind):
+            inner = [one for child in kind for one in self._fields((*path, child.name), child, f"{name}.")]
+            if any(_is_list_of_numbers(found) or _is_sparse_vector(found) for _, _, found in inner):
+                return inner
+        return [(path, name, kind)]
+
+    def _are_all_dense(self, path: FieldPath) -> bool:
+        """Whether Spark marks every vector there as dense, so that their `values` can stream as lists."""
+        batches = self._batches([path[0]], 1024, 0)
+        return all((as_numbers(_within(one.column(0), (*path[1:], "type"))) == 1).all() for one in batches)
+
+    def _pandas_index(self, metadata: dict[bytes, bytes]) -> tuple[str | None, range | None]:
+        """The index's name, and its values if pandas saved them as a range and not as a column."""
+        for index in json.loads(metadata.get(b"pandas", "{}")).get("index_columns", [])[:1]:
+            if index in self.names:
+                return index, None
+            if isinstance(index, dict) and index["name"] not in (None, *self.names):
+                numbers = range(index["start"], index["stop"], index["step"])
+                if len(numbers) == self.n_rows:
+                    return str(index["name"]), numbers
+        return None, None
+
+    def holds_numbers(self, column: int) -> bool:
+        return _is_number(self.types[column])
+
+    def holds_lists(self, column: int) -> bool:
+        return _is_list_of_numbers(self.types[column])
+
+    def batches(self, columns: Sequence[int], size: int, first_group: int = 0) -> Iterator[Any]:
+        """Record batches of these columns and up to `size` rows, from a group of rows to the end."""
+        paths = [self._paths[column] for column in columns]
+        places = {column: place for place, column in enumerate(sorted({path[0] for path in paths}))}
+        for batch in self._batches(list(places), size, first_group):
+            arrays = [_within(batch.column(places[path[0]]), path[1:]) for path in paths]
+            yield pa.RecordBatch.from_arrays(arrays, [self.names[column] for column in columns])
+
+    def table(self, columns: Sequence[int] | None = None, most_rows: int | None = None) -> InputTable:
+        """The given columns, or all. Other structs, such as pictures, are not read: their type stands in."""
+        columns = range(len(self.names)) if columns is None else columns
+        count = min(self.n_rows, most_rows or self.n_rows)
+        values = {j: np.broadcast_to(_placeholder(self.types[j]), count) for j in columns}
+        if self._range and len(self.names) - 1 in values:
+            values[len(self.names) - 1] = np.arange(count) * self._range.step + self._range.start
+        stored = [
+            j
+            for j in columns
+            if self.holds_lists(j) or _is_scalar(self.types[j]) or _is_sparse_vector(self.types[j])
+        ]
+        with reading(self.source, self.format_name):
+            pieces, n_read = [], 0
+            for batch in self.batches(stored, min(count, 1 << 16)) if stored else ():
+                pieces.append(batch)
+                if (n_read := n_read + len(batch)) >= count:
+                    break
+            if stored and n_read < count:
+                raise self.cut_short()
+            for place, j in enumerate(stored):
+                values[j] = self._column(j, [batch.column(place) for batch in pieces])[:count]
+        header = tuple(self.names[j].strip() or f"C{j}" for j in columns)
+        return InputTable(self.source, header, list(values.values()), index=self._index)
+
+    def _column(self, column: int, pieces: list[Any]) -> Array:
+        if self.holds_lists(column):
+            cells = (cell.values for piece in pieces for cell in piece)
+            return as_column([None if cell is None else as_numbers(cell) for cell in cells])
+        if _is_sparse_vector(self.types[column]):
+            return as_column([cell for piece in pieces for cell in piece.to_pylist()])
+        if self.holds_numbers(column) and not any(piece.null_count for piece in pieces):
+            return np.concatenate([as_numbers(piece) for piece in pieces])
+        return np.concatenate([_as_text(piece, self.names[column] in self._uuids) for piece in pieces])
+
+    def cut_short(self) -> InputError:
+        return InputError(f"{self.source} does not hold the {self.n_rows:,} rows it promises. Save it again.")
+
+
+def _within(array: Any, names: Sequence[str]) -> Any:
+    """The field that these names lead to, without any extension type around it."""
+    array = getattr(array, "storage", array)
+    return _within(array.flatten()[array.type.get_field_index(names[0])], names[1:]) if names else array
+
+
+def _placeholder(kind: Any) -> Array:
+    """One cell for a column that is not read, which shows whether it nests numbers."""
+    if not kind.num_fields:
+        return np.array("", TEXT)
+    element = getattr(kind, "item_type", None) or getattr(kind, "value_type", pa.null())
+    nests_numbers = _is_list_of_numbers(element) or (pa.types.is_map(kind) and _is_number(element))
+    return np.array(UnreadCell(str(kind), nests_numbers), dtype=object)
+
+
+def _is_list_of_numbers(kind: Any) -> bool:
+    tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+    return any(test(kind) for test in tests) and _is_number(kind.value_type)
+
+
+def _is_sparse_vector(kind: Any) -> bool:
+    if not pa.types.is_struct(kind):
+        return False
+    return {"indices", "values"} <= {field.name for field in kind if _is_list_of_numbers(field.type)}
+
+
+def _is_number(kind: Any) -> bool:
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(test(kind) for test in tests)
+
+
+def _is_scalar(kind: Any) -> bool:
+    return not kind.num_fields and not pa.types.is_null(kind)
+
+
+def as_numbers(array: Any) -> Array:
+    """An Arrow array of numbers in NumPy, with NaN for null."""
+    if array.null_count or pa.types.is_decimal(array.type):
+        array = array.cast(pa.float64(), safe=False)
+    if array.null_count or pa.types.is_boolean(array.type):
+        return np.asarray(array.to_numpy(zero_copy_only=False))
+    return np.from_dlpack(array)  # `to_numpy` imports pandas, which takes longer than most files do.
+
+
+def _as_text(array: Any, is_uuid: bool) -> Array:
+    if pa.types.is_timestamp(array.type) or pa.types.is_time(array.type):
+        import pyarrow.compute as pc
+
+        # Python's own types have no nanoseconds. A time with a zone is stored in UTC.
+        zone = "+00" if getattr(array.type, "tz", None) else ""
+        text = (array.cast(pa.timestamp(array.type.unit)) if zone else array).cast(pa.string())
+        array = pc.replace_substring_regex(text, r"(?:\.0+|(\.\d*?)0*)$", rf"\1{zone}")
+    elif pa.types.is_decimal(array.type) or pa.types.is_float16(array.type):
+        array = array.cast(pa.float64())
+    values = array.to_pylist()
+    if pa.types.is_string(array.type):
+        return np.strings.strip(np.array([text or "" for text in values], TEXT))
+    return np.array([_spelled(value, is_uuid) for value in values], TEXT)
+
+
+def _spelled(value: object, is_uuid: bool) -> str:
+    if not isinstance(value, bytes):
+        return spelled(value)
+    return str(UUID(bytes=value)) if is_uuid else value.decode("latin-1").translate(_ESCAPES).strip()

@@ -1,0 +1,90 @@
+"""Tables that are already in memory. Data frames are known by their methods, so none is imported."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankwise.dataset.readers.tables import nesting
+from rankwise.dataset.readers.tables.cells import as_column, spelled
+from rankwise.dataset.readers.tables.columns import InputTable
+from rankwise.errors import InputError
+from rankwise.limits import MAX_DIMENSIONS, refuse_past
+
+INDEX = "__index_level_0__"
+"""The column that a pandas index becomes, here as in Parquet."""
+
+
+def is_table(source: Any) -> bool:
+    if isinstance(source, list | tuple):
+        return bool(source) and isinstance(source[0], Mapping)
+    return isinstance(source, Mapping) or (hasattr(source, "columns") and hasattr(source, "shape"))
+
+
+def table_of_frame(source: str, frame: Any) -> InputTable:
+    if isinstance(frame, list | tuple):
+        return table_of_records(source, frame)
+    if isinstance(frame, Mapping):
+        if records := nesting.wrapped_records(frame):
+            return table_of_records(source, records)
+        return _table(source, list(nesting.row_columns(frame).items()))
+    if hasattr(frame, "iloc"):
+        index = _index_columns(frame)
+        table = _table(source, index + list(frame.items()))
+        return replace(table, index=table.header[0] if index else None)
+    if hasattr(frame, "column_names"):
+        return _table(source, list(zip(frame.column_names, frame.columns, strict=True)))
+    return _table(source, [(name, frame[name]) for name in frame.columns])
+
+
+def table_of_records(source: str, records: Sequence[Any]) -> InputTable:
+    if not all(isinstance(record, Mapping) for record in records):
+        raise InputError(f"{source} mixes dicts with other things. Give one dict a row.")
+    keys = dict.fromkeys(key for record in records for key in record)
+    if len(keys) > max(1000, 2 * max(map(len, records))):
+        raise InputError(f"{source}: the rows have {len(keys):,} different keys. Use the same in each row.")
+    return _table(source, [(key, [record.get(key) for record in records]) for key in keys])
+
+
+def has_default_index(frame: Any) -> bool:
+    """Whether a pandas object's index only counts its rows."""
+    index = frame.index
+    return index.name is None and index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+
+
+def _index_columns(frame: Any) -> list[tuple[Any, Any]]:
+    if has_default_index(frame):
+        return []
+    index = frame.index
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    return [
+        (f"__index_level_{n}__" if level.name is None else level.name, level)
+        for n, level in enumerate(levels)
+    ]
+
+
+def column_of(values: Any, source: str) -> np.ndarray:
+    """A list, an array or a data frame's column, as `cells.as_column` gives it."""
+    if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
+        raise InputError(f"{source} must be a list or an array, not {type(values).__name__}.")
+    if hasattr(values, "to_list") and hasattr(getattr(values, "dtype", None), "to_schema"):
+        return as_column(values.to_list())  # NumPy would make a matrix of a polars struct's fields.
+    if isinstance(values, np.ndarray) or hasattr(values, "__array__"):
+        array = np.asanyarray(values)
+        if array.ndim == 0:
+            raise InputError(f"{source} must be a list or an array, not a single value.")
+        return as_column(array)
+    return as_column(list(values))
+
+
+def _table(source: str, named: list[tuple[Any, Any]]) -> InputTable:
+    refuse_past(MAX_DIMENSIONS, len(named), "columns", source)
+    columns = [column_of(values, f"{source}, column {name}") for name, values in named]
+    if len({len(column) for column in columns}) > 1:
+        raise InputError(f"The columns of {source} differ in length.")
+    if not columns or not len(columns[0]):
+        raise InputError(f"{source} is empty.")
+    header = (spelled(name) for name, _ in named)
+    flat = [field for pair in zip(header, columns, strict=True) for field in nesting.unnested(*pair)]
+    return InputTable(source, tuple(name for name, _ in flat), [column for _, column in flat])

@@ -1,0 +1,149 @@
+"""Texts that are given beside vectors or runs, matched to their items or queries."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from rankwise.data.corpus import Corpus
+from rankwise.data.ids import Ids
+from rankwise.dataset.readers.read_options import ReadOptions
+from rankwise.dataset.readers.tables import cells, names
+from rankwise.dataset.readers.tables.columns import InputTable
+from rankwise.dataset.readers.texts.columns import evident_columns, id_column, texts_in, title_only_notes
+from rankwise.dataset.readers.texts.tables import HoldsVectors, tables_of_texts
+from rankwise.errors import InputError, Note
+from rankwise.wording import counted, listed
+
+_IDS_TO_LOOK_AT = 1000
+_GIVE_IDS = "Give the vectors' ids with --ids or --query-ids."
+
+
+def read_texts(
+    source: Any,
+    ids: Ids,
+    wanted: Sequence[str],
+    role: str = "items",
+    notes: list[Note] | None = None,
+    joint: str = " — ",
+) -> dict[str, str]:
+    """The texts of the wanted ids: joined by id where the source has ids, or else by position.
+
+    Only those are kept, so a file of any size will do. `joint` stands between a title and its text.
+    """
+    if isinstance(source, Corpus):
+        return {key: source.texts[row] for key, row in zip(wanted, ids.codes(wanted).tolist(), strict=True)}
+    tables = tables_of_texts(source, ReadOptions(role), "the texts")
+    try:
+        first = next(tables)
+    except HoldsVectors as error:
+        raise InputError(f"Texts are needed, but {error}.") from None
+    columns = _text_columns(first, role)
+    key = _key_column(first, columns, role, ids)
+    if notes is not None:
+        notes += [*first.encoding_notes, *title_only_notes(first, columns), *_joined_notes(first, columns)]
+    matcher = _ByPosition(ids, wanted) if key is None else _ById(ids, wanted, first, key)
+    for table in chain([first], tables):
+        matcher.add(table, texts_in(table, _text_columns(table, role), joint))
+    return matcher.checked(first.source)
+
+
+def _text_columns(table: InputTable, role: str) -> list[int]:
+    width, is_split_at_tabs = len(table.header), not table.has_header and table.separator is None
+    if evident := evident_columns(table, role):
+        return evident
+    if width > 2 and not is_split_at_tabs:
+        raise InputError(
+            f"{table.source} has the columns {listed(table.header)}. Name the texts' one `text`."
+        )
+    return list(range(1, width)) or [0]
+
+
+def _joined_notes(table: InputTable, columns: Sequence[int]) -> list[Note]:
+    message = (
+        f"{table.source}: all columns after the first were joined as the text. To choose one, put a header "
+        "above them, with the names `id` and `text`."
+    )
+    return [Note("guessed_layout", message)] if len(columns) > 1 and not table.has_header else []
+
+
+def _key_column(table: InputTable, texts: Sequence[int], role: str, ids: Ids) -> int | None:
+    """The column of ids: by its name, or else because it holds the data's ids."""
+    named = id_column(table, ReadOptions(role), texts)
+    if named is not None and (not table.has_header or names.says_id(table.header[named])):
+        return named
+    # A data frame's numbered index need not count the same rows as the ids do.
+    free = [
+        j
+        for j in range(len(table.header))
+        if j not in texts and table.is_scalar(j) and not (table.is_index(j) and table.is_whole(j))
+    ]
+    for j in free:
+        codes = ids.codes(table.text(j).tolist())
+        known = codes[codes >= 0]
+        holds_ids = len(np.unique(known)) == len(known) >= min(table.n_rows, len(ids))
+        if (holds_ids and not ids.are_row_numbers) or (j == named and len(known)):
+            return j
+    return 0 if len(table.header) == 2 and free == [0] and not names.is_text(table.header[1]) else None
+
+
+class _ByPosition:
+    def __init__(self, ids: Ids, wanted: Sequence[str]) -> None:
+        self._n_ids, self._wanted = len(ids), dict(zip(ids.codes(wanted).tolist(), wanted, strict=True))
+        self._found: dict[str, str] = {}
+        self._n_rows = self._last_filled = 0
+
+    def add(self, table: InputTable, texts: Sequence[str]) -> None:
+        for row, text in enumerate(texts, self._n_rows):
+            if row in self._wanted:
+                self._found[self._wanted[row]] = text
+            if text:
+                self._last_filled = row + 1
+        self._n_rows += len(texts)
+
+    def checked(self, source: str) -> dict[str, str]:
+        # Blank lines at the end may be empty texts, or nothing.
+        if not self._last_filled <= self._n_ids <= self._n_rows:
+            raise InputError(
+                f"{source} has {counted(self._last_filled, 'text')} for {counted(self._n_ids, 'row')}. "
+                "Give one for each row, or a table with the columns `id` and `text`."
+            )
+        return self._found
+
+
+class _ById:
+    def __init__(self, ids: Ids, wanted: Sequence[str], first: InputTable, key: int) -> None:
+        self._ids, self._wanted, self._key = ids, set(wanted), first.header[key]
+        self._first_keys: list[str] = first.text(key)[:_IDS_TO_LOOK_AT].tolist()
+        self._found: dict[str, str] = {}
+        self._n_rows = 0
+        self._has_number = dict.fromkeys((0, len(ids), len(ids) + 1), False)
+
+    def add(self, table: InputTable, texts: Sequence[str]) -> None:
+        keys = table.text(table.column(self._key))
+        for row, (key, text) in enumerate(zip(keys.tolist(), texts, strict=True)):
+            if key in self._wanted and self._found.setdefault(key, text) != text:
+                raise InputError(
+                    f"{table.place(row)}: the id {cells.shown(key)} comes again, with another text. "
+                    "Give each id one row."
+                )
+        self._n_rows += len(texts)
+        for number in self._has_number:
+            self._has_number[number] |= bool(np.any(keys == str(number)))
+
+    def checked(self, source: str) -> dict[str, str]:
+        ids, are_unknown = self._ids, self._ids.codes(self._first_keys) < 0
+        if ids.are_row_numbers and list(self._has_number.values()) == [False, True, False]:
+            raise InputError(
+                f"The ids in {source} count from 1, but the vectors have none, so their rows count from 0. "
+                + _GIVE_IDS
+            )
+        # With a text for each row, ids that are not all row numbers match some rows only by chance.
+        match_by_chance = ids.are_row_numbers and self._n_rows == len(ids) and are_unknown.any()
+        if match_by_chance or (self._wanted and not self._found and are_unknown.all()):
+            raise InputError(
+                f"{source} has ids such as {cells.shown(self._first_keys[are_unknown.argmax()])}, which the "
+                f"data lacks: its own start with {cells.shown(ids.texts(np.arange(1))[0])}. {_GIVE_IDS}"
+            )
+        return self._found

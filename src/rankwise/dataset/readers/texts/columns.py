@@ -1,0 +1,174 @@
+"""Which columns of a table hold the texts, their ids and their labels."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from rankwise.data.corpus import Corpus
+from rankwise.data.ids import Ids
+from rankwise.dataset.readers.opening import suffix_of
+from rankwise.dataset.readers.read_options import NO_IDS, ReadOptions
+from rankwise.dataset.readers.tables import cells, names
+from rankwise.dataset.readers.tables.columns import InputTable
+from rankwise.dataset.readers.tables.layout.labels import could_be_labels, only_counts_rows
+from rankwise.dataset.readers.tables.values import labels_of_column, own_ids
+from rankwise.dataset.readers.texts.tables import HoldsVectors
+from rankwise.errors import InputError, Note
+from rankwise.wording import listed
+
+MOST_NUMBERS_BESIDE_TEXTS = 8
+"""So many columns of numbers may be a year, a price and the like. More are dimensions."""
+
+
+def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: bool) -> Corpus:
+    options, every = options.for_columns(table.find), range(len(table.header))
+    numeric = [j for j in every if table.is_numeric(j) and not table.is_key(j)]
+    if not may_hold_vectors and (
+        len(numeric) > MOST_NUMBERS_BESIDE_TEXTS or any(map(table.holds_vectors, every))
+    ):
+        raise HoldsVectors(f"{table.source} holds vectors")
+    texts = _text_columns(table, options)
+    key, label = id_column(table, options, texts), _label_column(table, options)
+    roles: dict[str, Sequence[int | None]] = {"read": texts, "ids": [key], "labels": [label]}
+    remarks = [
+        f"{role} from {listed([table.called(j) for j in columns if j is not None])}"
+        for role, columns in roles.items()
+        if None not in columns and (table.has_header or len(every) > 1)
+    ]
+    joined, notes = texts_in(table, texts), list(table.encoding_notes)
+    notes += [] if options.column else title_only_notes(table, texts)
+    notes += _notes_on_row_numbers(table, joined) if key is None and options.wants_ids else []
+    fix = f"Make the ids distinct, or give another --id-column (or `{NO_IDS}`)."
+    return Corpus(
+        source=table.source,
+        ids=Ids(table.n_rows if key is None else own_ids(table, key, fix)),
+        texts=joined,
+        labels=None if label is None else labels_of_column(table, label),
+        remarks=tuple(remarks),
+        notes=tuple(notes),
+        has_numbers=bool(set(numeric) - {label}) or any(map(names.mentions_vectors, table.header)),
+    )
+
+
+def texts_in(table: InputTable, columns: Sequence[int], joint: str = " ") -> list[str]:
+    """Each row's cells joined, by default as BEIR does. A title that opens its text is not repeated."""
+    parts: list[list[str]] = [table.text(column).tolist() for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    rows = zip(*parts, strict=True)
+    return [joint.join(filter(None, row[1:] if row[1].startswith(row[0]) else row)) for row in rows]
+
+
+def evident_columns(table: InputTable, role: str) -> list[int]:
+    """The title and the text by their names, or else the only column of prose under a header; or none."""
+    named = [j for j in (table.find("title"), table.find(*names.text_names(role))) if j is not None]
+    if named or not table.has_header:
+        return named
+    prose = _prose_columns(table)
+    return prose if len(prose) == 1 else []
+
+
+def title_only_notes(table: InputTable, texts: Sequence[int]) -> Iterator[Note]:
+    """A note if only the titles are read, while another column may hold the texts."""
+    others = [table.header[j] for j in _prose_columns(table) if j not in texts]
+    if others and list(texts) == [table.find("title")]:
+        yield Note(
+            "guessed_layout",
+            f"{table.source}: only the titles were read, and not {listed(others, 3)}. To read a column with "
+            "them, name it `text`.",
+        )
+
+
+def id_column(table: InputTable, options: ReadOptions, texts: Sequence[int]) -> int | None:
+    if not options.wants_ids:
+        return None
+    if options.id_column:
+        return table.column(options.id_column)
+    free = [j for j in range(len(table.header)) if j not in texts and table.is_scalar(j)]
+    if not table.has_header:
+        return 0 if 0 in free else None
+    indexes = [j for j in free if table.is_index(j) and not only_counts_rows(table, j)]
+    return next((j for j in [*names.id_candidates(table.header, options.role), *indexes] if j in free), None)
+
+
+def _prose_columns(table: InputTable) -> list[int]:
+    """Those whose cells mostly have several words, and whose names do not say ids or labels."""
+
+    def is_prose(cell: str) -> bool:
+        return " " in cell and cells.is_word(cell) and 2 * sum(map(str.isalpha, cell[:99])) > len(cell[:99])
+
+    return [
+        j
+        for j, name in enumerate(table.header)
+        if not (table.is_key(j) or names.plain(name) in names.LABEL_NAMES) and table.mostly_text(j, is_prose)
+    ]
+
+
+def _text_columns(table: InputTable, options: ReadOptions) -> list[int]:
+    if options.column:
+        wanted = [options.column] if table.find(options.column) is not None else options.column.split(",")
+        return [table.column(name.strip()) for name in wanted]
+    if evident := evident_columns(table, options.role):
+        return evident
+    width = len(table.header)
+    after_ids = range(1 if width > 1 else 0, width)
+    starts_with_prose = width > 1 and 0 in _prose_columns(table)
+    if not starts_with_prose and all(table.is_numeric(j) or table.holds_vectors(j) for j in after_ids):
+        raise HoldsVectors(f"{table.source} holds numbers")
+    starts_with_ids = names.is_id(table.header[0]) if table.has_header else not starts_with_prose
+    if width == 1 or (width == 2 and starts_with_ids):
+        _refuse_unclear_header(table, width - 1)
+        return [width - 1]
+    raise InputError(
+        f"{table.source} has the columns {listed(table.header)}. Name the one with the texts with --column."
+    )
+
+
+def _is_spreadsheet(table: InputTable) -> bool:
+    return suffix_of(Path(table.source)) in (".csv", ".tsv", ".xlsx")
+
+
+def _notes_on_row_numbers(table: InputTable, texts: Sequence[str]) -> Iterator[Note]:
+    """Notes on why the rows' numbers, which serve as ids, may not be the ids that were meant."""
+    if table.lines is not None and _is_spreadsheet(table):
+        breaks = sum(
+            np.strings.count(table.text(j), "\n") for j in range(len(table.header)) if table.is_scalar(j)
+        )
+        if (gaps := np.flatnonzero(np.diff(table.lines) > 1 + np.asarray(breaks)[:-1])).size:
+            yield Note(
+                "guessed_layout",
+                f"{table.place(gaps[0] + 1)} follows an empty row, which got no number. If judgments or "
+                "runs count that row, add a column `id`.",
+            )
+    starts = [text.partition(" ")[0] for text in texts[:100]]
+    if len(table.header) == 1 and all(map(cells.is_whole, starts)) and len(set(starts)) == len(starts) > 1:
+        yield Note(
+            "guessed_layout",
+            f"{table.source}: the number that opens each line was read as part of its text. If it is an "
+            "id, put a tab after it.",
+        )
+
+
+def _refuse_unclear_header(table: InputTable, column: int) -> None:
+    """A word or two above sentences, in a spreadsheet, may be the column's name or a text."""
+    if table.has_header or not _is_spreadsheet(table):
+        return
+    first, *rest = table.text(column)[:100].tolist()
+    words = first.split()
+    could_be_name = (
+        first.isidentifier() or first == "0" or (len(words) < 4 and any(map(names.is_text, words)))
+    )
+    if could_be_name and rest and all(" " in text for text in rest if text):
+        raise InputError(
+            f"{table.place(0)} may be a header. If it is, give --column {first!r}; "
+            f"if it is a text, --column '{column + 1}'."
+        )
+
+
+def _label_column(table: InputTable, options: ReadOptions) -> int | None:
+    if options.label_column:
+        return table.column(options.label_column)
+    column = None if options.has_labels else table.find(*names.LABEL_NAMES)
+    is_usable = column is not None and table.is_scalar(column) and could_be_labels(table, column)
+    return column if is_usable else None

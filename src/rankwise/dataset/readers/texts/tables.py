@@ -1,0 +1,202 @@
+"""Texts as a table, from a file or from memory. One text a line is a table of one column."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.data.arrays import TEXT
+from rankwise.dataset.readers.decoding import is_large, lines_of, read_text, text_pieces
+from rankwise.dataset.readers.opening import COLUMNAR_FILES, format_of, is_path, reading, split_key, suffix_of
+from rankwise.dataset.readers.read_options import ReadOptions
+from rankwise.dataset.readers.tables import cells, names
+from rankwise.dataset.readers.tables.frames import has_default_index, is_table
+from rankwise.dataset.readers.tables.json_lines import is_json_lines, table_of_json_lines
+from rankwise.dataset.readers.tables.layout.header import has_names
+from rankwise.dataset.readers.tables.table import InputTable, parse_table, read_table
+from rankwise.errors import InputError
+from rankwise.limits import MAX_LINE_BYTES
+from rankwise.storage import PathLike
+
+_ROWS_TO_LOOK_AT = 60
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_CSV_HEADER = re.compile(r'[\w"]*([,;|] ?[\w"]*)+')
+_ID_AND_SEPARATOR = re.compile(r"[^\s,;|]+[,;|]")
+_MARKUP = re.compile(r"\s*(<(top|topics?|doc|\?xml)\b[^>]*>|\.I \d+\n)", re.IGNORECASE)
+
+
+class HoldsVectors(InputError):
+    """Vectors that were given in place of texts. The message is a clause, for the caller to go on from."""
+
+
+def table_of_texts(source: Any, options: ReadOptions) -> InputTable:
+    if is_path(source):
+        return _table_in_file(source, options, keeps_blank_end=False)
+    return _table_in_memory(source, f"the {options.role}")
+
+
+def tables_of_texts(source: Any, options: ReadOptions, name: str) -> Iterator[InputTable]:
+    """The same table, but in pieces from a large file with one row a line, which is never held whole."""
+    if not is_path(source):
+        yield _table_in_memory(source, name)
+        return
+    path, _ = split_key(source)
+    if format_of(path) == "text" and suffix_of(path) not in (".csv", ".json") and is_large(path):
+        pieces = text_pieces(path)
+        _, top = next(pieces)
+        if is_json_lines(str(path), top):
+            yield table_of_json_lines(str(path), top)
+            yield from (table_of_json_lines(str(path), text, line) for line, text in pieces if text.strip())
+            return
+        if width := _cells_a_line(path, top):
+            yield (first := _with_header(_table_of_lines(path, top, width), options))
+            for line, text in pieces:
+                if width == 1 or text.strip():
+                    table = _table_of_lines(path, text, width, line)
+                    yield replace(table, header=first.header, has_header=first.has_header)
+            return
+    yield _table_in_file(source, options, keeps_blank_end=True)
+
+
+def _table_in_file(source: PathLike, options: ReadOptions, keeps_blank_end: bool) -> InputTable:
+    path, _ = split_key(source)
+    kind = format_of(path)
+    if kind in (*COLUMNAR_FILES, "workbook"):
+        return _with_header(read_table(source), options)
+    if kind != "text":
+        raise HoldsVectors(f"{path} holds vectors")
+    text, notes = read_text(path)
+    if not text.strip():
+        raise InputError(f"{path} is empty.")
+    return _parse(path, text if keeps_blank_end else text.rstrip(" \n"), options).with_notes(notes)
+
+
+def _table_in_memory(source: Any, name: str) -> InputTable:
+    if isinstance(source, Mapping) and source and all(isinstance(one, str) for one in source.values()):
+        return read_table({"id": list(source), "text": list(source.values())}, name)
+    if isinstance(source, Mapping) and source and all(isinstance(one, Mapping) for one in source.values()):
+        return read_table([{"id": key} | {**record, "id": key} for key, record in source.items()], name)
+    if is_table(source):
+        return read_table(source, name)
+    if hasattr(source, "iloc") and not has_default_index(source):
+        return read_table(source.to_frame("text"), name)
+    shape = getattr(source, "shape", ())
+    if shape[1:] not in ((), (1,)):
+        raise HoldsVectors(f"{name} are vectors")
+    table = read_table({"1": source[:, 0] if shape[1:] else source}, name)
+    # Strings are texts, even those that spell numbers.
+    return replace(table, header=("text" if table.columns[0].dtype.kind == "T" else "1",), has_header=False)
+
+
+def _parse(path: Path, text: str, options: ReadOptions) -> InputTable:
+    if is_json_lines(str(path), text):
+        return parse_table(str(path), text)
+    if _MARKUP.match(text):
+        raise InputError(
+            f"{path} is XML, or in TREC's or SMART's markup, which rankwise does not read. Save it as JSON "
+            "Lines with `id` and `text`."
+        )
+    if _is_one_named_column(path, text):
+        table = _one_quoted_column(path, text)
+    elif width := _cells_a_line(path, text):
+        table = _table_of_lines(path, text, width)
+    else:
+        table = parse_table(str(path), text, "\t" if suffix_of(path) == ".tsv" else "\t;|,")
+    return _with_header(table, options)
+
+
+def _is_one_named_column(path: Path, text: str) -> bool:
+    return suffix_of(path) in (".csv", ".tsv") and names.is_text(next(lines_of(text)).strip('" \n'))
+
+
+def _cells_a_line(path: Path, text: str) -> int | None:
+    """The number of cells between tabs, if each line is a row. None for any other layout."""
+    lines = list(filter(str.strip, text.split("\n"))) or [""]
+    has_csv_header = _CSV_HEADER.fullmatch(lines[0]) and any(map(names.is_text, re.findall(r"\w+", lines[0])))
+    if has_csv_header or suffix_of(path) == ".csv" or _is_one_named_column(path, text) or _MARKUP.match(text):
+        return None
+    top = (line.split("\t") for line in lines[1:5])
+    has_title = any(any(map(names.is_text, row)) and any(map(names.says_id, row)) for row in top)
+    if has_title or all(line.endswith("\t") for line in lines):
+        return None
+    widths = Counter(line.count("\t") + 1 for line in lines)
+    ((usual, _),) = widths.most_common(1)
+    if (
+        usual == 1
+        and suffix_of(path) == ".tsv"
+        and len(lines) > 1
+        and all(map(_ID_AND_SEPARATOR.match, lines))
+    ):
+        raise InputError(
+            f"{path} has no tabs, and each line seems to start with an id and another separator. "
+            "Name it .csv if it does, or .txt if each line is one text."
+        )
+    # A text may hold a tab of its own, if it stands alone or after an id.
+    may_hold_tabs = usual == min(widths) and (usual == 2 or (usual == 1 and suffix_of(path) != ".tsv"))
+    return usual if len(widths) == 1 or may_hold_tabs else None
+
+
+def _table_of_lines(path: Path, text: str, width: int, first_line: int = 1) -> InputTable:
+    """A quotation mark never joins lines, as it would in CSV: a text may open with one."""
+    lines = text.removesuffix("\n").split("\n")
+    if width == 1:  # A blank line stays, so that a text's id is its line's number from 0.
+        return _table(path, [lines], list(range(first_line, first_line + len(lines))))
+    rows = {at: line.split("\t", width - 1) for at, line in enumerate(lines, first_line) if line.strip()}
+    if short := next((at for at, row in rows.items() if len(row) < width), None):
+        raise InputError(f"{path}, line {short} has fewer than the {width} cells of others. Fix or drop it.")
+    columns = list(map(_unquoted, zip(*rows.values(), strict=True)))
+    return _table(path, columns, list(rows))
+
+
+def _one_quoted_column(path: Path, text: str) -> InputTable:
+    """Nothing separates cells here, and `""` is an empty text that keeps its row."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    separator = "," if suffix_of(path) == ".csv" else "\t"
+    reader = csv.reader(lines_of(text), delimiter=separator, strict=True)
+    with reading(path, "a table"):
+        rows = [(reader.line_num, separator.join(row)) for row in reader if row]
+    return _table(
+        path, [[cell for _, cell in rows]], [last_line - cell.count("\n") for last_line, cell in rows]
+    )
+
+
+def _table(path: Path, columns: list[list[str]], lines: list[int]) -> InputTable:
+    header = tuple(str(place + 1) for place in range(len(columns)))
+    stripped = [np.strings.strip(np.array(column, dtype=TEXT)) for column in columns]
+    return InputTable(str(path), header, stripped, has_header=False, lines=lines)
+
+
+def _unquoted(column: Sequence[str]) -> list[str]:
+    """R quotes every cell. Spreadsheets and pandas quote those that hold quotation marks or tabs."""
+    are_all_quoted = all(map(_QUOTED.fullmatch, column))
+
+    def is_quoted(cell: str) -> bool:
+        return are_all_quoted or (('""' in cell or "\t" in cell) and bool(_QUOTED.fullmatch(cell)))
+
+    return [cell[1:-1].replace('""', '"') if is_quoted(cell) else cell for cell in column]
+
+
+def _with_header(table: InputTable, options: ReadOptions) -> InputTable:
+    """Words above words do not show as a header, so the first row is one if it has a column's usual name."""
+    if table.has_header or table.n_rows < 2:
+        return table
+    first, asked = table.first_row, set(map(names.plain, (options.column or "text").split(",")))
+    names_texts = any(names.is_text(cell) or names.plain(cell) in asked for cell in first)
+    return table.with_first_row_as_header() if names_texts or _names_other_columns(table) else table
+
+
+def _names_other_columns(table: InputTable) -> bool:
+    """Whether the first row of several columns names ids, an index or numbers."""
+    first = table.first_row
+    if len(first) == 1:
+        return False
+    if names.is_id(first[0]) or (not first[0] and " " not in first[1]):
+        return True
+    below = zip(*(map(cells.spelled, column[1:_ROWS_TO_LOOK_AT]) for column in table.columns), strict=True)
+    has_sentence = any(" " in cell and not names.is_id(cell) for cell in first)
+    return not has_sentence and has_names(first, list(map(list, below)))

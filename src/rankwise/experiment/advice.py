@@ -1,0 +1,247 @@
+"""Which candidate to take, and the sentences that say why."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from rankwise.data.candidate import Candidate, Incumbent
+from rankwise.errors import DOUBTFUL_IDS, Note
+from rankwise.experiment.verdicts import DegreeVerdict, Recommendation
+from rankwise.stats.query_sample import QuerySample
+from rankwise.wording import counted, for_the_caller, listed
+
+NEAR_CHANCE = "near_chance"
+_NO_GROUND_TRUTH = "Without ground truth there is no evidence on quality."
+AgreementWith = Callable[[int], Sequence[DegreeVerdict]]
+"""Gives every candidate's agreement with the one at an index."""
+
+
+def doubts_among(notes: Sequence[Note]) -> list[Note]:
+    """The notes that void a recommendation, those on ids first."""
+    return [
+        note for code in (DOUBTFUL_IDS, "inverted_scores", NEAR_CHANCE) for note in notes if note.code == code
+    ]
+
+
+def withheld(doubts: Sequence[Note]) -> Recommendation:
+    return Recommendation(None, f"{doubts[0].message} Nothing can be recommended until that is settled.")
+
+
+def most_rescored(n_items: int) -> int:
+    """Rescoring more than a tenth of the collection saves little over searching the originals."""
+    return n_items // 10
+
+
+def rescores_much(candidate: Candidate, n_items: int) -> bool:
+    return candidate.cost.rescored > most_rescored(n_items)
+
+
+def can_be_taken(candidate: Candidate, n_items: int) -> bool:
+    return not (candidate.is_random or rescores_much(candidate, n_items))
+
+
+def rescoring_notes(candidates: Sequence[Candidate], n_items: int) -> Iterator[Note]:
+    if names := [each.name for each in candidates if rescores_much(each, n_items)]:
+        yield Note(
+            "rescores_much",
+            f"Not recommended, for rescoring more than a tenth of the {n_items:,} items: {listed(names)}.",
+        )
+
+
+@dataclass(frozen=True)
+class Choice:
+    taken: int | None
+    promising: int | None
+
+
+def choose(
+    candidates: Sequence[Candidate], n_items: int, leader: int, safe: Sequence[int], undecided: Sequence[int]
+) -> Choice:
+    """The cheapest of the `safe`, if it is strictly cheaper than the leader; of equals, the first listed."""
+
+    def cheapest(among: Sequence[int], rival: int | None) -> int | None:
+        usable = (at for at in among if can_be_taken(candidates[at], n_items))
+        cheaper = (
+            at for at in usable if rival is None or candidates[at].cost.is_below(candidates[rival].cost)
+        )
+        return min(cheaper, key=lambda at: candidates[at].cost.order, default=None)
+
+    fallback = leader if can_be_taken(candidates[leader], n_items) else None
+    cheaper = cheapest(safe, fallback)
+    taken = fallback if cheaper is None else cheaper
+    return Choice(taken, cheapest(undecided, taken))
+
+
+def size_against(chosen: Candidate, baseline: Candidate) -> str:
+    """ "384 bytes a vector instead of 1,536"."""
+    cost, usual = chosen.cost, baseline.cost.bytes
+    if cost.bytes is None:
+        return "an unknown amount of memory"
+    instead = f" instead of {usual:,}" if usual and usual != cost.bytes else ""
+    originals = ", with the originals on disk for rescoring" if cost.rescored else ""
+    return f"{counted(cost.bytes, 'byte')} a vector{instead}{originals}"
+
+
+def nothing_cheaper(taken: Candidate, safe: Sequence[Candidate], claim: str) -> str:
+    """Ends the reason for taking the leader. Any of the `safe` that is cheaper was ruled out by rescoring."""
+    if any(each.cost.is_below(taken.cost) and not each.is_random for each in safe):
+        return f", and all that are cheaper and shown to {claim} rescore too much"
+    return f", and nothing cheaper is shown to {claim}"
+
+
+def cannot_tell(claim: str, sample: QuerySample, needed: Sequence[int | None]) -> str:
+    """`needed` has the queries that would decide, for each candidate that the claim is about."""
+    more = sample.how_many(min(filter(None, needed), default=None), is_least=len(needed) > 1)
+    return f"{counted(sample.n_distinct, 'query')} cannot tell whether {claim}: {more}."
+
+
+def cheaper_but_undecided(
+    name: str, claim: str, sample: QuerySample, needed: int | None, *, looks_so: bool
+) -> str:
+    """More queries could decide either way. Only if the mean `looks_so` are they said to show the claim."""
+    cannot, more = "cannot show that" if looks_so else "cannot tell whether", sample.how_many(needed)
+    return f"{name} is cheaper, but {counted(sample.n_distinct, 'query')} {cannot} it {claim}: {more}."
+
+
+def why_nothing(baseline: Candidate) -> str:
+    fault = "is a random order" if baseline.is_random else "rescores too much of the collection"
+    return f"Nothing can be recommended. The baseline {fault}, and no other is shown to be a good choice."
+
+
+def open_rivals(
+    candidates: Sequence[Candidate], n_items: int, taken: int, worse: Sequence[bool], agreement: AgreementWith
+) -> list[int]:
+    """The candidates that might be a better choice than `taken`: not `worse`, not dearer and not the same."""
+    cost = candidates[taken].cost
+    return [
+        at
+        for at, each in enumerate(candidates)
+        if at != taken and can_be_taken(each, n_items) and not (worse[at] or cost.is_below(each.cost))
+        if not (agreement(taken)[at].verdict == "same" or agreement(taken)[at].is_identical)
+    ]
+
+
+def identical_lists(candidates: Sequence[Candidate], degrees: Sequence[DegreeVerdict], n_queries: int) -> str:
+    """The sentence which says that all candidates return the same results. Empty unless they do."""
+    if len(candidates) < 2 or not all(each.is_identical for each in degrees):
+        return ""
+    queries = f"all {n_queries:,} queries" if n_queries > 1 else "the one query"
+    return f"{listed([each.name for each in candidates])} return the same results on {queries}."
+
+
+def recommend_by_agreement(
+    candidates: Sequence[Candidate],
+    agreement: AgreementWith,
+    incumbent: Incumbent | None,
+    sample: QuerySample,
+    threshold: float,
+    classes: Sequence[Sequence[int]],
+) -> Recommendation:
+    """The recommendation without ground truth. `classes` are the groups of candidates that agree."""
+    if incumbent and incumbent.why != "preset":
+        found = _same_as_incumbent(candidates, agreement, incumbent, sample, threshold)
+    else:
+        found = _cheapest_if_all_agree(candidates, agreement, incumbent, sample, classes)
+    return replace(found, incumbent=candidates[incumbent.index].name if incumbent else None)
+
+
+def _cheapest_if_all_agree(
+    candidates: Sequence[Candidate],
+    agreement: AgreementWith,
+    incumbent: Incumbent | None,
+    sample: QuerySample,
+    classes: Sequence[Sequence[int]],
+) -> Recommendation:
+    usable = [at for at, each in enumerate(candidates) if can_be_taken(each, sample.n_items)]
+    if len(usable) < 2 or any(agreement(a)[b].verdict != "same" for a in usable for b in usable):
+        groups = (sorted(candidates[at].name for at in members) for members in classes if len(members) > 1)
+        alike = "".join(f" {listed(names, 4)} agree on these queries." for names in sorted(groups)[:3])
+        return Recommendation(
+            None,
+            for_the_caller(
+                f"Without ground truth there is no telling which is best.{alike} To find out, give judgments "
+                "with --qrels FILE, or class labels with --labels FILE."
+            ),
+        )
+    usual = incumbent.index if incumbent else None
+    taken = min(usable, key=lambda at: (candidates[at].cost.order, at != usual, candidates[at].name))
+    dearest = max((candidates[at] for at in usable), key=lambda each: each.cost.bytes or 0)
+    is_cheaper = candidates[taken].cost.is_below(dearest.cost)
+    cost = f"it takes {size_against(candidates[taken], dearest)}" if is_cheaper else "any of them will do"
+    reason = (
+        f"All give the same results, with 95% confidence over {counted(sample.n_distinct, 'query')}, and "
+        f"{cost}. {_NO_GROUND_TRUTH}"
+    )
+    return Recommendation(candidates[taken].name, reason, shown=True)
+
+
+def _same_as_incumbent(
+    candidates: Sequence[Candidate],
+    agreement: AgreementWith,
+    incumbent: Incumbent,
+    sample: QuerySample,
+    threshold: float,
+) -> Recommendation:
+    """The cheapest candidate that gives the same results as the incumbent."""
+    base, degrees = candidates[incumbent.index], agreement(incumbent.index)
+    # Agreeing with a random order means nothing.
+    verdicts = [None if base.is_random else each.verdict for each in degrees]
+    same, undecided = (
+        [at for at, given in enumerate(verdicts) if given == one] for one in ("same", "undecided")
+    )
+    choice = choose(candidates, sample.n_items, incumbent.index, same, undecided)
+    if choice.taken is None:
+        return Recommendation(None, why_nothing(base))
+    taken, queries = candidates[choice.taken], counted(sample.n_distinct, "query")
+    # To differ from the original is a loss. To differ from another measure may be a gain.
+    is_loss = taken is not base or incumbent.why == "original"
+    worse = [is_loss and verdict == "different" for verdict in verdicts]
+    rivals = open_rivals(candidates, sample.n_items, choice.taken, worse, agreement)
+    if taken is base:
+        role = "the baseline" if incumbent.why == "named" else "the original"
+        cheaper = nothing_cheaper(base, [candidates[at] for at in same], "give the same results")
+        reasons = [f"It is {role}{cheaper if base.cost.bytes else ''}."]
+    else:
+        claim = f"give the same results as {base.name}"
+        reasons = [cheapest_so_far(taken, claim, sample, [candidates[at] for at in rivals])] if rivals else []
+        reasons.append(
+            f"It gives the same results as {base.name}, with 95% confidence over {queries}, "
+            f"and takes {size_against(taken, base)}."
+        )
+    promising = None
+    if choice.promising is not None:
+        promising, found = candidates[choice.promising].name, degrees[choice.promising]
+        looks_so = found.degree >= threshold
+        reasons.append(
+            cheaper_but_undecided(
+                promising, "gives the same results", sample, found.queries_needed, looks_so=looks_so
+            )
+        )
+    reason = " ".join([*reasons, _NO_GROUND_TRUTH])
+    return Recommendation(taken.name, reason, promising=promising, shown=not rivals)
+
+
+def cheapest_so_far(taken: Candidate, claim: str, sample: QuerySample, rivals: Sequence[Candidate]) -> str:
+    """The opening sentence where the cheapest safe candidate is not clear of its `rivals`."""
+    names = listed(sorted(each.name for each in rivals), 3)
+    return (
+        f"{taken.name} is the cheapest that is shown to {claim}, but "
+        f"{counted(sample.n_distinct, 'query')} cannot rule out {names}."
+    )
+
+
+def decision(recommendation: Recommendation) -> str:
+    """The paragraph that gives the recommendation. It says "Take" only of what is shown."""
+    return " ".join(filter(None, [_imperative(recommendation), recommendation.reason]))
+
+
+def headline(paragraph: str, recommendation: Recommendation) -> str:
+    """The verdict's first sentence. A full stop within the recommended name does not end it."""
+    if (imperative := _imperative(recommendation)) and paragraph.startswith(imperative):
+        return imperative
+    return "".join(paragraph.partition(". ")[:2]).strip()
+
+
+def _imperative(recommendation: Recommendation) -> str:
+    if recommendation.measure is not None and recommendation.measure == recommendation.incumbent:
+        return f"Keep {recommendation.measure}."
+    return f"Take {recommendation.measure}." if recommendation.shown else ""

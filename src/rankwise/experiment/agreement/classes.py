@@ -1,0 +1,92 @@
+"""Quasi-equivalence classes: complete linkage on 1 − degree."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rankwise.checks import fraction
+from rankwise.data.arrays import Floats, numeric
+from rankwise.errors import InputError
+from rankwise.experiment.verdicts import ROUNDING
+
+
+def quasi_classes(degrees: ArrayLike, names: Sequence[str], threshold: float = 0.9) -> list[list[str]]:
+    """Groups in which every two members have a degree of at least `threshold`.
+
+    Args:
+        degrees: A square, symmetric matrix of degrees. A measure whose row is all NaN joins no class.
+        names: One for each row. The classes do not depend on their order.
+        threshold: From 0 to 1.
+    """
+    matrix, names = numeric(degrees, "degrees"), list(names)
+    if matrix.dtype.itemsize < 8:
+        # A narrow float holds 0.7 as 0.699999988, which is meant to pass a threshold of 0.7.
+        matrix = matrix.astype(str) if matrix.dtype.kind == "f" else matrix
+    matrix = matrix.astype(np.float64)
+    if not names or matrix.shape != (len(names), len(names)):
+        raise InputError(
+            f"degrees must be square, with a row for each of the {len(names)} names, not {matrix.shape}."
+        )
+    if len(set(names)) < len(names):
+        raise InputError("names must be distinct.")
+    for wrong, fault in (
+        ((matrix < -ROUNDING) | (matrix > 1 + ROUNDING), "is not from 0 to 1"),
+        (~np.isclose(matrix, matrix.T, rtol=0, atol=1e-6, equal_nan=True), "differs from its mirror image"),
+    ):
+        if wrong.any():
+            row, column = np.argwhere(wrong)[0]
+            raise InputError(
+                f"The degree of {names[row]} with {names[column]}, {matrix[row, column]:g}, {fault}."
+            )
+    classes = cut(link(matrix, names), matrix, fraction(threshold, "threshold"))
+    return [[names[member] for member in members] for members in classes]
+
+
+def link(degrees: Floats, names: Sequence[str]) -> Floats:
+    """SciPy's linkage matrix over the rows as given. An undefined degree counts as 0."""
+    n = len(names)
+    if n < 2:
+        return np.empty((0, 4))
+    # Equal distances are merged in the order of the rows, so that order must not be the user's.
+    by_name = sorted(range(n), key=lambda index: str(names[index]))
+    distances = np.clip(1 - np.nan_to_num(degrees[np.ix_(by_name, by_name)]), 0, 1)
+    merges = _complete_linkage(np.triu(distances) + np.triu(distances).T)
+    merges[:, :2] = np.sort(np.array([*by_name, *range(n, 2 * n)])[merges[:, :2].astype(int)], axis=1)
+    return merges
+
+
+def _complete_linkage(distances: Floats) -> Floats:
+    """What SciPy's `linkage` gives, ties included. Importing it would take a quarter of a short run."""
+    n = len(distances)
+    np.fill_diagonal(distances, np.inf)
+    chain: list[int] = []
+    joins: list[tuple[float, int, int]] = []
+    is_left = np.ones(n, bool)
+    while len(joins) < n - 1:
+        chain = chain or [int(is_left.argmax())]
+        row = distances[chain[-1]]
+        if len(chain) < 2 or row.min() < row[chain[-2]]:
+            chain.append(int(row.argmin()))
+            continue
+        # Each of the last two is the other's nearest.
+        gone, kept = sorted((chain.pop(), chain.pop()))
+        joins.append((distances[gone, kept], gone, kept))
+        distances[kept] = distances[:, kept] = np.maximum(distances[gone], distances[kept])
+        distances[:, gone], is_left[gone] = np.inf, False
+    clusters, merges = np.arange(n), np.empty((n - 1, 4))
+    for at, (height, *members) in enumerate(sorted(joins, key=lambda join: join[0])):
+        one, other = clusters[members]
+        joined = (clusters == one) | (clusters == other)
+        clusters[joined], merges[at] = n + at, (one, other, height, joined.sum())
+    return merges
+
+
+def cut(merges: Floats, degrees: Floats, threshold: float) -> list[list[int]]:
+    """The classes as rows, in the order of their first members."""
+    n = len(degrees)
+    groups = {row: [] if np.isnan(degrees[row]).all() else [row] for row in range(n)}
+    for step, (left, right, height, _) in enumerate(merges):
+        if 1 - height >= threshold - ROUNDING:
+            groups[n + step] = sorted(groups.pop(int(left)) + groups.pop(int(right)))
+    return sorted(filter(None, groups.values()))

@@ -1,0 +1,91 @@
+"""The notes that `compare` and `evaluate` both give on the candidates and their lists."""
+
+from collections.abc import Iterator, Sequence
+
+from rankwise.errors import DOUBTFUL_IDS, Note
+from rankwise.experiment import advice
+from rankwise.experiment.agreement.reducers import ListCounts
+from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.verdicts import DegreeVerdict
+from rankwise.wording import counted, listed, listed_with
+
+# Unrelated search systems share far more of their results than this.
+_LEAST_OVERLAP = 0.02
+
+
+def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[DegreeVerdict]) -> Iterator[Note]:
+    dataset, sample = lineup.dataset, lineup.dataset.query_sample
+    yield from advice.rescoring_notes(lineup.candidates, dataset.n_items)
+    yield from _idealised_steps(lineup)
+    if sample.n_distinct < dataset.n_queries:
+        yield Note(
+            "duplicate_queries",
+            f"Only {sample.n_distinct:,} of the {dataset.n_queries:,} queries differ from each other. Copies "
+            "count once in bounds and tests, and every time in means.",
+        )
+    if counts:
+        yield from _short_lists(lineup, counts)
+        yield from _identical_ids(counts)
+    if dataset.models and dataset.own_items is not None:
+        # Lists of unrelated queries share as much as chance gives, which is more in a small collection.
+        least = max(_LEAST_OVERLAP, min(0.25, 3 * 10 / dataset.n_items))
+        cause = "the run's queries were taken to be the items with the same ids. Give them with --queries"
+        hint = ", or the items' ids with --ids" if dataset.item_ids.are_row_numbers else ""
+        yield from _disjoint_runs(lineup, degrees, least, cause + hint)
+    elif dataset.item_ids.are_row_numbers:
+        yield from _disjoint_runs(
+            lineup, degrees, _LEAST_OVERLAP, "without --ids the items are numbered from 0"
+        )
+
+
+def _disjoint_runs(
+    lineup: Lineup, degrees: Sequence[DegreeVerdict], least: float, cause: str
+) -> Iterator[Note]:
+    base = lineup.rankers[lineup.baseline]
+    overlaps = {
+        ranker.name: degree.overlap
+        for ranker, degree in zip(lineup.rankers, degrees, strict=True)
+        if (ranker.answered is None) != (base.answered is None) and not ranker.candidate.is_random
+    }
+    # One measure that finds a run's results vouches for its ids, however poor the other measures are.
+    is_vouched_for = base.answered is not None and any(each >= least for each in overlaps.values())
+    for name, overlap in overlaps.items():
+        if overlap < least and not (is_vouched_for or base.candidate.is_random):
+            yield Note(
+                DOUBTFUL_IDS,
+                f"The ids probably do not match: {name} and {base.name} share almost no results, "
+                f"and {cause}.",
+            )
+
+
+def _idealised_steps(lineup: Lineup) -> Iterator[Note]:
+    steps = (step for ranker in lineup.rankers if ranker.measure for step in ranker.measure.steps)
+    if names := sorted({f"@{step.name}" for step in steps if step.step.items_only}):
+        yield Note(
+            "idealised_steps",
+            f"{listed_with(names, 'is', 'are')} idealised, and an engine may lose more. "
+            "`rankwise compress` tries the forms of FAISS, Qdrant and pgvector.",
+        )
+
+
+def _short_lists(lineup: Lineup, counts: ListCounts) -> Iterator[Note]:
+    found = [
+        f"{candidate.name} has {short:,} short and {empty:,} empty"
+        for candidate, short, empty in zip(lineup.candidates, counts.short, counts.empty, strict=True)
+        if (short or empty) and candidate.reaches(counts.depth)
+    ]
+    if found:
+        yield Note(
+            "short_lists",
+            f"Of {counted(counts.n_lists, 'list')} of {counts.depth}, {listed(found, 3)}. Beside a longer "
+            "list, a missing result costs what a wrong one does.",
+        )
+
+
+def _identical_ids(counts: ListCounts) -> Iterator[Note]:
+    if most := int(counts.identical.max()):
+        yield Note(
+            "identical_ids",
+            f"For {counted(most, 'query')}, a result has the query's own id. If that is the query "
+            "itself, drop it with --ignore-identical-ids, as BEIR does.",
+        )

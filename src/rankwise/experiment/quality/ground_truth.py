@@ -1,0 +1,225 @@
+"""Turns qrels, class labels or exact neighbours into judgments on a dataset's queries and items."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import compress, product
+from pathlib import Path
+
+import numpy as np
+
+from rankwise.compute.executor import Executor
+from rankwise.compute.fold import ListKeeper, fold
+from rankwise.compute.lists import spans
+from rankwise.data.arrays import Array, Ints
+from rankwise.data.collection import Collection
+from rankwise.data.ids import Ids
+from rankwise.data.pairs import Keys, RowNumbers, ScoredPairs, some_of
+from rankwise.dataset.dataset import Dataset
+from rankwise.dataset.readers.runs.reading import read_qrels
+from rankwise.errors import InputError, Note
+from rankwise.experiment.quality.cautions import some_queries
+from rankwise.experiment.quality.judgments import Classes, Grades, Judgments
+from rankwise.measures.measure import parse_measure
+from rankwise.options import TruthOptions
+from rankwise.systems.planner import Plan
+from rankwise.systems.run import doubts_about_ids
+from rankwise.systems.specs import rankers_of
+from rankwise.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class GroundTruth:
+    judgments: Judgments
+    query_ids: Ids
+    """The dataset's queries, and then the judged ones that no run answers."""
+    description: str
+    notes: tuple[Note, ...] = ()
+    n_exact: int | None = None
+    """For exact neighbours: how many."""
+    shifted: Mapping[str, Judgments] = field(default_factory=dict)
+    """The judgments as they would be if ids counted from 1, by the options that would say so."""
+    measure: str | None = None
+    """The measure, if it comes from a search of the dataset's own vectors and not from a file."""
+
+
+def find_ground_truth(
+    dataset: Dataset, options: TruthOptions, executor: Executor, seed: int
+) -> GroundTruth | None:
+    """What was asked for by name goes before what merely came with the data."""
+    k, file = int(options.truth_k), dataset.items
+    if options.qrels is not None:
+        return _from_qrels(dataset, read_qrels(options.qrels, k), float(options.min_grade), k)
+    if options.truth is not None:
+        return _from_measure(dataset, options, executor, seed)
+    were_asked_for = options.labels is not None or options.query_labels is not None
+    if dataset.qrels and not were_asked_for:
+        return _from_qrels(dataset, read_qrels(dataset.qrels, k), float(options.min_grade), k)
+    # A file's neighbours hold for its own queries only.
+    if file and file.neighbours is not None and file.queries is dataset.queries and not were_asked_for:
+        return _from_file(dataset, file, k)
+    if dataset.labels is not None and dataset.query_labels is not None:
+        return _from_labels(dataset, dataset.labels, dataset.query_labels)
+    if were_asked_for:
+        lacking = "--labels" if dataset.labels is None else "--query-labels"
+        raise InputError(f"Both the items and the queries need labels. Give {lacking} too.")
+    return None
+
+
+def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, seed: int) -> GroundTruth:
+    """Of several models, the first gives the truth."""
+    if not dataset.models:
+        raise InputError("--truth needs vectors to search. Give them as DATA, or give --qrels.")
+    measure, model, k = parse_measure(options.truth), dataset.models[0], int(options.truth_k)
+    rankers, _ = rankers_of(model, {measure.name: measure}, seed)
+    (lists,) = fold(Plan(rankers, dataset.n_queries, dataset.dropped_items), [ListKeeper(k, False)], executor)
+    of_model = f" in {model.items.source}" if len(dataset.models) > 1 else ""
+    description = f"the {k:,} nearest under {measure.name}{of_model}"
+    return replace(_from_neighbours(dataset, lists.owners, lists.codes, k, description), measure=measure.name)
+
+
+def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
+    neighbours, distances = file.neighbours, file.neighbour_distances
+    assert neighbours is not None
+    if k > neighbours.shape[1]:
+        raise InputError(
+            f"{file.rows.source} holds {neighbours.shape[1]:,} neighbours a query. "
+            f"Lower --truth-k from {k:,}."
+        )
+    is_hit = np.broadcast_to(np.arange(neighbours.shape[1]) < k, neighbours.shape)
+    if distances is not None:
+        is_hit = is_hit | (distances == distances[:, [k - 1]])
+    if dataset.left_out is not None:
+        is_hit = is_hit & (neighbours != dataset.left_out[:, None])
+    queries, ranks = np.nonzero(is_hit & (neighbours >= 0))
+    return _from_neighbours(
+        dataset, *_with_copies(dataset, queries, neighbours[queries, ranks]), k, f"the file's {k:,} nearest"
+    )
+
+
+def _with_copies(dataset: Dataset, queries: Ints, items: Ints) -> tuple[Ints, Ints]:
+    """Stored neighbours, and the copies of their rows, which tie with them under any measure."""
+    if (groups := dataset.duplicate_groups) is None:
+        return queries, items
+    inside = (items >= 0) & (items < dataset.n_items)
+    by_group, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    owners, wanted = np.unique([queries[inside], groups[items[inside]]], axis=1)
+    copies = by_group[spans(np.cumsum(sizes)[wanted] - sizes[wanted], sizes[wanted])]
+    owners = np.repeat(owners, sizes[wanted])
+    others = slice(None) if dataset.left_out is None else copies != dataset.left_out[owners]
+    return np.append(owners[others], queries[~inside]), np.append(copies[others], items[~inside])
+
+
+def _from_labels(dataset: Dataset, labels: Array, query_labels: Array) -> GroundTruth:
+    classes = Classes(labels, query_labels, dataset.own_items)
+    if not classes.n_relevant.any():
+        raise InputError(
+            f"No query shares its label with another item: the queries have "
+            f"{listed(query_labels[:3].tolist())}, the items {listed(labels[:3].tolist())}. "
+            "Labels must name classes, spelled alike on both sides."
+        )
+    description = f"labels of {counted(classes.n_classes, 'class')}"
+    return GroundTruth(classes, dataset.query_ids, description)
+
+
+def _from_neighbours(dataset: Dataset, queries: Ints, items: Ints, k: int, description: str) -> GroundTruth:
+    shape, n_unknown = (dataset.n_queries, dataset.n_items), len(dataset.item_ids) - dataset.n_items
+    grades = Grades(
+        shape, queries, items, np.ones(len(items)), exhaustive=True, n_unknown=n_unknown, most_relevant=k
+    )
+    return GroundTruth(grades, dataset.query_ids, description, n_exact=k)
+
+
+def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) -> GroundTruth:
+    (query_codes, strangers), items = dataset.find_queries(qrels.query_keys), dataset.find_items(qrels.items)
+    _refuse_unmatched(qrels.source, "query", qrels.query_keys, query_codes, dataset.query_ids)
+    _refuse_unmatched(qrels.source, "document", qrels.items, items, dataset.item_ids)
+    query_ids = dataset.query_ids
+    if not dataset.has_collection:
+        # The queries are those that runs name, so any other is one that they failed to answer.
+        query_codes[query_codes < 0] = len(query_ids) + np.arange(len(strangers))
+        query_ids = query_ids.extended(strangers)
+    queries = query_codes[qrels.queries]
+    keep = queries >= 0
+    are_neighbours = isinstance(qrels.items, RowNumbers)
+    # A dropped item stays judged, as in BEIR, but is no exact neighbour: exact search could not find it.
+    if (left_out := dataset.left_out if are_neighbours else dataset.own_items) is not None:
+        keep &= (items < 0) | (items != np.pad(left_out, (0, len(strangers)), constant_values=-1)[queries])
+    shape, n_unknown = (len(query_ids), dataset.n_items), len(dataset.item_ids) - dataset.n_items
+    queries, items, values, most = queries[keep], items[keep], qrels.values[keep], None
+    description = f"{counted(len(values), 'judgment')} from {Path(qrels.source).name}"
+    description += f", {qrels.read_as}" if qrels.read_as else ""
+    if are_neighbours:
+        most = np.bincount(queries, minlength=len(query_ids))
+        queries, items = _with_copies(dataset, queries, items)
+        values = np.ones(len(items))
+    graded = partial(
+        Grades, shape, min_grade=min_grade, exhaustive=are_neighbours, n_unknown=n_unknown, most_relevant=most
+    )
+    grades = graded(queries, items, values)
+    if not grades.judged[: dataset.n_queries].any():
+        raise InputError(f"{qrels.source} judges nothing that the queries could find, other than themselves.")
+    notes = [*qrels.notes, *doubts_about_ids(dataset, qrels, Path(qrels.source).name)]
+    notes += _not_in_the_data(dataset, grades, strangers) if dataset.has_collection else ()
+    shifted = {
+        fix: graded(np.maximum(queries - by_query, 0), np.maximum(items - by_item, -1), values)
+        for fix, (by_item, by_query) in ({} if are_neighbours else _shifts(dataset, qrels)).items()
+    }
+    n_exact = min(k, int(grades.n_relevant.max())) if are_neighbours else None
+    return GroundTruth(
+        grades, query_ids, description, (*notes, *_unjudged(grades, query_ids)), n_exact, shifted
+    )
+
+
+def _shifts(dataset: Dataset, qrels: ScoredPairs) -> dict[str, tuple[int, int]]:
+    """By how much the items' and the queries' ids may be off, under the options that would fix that."""
+    # A store's own ids may count from 0 too, and no option replaces those.
+    for_items = "--ids" if dataset.item_ids.are_row_numbers else "judgments that count from 0"
+    sides = {for_items: (dataset.item_ids, qrels.items), "--query-ids": (dataset.query_ids, qrels.query_keys)}
+    may_be_off = [
+        dataset.has_collection and _count_from_zero(ids) and not keys.has_id("0")
+        for ids, keys in sides.values()
+    ]
+    shifts = product(*(range(1 + is_possible) for is_possible in may_be_off))
+    return {listed(list(compress(sides, shift))): (shift[0], shift[1]) for shift in shifts if any(shift)}
+
+
+def _count_from_zero(ids: Ids) -> bool:
+    return ids.texts(np.array([0, len(ids) - 1])) == ["0", str(len(ids) - 1)]
+
+
+def _refuse_unmatched(source: str, what: str, judged: Keys, codes: Ints, ranked: Ids) -> None:
+    if (codes < 0).all():
+        option = "--query-ids" if what == "query" else "--ids"
+        fix = f"Give the ids with {option}" if ranked.are_row_numbers else "Use the same ids in both"
+        raise InputError(
+            f"{source} and the rankings have no {what} id in common: it has ids such as "
+            f"{some_of(judged)}, they have {listed(ranked.texts(np.arange(min(3, len(ranked)))))}. {fix}."
+        )
+
+
+def _not_in_the_data(dataset: Dataset, judgments: Judgments, queries: Sequence[str]) -> Iterator[Note]:
+    if queries:
+        were_drawn = dataset.own_items is not None
+        where = "the items drawn as queries" if were_drawn else "the given queries"
+        hint = " See --queries and --n-queries." if were_drawn else _hint(dataset.query_ids, "--query-ids")
+        yield Note(
+            "missing_queries", f"Judged, but not among {where}, so left out: {some_queries(queries)}.{hint}"
+        )
+    if outside := int(judgments.n_outside.sum()):
+        yield Note(
+            "missing_documents",
+            f"The collection lacks {outside:,} of the {judgments.n_relevant.sum():,} documents judged "
+            f"relevant. They count as relevant and never found.{_hint(dataset.item_ids, '--ids')}",
+        )
+
+
+def _hint(ids: Ids, option: str) -> str:
+    """Judgments that count from 1 miss only one row number, so even a small mismatch deserves this hint."""
+    hint = f" Without {option}, ids are row numbers from 0: check that the judgments count so."
+    return hint if ids.are_row_numbers else ""
+
+
+def _unjudged(judgments: Judgments, query_ids: Ids) -> Iterator[Note]:
+    if unjudged := query_ids.texts(np.flatnonzero(~judgments.judged)):
+        yield Note("unjudged_queries", f"The metrics leave out {some_queries(unjudged)} without judgments.")

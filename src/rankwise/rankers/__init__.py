@@ -1,1 +1,0 @@
-"""Sources of result lists, and the planner that runs any of them side by side."""

@@ -1,0 +1,188 @@
+"""Each chart laid out once, as marks on two axes. The report and matplotlib only paint these."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise.data.arrays import Floats
+from rankwise.reports.axes import Axis, axis_over, number_label, positions
+from rankwise.reports.palette import CUT, DASHES, INK, SeriesStyle, looks
+from rankwise.reports.tree import Tree
+from rankwise.reports.view import Dendrogram, Guide, Intervals, Plot, Series
+
+_MOST_MARKERS_ON_A_LINE = 25
+_FARTHEST_IN_GAPS = 15
+
+
+@dataclass(frozen=True)
+class Mark:
+    kind: Literal["band", "line", "guide", "points"]
+    look: SeriesStyle
+    x: Floats
+    y: Floats
+    """NaN breaks a line. A band is this outline, filled."""
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class LegendEntry:
+    label: str
+    look: SeriesStyle
+    style: Literal["line", "points", "line+points", "guide"]
+
+
+@dataclass(frozen=True)
+class OffAxisLabel:
+    """A row's value that lies off the axis, written at that edge."""
+
+    row: int
+    edge: Literal["left", "right"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]
+    legend: Sequence[LegendEntry] = ()
+    rows: Sequence[str] = ()
+    """Names from top to bottom, at y = 0, 1, 2 and so on, in place of ticks."""
+    beyond: Sequence[OffAxisLabel] = ()
+    square: bool = False
+
+
+def lay_out(chart: Plot | Intervals | Dendrogram, series: Sequence[str]) -> Scene:
+    if isinstance(chart, Plot):
+        return _plot(chart, series)
+    return _intervals(chart, series) if isinstance(chart, Intervals) else _dendrogram(chart)
+
+
+def _plot(chart: Plot, series: Sequence[str]) -> Scene:
+    labels = [line.label for line in chart.series]
+    # A chart about no measure starts the palette afresh.
+    look = looks([*series, *labels] if set(labels) & set(series) else labels)
+    x = axis_over(
+        chart.x_limits or [line.x for line in chart.series],
+        chart.x_label,
+        log=chart.log_x,
+        ticks=chart.x_ticks,
+    )
+    heights = [part for line in chart.series for part in (line.y, line.low, line.high)]
+    y = axis_over(chart.y_limits or [*heights, *(guide.value for guide in chart.guides)], chart.y_label)
+    guides = _guide_marks(chart.guides, x, upright=False)
+    groups = _coinciding(chart.series)
+    marks = [mark for first, *_ in groups for mark in _series_marks(first, look[first.label])]
+    keys = [
+        LegendEntry(" = ".join(line.label for line in group), look[group[0].label], group[0].style)
+        for group in groups
+        if group[0].label
+    ]
+    return Scene(
+        x.uncrowded(), y, [*guides, *marks], [*dict.fromkeys(keys), *_guide_keys(guides)], square=chart.square
+    )
+
+
+def _coinciding(series: Sequence[Series]) -> list[list[Series]]:
+    """Groups of identical series, as equivalent measures give. Each is drawn once, under all its names."""
+    groups: dict[object, list[Series]] = {}
+    for line in series:
+        numbers = (
+            positions(part).tobytes() for part in (line.x, line.y, line.low, line.high) if part is not None
+        )
+        groups.setdefault((line.style, *numbers), []).append(line)
+    return list(groups.values())
+
+
+def _series_marks(line: Series, look: SeriesStyle) -> Iterator[Mark]:
+    x, y = positions(line.x), positions(line.y)
+    if line.low is not None and line.high is not None:
+        low, high = positions(line.low), positions(line.high)
+        known = ~np.isnan(x + low + high)
+        if line.style == "points" or known.sum() == 1:
+            yield Mark("line", replace(look, dash=0), _strokes(x, x), _strokes(low, high))
+        else:
+            there_and_back = np.r_[x[known], x[known][::-1]], np.r_[low[known], high[known][::-1]]
+            yield Mark("band", look, *there_and_back)
+    if line.style != "points":
+        yield Mark("line", look, x, y, line.label)
+    if line.style != "line" or len(x) == 1:
+        every = 1 if line.style == "points" else 1 + len(x) // (_MOST_MARKERS_ON_A_LINE + 1)
+        yield Mark("points", look, x[::every], y[::every], line.label)
+
+
+def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
+    values, low, high = positions(chart.values), positions(chart.low), positions(chart.high)
+    lines = positions([guide.value for guide in chart.guides])
+    near = _rows_on_axis(lines, values, low, high)
+    x = axis_over(chart.x_limits or [values[near], low[near], high[near], lines], chart.x_label, steps=4)
+    y = _row_axis(len(chart.labels))
+    guides = _guide_marks(chart.guides, y, upright=True)
+    marks, known = list(guides), looks(series)
+    for row in np.flatnonzero(near).tolist():
+        label = chart.labels[row]
+        look = replace(known.get(label, INK if series else SeriesStyle(0)), dash=0)
+        marks.append(Mark("line", look, positions([low[row], high[row]]), positions([row, row])))
+        marks.append(Mark("points", look, values[row : row + 1], positions([row]), label))
+    beyond = [_off_axis_label(row, values[row], x) for row in np.flatnonzero(~near).tolist()]
+    return Scene(x, y, marks, _guide_keys(guides), chart.labels, beyond)
+
+
+def _rows_on_axis(guides: Floats, values: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
+    """The rows to draw. A far outlier would squeeze two guides, such as zero and a margin, into one."""
+    gap = np.ptp(guides) if guides.size else 0
+    if not gap > 0:
+        return np.ones(len(values), dtype=bool)
+    # Only rows beyond the last guide are left out: those on the other side are the winners.
+    is_right = guides[-1] > guides[0]
+    distance = np.fmin(low, values) - guides.max() if is_right else guides.min() - np.fmax(high, values)
+    return np.asarray(~(distance > _FARTHEST_IN_GAPS * gap))
+
+
+def _off_axis_label(row: int, value: float, x: Axis) -> OffAxisLabel:
+    text = number_label(value, digits=3)
+    if x.fraction(value) < 0.5:
+        return OffAxisLabel(row, "left", f"← {text}")
+    return OffAxisLabel(row, "right", f"{text} →")
+
+
+def _dendrogram(chart: Dendrogram) -> Scene:
+    tree = Tree.of(chart)
+    last, margin = 1 - tree.max_height, tree.max_height * 0.04
+    ticks = {degree: f"{degree:.10g}" for degree in np.linspace(1, last, 3).tolist()}
+    x, y = Axis(1 + margin, last - margin, ticks, "degree"), _row_axis(len(chart.labels))
+    nodes = [(x.start, float(row)) for row in np.argsort(tree.order)]
+    corners = []
+    for first, second, height in tree.merges:
+        degree, upper, lower = max(1 - height, last), nodes[first], nodes[second]
+        corners += [upper, (degree, upper[1]), (degree, lower[1]), lower, (np.nan, np.nan)]
+        nodes.append((degree, (upper[1] + lower[1]) / 2))
+    branches = Mark("line", INK, *positions(corners).reshape(-1, 2).T)
+    cut = Mark("guide", CUT, positions([tree.threshold] * 2), positions([y.start, y.end]))
+    rows = [chart.labels[leaf] for leaf in tree.order]
+    return Scene(x, y, [cut, branches], [LegendEntry(f"cut at {tree.threshold:g}", CUT, "guide")], rows)
+
+
+def _row_axis(count: int) -> Axis:
+    return Axis(max(count, 1) - 0.5, -0.5, {})
+
+
+def _guide_marks(guides: Sequence[Guide], along: Axis, upright: bool) -> list[Mark]:
+    """Each guide with a dash of its own, for the legend. Labels on close guides would overprint."""
+    marks, ends = [], positions([along.start, along.end])
+    for place, guide in enumerate(guides, start=1):
+        level = positions([guide.value] * 2)
+        x, y = (level, ends) if upright else (ends, level)
+        marks.append(Mark("guide", replace(INK, dash=place % len(DASHES)), x, y, guide.label))
+    return marks
+
+
+def _guide_keys(guides: Sequence[Mark]) -> list[LegendEntry]:
+    return [LegendEntry(guide.label, guide.look, "guide") for guide in guides if guide.label]
+
+
+def _strokes(starts: Floats, ends: Floats) -> Floats:
+    return np.column_stack([starts, ends, np.full(len(starts), np.nan)]).ravel()

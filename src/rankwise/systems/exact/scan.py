@@ -1,0 +1,164 @@
+"""One pass over the items that serves many exact searches, and how that work is split."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from threading import Lock, local
+from typing import Any
+
+import numpy as np
+
+from rankwise.compute.executor import Resources
+from rankwise.compute.lists import Lists
+from rankwise.compute.request import BYTES_AN_ENTRY, Request, TiesDoNotFit
+from rankwise.data.arrays import Floats, Ints
+from rankwise.dataset.dataset import Model
+from rankwise.errors import InputError
+from rankwise.measures.fitting import blocks_of
+from rankwise.measures.scoring import Fitted, Vectors, bytes_a_row
+from rankwise.systems.exact.screen import can_screen
+from rankwise.systems.exact.top_lists import top_lists
+from rankwise.systems.exact.whole_lists import batches, whole_lists
+from rankwise.systems.system import ExactSearch
+
+Depths = Mapping[ExactSearch, int | None]
+Found = dict[ExactSearch, Lists]
+
+_MOST_QUERIES_FOR_TOP = 1024
+_MOST_QUERIES_FOR_WHOLE = 64
+_ITEMS_A_BLOCK = 500
+# Coordinates compared in one task: a second or two, which keeps progress smooth and Ctrl-C prompt.
+_WORK_A_TASK = 5e10
+# A tiny budget makes blocks small; it should not rule out a small job.
+_LEAST_MEMORY = 64 << 20
+
+
+class Scan:
+    """Searches over the same items and queries. Each method takes the depth that each of them must reach."""
+
+    def __init__(self, searches: Iterable[ExactSearch]) -> None:
+        self.searches = list(dict.fromkeys(searches))
+        self._measures: dict[Model, list[Fitted]] = {}
+        for search in self.searches:
+            self._measures.setdefault(search.model, []).append(search.fitted)
+        self._n_items = self.searches[0].model.items.n
+        self._n_bases = {model: len({one.base_key for one in each}) for model, each in self._measures.items()}
+        self._bytes_a_row = sum(
+            bytes_a_row(each, model.items, model.queries) for model, each in self._measures.items()
+        )
+        self._bytes_a_query = sum(
+            bytes_a_row(each, model.queries, model.items) for model, each in self._measures.items()
+        )
+        self._kept_blocks: dict[Model, list[Vectors]] = {}
+        self._lock, self._of_thread = Lock(), local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scan, (self.searches,)
+
+    def fetch(self, request: Request, depths: Depths) -> Iterator[tuple[Ints, Found]]:
+        """The request's queries with their lists, in one batch or several."""
+        queries, top = request.queries, self._finite(depths)
+        if top:
+            found: Found = {}
+            for model, measures in self._measures.items():
+                wanted = {fitted: top[ExactSearch(model, fitted)] for fitted in measures}
+                found |= _by_search(model, top_lists(model, wanted, request, 1 / len(self._measures)))
+            yield queries, found
+            return
+        by_model = {
+            model: whole_lists(
+                model, each, queries, partial(self._blocks, model, request), self._buffer(model, queries)
+            )
+            for model, each in self._measures.items()
+        }
+        for batch in batches(len(queries), self._n_items):
+            found = {}
+            for model, lists in by_model.items():
+                found |= _by_search(model, next(lists))
+            yield queries[batch], found
+
+    def merge(self, shards: Iterable[list[Lists]], request: Request, depths: Depths) -> Found:
+        """The best of the shards' lists, which come in the order of `searches`."""
+        best: list[Lists] = []
+        wanted = [depths[search] or 0 for search in self.searches]
+        for more in shards:
+            pairs = zip(wanted, best, more, strict=False)
+            best = [Lists.merged(pair).top(depth, request.cut_ties) for depth, *pair in pairs] or more
+            surplus = [len(lists.codes) - len(lists) * k for k, lists in zip(wanted, best, strict=True)]
+            if sum(surplus) * BYTES_AN_ENTRY > request.memory_for_ties:
+                raise TiesDoNotFit(self.searches[int(np.argmax(surplus))].fitted.name)
+        return dict(zip(self.searches, best, strict=True))
+
+    def split(self, queries: Ints, depths: Depths, resources: Resources) -> tuple[list[Ints], list[range]]:
+        """Groups of queries and, where it pays, shards of items."""
+        n, memory, workers = self._n_items, resources.memory_a_worker, resources.workers
+        if not (top := self._finite(depths)):
+            size = min(self._queries_for_whole_lists(depths, resources), math.ceil(len(queries) / workers))
+            return np.split(queries, range(size, len(queries), size)), []
+        bytes_a_query = 4 * sum(top.values()) * BYTES_AN_ENTRY + 2 * self._bytes_a_query
+        size = max(1, min(_MOST_QUERIES_FOR_TOP, len(queries), memory // 2 // bytes_a_query))
+        groups = np.array_split(queries, math.ceil(len(queries) / size))
+        count = math.ceil(n * max(size, 64) * self._work_a_pair() / _WORK_A_TASK)
+        if count == 1 and not resources.remote and (len(groups) >= 2 * workers or workers == 1):
+            return groups, []
+        count = min(n, math.ceil(count / workers) * workers)
+        return groups, [range(n * shard // count, n * (shard + 1) // count) for shard in range(count)]
+
+    def least_memory(self, depths: Depths) -> int:
+        """For whole lists: every base's values, order and positions, and every measure's scores."""
+        an_item = 28 * sum(self._n_bases.values()) + 8 * len(self.searches) + 32
+        return 0 if self._finite(depths) else self._n_items * an_item
+
+    def _finite(self, depths: Depths) -> dict[ExactSearch, int] | None:
+        """The depths, unless one of them takes whole lists."""
+        top = {search: depth for search, depth in depths.items() if depth and depth < self._n_items}
+        return top if len(top) == len(depths) else None
+
+    def _work_a_pair(self) -> float:
+        """Roughly, in coordinates of a float32 matrix product."""
+        measures = (search.fitted for search in self.searches)
+        return sum((one.width + 32) * (0.4 if can_screen(one) else one.row.base.cost) for one in measures)
+
+    def _queries_for_whole_lists(self, depths: Depths, resources: Resources) -> int:
+        n, least, memory = self._n_items, self.least_memory(depths), resources.memory_a_worker
+        if least > max(memory, _LEAST_MEMORY):
+            needed = math.ceil(least * resources.memory / memory / 1e8) / 10
+            raise InputError(
+                f"Whole lists of {n:,} items under these measures need --memory '{needed:g}GB'. Or ask for "
+                "a top k alone (-k 10, or metrics such as ndcg@10), or estimate whole-list degrees with "
+                "--sample-items 20000."
+            )
+        fitting = 1 + max(0, memory - least) // (
+            8 * n * sum(self._n_bases.values()) + 2 * self._bytes_a_query
+        )
+        size = int(min(_MOST_QUERIES_FOR_WHOLE, fitting, max(8, _WORK_A_TASK / n / self._work_a_pair())))
+        # The kernels score eight queries for the price of one.
+        return size - size % 8 or size
+
+    def _buffer(self, model: Model, queries: Ints) -> Floats:
+        """Each thread keeps its own, since fresh pages cost as much as filling them."""
+        buffers: dict[str, Floats] = vars(self._of_thread)
+        key = str(id(model))
+        if key not in buffers or buffers[key].shape[1] < len(queries):
+            buffers[key] = np.empty((self._n_bases[model], len(queries), self._n_items))
+        return buffers[key][:, : len(queries)]
+
+    def _blocks(self, model: Model, request: Request) -> Iterable[Vectors]:
+        """Kept from one request to the next, with their steps applied, if all models' fit in memory."""
+        size = max(
+            16,
+            min(
+                _ITEMS_A_BLOCK,
+                request.memory // 4 // bytes_a_row(self._measures[model], model.items, model.queries),
+            ),
+        )
+        if self._n_items * self._bytes_a_row > request.memory:
+            return blocks_of(model.items, size)
+        with self._lock:
+            if model not in self._kept_blocks:
+                self._kept_blocks[model] = list(blocks_of(model.items, size))
+        return self._kept_blocks[model]
+
+
+def _by_search(model: Model, lists: Mapping[Fitted, Lists]) -> Found:
+    return {ExactSearch(model, fitted): each for fitted, each in lists.items()}

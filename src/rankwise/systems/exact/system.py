@@ -1,0 +1,38 @@
+"""Exact search as a ranker."""
+
+from rankwise.compute.lists import Lists
+from rankwise.compute.request import Request
+from rankwise.data.candidate import Candidate, Cost
+from rankwise.dataset.dataset import Dataset, Model
+from rankwise.measures import bases
+from rankwise.measures.scoring import Fitted
+from rankwise.systems.exact.scan import Scan
+from rankwise.systems.system import ExactSearch, Ranker
+
+
+class ExactRanker(Ranker):
+    exact: ExactSearch
+
+    def __init__(self, name: str, model: Model, fitted: Fitted) -> None:
+        self.candidate = Candidate(
+            name,
+            Cost(fitted.bytes, 0, query_ms=model.query_ms),
+            larger_is_closer=fitted.row.larger_is_closer,
+            is_random=fitted.row.base is bases.RANDOM,
+        )
+        self.exact, self.measure = ExactSearch(model, fitted), fitted.measure
+        self.aliases = fitted.name, fitted.measure.function
+        self.paths = (*model.items.paths, *model.queries.paths)
+
+    def rank(self, request: Request, *inputs: Lists) -> Lists:
+        batches = Scan([self.exact]).fetch(request, {self.exact: request.depth})
+        return Lists.concatenated([found[self.exact] for _, found in batches])
+
+    def longest_list(self, depth: int | None) -> int:
+        n_items = self.exact.model.items.n
+        return min(depth or n_items, n_items)
+
+    def on_sample(self, sample: Dataset) -> "ExactRanker":
+        """The measure stays as it was fitted on all items."""
+        (model,) = (model for model in sample.models if model.name == self.exact.model.name)
+        return ExactRanker(self.name, model, self.exact.fitted)

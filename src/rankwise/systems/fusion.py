@@ -1,0 +1,70 @@
+"""Hybrid search: reciprocal rank fusion of a search by vectors with BM25."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rankwise.boundary.inputs import Inputs
+from rankwise.compute.lists import Lists
+from rankwise.compute.request import Request
+from rankwise.data.arrays import Floats, Ints
+from rankwise.data.candidate import Candidate
+from rankwise.dataset.dataset import Dataset
+from rankwise.errors import InputError
+from rankwise.systems.bm25 import Bm25Ranker, index_texts
+from rankwise.systems.system import Ranker, RankerGroup
+
+_DEPTH = 100
+_RANK_OFFSET = 60
+
+
+class FusionRanker(Ranker):
+    """An item scores the sum of 1/(60 + rank) over the top 100 of each. Earlier rows lead within a tie."""
+
+    def __init__(self, by_vectors: Ranker, by_words: Ranker, dataset: Dataset) -> None:
+        cost = by_vectors.candidate.cost
+        both = cost.bytes and cost.bytes + (by_words.candidate.cost.bytes or 0)
+        dropped = dataset.dropped_items
+        is_whole = by_vectors.candidate.whole_lists and dataset.list_length <= _DEPTH
+        self.candidate = Candidate(
+            f"hybrid({by_vectors.name})",
+            replace(cost, bytes=both),
+            whole_lists=is_whole,
+            max_depth=None if is_whole else 2 * _DEPTH,
+        )
+        self.inputs = tuple((each, _DEPTH + (dropped is not None)) for each in (by_vectors, by_words))
+        self._dropped = dropped
+
+    def rank(self, request: Request, *inputs: Lists) -> Lists:
+        parts = [self._shares(lists, request.queries) for lists in inputs]
+        pairs, places = np.unique(np.concatenate([pairs for pairs, _ in parts]), return_inverse=True)
+        scores = np.bincount(places, np.concatenate([shares for _, shares in parts])).astype(np.float64)
+        return Lists.from_entries(len(request.queries), pairs >> 32, pairs & 0xFFFFFFFF, scores)
+
+    def _shares(self, lists: Lists, queries: Ints) -> tuple[Ints, Floats]:
+        """Each entry's list and item in one number, and what its rank adds."""
+        lists = lists.top(_DEPTH + 1)
+        if self._dropped is not None:  # The query itself must not push the others down.
+            lists = lists.where(lists.codes != self._dropped[queries][lists.owners])
+        lists = lists.top(_DEPTH, cut_ties=True)
+        codes = lists.codes[np.lexsort((lists.codes, -lists.scores, lists.owners))]
+        ranks = 1 + np.arange(len(codes)) - lists.offsets[lists.owners]
+        return lists.owners.astype(np.int64) << 32 | codes, 1 / (_RANK_OFFSET + ranks)
+
+    def longest_list(self, depth: int | None) -> int:
+        return 2 * _DEPTH
+
+
+def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -> RankerGroup:
+    if not inputs.text_search.hybrid:
+        return RankerGroup()
+    by_vectors = [each for each in others if each.measure and not each.candidate.is_random]
+    if not by_vectors:
+        raise InputError(
+            "--hybrid joins a search by vectors with BM25. Give --model, or vectors with --texts."
+        )
+    given = [each for each in others if isinstance(each, Bm25Ranker)]
+    keywords = RankerGroup(given) if given else index_texts(dataset, inputs, "--hybrid")
+    rankers = [FusionRanker(each, keywords.rankers[0], dataset) for each in by_vectors]
+    return RankerGroup(rankers, notes=keywords.notes)

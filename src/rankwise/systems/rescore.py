@@ -1,0 +1,62 @@
+"""Rescoring: another ranker's best items, ordered again by a measure on the original vectors."""
+
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from rankwise.compute.lists import Lists
+from rankwise.compute.request import Request
+from rankwise.dataset.dataset import Dataset
+from rankwise.measures.measure import Measure
+from rankwise.measures.scoring import BlockScorer, Vectors, bytes_a_row
+from rankwise.systems.exact.system import ExactRanker
+from rankwise.systems.system import Ranker
+
+
+class RescoringRanker(Ranker):
+    def __init__(self, name: str, first_stage: Ranker, depth: int, by: ExactRanker, spec: Measure) -> None:
+        model = by.exact.model
+        is_whole = first_stage.candidate.whole_lists and depth >= model.items.n - (
+            model.own_items is not None
+        )
+        self.candidate = replace(
+            first_stage.candidate,
+            name=name,
+            cost=replace(
+                first_stage.candidate.cost, rescored=depth, disk_bytes=by.exact.fitted.space.chain()[0].bytes
+            ),
+            larger_is_closer=by.candidate.larger_is_closer,
+            whole_lists=is_whole,
+            max_depth=None if is_whole else depth,
+        )
+        self.inputs, self._depth, self._by = ((first_stage, depth),), depth, by
+        self.measure, self.aliases, self.paths = spec, (spec.name,), by.paths
+
+    def rank(self, request: Request, *inputs: Lists) -> Lists:
+        model, by = self._by.exact.model, self._by.exact.fitted
+        lists = inputs[0].top(self._depth, cut_ties=True)  # Exactly so many, as engines take.
+        scores, size = (
+            np.empty(len(lists.codes)),
+            max(1, request.memory // (4 * bytes_a_row([by], model.items, model.queries))),
+        )
+        # Entries are visited in the order of the file, so that it is read once however it is stored.
+        in_file_order = np.argsort(lists.codes)
+        for first in range(0, len(scores), size):
+            entries = np.sort(in_file_order[first : first + size])
+            asked, starts = np.unique(lists.owners[entries], return_index=True)
+            queries = model.query_vectors(request.queries[asked])
+            items = Vectors.of(model.items, lists.codes[entries])
+            for at, (start, stop) in enumerate(zip(starts, [*starts[1:], len(entries)], strict=True)):
+                scoring = BlockScorer(queries.part(at, at + 1), items.part(start, stop))
+                scores[entries[start:stop]] = scoring.closeness(by)[0]
+        return Lists.from_entries(len(lists), lists.owners, lists.codes, scores)
+
+    def longest_list(self, depth: int | None) -> int:
+        return self._by.longest_list(self._depth)
+
+    def on_sample(self, sample: Dataset) -> Ranker:
+        smaller = copy(self)
+        smaller.inputs = ((self.inputs[0][0].on_sample(sample), self._depth),)
+        smaller._by = self._by.on_sample(sample)
+        return smaller

@@ -1,0 +1,82 @@
+"""The one interface over all sources of result lists."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rankwise.compute.lists import Lists
+from rankwise.compute.request import Request
+from rankwise.data.arrays import Array
+from rankwise.data.candidate import Candidate
+from rankwise.dataset.dataset import Dataset, Model
+from rankwise.errors import InputError, Note
+from rankwise.measures.measure import Measure
+from rankwise.measures.scoring import Fitted
+
+
+@dataclass(frozen=True)
+class ExactSearch:
+    """All of a model's items, ordered by a measure."""
+
+    model: Model
+    fitted: Fitted
+
+
+class Ranker(ABC):
+    """Gives result lists for a block of queries. It is used from several threads, and is pickled for Dask."""
+
+    candidate: Candidate
+    aliases: tuple[object, ...] = ()
+    """What else `baseline` may call it: a spec, a function or a path."""
+    inputs: tuple[tuple["Ranker", int], ...] = ()
+    """The rankers that it wraps, each with the depth that it needs of their lists."""
+    exact: ExactSearch | None = None
+    """Set if its lists are those of an exact search. The planner runs all such searches in one pass."""
+    measure: Measure | None = None
+    """The spec that asks for it, from which follows the advice on search engines."""
+    answered: Array | None = None
+    """Whether it has results for each query, if it is known beforehand that it may lack some."""
+    paths: tuple[Path, ...] = ()
+    """Files that `rank` reads."""
+
+    @property
+    def name(self) -> str:
+        return self.candidate.name
+
+    @property
+    def model(self) -> Model | None:
+        """The vectors that it searches, or that its first stage does."""
+        if self.exact:
+            return self.exact.model
+        return self.inputs[0][0].model if self.inputs else None
+
+    @abstractmethod
+    def rank(self, request: Request, *inputs: Lists) -> Lists:
+        """The lists of the request's queries, in their order, without a query's own item.
+
+        They may run deeper than asked, but never split a tie unless the request cuts ties.
+        `inputs` are the wrapped rankers' lists for the same queries.
+        """
+
+    @abstractmethod
+    def longest_list(self, depth: int | None) -> int:
+        """About how many entries `rank` holds for one query."""
+
+    def on_sample(self, sample: Dataset) -> "Ranker":
+        """The same ranker over a sample of the items."""
+        raise InputError(f"--sample-items is for vectors, and {self.name} is ranked already.")
+
+
+@dataclass(frozen=True)
+class RankerGroup:
+    """The rankers that one option asks for."""
+
+    rankers: Sequence[Ranker] = ()
+    noun: str = "candidates"
+    """What they are, in the plural."""
+    description: str = ""
+    notes: Sequence[Note] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Options whose values in force differ from those given."""

@@ -1,0 +1,222 @@
+"""Notes that explain a comparison from the data: ties, underflow, rounding, zero vectors and duplicates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from rankwise.data.arrays import Floats
+from rankwise.data.rows import Rows, draw_rows
+from rankwise.errors import Note
+from rankwise.measures import bases
+from rankwise.measures.profile import Profile
+from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors
+from rankwise.theory.evidence import Evidence
+from rankwise.theory.list_statistics import ListStatistics
+from rankwise.theory.proofs import Proof, prove
+from rankwise.wording import counted, listed, percent
+
+Pair = tuple[int, int]
+
+_SAMPLE_VALUES = 1 << 19
+_SAMPLE_ITEMS = 1_000
+_SAMPLE_QUERIES = 64
+
+
+def underflows(fitted: Fitted) -> bool:
+    return fitted.row.median_sigma is not None
+
+
+def boundary_ties(
+    names: Sequence[str], statistics: Sequence[ListStatistics], depth: int | None, cut_ties: bool
+) -> Iterator[Note]:
+    tied = {name: one for name, one in zip(names, statistics, strict=True) if one.n_tied}
+    if tied:
+        most = max(tied, key=lambda name: tied[name].n_tied)
+        others = f", and under {counted(len(tied) - 1, 'other')}" if len(tied) > 1 else ""
+        effect = (
+            "--cut-ties keeps its earlier rows, so the order of the rows matters"
+            if cut_ties
+            else f"Lists keep the whole tie, up to {max(one.longest for one in tied.values()):,} items. "
+            f"--cut-ties keeps exactly {depth}"
+        )
+        share = percent(tied[most].n_tied / tied[most].n_lists)
+        yield Note(
+            "boundary_ties",
+            f"A tie runs across rank {depth} under {most} for {share} of the queries{others}. {effect}.",
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Causes:
+    """What is known of the measures on one collection."""
+
+    names: Sequence[str]
+    measures: Sequence[Fitted]
+    statistics: Sequence[ListStatistics]
+    degrees: Mapping[int | None, Floats]
+    """By depth."""
+    evidence: Evidence
+    profile: Profile | None
+    hub_depth: int
+
+    @cached_property
+    def proofs(self) -> dict[Pair, Proof]:
+        pairs = combinations(range(len(self.measures)), 2)
+        found = {(a, b): prove(self.measures[a].measure, self.measures[b].measure) for a, b in pairs}
+        return {pair: proof for pair, proof in found.items() if proof}
+
+    def holds(self, pair: Pair) -> bool:
+        return pair in self.proofs and self.evidence.holds(self.proofs[pair], self.measures)
+
+    def notes(self) -> Iterator[Note]:
+        yield from self._underflow()
+        yield from self._rounding()
+        yield from self._zero_vectors()
+        if self.profile:
+            yield from self._duplicates(self.profile)
+
+    def least_degree(self, pair: Pair) -> tuple[float, str]:
+        """The pair's lowest degree, and where it has it."""
+        depth = min(self.degrees, key=lambda depth: self.degrees[depth][pair])
+        return float(self.degrees[depth][pair]), at_depth(depth)
+
+    @cached_property
+    def sampled_items(self) -> Vectors:
+        items = self.evidence.items
+        return _drawn(items, max(32, min(_SAMPLE_ITEMS, _SAMPLE_VALUES // items.dim)))
+
+    @cached_property
+    def sampled_queries(self) -> Vectors:
+        return _drawn(self.evidence.queries, _SAMPLE_QUERIES, are_queries=True)
+
+    @cached_property
+    def _underflown(self) -> dict[int, str]:
+        """The share of each kernel's scores that are 0, in words, where any are."""
+        shares, items = {}, self.evidence.items
+        for at, (fitted, seen) in enumerate(zip(self.measures, self.statistics, strict=True)):
+            if not underflows(fitted):
+                continue
+            if seen.n_entries >= seen.n_lists * (items.n - 1) > 0:
+                share, rough = seen.n_underflows / seen.n_entries, False
+            else:
+                queries = self.sampled_queries
+                sampled = float(np.mean(BlockScorer(queries, self.sampled_items).scores(fitted) == 0))
+                share, rough = max(sampled, seen.n_underflows / max(1, seen.n_lists) / items.n), True
+            if share:
+                shares[at] = (
+                    f"about {percent(share)}" if rough and 0.001 <= share <= 0.999 else percent(share)
+                )
+        return shares
+
+    def _underflow(self) -> Iterator[Note]:
+        for at, share in self._underflown.items():
+            fitted = self.measures[at]
+            twin = "l1" if fitted.row.base is bases.L1 else "l2"
+            partners = [
+                pair
+                for pair, proof in self.proofs.items()
+                if at in pair and not proof.conditions and len(set(pair) & set(self._underflown)) == 1
+            ]
+            effect = "Lists that reach those zeros lose its order."
+            if partners:
+                degree, where = self.least_degree(partners[0])
+                twin = self.names[sum(partners[0]) - at]
+                effect = f"Their degree is {_short_of_one(degree)} {where}."
+                if degree == 1:
+                    effect = f"Their degree is still 1 {where}, but deeper lists would fall short."
+            yield Note(
+                "underflow",
+                f"{self.names[at]} is equivalent to {twin} on paper, but in float64 {share} of its scores "
+                f"underflow to 0, and tie. {effect} Raise sigma, or rank by {twin}.",
+            )
+
+    def _rounding(self) -> Iterator[Note]:
+        short = [
+            pair
+            for pair, proof in self.proofs.items()
+            if self.least_degree(pair)[0] < 1
+            and not set(pair) & set(self._underflown)
+            and self.holds(pair)
+            and not self._broken_by_zero(proof)
+        ]
+        if short:
+            worst = min(short, key=self.least_degree)
+            degree, where = self.least_degree(worst)
+            others = f" So it is with {counted(len(short) - 1, 'other pair')}." if len(short) > 1 else ""
+            scope = " on this data" if self.proofs[worst].conditions else ""
+            yield Note(
+                "rounding",
+                f"{self.names[worst[0]]} and {self.names[worst[1]]} are equivalent{scope}, yet their "
+                f"degree is {_short_of_one(degree)} {where}. Rounding makes or splits ties between "
+                f"scores that are equal or nearly so.{others}",
+            )
+
+    def _broken_by_zero(self, proof: Proof) -> bool:
+        return any(not self.evidence.check(one, self.measures).holds for one in proof.fails_on_zero)
+
+    def _zero_vectors(self) -> Iterator[Note]:
+        """Counted as each measure sees them: a step can make a zero vector, and so can correlation."""
+        by_space: dict[Space, list[str]] = {}
+        for name, fitted in zip(self.names, self.measures, strict=True):
+            if space := _needs_direction(fitted):
+                by_space.setdefault(space, []).append(name)
+        found: dict[str, list[str]] = {}
+        for space, names in by_space.items():
+            if counts := self._count_zero_vectors(space):
+                found.setdefault(counts, []).extend(names)
+        for counts, names in found.items():
+            yield Note(
+                "zero_vectors",
+                f"Zero vectors under {listed(names)}: {counts}. They have no direction, so their cosine "
+                "with everything is taken as 0, and @unit leaves them zero.",
+            )
+
+    def _count_zero_vectors(self, space: Space) -> str:
+        counts = []
+        for rows, word in ((self.evidence.items, "item"), (self.evidence.queries, "query")):
+            lengths = self.evidence.lengths(rows, space)
+            if zeros := int(np.count_nonzero(lengths == 0)):
+                counts.append(counted(zeros, word) + among(len(lengths), rows.n))
+        return listed(counts)
+
+    def _duplicates(self, profile: Profile) -> Iterator[Note]:
+        if profile.n_duplicates:
+            count, seen = profile.n_duplicates, len(profile.norms)
+            yield Note(
+                "duplicates",
+                f"{counted(count, 'item')}{among(seen, self.evidence.items.n)} ({percent(count / seen)}) "
+                f"{'repeats' if count == 1 else 'repeat'} an earlier one. Copies tie under every measure but "
+                "random, and an item used as a query finds its own copies.",
+            )
+
+
+def _needs_direction(fitted: Fitted) -> Space | None:
+    """The vectors that the measure takes directions of."""
+    if fitted.row.base is bases.COSINE and not fitted.values.get("offset"):
+        space = fitted.space
+        # A step that only rounds the items makes no zero vectors to speak of.
+        while space.parent and space.step and space.step.step.items_only:
+            space = space.parent
+        return space
+    return next(
+        (space.parent for space in fitted.space.chain() if space.step and space.step.name == "unit"), None
+    )
+
+
+def _drawn(rows: Rows, size: int, *, are_queries: bool = False) -> Vectors:
+    return Vectors.of(rows, draw_rows(rows.n, size, 0), are_queries=are_queries)
+
+
+def at_depth(depth: int | None) -> str:
+    return "on whole lists" if depth is None else f"in the top {depth}"
+
+
+def among(seen: int, total: int) -> str:
+    return "" if seen == total else f" among {seen:,} looked at"
+
+
+def _short_of_one(degree: float) -> str:
+    return f"{degree:.4f}" if degree < 0.99995 else f"1 − {1 - degree:.0e}"

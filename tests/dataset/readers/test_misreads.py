@@ -1,0 +1,142 @@
+"""Inputs that look like something else, and must be read rightly, noted or refused."""
+
+import json
+import stat
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rankwise.data.ids import Ids
+from rankwise.dataset.readers.collections import read_collection
+from rankwise.dataset.readers.labels import read_ids, read_labels
+from rankwise.dataset.readers.runs.reading import read_qrels, read_run
+from rankwise.dataset.readers.texts.by_id import read_texts
+from rankwise.errors import InputError, LooksLikeRun, MissingFile
+from rankwise.storage import write_text
+
+pytestmark = pytest.mark.filterwarnings("error")
+VECTORS = np.random.default_rng(0).normal(size=(6, 4)).round(3)
+IDS = ["d5", "d4", "d3", "d2", "d1", "d0"]
+LABELS = ["cat", "dog"] * 3
+
+
+@pytest.mark.parametrize("cell", ["(28, 28)", "555 123 4567", [1, 2]])
+def test_short_lists_do_not_displace_the_dimensions(cell):
+    frame = pd.DataFrame(VECTORS, columns=list("abcd")).assign(extra=[cell] * 6)
+    with pytest.raises(InputError, match="column='extra' or column='a:d'"):
+        read_collection(frame)
+    assert (read_collection(frame, column="a:d").rows.floats() == VECTORS).all()
+    assert read_collection(frame.rename(columns={"extra": "embedding"})).rows.dim in (2, 3)
+
+
+def test_a_negative_number_in_brackets_is_no_vector(saved_as):
+    with pytest.raises(InputError, match=r"line 2, column b: '\(0.5\)' is not a number"):
+        read_collection(saved_as("t.csv", "a,b,c\n1.5,(0.5),2.5\n2.5,(0.7),1.5\n3.5,0.1,0.5\n"))
+
+
+def test_a_header_of_numbers_is_no_item_when_it_comes_again(saved_as):
+    with pytest.raises(InputError, match="line 8 repeats the header"):
+        read_collection(saved_as("t.csv", pd.DataFrame(VECTORS).to_csv(index=False) * 2))
+
+
+@pytest.mark.parametrize("name", ["doc_id", "number"])
+def test_an_index_that_parquet_holds_as_a_range(tmp_path, name):
+    index = pd.RangeIndex(20, 8, -2, name=name)
+    pd.DataFrame({"e": list(VECTORS)}, index).to_parquet(tmp_path / "v.parquet", row_group_size=2)
+    pd.DataFrame({"label": LABELS}, index[::-1]).to_parquet(tmp_path / "l.parquet")
+    found = read_collection(tmp_path / "v.parquet", labels=tmp_path / "l.parquet")
+    assert found.ids.texts() == ["20", "18", "16", "14", "12", "10"]
+    assert (found.rows.floats() == VECTORS).all()
+    assert found.labels.tolist() == LABELS[::-1]
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2])
+def test_json_documents(saved_as, indent):
+    def saved(content):
+        return saved_as("t.json", json.dumps(content, indent=indent))
+
+    rows = VECTORS.tolist()
+    for document in (dict(zip(IDS, rows, strict=True)), {"ids": IDS, "embeddings": rows}):
+        found = read_collection(saved(document))
+        assert (found.ids.texts(), found.rows.floats().tolist()) == (IDS, rows)
+    assert read_collection(saved({"id": "q", "vector": rows[0]})).rows.floats().tolist() == rows[:1]
+    assert read_ids(saved(IDS), 6).texts() == IDS
+    for document in (LABELS, dict(sorted(zip(IDS, LABELS, strict=True)))):
+        assert read_labels(saved(document), Ids(IDS)).tolist() == LABELS
+        assert read_texts(saved(document), Ids(IDS), ["d0"]) == {"d0": "dog"}
+    with pytest.raises(InputError, match="could be rows or columns"):
+        read_collection(saved(pd.DataFrame(VECTORS).to_dict()))
+
+
+def test_json_lines_under_the_name_json(saved_as):
+    path = saved_as("t.json", pd.DataFrame({"e": VECTORS.tolist()}).to_json(orient="records", lines=True))
+    assert (read_collection(path).rows.floats() == VECTORS).all()
+
+
+def test_a_dict_of_arrays_says_that_it_was_read_as_columns():
+    (note,) = read_collection(dict(zip(IDS, VECTORS, strict=True))).notes
+    assert "read as a column" in note.message
+
+
+@pytest.mark.parametrize(
+    ("odd", "classes", "noted"),
+    [("e\u0301meu", 2, False), ("Cat", 3, True), ("cat.", 3, True), ("NA", 3, True), ("dog", 3, False)],
+)
+def test_labels_that_look_like_slips(odd, classes, noted):
+    found = read_collection(VECTORS, labels=["cat", "émeu"] * 2 + ["cat", odd])
+    assert len(set(found.labels.tolist())) == classes
+    assert [note.code for note in found.notes] == ["doubtful_labels"] * noted
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.jsonl", "".join(f'{{"chunk_id": "{one}", "text": "on {one}"}}\n' for one in IDS[::-1])),
+        ("t.tsv", "Text\tlang\tID\n" + "".join(f"on {one}\ten\t{one}\n" for one in IDS[::-1])),
+    ],
+)
+def test_texts_are_joined_by_whatever_names_their_ids(saved_as, name, content):
+    assert read_texts(saved_as(name, content), Ids(IDS), ["d1"]) == {"d1": "on d1"}
+
+
+@pytest.mark.parametrize("item", ["my doc", "photo 7"])
+def test_a_space_in_an_id_does_not_make_the_rank_a_score(saved_as, item):
+    with pytest.raises(InputError, match="line 2: an id seems to hold a space"):
+        read_run(saved_as("run", f"q Q0 a 1 9.5 mine and more\nq Q0 {item} 2 8.5 mine\n"), "run")
+
+
+def test_byte_order_marks_at_the_seams_of_joined_files(saved_as):
+    assert read_qrels(saved_as("qrels", "\ufeffq 0 a 1\n\ufeffq 0 b 1\n"), 10).query_keys.texts.tolist() == [
+        "q"
+    ]
+
+
+def test_questions_and_passages_in_either_order(saved_as):
+    assert read_qrels(
+        saved_as("qrels.csv", "passage,question,rel\np,q,1\n"), 10
+    ).query_keys.texts.tolist() == ["q"]
+
+
+def test_a_negative_document_is_no_grade(saved_as):
+    with pytest.raises(InputError, match="It needs query_id, doc_id and grade"):
+        read_qrels(saved_as("triples.tsv", "query_id\tpos_id\tneg_id\n1\t5\t7\n"), 10)
+
+
+def test_a_file_written_again_keeps_its_permissions(saved_as):
+    (path := saved_as("report.html", "old")).chmod(0o600)
+    write_text(path, "new")
+    assert (path.read_text(), stat.S_IMODE(path.stat().st_mode)) == ("new", 0o600)
+
+
+def test_an_output_name_that_is_too_long(tmp_path):
+    with pytest.raises(InputError, match="Cannot write"):
+        write_text(tmp_path / ("x" * 300), "text")
+
+
+def test_a_missing_file_and_a_run_given_as_vectors_have_their_own_errors(tmp_path):
+    with pytest.raises(MissingFile):
+        read_collection(tmp_path / "absent.npy")
+    (tmp_path / "bm25.run").write_text("1 Q0 7 1 0.9 bm25\n1 Q0 8 2 0.5 bm25\n2 Q0 7 1 0.4 bm25\n")
+    with pytest.raises(LooksLikeRun):
+        read_collection(tmp_path / "bm25.run")

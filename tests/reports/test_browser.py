@@ -1,0 +1,158 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rankwise.reports.html import notebook, page
+from rankwise.reports.labels import plain
+from rankwise.reports.view import Code, Section, Table
+from tests.browser import browser, open_page  # noqa: F401
+from tests.reports.views import HOSTILE, NINE, THIRTY, awkward_view, full_view
+
+PHONE = 360
+
+
+@pytest.fixture
+def opened(open_page, tmp_path):  # noqa: F811
+    def write_and_open(text, **options):
+        (tmp_path / "page.html").write_text(text, encoding="utf-8")
+        return open_page(tmp_path / "page.html", **options)
+
+    return write_and_open
+
+
+def classes_in(figure):
+    groups = figure.locator(".rw-classes li").all()
+    return [[name.strip() for name in group.locator("> span").all_text_contents()] for group in groups]
+
+
+def style_of(locator, name):
+    return locator.evaluate("(element, name) => getComputedStyle(element)[name]", name)
+
+
+def test_the_report_of_a_real_comparison(cli, open_page, tmp_path):  # noqa: F811
+    ids = [f"{HOSTILE[0]}{number}" for number in range(60)]
+    data, report = tmp_path / f"{HOSTILE[0]}.npy", tmp_path / "report.html"
+    np.save(data, np.random.default_rng(0).random((60, 6)))
+    (tmp_path / "ids.txt").write_text("\n".join(ids))
+    (tmp_path / "texts.jsonl").write_text(
+        "\n".join(json.dumps({"_id": id, "text": HOSTILE[1]}) for id in ids)
+    )
+    run = ["compare", data, "--preset", "classic", "-k", "10", "--ids", tmp_path / "ids.txt", "--json"]
+    first = cli(*run, "--texts", tmp_path / "texts.jsonl", "--html", report).json
+    visit = open_page(report)
+    figure = visit.page.locator(".rw-dendrogram")
+
+    def sets(classes):
+        return set(map(frozenset, classes))
+
+    before = sets(classes_in(figure))
+    assert before == sets(first["depths"][0]["classes"])
+    figure.locator("input").fill("0.5")
+    assert (
+        sets(classes_in(figure))
+        == sets(cli(*run, "--threshold", "0.5").json["depths"][0]["classes"])
+        != before
+    )
+    card = visit.page.locator(".rw-lists li").first.text_content()
+    assert HOSTILE[0] in card
+    assert HOSTILE[1] in card
+    assert visit.page.locator("img").count() == 0
+    assert (visit.errors, visit.requests) == ([], [])
+
+
+def test_hostile_names_show_as_text(opened):
+    visit = opened(page(full_view(HOSTILE)))
+    for part in (".rw-data", ".rw-heat", ".rw-classes", ".rw-plot .rw-legend", ".rw-intervals", ".rw-lists"):
+        text = visit.page.locator(part).first.text_content()
+        assert [name for name in HOSTILE if plain(name) not in text] == [], part
+    assert visit.page.title().startswith(HOSTILE[0])
+    assert visit.page.locator("script").count() == 1
+    assert (visit.errors, visit.requests) == ([], [])
+
+
+def test_the_cut_follows_the_slider(opened):
+    figure = opened(page(full_view(NINE))).page.locator(".rw-dendrogram")
+    figure.locator("input").fill("0.5")
+    cut = figure.locator(".rw-guide").bounding_box()
+    tick = figure.locator(".rw-x span", has_text="0.5").bounding_box()
+    assert cut["x"] + cut["width"] / 2 == pytest.approx(tick["x"] + tick["width"] / 2, abs=1)
+    assert figure.locator("output").text_content() == "2 classes at degree 0.5"
+
+
+def test_without_javascript_only_the_slider_is_missing(opened):
+    text = page(full_view(NINE))
+    live, still = opened(text).page, opened(text, java_script_enabled=False).page
+    assert still.locator("body").inner_text() == live.locator("body").inner_text()
+    assert len(classes_in(still)) == 5
+    assert live.locator("input").is_visible()
+    assert not still.locator("input").is_visible()
+
+
+@pytest.mark.parametrize(
+    "view", [full_view(NINE), full_view(THIRTY), full_view(["x" * 200, *NINE]), awkward_view()]
+)
+def test_a_phone_needs_no_zooming(opened, view):
+    visit = opened(page(view), width=PHONE)
+    sizes = "all => all.map(element => parseFloat(getComputedStyle(element).fontSize))"
+    assert visit.page.evaluate("document.documentElement.scrollWidth") == PHONE
+    assert min(visit.page.locator("main *").evaluate_all(sizes)) >= 11
+    assert visit.errors == []
+
+
+def test_code_scrolls_on_a_phone_and_the_taken_row_is_one_line_on_a_desktop(opened):
+    name = 'cosine@dims(192)@pgvector("halfvec")@rescore(100)'
+    table = Table(
+        name="forms", title="Forms", columns=["form", "bytes"], rows=[[name, 1], ["b", 2]], marked=0
+    )
+    text = page(replace(full_view(NINE), sections=[Section("Set it up", [table, Code("word " * 40)])]))
+    phone = opened(text, width=PHONE).page
+    assert phone.locator(".rw-code pre").evaluate("code => code.scrollWidth > 3 * code.clientWidth")
+    assert phone.evaluate("document.documentElement.scrollWidth") == PHONE
+    taken, other = opened(text).page.locator(".rw-data tbody th > div").all()
+    assert taken.bounding_box()["height"] == pytest.approx(other.bounding_box()["height"], abs=2)
+
+
+def test_dark_mode_is_for_screens_only(opened):
+    tab = opened(page(full_view(NINE)), color_scheme="dark").page
+    assert style_of(tab.locator("body"), "backgroundColor") == "rgb(20, 23, 28)"
+    tab.emulate_media(media="print")
+    assert style_of(tab.locator("body"), "backgroundColor") == "rgb(255, 255, 255)"
+
+
+def test_a_measure_has_one_colour_throughout(opened):
+    tab = opened(page(full_view(NINE))).page
+    names = tab.locator(".rw-name:has(> .rw-mark), .rw-legend li:has(.rw-mark)")
+    pairs = names.evaluate_all(
+        "all => all.map(name => [name.textContent.trim(), getComputedStyle(name.querySelector('.rw-mark'))])"
+        ".map(([text, style]) => [text, style.backgroundColor + style.clipPath])"
+    )
+    assert len(pairs) > 5 * len(NINE)
+    assert len(set(map(tuple, pairs))) == len({look for _, look in pairs}) == len(NINE)
+
+
+def test_pointing_at_a_name_in_a_legend_fades_the_other_lines(opened):
+    plot = opened(page(full_view(NINE))).page.locator(".rw-plot")
+    plot.locator(".rw-legend li").nth(2).hover()
+    lines = plot.locator(".rw-area .rw-line").all()
+    assert [style_of(line, "filter") == "none" for line in lines] == [name == NINE[2] for name in NINE]
+
+
+def test_results_are_marked_by_signs(opened):
+    tags = opened(page(full_view(NINE))).page.locator(".rw-tags").all_text_contents()
+    assert tags[:4] == ["1▲2✓", "2▼1", "3only", "4"]
+
+
+def test_a_notebook_keeps_its_style_and_each_result_its_slider(opened):
+    host = "<!DOCTYPE html><meta charset=utf-8>"
+    host += "<div id=host><h1>a</h1><p><code>b</code></p><table><tr><td>c</table></div>"
+    styles = "all => all.map(e => getComputedStyle(e)).map(s => [s.font, s.color, s.margin, s.background])"
+    before = opened(host).page.locator("body, #host *").evaluate_all(styles)
+    visit = opened(host + notebook(full_view(NINE)) * 2)
+    assert visit.page.locator("body, #host *").evaluate_all(styles) == before
+    first, second = visit.page.locator(".rw-dendrogram").all()
+    second.locator("input").fill("0")
+    assert [len(classes_in(figure)) for figure in (first, second)] == [5, 1]
+    assert visit.page.locator(".rankwise [id]").count() == 0
+    assert (visit.errors, visit.requests) == ([], [])
