@@ -2,21 +2,22 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.wording import for_the_caller
+from rankwise.wording import ON_COMMAND_LINE, as_option
 
 
 @pytest.mark.parametrize(
-    ("written", "in_python"),
+    ("option", "flag", "keyword"),
     [
-        ("Give --query-ids, or raise --memory.", "Give query_ids=, or raise memory=."),
-        ("Use -k 10 or less, or --sample-items 20000.", "Use k=10 or less, or sample_items=20000."),
-        ("--min-grade must be above 0.", "min_grade must be above 0."),
-        ("--cut-ties keeps 10 (see --run FILE).", "cut_ties=True keeps 10 (see runs=FILE)."),
-        ("A query's id '--ids' in a--b.txt; `rankwise learn --out`; --json", None),
+        (["query_ids"], "--query-ids", "query_ids="),
+        (["k", 10], "-k 10", "k=10"),
+        (["runs", "FILE"], "--run FILE", "runs=FILE"),
+        (["cut_ties", True], "--cut-ties", "cut_ties=True"),
     ],
 )
-def test_a_python_caller_reads_keywords(written, in_python):
-    assert for_the_caller(written) == (in_python or written)
+def test_an_option_is_spelled_for_its_caller(option, flag, keyword, monkeypatch):
+    assert as_option(*option) == keyword
+    monkeypatch.setattr(ON_COMMAND_LINE, "is_set", lambda: True)
+    assert as_option(*option) == flag
 
 
 def test_each_caller_reads_its_own_names(cli, tmp_path):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from rankwise.addresses import NOT_UNDERSTOOD, is_address, may_hold_secret, text_without_secrets
-from rankwise.wording import for_the_caller
 
 
 class InputError(ValueError):
@@ -15,9 +14,6 @@ class InputError(ValueError):
 
     def __init__(self, message: str) -> None:
         super().__init__(text_without_secrets(message))
-
-    def __str__(self) -> str:
-        return for_the_caller(super().__str__())
 
 
 class MissingFile(InputError):
@@ -36,7 +32,7 @@ class Note:
     message: str
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "message", for_the_caller(text_without_secrets(self.message)))
+        object.__setattr__(self, "message"(text_without_secrets(self.message)))
 
 
 DOUBTFUL_IDS = "doubtful_ids"

@@ -1,7 +1,6 @@
 """Small pieces of English for verdicts and notes."""
 
 import math
-import re
 from collections.abc import Sequence
 from threading import Event
 
@@ -11,38 +10,18 @@ SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run", "se
 """A flag that repeats is in the singular, where its keyword argument is in the plural."""
 
 _PLURALS = {"query": "queries", "class": "classes"}
-_KEYWORDS = {"m": "measures", **{flag: keyword for keyword, flag in SINGULAR_FLAGS.items()}}
-_SWITCHES = (
-    "cut_ties",
-    "curves",
-    "per_query",
-    "skip_unmatched",
-    "ignore_labels",
-    "ignore_identical_ids",
-    "bm25",
-    "hybrid",
-    "trust_remote_code",
-    "screen",
-)
-# Quoted text, which stays as it is; or a flag, with its value if that is a number, a placeholder or quoted.
-_FLAG = re.compile(
-    r"""(?<!\w)(['`"]).*?\1|(?<![^\s(])(?:--(?!json|fail-|format|figures|full|table|require)([a-z][a-z0-9-]*)|-([km])\b)"""
-    r"""(?: (\d[\w.]*(?<!\.)|[A-Z]{3,}\b|'[^']*'))?"""
-)
+_SHORT_FLAGS = {"k": "-k", "measures": "-m"}
 
 
-def for_the_caller(message: str) -> str:
-    """Messages name options by their flags. A Python caller reads `query_ids=` for `--query-ids`."""
+def as_option(keyword: str, value: object = None) -> str:
+    """An option as the user writes it: `--query-ids FILE` on the command line, `query_ids=FILE` in Python.
 
-    def as_keyword(match: re.Match[str]) -> str:
-        if not (flag := match[2] or match[3]):
-            return match[0]
-        keyword = _KEYWORDS.get(flag, flag.replace("-", "_"))
-        if keyword in _SWITCHES:
-            return f"{keyword}=True{match[0][len(flag) + 2 :]}"
-        return f"{keyword}={match[4] or ''}" if match.start() or match[4] else keyword
-
-    return message if ON_COMMAND_LINE.is_set() else _FLAG.sub(as_keyword, message)
+    The `value` True marks a switch. With an empty one, the caller adds the value.
+    """
+    if not ON_COMMAND_LINE.is_set():
+        return f"{keyword}={'' if value is None else value}"
+    flag = _SHORT_FLAGS.get(keyword) or flag_of(keyword)
+    return flag if value is None or value is True else f"{flag} {value}"
 
 
 def flag_of(keyword: str) -> str:

@@ -17,7 +17,7 @@ from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.encoders.embedding import Embedded, given_prompts, open_encoders
 from rankwise.errors import InputError, Note
 from rankwise.options import TextOptions
-from rankwise.wording import counted, flag_of, listed
+from rankwise.wording import as_option, counted, flag_of, listed
 
 
 @dataclass(frozen=True)
@@ -58,17 +58,20 @@ def read_corpora(inputs: Inputs) -> Corpora | None:
     if not has_models:
         for name in ("query_prompt", "document_prompt"):
             if getattr(inputs.models, name) is not None:
-                raise InputError(f"{flag_of(name)} needs --model.")
+                raise InputError(f"{flag_of(name)} needs {as_option('model')}.")
         if not inputs.text_search.is_asked or inputs.texts.texts is not None:
             return None
     elif inputs.reading.features is not None:
-        raise InputError("--features and --model are two ways to turn images into vectors. Give one of them.")
+        raise InputError(
+            f"{flag_of('features')} and {as_option('model')} are two ways to turn images into vectors. Give "
+            "one of them."
+        )
     data = one_source(inputs.data, "items")
     try:
         items = _read(inputs, data, "items", given.ids, inputs.truth.labels)
     except HoldsVectors as error:
         if has_models:
-            raise InputError(f"--model embeds texts or images, but {error}.") from None
+            raise InputError(f"{flag_of('model')} embeds texts or images, but {error}.") from None
         return None
     if len(items) < 2:
         raise InputError(f"{items.source} has only one row. An order needs at least two items.")
@@ -129,7 +132,8 @@ def prompt_notes(model: str, prompts: dict[str, str]) -> Iterator[Note]:
     if used := [f"{prompt!r} before {role}" for role, prompt in prompts.items() if prompt]:
         yield Note(
             "prompts",
-            f"{Path(model).name} got {listed(used)}. Set others with --query-prompt and --document-prompt.",
+            f"{Path(model).name} got {listed(used)}. Set others with {as_option('query_prompt')} and "
+            f"{as_option('document_prompt')}.",
         )
 
 

@@ -21,7 +21,7 @@ from rankwise.dataset.readers.labels import in_order_of, labelled_ids, read_ids,
 from rankwise.errors import InputError, Note
 from rankwise.measures.profile import profile
 from rankwise.options import TextOptions
-from rankwise.wording import counted, flag_of, listed
+from rankwise.wording import as_option, counted, flag_of, listed
 
 _DEFAULT_QUERIES = 200
 _FEWEST_TO_TELL = 10
@@ -34,7 +34,10 @@ def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
             return _from_vectors(inputs, executor, *read_models(inputs))
         return _from_corpora(inputs, executor, corpora)
     if not inputs.has_ready_results:
-        raise InputError("There is nothing to rank. Give vectors or texts (DATA), --run or --scores.")
+        raise InputError(
+            f"There is nothing to rank. Give vectors or texts (DATA), {as_option('runs')} or "
+            f"{as_option('scores')}."
+        )
     _refuse_options_for_vectors(inputs)
     dataset = _from_matrices(inputs) if inputs.matrix_sources else _from_runs(inputs)
     dataset.texts, truth = inputs.texts, inputs.truth
@@ -52,7 +55,7 @@ def _refuse_options_for_vectors(inputs: Inputs) -> None:
     candidates, queries = inputs.candidates, vars(inputs.queries)
     given = {"measures": candidates.measures, "preset": candidates.preset, **queries, **vars(inputs.reading)}
     if inputs.models.model is not None:
-        raise InputError("--model has nothing to embed. Give texts or images as DATA.")
+        raise InputError(f"{flag_of('model')} has nothing to embed. Give texts or images as DATA.")
     allowed = ("ignore_identical_ids", *(["ids", "query_ids"] if inputs.matrix_sources else []))
     for name, value in {**given, "sample_items": inputs.sample_items}.items():
         if value is not None and name not in allowed:
@@ -106,7 +109,8 @@ def _from_runs(inputs: Inputs) -> Dataset:
         own = item_ids.codes(query_ids.texts())
         if unlabelled := query_ids.texts(np.flatnonzero(own < 0)):
             raise InputError(
-                f"The labels lack the query {listed(unlabelled, 3)} that the runs name. Give --query-labels."
+                f"The labels lack the query {listed(unlabelled, 3)} that the runs name. Give "
+                f"{as_option('query_labels')}."
             )
     return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=None, own_items=own)
 
@@ -136,9 +140,14 @@ def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Datas
 def _for_keywords(inputs: Inputs, corpora: Corpora) -> Dataset:
     items, queries, candidates = corpora.items, corpora.queries, inputs.candidates
     if inputs.measures or candidates.preset is not None:
-        raise InputError(f"Measures need vectors, and {items.source} holds none. Give --model NAME.")
+        raise InputError(
+            f"Measures need vectors, and {items.source} holds none. Give {as_option('model', 'NAME')}."
+        )
     if not (inputs.text_search.bm25 or inputs.has_ready_results):
-        raise InputError("--hybrid and --rerank need a search to build on. Give --model NAME or --bm25.")
+        raise InputError(
+            f"{as_option('hybrid', True)} and {as_option('rerank')} need a search to build on. Give "
+            f"{as_option('model', 'NAME')} or {as_option('bm25', True)}."
+        )
     own = None if queries else _rows_as_queries(inputs, items.ids)
     return Dataset(
         item_ids=items.ids,
@@ -200,7 +209,7 @@ def _rows_as_queries(inputs: Inputs, item_ids: Ids) -> Ints:
         else:
             answered.append(rows[rows < n_items])
             continue
-        raise InputError(f"{run.source} {fault}. Give the queries' vectors with --queries.")
+        raise InputError(f"{run.source} {fault}. Give the queries' vectors with {as_option('queries')}.")
     own = np.unique(np.concatenate(answered))
     return own[draw_rows(len(own), count_or_all(n_queries, "n_queries") or len(own), inputs.seed)]
 
@@ -217,19 +226,23 @@ def _to_profile(rows: Rows, inputs: Inputs) -> Rows:
 def _query_notes(inputs: Inputs, own: Ints | None, n_items: int) -> Iterator[Note]:
     if own is None:
         if inputs.queries.n_queries not in (None, "all"):
-            yield Note("n_queries_ignored", "All the given queries are used; --n-queries only draws items.")
+            yield Note(
+                "n_queries_ignored",
+                f"All the given queries are used; {as_option('n_queries')} only draws items.",
+            )
     elif inputs.runs:
         yield Note(
             "sampled_queries",
             "The runs' queries were taken to be the items with the same ids. If they are other vectors, "
-            "give those with --queries.",
+            f"give those with {as_option('queries')}.",
         )
     else:
         which = "All items" if len(own) == n_items else f"{counted(len(own), 'item')} drawn at random"
         yield Note(
             "sampled_queries",
             f"{which} stand in for queries. Real queries can differ from items, as short questions do from "
-            "documents, and then give other results. Pass them with --queries if you have them.",
+            f"documents, and then give other results. Pass them with {as_option('queries')} if you have "
+            "them.",
         )
 
 

@@ -29,6 +29,7 @@ from rankwise.options import (
     TextSearchOptions,
     TruthOptions,
 )
+from rankwise.wording import as_option, flag_of
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,10 @@ class Inputs:
         """For when items stand in for the queries."""
         for what, value in (("ids", self.queries.query_ids), ("labels", self.truth.query_labels)):
             if value is not None:
-                raise InputError(f"--query-{what} needs --queries: drawn queries have their items' {what}.")
+                raise InputError(
+                    f"{flag_of('query_')}{what} needs {as_option('queries')}: drawn queries have their "
+                    f"items' {what}."
+                )
 
     @cached_property
     def measures(self) -> list[Measure]:

@@ -14,9 +14,7 @@ from rankwise.dataset.readers.texts.columns import MOST_NUMBERS_BESIDE_TEXTS
 from rankwise.dataset.readers.texts.corpora import as_prose, is_list_of_texts
 from rankwise.errors import InputError, LooksLikeRun, MissingFile
 from rankwise.limits import MAX_MEASURES, refuse_past
-from rankwise.wording import counted, listed
-
-_FOR_TEXTS = "Give --model NAME to embed the texts, or --bm25 to search them by keywords."
+from rankwise.wording import as_option, counted, listed
 
 
 def read_models(inputs: Inputs) -> tuple[dict[str, Collection], list[Collection]]:
@@ -47,7 +45,7 @@ def _is_one_list_of_sets(inputs: Inputs, source: object) -> bool:
 
 def _read_items(inputs: Inputs) -> dict[str, Collection]:
     if is_list_of_texts(inputs.data):
-        raise InputError(f"The data are texts, not vectors. {_FOR_TEXTS}")
+        raise InputError(f"The data are texts, not vectors. {_advice_for_texts()}")
     given = (
         {"items": inputs.data} if _is_one_list_of_sets(inputs, inputs.data) else named(inputs.data, "model")
     )
@@ -57,7 +55,7 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
         try:
             collections[name] = _read(inputs, source, "items", inputs.queries.ids, inputs.truth.labels)
         except LooksLikeRun as error:
-            raise InputError(f"{error} If this is a TREC run, give it with --run.") from None
+            raise InputError(f"{error} If this is a TREC run, give it with {as_option('runs')}.") from None
         except MissingFile as error:
             hint = " If it belongs to an option, repeat the option, as in `-m cosine -m l2`."
             raise MissingFile(f"{error}{hint if collections else ''}") from None
@@ -65,7 +63,7 @@ def _read_items(inputs: Inputs) -> dict[str, Collection]:
             if not (corpus := as_prose(source)):
                 raise
             fault = f"{source if is_path(source) else 'The data'} holds texts, not vectors."
-            raise InputError(f"{error if corpus.has_numbers else fault} {_FOR_TEXTS}") from None
+            raise InputError(f"{error if corpus.has_numbers else fault} {_advice_for_texts()}") from None
         if inputs.reading.column is None:
             _refuse_numbers_beside_texts(collections[name], source)
     tell_apart(list(collections.values()), list(collections))
@@ -80,8 +78,8 @@ def _refuse_numbers_beside_texts(collection: Collection, source: Any) -> None:
     if 0 < len(collection.dimensions) <= MOST_NUMBERS_BESIDE_TEXTS and as_prose(source):
         raise InputError(
             f"{collection.rows.source} holds texts, and numbers only in {listed(collection.dimensions)}. "
-            f"{_FOR_TEXTS} If those numbers are the vectors, "
-            f"give --column '{','.join(collection.dimensions)}'."
+            f"{_advice_for_texts()} If those numbers are the vectors, "
+            f"give {as_option('column', '')}'{','.join(collection.dimensions)}'."
         )
 
 
@@ -96,7 +94,7 @@ def _read_queries(inputs: Inputs, models: Mapping[str, Collection]) -> list[Coll
     if len(sources) != len(models):
         raise InputError(
             f"There are {counted(len(models), 'collection')} but {counted(len(sources), 'set')} of "
-            "queries. Give --queries once for each, in the same order."
+            f"queries. Give {as_option('queries')} once for each, in the same order."
         )
     return [_read(inputs, source, "queries", options.query_ids, inputs.query_labels) for source in sources]
 
@@ -121,7 +119,8 @@ def _check_columns(items: Collection, queries: Collection) -> None:
         if one != other and (one in queries.dimensions or other in items.dimensions):
             raise InputError(
                 f"Dimension {at} is the column {one!r} in {items.rows.source} but {other!r} in "
-                f"{queries.rows.source}. Put the columns in one order, or list them with --column 'a,b,c'."
+                f"{queries.rows.source}. Put the columns in one order, or list them with "
+                f"{as_option('column', '')}'a,b,c'."
             )
         if one != other:
             return
@@ -147,5 +146,10 @@ def _check_same(both: str, what: str, first: Sequence[str], second: Sequence[str
         if one != two:
             raise InputError(
                 f"{both} differ in their {what}: row {row} is {one!r} in the first and {two!r} in the "
-                f"second. Put the same {what} in the same order, or give them in a file with --{what}."
+                f"second. Put the same {what} in the same order, or give them in a file with "
+                f"{as_option(what)}."
             )
+
+
+def _advice_for_texts() -> str:
+    return f"Give {as_option('model', 'NAME')} to embed the texts, or {as_option('bm25', True)} to search them by keywords."

@@ -17,7 +17,7 @@ from rankwise.outputs import check_output
 from rankwise.reports.view import Section, Table, View
 from rankwise.results import Result
 from rankwise.storage import PathLike
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -77,7 +77,7 @@ def embed_corpus(
     threads: int | None,
 ) -> Embeddings:
     if options.model is None:
-        raise InputError("Name the model that is to embed the data, with --model NAME.")
+        raise InputError(f"Name the model that is to embed the data, with {as_option('model', 'NAME')}.")
     role = {"documents": "items"}.get(role) or choice(role, "role", ("items", "queries"))
     threads = None if threads is None else whole_number(threads, "threads")
     try:
@@ -90,7 +90,7 @@ def embed_corpus(
         check_output(file, data=corpus.source, ids=ids, model=options.model)
     (name, encoder), *others = open_encoders(options, threads).items()
     if others:
-        raise InputError("A file holds one model's vectors. Embed once for each --model.")
+        raise InputError(f"A file holds one model's vectors. Embed once for each {as_option('model')}.")
     embedded = encoder.embed(corpus, role, *given_prompts(options, role, 1))
     if out is not None:
         write_vectors(out, embedded.vectors, corpus.ids, corpus.labels)

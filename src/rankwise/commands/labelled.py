@@ -11,13 +11,13 @@ from rankwise.errors import InputError, Note
 from rankwise.measures import bases
 from rankwise.measures.measure import Measure
 from rankwise.stats.splits import count_copies, duplicate_groups, sample_in_order
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 
 def classes_of(labels: Array | None, where: str) -> Ints:
     """Each label's code, in the labels' alphabetical order."""
     if labels is None:
-        raise InputError(f"{where}: no labels. Give --labels with a file or a column's name.")
+        raise InputError(f"{where}: no labels. Give {as_option('labels')} with a file or a column's name.")
     names, classes = np.unique(labels, return_inverse=True)
     if len(names) < 2:
         raise InputError(f"{where}: the labels hold one class only, {names[0]!r}. At least two are needed.")

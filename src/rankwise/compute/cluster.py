@@ -19,6 +19,7 @@ from rankwise.compute.deadline import Answer, started, within
 from rankwise.compute.executor import Executor, Outcome, Resources, Shared, Task
 from rankwise.errors import InputError, needs_extra
 from rankwise.version import __version__
+from rankwise.wording import as_option
 
 with needs_extra("cluster", "Running on a Dask cluster"):
     import distributed
@@ -182,5 +183,5 @@ def connect(scheduler: str | None, client: Any, memory: int) -> Iterator[Cluster
                 raise
             raise InputError(
                 "The cluster lost this job: the scheduler or the workers stopped. See their logs, and if a "
-                "worker ran out of memory, lower --memory."
+                f"worker ran out of memory, lower {as_option('memory')}."
             ) from lost

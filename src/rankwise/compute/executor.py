@@ -13,6 +13,7 @@ from typing import TypeVar
 from rankwise.checks import whole_number
 from rankwise.compute.blas import one_blas_thread
 from rankwise.errors import InputError
+from rankwise.wording import flag_of
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -92,7 +93,9 @@ def memory_in_bytes(memory: str | int | None) -> int:
     match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", text.strip().lower())
     size = float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ") if match else 0
     if size < 1_000_000:
-        raise InputError(f"--memory must be a size of at least 1MB, such as 512MB or 2GB, not {memory!r}.")
+        raise InputError(
+            f"{flag_of('memory')} must be a size of at least 1MB, such as 512MB or 2GB, not {memory!r}."
+        )
     return int(size)
 
 

@@ -13,6 +13,7 @@ from rankwise.compute.request import Block, Request, TiesDoNotFit
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError
 from rankwise.reports.progress import Advance, progress
+from rankwise.wording import as_option
 
 
 class Reducer(Protocol):
@@ -137,7 +138,8 @@ def _fewer_queries(request: Request, error: TiesDoNotFit) -> Iterator[Request]:
     if len(request.queries) == 1:
         raise InputError(
             f"Under {error}, so many items tie across rank {request.depth} that one query's list does not "
-            "fit in memory. Use --cut-ties to keep exactly k items, or raise --memory."
+            f"fit in memory. Use {as_option('cut_ties', True)} to keep exactly k items, or raise "
+            f"{as_option('memory')}."
         ) from None
     for queries in np.array_split(request.queries, min(8, len(request.queries))):
         yield replace(request, queries=queries)

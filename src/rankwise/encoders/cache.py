@@ -17,6 +17,7 @@ import numpy as np
 
 from rankwise.data.arrays import Array
 from rankwise.errors import InputError, needs_extra
+from rankwise.wording import as_option
 
 FORMAT_VERSION = 2
 _KEYS_A_LOOKUP = 900
@@ -188,7 +189,7 @@ class ModelCache:
             raise self._unusable(getattr(error, "strerror", None) or str(error)) from error
 
     def _unusable(self, reason: str) -> InputError:
-        return InputError(f"Cannot use the cache {self.path}: {reason}. Give another --cache.")
+        return InputError(f"Cannot use the cache {self.path}: {reason}. Give another {as_option('cache')}.")
 
 
 def _checksum(*values: object) -> int:

@@ -14,7 +14,7 @@ from rankwise.encoders.embedding import models_by_name
 from rankwise.encoders.pretrained import Outputs, Pretrained
 from rankwise.errors import InputError
 from rankwise.options import ModelOptions
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted, flag_of
 
 TextPairs = Sequence[tuple[str, str]]
 
@@ -39,7 +39,7 @@ class PretrainedScorer(Pretrained):
         is_classifier = getattr(self.model[0], "transformer_task", "") == "sequence-classification"
         if self.model.num_labels != 1 or (is_classifier and self.has_classifier_head() is False):
             raise InputError(
-                f"{self.name} is no cross-encoder for ranking. Give --rerank one such as "
+                f"{self.name} is no cross-encoder for ranking. Give {as_option('rerank')} one such as "
                 "cross-encoder/ms-marco-MiniLM-L6-v2."
             )
         return np.asarray(self.model.predict(list(pairs), show_progress_bar=False))
@@ -62,9 +62,9 @@ class FunctionScorer:
 
 
 def open_scorer(given: Any, options: ModelOptions, threads: int | None) -> PretrainedScorer | FunctionScorer:
-    (name, model), *others = models_by_name(given, "--rerank").items()
+    (name, model), *others = models_by_name(given, as_option("rerank")).items()
     if others:
-        raise InputError("--rerank takes one model.")
+        raise InputError(f"{flag_of('rerank')} takes one model.")
     if isinstance(model, str | Path):
         return PretrainedScorer(str(model), options, threads)
     return FunctionScorer(name, getattr(model, "predict", model))

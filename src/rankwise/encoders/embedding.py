@@ -18,7 +18,7 @@ from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.options import ModelOptions
 from rankwise.reports.progress import progress
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted
 
 _MEASURES = {"cosine": "cosine", "dot": "dot", "euclidean": "l2", "manhattan": "l1"}
 # The names under which a model's configuration may hold a prompt.
@@ -82,7 +82,8 @@ class PretrainedEncoder(Pretrained):
             model = self.model
             if self.has_classifier_head() and model.config.num_labels == 1:
                 raise InputError(
-                    f"{self.name} is a cross-encoder, which makes no vectors. Give it as --rerank."
+                    f"{self.name} is a cross-encoder, which makes no vectors. Give it as "
+                    f"{as_option('rerank')}."
                 )
             facts = {
                 "measure": _MEASURES.get(model.similarity_fn_name, "cosine"),
@@ -169,7 +170,7 @@ def open_encoders(
         name: PretrainedEncoder(str(model), options, threads)
         if isinstance(model, str | Path)
         else FunctionEncoder(name, getattr(model, "encode", model))
-        for name, model in models_by_name(options.model, "--model").items()
+        for name, model in models_by_name(options.model, as_option("model")).items()
     }
 
 
@@ -177,6 +178,6 @@ def given_prompts(options: ModelOptions, role: str, n_models: int) -> list[str |
     """One for each model. None leaves it to the model."""
     given = as_list(options.query_prompt if role == "queries" else options.document_prompt) or [None]
     if len(given) not in (1, n_models) or not all(one is None or isinstance(one, str) for one in given):
-        flag = "--query-prompt" if role == "queries" else "--document-prompt"
+        flag = as_option("query_prompt") if role == "queries" else as_option("document_prompt")
         raise InputError(f"Give one text as {flag} for all models, or one for each of the {n_models}.")
     return given if len(given) == n_models else given * n_models

@@ -17,6 +17,7 @@ from rankwise.encoders.truncation import Truncation
 from rankwise.errors import InputError, Note, needs_extra
 from rankwise.options import ModelOptions
 from rankwise.reports.progress import progress
+from rankwise.wording import as_option
 
 INPUTS_A_STEP = 128
 """So many are computed between two writes to the cache. It is a multiple of the library's batch size."""
@@ -159,7 +160,7 @@ class Pretrained:
         except Exception as error:  # Each architecture has errors of its own.
             reason = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
             may_need_code = verb == "load" and isinstance(error, ValueError) and not self._trusted
-            hint = " If it needs code of its own, and you trust that, give --trust-remote-code."
+            hint = f" If it needs code of its own, and you trust that, give {as_option('trust_remote_code', True)}."
             raise InputError(
                 f"Cannot {verb} the model {self.name}: {reason}.{hint if may_need_code else ''}"
             ) from error

@@ -10,6 +10,7 @@ import numpy as np
 from rankwise.data.arrays import Array, Ints
 from rankwise.engines.store import BATCH_ROWS, Batch, Index, Search, Settings, Store, doublings
 from rankwise.errors import InputError
+from rankwise.wording import as_option
 
 _MEASURES = {
     faiss.METRIC_INNER_PRODUCT: "dot",
@@ -92,7 +93,7 @@ class FaissStore(Store):
         if is_changed or not (isinstance(holder, faiss.IndexFlat) or type(holder) is faiss.IndexIVFFlat):
             raise InputError(
                 f"{self.address.shown} keeps only codes, which cannot give the vectors back. Use the "
-                "original vectors: `audit` takes them with --data."
+                f"original vectors: `audit` takes them with {as_option('data')}."
             )
         if isinstance(holder, faiss.IndexFlat):
             for first in range(0, holder.ntotal, BATCH_ROWS):

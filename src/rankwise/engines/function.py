@@ -7,6 +7,7 @@ from rankwise.addresses import Address
 from rankwise.data.arrays import Array
 from rankwise.engines.store import Batch, Index, Search, Settings, Store, Wanted
 from rankwise.errors import InputError
+from rankwise.wording import as_option
 
 
 class FunctionStore(Store):
@@ -23,7 +24,9 @@ class FunctionStore(Store):
         self.index = Index(self.wanted.measure or "cosine", "search function", rebuild_advice=advice)
 
     def batches(self) -> Iterator[Batch]:
-        raise InputError("A search function needs the vectors that it searches. Give them with --data.")
+        raise InputError(
+            f"A search function needs the vectors that it searches. Give them with {as_option('data')}."
+        )
 
     def count(self) -> int:
         return 0

@@ -9,6 +9,7 @@ import numpy as np
 from rankwise.data.arrays import Array
 from rankwise.engines.store import BATCH_ROWS, TEXT_COLUMNS, Batch, Index, Search, Settings, Store, doublings
 from rankwise.errors import InputError
+from rankwise.wording import as_option
 
 _MEASURES = ("l2", "cosine", "dot")
 _ROW_ID = "_rowid"
@@ -30,7 +31,9 @@ class LancedbStore(Store):
             if hasattr(field.type, "list_size")
             and np.dtype(field.type.value_type.to_pandas_dtype()).kind == "f"
         ]
-        self._column = self.choose("column of float vectors", self.wanted.column, vectors, "with --column")
+        self._column = self.choose(
+            "column of float vectors", self.wanted.column, vectors, f"with {as_option('column')}"
+        )
         self._id = "id" if "id" in schema.names else _ROW_ID
         if self.wanted.id_column:
             self._id = self.choose("column", self.wanted.id_column, schema.names, "")
@@ -71,7 +74,9 @@ class LancedbStore(Store):
             kept = batch.filter(batch[self._column].is_valid())
             self.n_without_vector += len(batch) - len(kept)
             if kept[self._id].null_count:
-                raise InputError(f"{self.address.shown} has rows without an id. Use another --id-column.")
+                raise InputError(
+                    f"{self.address.shown} has rows without an id. Use another {as_option('id_column')}."
+                )
             vectors = kept[self._column]
             values = vectors.flatten().to_numpy(zero_copy_only=False)
             yield kept[self._id].to_pylist(), values.reshape(len(kept), vectors.type.list_size)

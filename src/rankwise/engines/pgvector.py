@@ -20,6 +20,7 @@ from rankwise.engines.store import (
     doublings,
 )
 from rankwise.errors import InputError
+from rankwise.wording import as_option
 
 _MEASURES = {"<=>": "cosine", "<->": "l2", "<#>": "dot", "<+>": "l1", "<~>": "hamming", "<%>": "jaccard"}
 _EF_SEARCH = 20, 40, 100, 200, 400, 700, 1000
@@ -108,7 +109,9 @@ class PgvectorStore(Store):
             tables.setdefault(table if is_short else f"{schema}.{table}", []).append(row)
         self.name = self.choose_table("table with vectors", list(tables))
         columns = {row[4]: row for row in tables[self.name]}
-        chosen = self.choose("vector column", self.wanted.column, list(columns), "with --column")
+        chosen = self.choose(
+            "vector column", self.wanted.column, list(columns), f"with {as_option('column')}"
+        )
         self._oid, schema, table, _, self._column_name, self._type = columns[chosen]
         self._table, self._column = self._quoted(schema, table), self._quoted(chosen)
         is_key = dict(self._run(_ALL_COLUMNS, self._oid))
@@ -198,7 +201,9 @@ class PgvectorStore(Store):
             if kept:
                 ids, vectors = zip(*kept, strict=True)
                 if None in ids:
-                    raise InputError(f"{self.address.shown} has rows without an id. Use another --id-column.")
+                    raise InputError(
+                        f"{self.address.shown} has rows without an id. Use another {as_option('id_column')}."
+                    )
                 yield ids, self._decoded(vectors)
 
     def _decoded(self, values: Sequence[bytes]) -> Array:

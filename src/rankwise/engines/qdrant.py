@@ -23,6 +23,7 @@ from rankwise.engines.store import (
     json_filter,
 )
 from rankwise.errors import InputError
+from rankwise.wording import as_option
 
 _MEASURES = {"Cosine": "cosine", "Dot": "dot", "Euclid": "l2", "Manhattan": "l1"}
 _PAGE = BATCH_ROWS // 4
@@ -44,7 +45,9 @@ class QdrantStore(Store):
         info = self._client.get_collection(self.name)
         vectors: Any = info.config.params.vectors
         by_name = vectors if isinstance(vectors, dict) else {"": vectors}
-        self._using = self.choose("dense vector", self.wanted.column, list(by_name), "with --column")
+        self._using = self.choose(
+            "dense vector", self.wanted.column, list(by_name), f"with {as_option('column')}"
+        )
         params = by_name[self._using]
         if params.multivector_config:
             raise InputError(f"{self.address.shown} holds several vectors a point, which cannot be read.")

@@ -19,7 +19,7 @@ from rankwise.engines.opening import open_store
 from rankwise.engines.scratch import needing_room
 from rankwise.engines.store import BATCH_ROWS, Store, Wanted
 from rankwise.errors import InputError, Note
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted
 
 _TEXT = np.dtypes.StringDType()
 
@@ -123,7 +123,7 @@ def _id_order(ids: Array, source: str) -> Ints:
     if (repeated := ascending[1:][ascending[1:] == ascending[:-1]]).size:
         raise InputError(
             f"{source} has the id {repeated[0]!r} more than once. Ids must differ; in a table, choose "
-            "another column with --id-column. If rows were being written meanwhile, try again."
+            f"another column with {as_option('id_column')}. If rows were being written meanwhile, try again."
         )
     with suppress(ValueError, OverflowError):
         return np.argsort(ids.astype(np.int64), kind="stable")

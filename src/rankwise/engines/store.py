@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from rankwise.addresses import Address
 from rankwise.data.arrays import Array
 from rankwise.errors import InputError, MissingFile, unknown
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 Settings = Mapping[str, Any]
 """Search settings under the engine's own names. None leaves one to the engine."""
@@ -112,7 +112,9 @@ class Store(ABC):
 
     def matching(self, where: str) -> Iterable[object]:
         """The ids of the rows that a filter lets through."""
-        raise InputError(f"{self.address.shown} holds nothing to filter by, so --where does not apply.")
+        raise InputError(
+            f"{self.address.shown} holds nothing to filter by, so {as_option('where')} does not apply."
+        )
 
     @abstractmethod
     def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
@@ -178,7 +180,7 @@ class Store(ABC):
 
     def refuse_columns(self, *, but_vectors: bool = False) -> None:
         if self.wanted.id_column or (self.wanted.column and not but_vectors):
-            flag = "--id-column" if self.wanted.id_column else "--column"
+            flag = as_option("id_column") if self.wanted.id_column else as_option("column")
             raise InputError(f"{self.address.shown} has no columns to choose from with {flag}.")
 
     def existing(self, marker: str = "") -> Path:

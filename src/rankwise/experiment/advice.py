@@ -7,7 +7,7 @@ from rankwise.data.candidate import Candidate, Incumbent
 from rankwise.errors import DOUBTFUL_IDS, Note
 from rankwise.experiment.verdicts import DegreeVerdict, Recommendation
 from rankwise.stats.query_sample import QuerySample
-from rankwise.wording import counted, for_the_caller, listed
+from rankwise.wording import as_option, counted, listed
 
 NEAR_CHANCE = "near_chance"
 _NO_GROUND_TRUTH = "Without ground truth there is no evidence on quality."
@@ -157,9 +157,9 @@ def _cheapest_if_all_agree(
         alike = "".join(f" {listed(names, 4)} agree on these queries." for names in sorted(groups)[:3])
         return Recommendation(
             None,
-            for_the_caller(
+            (
                 f"Without ground truth there is no telling which is best.{alike} To find out, give judgments "
-                "with --qrels FILE, or class labels with --labels FILE."
+                f"with {as_option('qrels', 'FILE')}, or class labels with {as_option('labels', 'FILE')}."
             ),
         )
     usual = incumbent.index if incumbent else None

@@ -7,7 +7,7 @@ from rankwise.experiment import advice
 from rankwise.experiment.agreement.reducers import ListCounts
 from rankwise.experiment.experiment import Lineup
 from rankwise.experiment.verdicts import DegreeVerdict
-from rankwise.wording import counted, listed, listed_with
+from rankwise.wording import as_option, counted, listed, listed_with
 
 # Unrelated search systems share far more of their results than this.
 _LEAST_OVERLAP = 0.02
@@ -29,12 +29,12 @@ def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[Degr
     if dataset.models and dataset.own_items is not None:
         # Lists of unrelated queries share as much as chance gives, which is more in a small collection.
         least = max(_LEAST_OVERLAP, min(0.25, 3 * 10 / dataset.n_items))
-        cause = "the run's queries were taken to be the items with the same ids. Give them with --queries"
-        hint = ", or the items' ids with --ids" if dataset.item_ids.are_row_numbers else ""
+        cause = f"the run's queries were taken to be the items with the same ids. Give them with {as_option('queries')}"
+        hint = f", or the items' ids with {as_option('ids')}" if dataset.item_ids.are_row_numbers else ""
         yield from _disjoint_runs(lineup, degrees, least, cause + hint)
     elif dataset.item_ids.are_row_numbers:
         yield from _disjoint_runs(
-            lineup, degrees, _LEAST_OVERLAP, "without --ids the items are numbered from 0"
+            lineup, degrees, _LEAST_OVERLAP, f"without {as_option('ids')} the items are numbered from 0"
         )
 
 
@@ -87,5 +87,5 @@ def _identical_ids(counts: ListCounts) -> Iterator[Note]:
         yield Note(
             "identical_ids",
             f"For {counted(most, 'query')}, a result has the query's own id. If that is the query "
-            "itself, drop it with --ignore-identical-ids, as BEIR does.",
+            f"itself, drop it with {as_option('ignore_identical_ids', True)}, as BEIR does.",
         )

@@ -38,6 +38,7 @@ from rankwise.options import (
 from rankwise.outputs import check_output
 from rankwise.stats.splits import hold_out
 from rankwise.storage import PathLike
+from rankwise.wording import as_option, flag_of
 
 _METRICS = ("ap", "ndcg@10", "p@1")
 
@@ -55,7 +56,9 @@ def learn_measure(
 ) -> LearnResult:
     seed, share = whole_number(execution.seed, "seed", least=0), fraction(options.held_out, "held_out")
     if share in (0, 1):
-        raise InputError(f"--held-out must lie between 0 and 1, such as 0.25, not {options.held_out}.")
+        raise InputError(
+            f"{flag_of('held_out')} must lie between 0 and 1, such as 0.25, not {options.held_out}."
+        )
     size = labelled.sample_size(options.sample_items, least=1)
     # The evaluation would refuse the same mistakes, but only after the training.
     judging = MetricOptions([metric.name for metric in parse_metrics(metrics, _METRICS)])
@@ -100,7 +103,7 @@ def _split(
         raise InputError(
             f"{rows.source}: {count:,} items × {rows.dim:,} are past the limit of "
             f"{MAX_TRAINING_VALUES:,} values. Draw a sample with "
-            f"--sample-items {MAX_TRAINING_VALUES // rows.dim}."
+            f"{as_option('sample_items', '')}{MAX_TRAINING_VALUES // rows.dim}."
         )
     reassurance = ". No held-out item has a copy among those trained on."
     chosen, groups, notes = labelled.draw_items(rows, classes, size, seed, reassurance)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rankwise.data.arrays import Floats, Ints
 from rankwise.stats.bounds import rounded_up
-from rankwise.wording import for_the_caller
+from rankwise.wording import as_option
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,4 +49,4 @@ class QuerySample:
             return f"that would take about {needed:,}{more}"
         if needed > self.n_items:
             return f"that would take about {needed:,}{more}, and there are only {self.n_items:,} items"
-        return for_the_caller(f"that would take --n-queries {needed}{more}")
+        return f"that would take {as_option('n_queries', '')}{needed}{more}"

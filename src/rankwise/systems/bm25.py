@@ -16,6 +16,7 @@ from rankwise.dataset.dataset import Dataset
 from rankwise.errors import InputError, Note, needs_extra, unknown
 from rankwise.systems.system import Ranker, RankerGroup
 from rankwise.systems.texts import texts_of
+from rankwise.wording import as_option
 
 _K1, _B = 1.2, 0.75
 _NO_LANGUAGE = "none"
@@ -49,7 +50,7 @@ class Bm25Ranker(Ranker):
 
 
 def open_bm25(dataset: Dataset, inputs: Inputs) -> RankerGroup:
-    return index_texts(dataset, inputs, "--bm25") if inputs.text_search.bm25 else RankerGroup()
+    return index_texts(dataset, inputs, as_option("bm25", True)) if inputs.text_search.bm25 else RankerGroup()
 
 
 def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> RankerGroup:
@@ -74,7 +75,9 @@ def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> RankerGroup:
     items, queries, notes = texts_of(dataset, flag)
     index, words = bm25s.BM25(k1=_K1, b=_B, method="lucene"), tokenized(items, as_numbers=True)
     if not words.vocab:
-        raise InputError(f"{flag} finds no words in the texts. If they are in another column, give --column.")
+        raise InputError(
+            f"{flag} finds no words in the texts. If they are in another column, give {as_option('column')}."
+        )
     index.index(words, show_progress=False)
     terms = [index.get_tokens_ids(query) for query in tokenized(queries, as_numbers=False)]
     if stemmer is not None and not stop_words:

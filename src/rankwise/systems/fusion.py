@@ -14,6 +14,7 @@ from rankwise.dataset.dataset import Dataset
 from rankwise.errors import InputError
 from rankwise.systems.bm25 import Bm25Ranker, index_texts
 from rankwise.systems.system import Ranker, RankerGroup
+from rankwise.wording import as_option
 
 _DEPTH = 100
 _RANK_OFFSET = 60
@@ -62,9 +63,10 @@ def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -> 
     by_vectors = [each for each in others if each.measure and not each.candidate.is_random]
     if not by_vectors:
         raise InputError(
-            "--hybrid joins a search by vectors with BM25. Give --model, or vectors with --texts."
+            f"{as_option('hybrid', True)} joins a search by vectors with BM25. Give {as_option('model')}, "
+            f"or vectors with {as_option('texts')}."
         )
     given = [each for each in others if isinstance(each, Bm25Ranker)]
-    keywords = RankerGroup(given) if given else index_texts(dataset, inputs, "--hybrid")
+    keywords = RankerGroup(given) if given else index_texts(dataset, inputs, as_option("hybrid", True))
     rankers = [FusionRanker(each, keywords.rankers[0], dataset) for each in by_vectors]
     return RankerGroup(rankers, notes=keywords.notes)

@@ -11,7 +11,7 @@ from rankwise.data.rows import Rows
 from rankwise.dataset.dataset import Dataset
 from rankwise.errors import InputError
 from rankwise.systems.system import Ranker, RankerGroup
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted
 
 
 class MatrixRanker(Ranker):
@@ -40,7 +40,11 @@ def open_matrices(dataset: Dataset, inputs: Inputs) -> RankerGroup:
     shape = dataset.n_queries if dataset.own_items is None else dataset.n_items, dataset.n_items
     for name, table in inputs.matrices.items():
         if (table.rows.n, table.rows.dim) != shape:
-            hint = "" if dataset.own_items is None else " Give the queries' vectors with --queries."
+            hint = (
+                ""
+                if dataset.own_items is None
+                else f" Give the queries' vectors with {as_option('queries')}."
+            )
             raise InputError(
                 f"{table.rows.source} is {table.rows.n:,} × {table.rows.dim:,}, but a row for each query and "
                 f"a column for each item make {shape[0]:,} × {shape[1]:,}.{hint}"

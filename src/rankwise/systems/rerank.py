@@ -18,6 +18,7 @@ from rankwise.errors import InputError, Note
 from rankwise.systems.planner import Plan
 from rankwise.systems.system import Ranker, RankerGroup
 from rankwise.systems.texts import texts_of
+from rankwise.wording import as_option, flag_of
 
 
 class RerankedRanker(Ranker):
@@ -40,14 +41,14 @@ def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -
         return RankerGroup()
     depth = whole_number(inputs.text_search.rerank_depth, "rerank_depth")
     scorer = open_scorer(inputs.text_search.rerank, inputs.models, inputs.execution.threads)
-    items, queries, notes = texts_of(dataset, "--rerank")
+    items, queries, notes = texts_of(dataset, as_option("rerank"))
     stages = [each for each in others if not each.candidate.is_random]
     tops = [_top(stage, depth, dataset, inputs) for stage in stages]
     # Candidates share many of their results, and each pair is scored once.
     entries = [top.owners.astype(np.int64) << 32 | top.codes for top in tops]
     distinct = np.unique(np.concatenate([np.empty(0, np.int64), *entries]))
     if not len(distinct):
-        raise InputError("--rerank has no results to order again.")
+        raise InputError(f"{flag_of('rerank')} has no results to order again.")
     longest = max(tops, key=lambda top: top.lengths.max())
     query = int(longest.lengths.argmax())
     outputs, milliseconds = scorer.score(
@@ -79,5 +80,7 @@ def _top(stage: Ranker, depth: int, dataset: Dataset, inputs: Inputs) -> Lists:
     executor = local_executor(inputs.execution.threads, inputs.execution.memory)
     lists: Lists = fold(plan, [ListKeeper(depth, cut_ties=True)], executor, cut_ties=True)[0]
     if unknown := dataset.item_ids.texts(lists.codes[lists.codes >= dataset.n_items][:1]):
-        raise InputError(f"--rerank needs the text of {unknown[0]!r}, which only {stage.name} names.")
+        raise InputError(
+            f"{flag_of('rerank')} needs the text of {unknown[0]!r}, which only {stage.name} names."
+        )
     return lists

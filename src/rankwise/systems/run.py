@@ -13,7 +13,7 @@ from rankwise.data.pairs import IdColumn, RowNumbers, ScoredPairs, some_of
 from rankwise.dataset.dataset import Dataset
 from rankwise.errors import DOUBTFUL_IDS, InputError, Note
 from rankwise.systems.system import Ranker, RankerGroup
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 
 class RunRanker(Ranker):
@@ -63,8 +63,8 @@ def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
 def doubts_about_ids(dataset: Dataset, pairs: ScoredPairs, name: str) -> Iterator[Note]:
     """A note if a run or judgments plainly count from 1, while the data's rows count from 0."""
     options = {
-        "--ids": dataset.counts_from_one(pairs.items),
-        "--query-ids": dataset.counts_from_one(pairs.query_keys, of_queries=True),
+        as_option("ids"): dataset.counts_from_one(pairs.items),
+        as_option("query_ids"): dataset.counts_from_one(pairs.query_keys, of_queries=True),
     }
     if wanted := [option for option, is_wanted in options.items() if is_wanted]:
         yield Note(
@@ -113,8 +113,8 @@ def _refuse_unmatched_ids(dataset: Dataset, run: ScoredPairs, queries: Ints, ite
             f"{counted(dataset.n_queries, 'query', 'queries')}. Give a row for each, in their order."
         )
     for what, option, keys, ids, has_any in (
-        ("query", "--query-ids", run.query_keys, dataset.query_ids, (queries >= 0).any()),
-        ("item", "--ids", run.items, dataset.item_ids, (items < dataset.n_items).any()),
+        ("query", as_option("query_ids"), run.query_keys, dataset.query_ids, (queries >= 0).any()),
+        ("item", as_option("ids"), run.items, dataset.item_ids, (items < dataset.n_items).any()),
     ):
         if not has_any:
             raise InputError(
@@ -137,7 +137,11 @@ def _refuse_disjoint(runs: Sequence[ScoredPairs], answered: Sequence[Array]) -> 
 def _unknown_id_notes(dataset: Dataset, name: str, lists: Lists, queries: Sequence[str]) -> Iterator[Note]:
     if (unknown := lists.codes[lists.codes >= dataset.n_items]).size:
         ids = dataset.item_ids.texts(np.unique(unknown))
-        hint = " Without --ids, ids are row numbers from 0." if dataset.item_ids.are_row_numbers else ""
+        hint = (
+            f" Without {as_option('ids')}, ids are row numbers from 0."
+            if dataset.item_ids.are_row_numbers
+            else ""
+        )
         yield Note(
             "unknown_ids",
             f"{name} names {counted(len(ids), 'item')} that the collection lacks ({listed(ids, 3)}), in "

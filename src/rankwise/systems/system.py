@@ -14,6 +14,7 @@ from rankwise.dataset.dataset import Dataset, Model
 from rankwise.errors import InputError, Note
 from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import Fitted
+from rankwise.wording import flag_of
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Ranker(ABC):
 
     def on_sample(self, sample: Dataset) -> "Ranker":
         """The same ranker over a sample of the items."""
-        raise InputError(f"--sample-items is for vectors, and {self.name} is ranked already.")
+        raise InputError(f"{flag_of('sample_items')} is for vectors, and {self.name} is ranked already.")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from rankwise.data.ids import Ids
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.texts.by_id import read_texts
 from rankwise.errors import InputError, Note
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, flag_of, listed
 
 
 def texts_of(dataset: Dataset, flag: str) -> tuple[list[str], list[str], list[Note]]:
@@ -16,11 +16,15 @@ def texts_of(dataset: Dataset, flag: str) -> tuple[list[str], list[str], list[No
     if not dataset.has_collection:
         raise InputError(f"{flag} needs the whole collection. Give its texts as DATA.")
     if given.texts is None:
-        raise InputError(f"{flag} needs texts. Give them as DATA, or beside vectors with --texts.")
+        raise InputError(
+            f"{flag} needs texts. Give them as DATA, or beside vectors with {as_option('texts')}."
+        )
     if given.query_texts is None and own is None:
-        raise InputError(f"{flag} needs the queries' texts. Give them with --query-texts.")
+        raise InputError(f"{flag} needs the queries' texts. Give them with {as_option('query_texts')}.")
     if given.query_texts is not None and own is not None:
-        raise InputError("--query-texts needs --queries: drawn queries have their items' texts.")
+        raise InputError(
+            f"{flag_of('query_texts')} needs {as_option('queries')}: drawn queries have their items' texts."
+        )
     notes: list[Note] = []
     items = _all_texts(given.texts, dataset.item_ids.first(dataset.n_items), "items", notes)
     if own is not None:
@@ -33,7 +37,7 @@ def _all_texts(source: Any, ids: Ids, role: str, notes: list[Note]) -> list[str]
         return list(source.texts)
     found = read_texts(source, ids, wanted := ids.texts(), role, notes, joint=" ")
     if lacking := [name for name in wanted if name not in found]:
-        flag = "--texts" if role == "items" else "--query-texts"
+        flag = as_option("texts") if role == "items" else as_option("query_texts")
         raise InputError(
             f"{flag} lacks {counted(len(lacking), 'id')}: {listed(lacking, 3)}. Give every text."
         )

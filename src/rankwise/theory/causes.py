@@ -16,7 +16,7 @@ from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors
 from rankwise.theory.evidence import Evidence
 from rankwise.theory.list_statistics import ListStatistics
 from rankwise.theory.proofs import Proof, prove
-from rankwise.wording import counted, listed, percent
+from rankwise.wording import as_option, counted, listed, percent
 
 Pair = tuple[int, int]
 
@@ -37,10 +37,10 @@ def boundary_ties(
         most = max(tied, key=lambda name: tied[name].n_tied)
         others = f", and under {counted(len(tied) - 1, 'other')}" if len(tied) > 1 else ""
         effect = (
-            "--cut-ties keeps its earlier rows, so the order of the rows matters"
+            f"{as_option('cut_ties', True)} keeps its earlier rows, so the order of the rows matters"
             if cut_ties
             else f"Lists keep the whole tie, up to {max(one.longest for one in tied.values()):,} items. "
-            f"--cut-ties keeps exactly {depth}"
+            f"{as_option('cut_ties', True)} keeps exactly {depth}"
         )
         share = percent(tied[most].n_tied / tied[most].n_lists)
         yield Note(

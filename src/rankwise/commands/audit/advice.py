@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rankwise.commands.audit.outcome import Advice, Trial, changes_between
 from rankwise.commands.audit.trials import Asker
 from rankwise.stats.bounds import queries_needed, reaches_with
-from rankwise.wording import for_the_caller, rounded_down
+from rankwise.wording import as_option, rounded_down
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Adviser:
     def _without_index(self) -> Advice:
         index = self.asker.store.index
         if index.description:
-            instead = f"No search uses the index: {self.current[0].why_unused}. Give its filter with --where."
+            instead = f"No search uses the index: {self.current[0].why_unused}. Give its filter with {as_option('where')}."
         else:
             instead = index.missing_advice or "This store searches exactly."
-        return Advice(None, for_the_caller(f"There is no setting to advise. {instead}"), None)
+        return Advice(None(f"There is no setting to advise. {instead}"), None)
 
     def _why(self, cases: Sequence[int]) -> str:
         current, best = [self.current[case] for case in cases], [self.best[case] for case in cases]

@@ -36,7 +36,7 @@ from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measure, refuse_rescoring
 from rankwise.options import AuditOptions, ReadingOptions, described, settings_of
 from rankwise.systems.exact.system import ExactRanker
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted, flag_of
 
 _DRAWN_QUERIES = 1000
 
@@ -184,8 +184,9 @@ def _dataset(store: Store, inputs: Inputs, executor: Executor) -> Dataset:
     if data is not store and dataset.item_ids.are_row_numbers and len(ids := read_store_ids(store)):
         if len(ids) != dataset.n_items:
             raise InputError(
-                f"--data has {dataset.n_items:,} vectors, but {store.address.shown} has {len(ids):,}. Give "
-                "the same vectors in the order of their ids, or give their ids with --ids."
+                f"{flag_of('data')} has {dataset.n_items:,} vectors, but {store.address.shown} has "
+                f"{len(ids):,}. Give the same vectors in the order of their ids, or give their ids with "
+                f"{as_option('ids')}."
             )
         dataset.item_ids = ids
         dataset.query_ids = dataset.query_ids if dataset.own_items is None else ids.take(dataset.own_items)

@@ -13,7 +13,7 @@ from rankwise.commands.audit.truth import Truth, allowed_by
 from rankwise.data.arrays import Array, Ints
 from rankwise.engines.function import FunctionStore
 from rankwise.errors import InputError, Note
-from rankwise.wording import percent
+from rankwise.wording import flag_of, percent
 
 _MOST_DISTURBED = 0.005
 """The share of a trial's results that may concern changed rows. Recall is off by about that, at most."""
@@ -43,7 +43,7 @@ def check_rows(
             moved = changed | (allowed_by(where, store, asker.lookup, len(changed)) != truth.allowed)
         share = max(share, *(_disturbed(some[case], moved) for some in trials))
     causes = ["rows were added, changed or deleted during the audit"] * store.is_live
-    causes += ["--data lacks rows of the index"] * asker.has_data
+    causes += [f"{flag_of('data')} lacks rows of the index"] * asker.has_data
     found = f"{percent(min(share, 1))} of the results concern rows that are not as they were read"
     if share > _MOST_DISTURBED:
         fixes = ["audit it while little is written, or audit a copy"] * store.is_live

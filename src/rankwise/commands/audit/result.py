@@ -13,7 +13,7 @@ from rankwise.errors import InputError, Note
 from rankwise.experiment.verdicts import ROUNDING
 from rankwise.reports.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, Table, View
 from rankwise.results import Result
-from rankwise.wording import for_the_caller, listed, percent, rounded_down
+from rankwise.wording import as_option, listed, percent, rounded_down
 
 _FORMATS = {"recall": ".3f", "bound": ".3f", "degree": ".3f", "ms": ".2f", "ms p95": ".2f"}
 _LOSS = {
@@ -67,7 +67,7 @@ class AuditResult(Result):
             if self.has_drawn_queries:
                 raise InputError(
                     "The gate cannot pass on items that stand in for queries, since they flatter an index. "
-                    "Give real ones with --queries."
+                    f"Give real ones with {as_option('queries')}."
                 )
         return [f"recall is {case.current.recall:.4f}, under {least:g} ({case.name})." for case in low]
 
@@ -174,9 +174,9 @@ class AuditResult(Result):
                 f"{exact.mean:.4f} for exact search{after}."
             )
         if self.has_drawn_queries and self.index.description:
-            yield for_the_caller(
+            yield (
                 "Items stood in for queries, which flatters an index: real ones can find far less. "
-                "Give yours with --queries before you rely on this."
+                f"Give yours with {as_option('queries')} before you rely on this."
             )
 
     def _current(self) -> Table:

@@ -15,7 +15,7 @@ from rankwise.errors import InputError
 from rankwise.reports.progress import progress
 from rankwise.stats.bounds import deviation, lower_bound, rough_bound
 from rankwise.systems.index import IdLookup, IndexRanker
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 PILOT = 50
 """The fewest queries on which settings are given up."""
@@ -68,7 +68,7 @@ class Asker:
             known = self.dataset.item_ids.texts(np.arange(2))
             raise InputError(
                 f"The search returns ids such as {listed(index.unknown[:2])}, but the vectors have ids such "
-                f"as {listed(known)}. Give the vectors' ids with --ids."
+                f"as {listed(known)}. Give the vectors' ids with {as_option('ids')}."
             )
         self.unknown_ids.update(index.unknown)
         return _Answers([truth.grade(found, asked)], index.seconds[asked], len(index.unknown))

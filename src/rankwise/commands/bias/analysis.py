@@ -21,7 +21,7 @@ from rankwise.limits import MAX_ITEM_CLASS_PAIRS, refuse_past
 from rankwise.measures.measure import MeasureLike, parse_measure, refuse_rescoring
 from rankwise.options import BiasOptions, ExecutionOptions, ReadingOptions, settings_of
 from rankwise.stats.splits import count_copies
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, flag_of, listed
 
 
 def measure_bias(
@@ -36,7 +36,10 @@ def measure_bias(
     kind = choice(options.classifier, "classifier", ("1nn", "linear"))
     size = labelled.sample_size(options.sample_items, least=2)
     if ignore_labels and labels is not None:
-        raise InputError("--labels and --ignore-labels contradict each other. Give one of them.")
+        raise InputError(
+            f"{flag_of('labels')} and {as_option('ignore_labels', True)} contradict each other. Give one of "
+            "them."
+        )
     model = _classifier(kind, options.measure, seed, execution.threads)
     measure = model.measure
     point_sets = bool(measure and measure.takes_point_sets)
@@ -77,7 +80,10 @@ def measure_bias(
 def _classifier(kind: str, measure: MeasureLike | None, seed: int, threads: int | None) -> Classifier:
     if kind == "linear":
         if measure is not None:
-            raise InputError("The linear classifier uses no measure. Leave out -m, or use --classifier 1nn.")
+            raise InputError(
+                f"The linear classifier uses no measure. Leave out {as_option('measures')}, or use "
+                f"{as_option('classifier', '1nn')}."
+            )
         return LinearClassifier()
     parsed = parse_measure(measure or "l2")
     refuse_rescoring(parsed)
@@ -96,7 +102,8 @@ def _shared_classes(pool: Pool, label_names: Array, sets: Sequence[Collection]) 
         ]
         raise InputError(
             f"The sets share {'one class only' if len(shared) else 'no class'}, and at least two are needed: "
-            f"{'; '.join(each)}. Spell the labels alike, or give --ignore-labels to only name the sets."
+            f"{'; '.join(each)}. Spell the labels alike, or give {as_option('ignore_labels', True)} to only "
+            "name the sets."
         )
     refuse_past(MAX_ITEM_CLASS_PAIRS, pool.n * len(shared), "pairs of an item and a class", "The sets")
     return shared
@@ -119,7 +126,7 @@ def _notes(sets: Sequence[Collection], sizes: Ints, left_out: Sequence[str]) -> 
             notes.append(labelled.sampled_note(size, one.rows.n, one.name))
     unlabelled = [one.name for one in sets if one.labels is None]
     if 0 < len(unlabelled) < len(sets):
-        message = f"There are no labels for {listed(unlabelled)}, so the sets are only named. Give --labels."
+        message = f"There are no labels for {listed(unlabelled)}, so the sets are only named. Give {as_option('labels')}."
         notes.append(Note("missing_labels", message))
     if left_out:
         message = f"Left out of the tests across sets, as not every set has them: {listed(left_out, 20)}."

@@ -17,7 +17,7 @@ from rankwise.dataset.readers.opening import is_path
 from rankwise.errors import InputError
 from rankwise.limits import MAX_POOLED_ITEMS, MAX_SETS, refuse_past
 from rankwise.stats.splits import duplicate_groups, sample_in_order
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, flag_of, listed
 
 
 def name_sets(data: Sequence[Any]) -> dict[str, Any]:
@@ -57,8 +57,8 @@ def _labels_by_set(labels: Any, names: Sequence[str]) -> list[Any]:
         return given * len(names)
     if len(given) != len(names):
         raise InputError(
-            f"--labels was given {counted(len(given), 'time')} for {len(names)} sets. Give one file for each "
-            "set, in their order, or one column's name for all."
+            f"{flag_of('labels')} was given {counted(len(given), 'time')} for {len(names)} sets. Give one "
+            "file for each set, in their order, or one column's name for all."
         )
     return given
 
@@ -117,5 +117,5 @@ def _check_sizes(sets: Sequence[Collection], size: int | None) -> None:
     if (total := sum(min(one.rows.n, size or one.rows.n) for one in sets)) > MAX_POOLED_ITEMS:
         raise InputError(
             f"The sets' {total:,} items are past the limit of {MAX_POOLED_ITEMS:,}. Draw a sample of each "
-            f"with --sample-items {MAX_POOLED_ITEMS // len(sets)} or fewer."
+            f"with {as_option('sample_items', '')}{MAX_POOLED_ITEMS // len(sets)} or fewer."
         )

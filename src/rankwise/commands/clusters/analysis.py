@@ -18,6 +18,7 @@ from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measures, refuse_rescoring
 from rankwise.measures.presets import PRESETS
 from rankwise.options import ClusteringOptions, ExecutionOptions, ReadingOptions, settings_of
+from rankwise.wording import as_option, flag_of
 
 
 def judge_clusterings(
@@ -31,11 +32,16 @@ def judge_clusterings(
 ) -> ClustersResult:
     settings = settings_of(data=data, labels=labels, assignments=assignments, ids=ids)
     if (data is None) == (assignments is None):
-        raise InputError("Give either vectors to cluster or --assignments to judge, with --labels.")
+        raise InputError(
+            f"Give either vectors to cluster or {as_option('assignments')} to judge, with "
+            f"{as_option('labels')}."
+        )
     if data is None:
         if unused := [key for key, value in (vars(options) | vars(reading)).items() if value is not None]:
-            option = "--measure" if unused[0] == "measures" else f"--{unused[0].replace('_', '-')}"
-            raise InputError(f"{option} is for clustering vectors, and has no use with --assignments.")
+            option = flag_of(unused[0])
+            raise InputError(
+                f"{option} is for clustering vectors, and has no use with {as_option('assignments')}."
+            )
         return judge_assignments(assignments, labels, ids, settings)
     linkage = choice(options.linkage or "average", "linkage", LINKAGES)
     measures = _measures(options.measures, options.preset, linkage)
@@ -52,8 +58,8 @@ def judge_clusterings(
     if (count := min(rows.n, size or rows.n)) > MAX_LINKED_ITEMS:
         raise InputError(
             f"{rows.source}: {count:,} items are past the limit of {MAX_LINKED_ITEMS:,} for a hierarchy. "
-            f"Draw a sample with --sample-items {MAX_LINKED_ITEMS}, or cluster them elsewhere and give "
-            "--assignments."
+            f"Draw a sample with {as_option('sample_items', '')}{MAX_LINKED_ITEMS}, or cluster them "
+            f"elsewhere and give {as_option('assignments')}."
         )
     classes = labelled.classes_of(collection.labels, rows.source)
     # SciPy settles tied merges by position, so the rows go in an order that their values alone decide.
@@ -78,7 +84,10 @@ def judge_clusterings(
 def _measures(measures: Any, preset: str | None, linkage: str) -> list[Measure]:
     specs = () if preset is None else PRESETS[choice(preset, "preset", PRESETS)]
     if specs is PRESETS["compression"]:
-        raise InputError("The compression preset rescores short lists, so it makes no hierarchy. Use -m.")
+        raise InputError(
+            "The compression preset rescores short lists, so it makes no hierarchy. Use "
+            f"{as_option('measures')}."
+        )
     by_name = {measure.name: measure for measure in (*parse_measures(specs), *parse_measures(measures))}
     parsed = list(by_name.values() or parse_measures("l2" if linkage == "ward" else PRESETS["common"]))
     for measure in parsed:

@@ -16,7 +16,7 @@ from rankwise.dataset.readers.labels import read_labels
 from rankwise.dataset.readers.naming import distinct_names
 from rankwise.dataset.readers.opening import has_known_suffix, is_path
 from rankwise.errors import InputError, Note
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted, flag_of
 
 _NOISE = re.compile(r"[-−]0*1([.,]0*)?([eE][-+]?0+)?")
 """−1, however the number is spelled."""
@@ -32,7 +32,7 @@ def judge_assignments(
     assignments: Any, labels: Any, given_ids: Any, settings: dict[str, Any]
 ) -> ClustersResult:
     if labels is None:
-        raise InputError("--assignments needs --labels to be judged against.")
+        raise InputError(f"{flag_of('assignments')} needs {as_option('labels')} to be judged against.")
     sources = _several(assignments)
     notes: list[Note] = []
     ids = common_ids(sources, labels, given_ids, notes)

@@ -12,6 +12,7 @@ from rankwise.errors import InputError
 from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import BlockScorer, Fitted, Vectors
 from rankwise.reports.progress import progress
+from rankwise.wording import as_option
 
 # Centroid and median linkage can merge below an earlier merge, so they have no cuts by height.
 LINKAGES = ("average", "complete", "single", "weighted", "ward")
@@ -25,7 +26,7 @@ def check_linkage(linkage: str, measure: Measure) -> None:
     if linkage == "ward" and not (measure.row and measure.row.name in _EUCLIDEAN):
         raise InputError(
             f"Ward's linkage needs a Euclidean distance ({', '.join(_EUCLIDEAN)}), and {measure.name} is "
-            "none. Take another --linkage; for cosine's order under ward, use l2@unit."
+            f"none. Take another {as_option('linkage')}; for cosine's order under ward, use l2@unit."
         )
 
 

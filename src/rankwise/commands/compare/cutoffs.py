@@ -19,7 +19,7 @@ from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
 from rankwise.experiment.experiment import Lineup
 from rankwise.reports.view import Table
-from rankwise.wording import counted, listed, listed_with, percent
+from rankwise.wording import as_option, counted, listed, listed_with, percent
 
 _EQUIVALENT_FROM = 0.9
 _RANK_RATIO = 1.1
@@ -92,7 +92,7 @@ def match_cutoffs(lineup: Lineup, cutoff: float, executor: Executor, cut_ties: b
     if not wanted:
         best = signs[baseline] * sketches[baseline].max()
         raise InputError(
-            f"No pair passes --cutoff {cutoff:g}: "
+            f"No pair passes {as_option('cutoff', '')}{cutoff:g}: "
             f"the best score under {candidates[baseline].name} is {best:.6g}."
         )
     brackets = [_bracket(sketch, ranks, wanted) for sketch in sketches]

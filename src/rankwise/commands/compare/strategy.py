@@ -39,6 +39,7 @@ from rankwise.options import (
     TruthOptions,
     settings_of,
 )
+from rankwise.wording import as_option, flag_of
 
 _LEAST_SAMPLE = 50
 _LEADERS_SHOWN = 3
@@ -95,7 +96,7 @@ def compare_digits(n_queries: int | str | None, seed: int) -> Comparison:
 def _rules(inputs: Inputs, agreement: AgreementOptions, degree: DegreeOptions) -> AgreementRules:
     rbo_p, size = degree.rbo_p, degree.sample_items
     if rbo_p is not None and fraction(rbo_p, "rbo_p") in (0, 1):
-        raise InputError(f"--rbo-p must lie between 0 and 1, not {rbo_p}.")
+        raise InputError(f"{flag_of('rbo_p')} must lie between 0 and 1, not {rbo_p}.")
     return AgreementRules(
         depths=_depths(degree.k, inputs),
         threshold=fraction(agreement.threshold, "threshold"),
@@ -129,7 +130,7 @@ def _check_candidates(lineup: Lineup, rules: AgreementRules) -> None:
         depth = baseline.max_depth or lineup.rankers[lineup.baseline].longest_list(None)
         raise InputError(
             f"The baseline {baseline.name} has no degree beyond depth {depth}. "
-            f"Use -k {depth} or less, or name another --baseline."
+            f"Use {as_option('k', '')}{depth} or less, or name another {as_option('baseline')}."
         )
 
 

@@ -28,6 +28,7 @@ from rankwise.measures.forms import METRICS
 from rankwise.measures.measure import Measure, parse_measure
 from rankwise.options import CompressionOptions, settings_of
 from rankwise.reports.progress import progress
+from rankwise.wording import as_option, flag_of
 
 _STAND_INS = 1_000
 _SHARES_OF_THE_TREND = (100, 10)
@@ -44,8 +45,8 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     dataset = _open(inputs, executor)
     if k >= dataset.list_length:
         raise InputError(
-            f"-k {k:,} asks for all {dataset.list_length:,} items, which any form would find. "
-            "Give the number of results that your application asks for."
+            f"{as_option('k', '')}{k:,} asks for all {dataset.list_length:,} items, which any form would "
+            "find. Give the number of results that your application asks for."
         )
     measure, dim = asked or _metric(dataset.default_measure), dataset.models[0].items.dim
     truth = _ground_truth(dataset, inputs, margin, executor)
@@ -137,7 +138,10 @@ def _ground_truth(
     if any(given is not None for given in (truth.qrels, truth.labels, truth.query_labels)):
         return find_ground_truth(dataset, truth, executor, inputs.seed)
     if margin is not None:
-        raise InputError("--margin is a loss of quality, so it needs --qrels or --labels. See --target.")
+        raise InputError(
+            f"{flag_of('margin')} is a loss of quality, so it needs {as_option('qrels')} or "
+            f"{as_option('labels')}. See {as_option('target')}."
+        )
     return None
 
 

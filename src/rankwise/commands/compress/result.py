@@ -9,7 +9,7 @@ from rankwise.commands.compress.safety import QualityRule
 from rankwise.errors import InputError
 from rankwise.reports.view import Axes, Block, Cell, Code, Guide, Plot, Section, Series, Table, View
 from rankwise.results import Result
-from rankwise.wording import counted, for_the_caller, rounded_down
+from rankwise.wording import as_option, counted, rounded_down
 
 _MOST_BRIEF_ROWS = 10
 _MEASURED, _ESTIMATED = "measured in full", "estimated by a pilot"
@@ -87,8 +87,8 @@ class Compression(Result):
         else:
             paragraphs.append(f"Without rescoring, keep the vectors as they are. {alone.reason}")
         if self.items_stand_in:
-            caution = "Items stood in for queries, which can flatter a form. Give real ones with --queries."
-            paragraphs.append(for_the_caller(caution))
+            caution = f"Items stood in for queries, which can flatter a form. Give real ones with {as_option('queries')}."
+            paragraphs.append(caution)
         return paragraphs
 
     def _frontier(self, *, rescoring: bool) -> list[Graded]:

@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.commands.evaluate.curves import LEVELS, Curves
 from rankwise.experiment.quality.outcome import Quality
 from rankwise.reports.view import Guide, Intervals, Plot, Series
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted
 
 
 def quality(result: Quality) -> Iterator[Intervals]:
@@ -96,7 +96,7 @@ def _plot(
     queries = counted(len(result.curves.query_ids), "query")
     caption = f"One score threshold across {queries}." if pooled else f"The mean curve of {queries}."
     if result.curves.depth:
-        caption += f" Only the top {result.curves.depth:,} of each list count; --curves ranks whole lists."
+        caption += f" Only the top {result.curves.depth:,} of each list count; {as_option('curves', True)} ranks whole lists."
     return Plot(
         name=f"pooled_{name}" if pooled else name,
         title=f"{title}, pooled" if pooled else title,

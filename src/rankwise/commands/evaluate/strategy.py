@@ -18,7 +18,7 @@ from rankwise.experiment.agreement.reducers import ListCensus, TopLists
 from rankwise.experiment.agreement.summary import against_baseline
 from rankwise.experiment.experiment import open_lineup
 from rankwise.experiment.list_notes import list_notes
-from rankwise.experiment.quality.grading import NO_GROUND_TRUTH, Grading, prepare_grading
+from rankwise.experiment.quality.grading import Grading, no_ground_truth, prepare_grading
 from rankwise.experiment.verdicts import DegreeVerdict
 from rankwise.options import AgreementOptions, MetricOptions, settings_of
 
@@ -33,7 +33,7 @@ def evaluate_candidates(
         lineup = open_lineup(inputs, executor)
         grading = prepare_grading(lineup, inputs, metrics, executor, cut_ties=agreement.cut_ties)
         if grading is None:
-            raise InputError(NO_GROUND_TRUTH)
+            raise InputError(no_ground_truth())
         result = _graded(grading, agreement, executor)
     return replace(
         result,

@@ -16,6 +16,7 @@ from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, MeasureLike, parse_measure
 from rankwise.measures.profile import profile
 from rankwise.options import QueryOptions, ReadingOptions, settings_of
+from rankwise.wording import as_option, flag_of
 
 
 def explain_measures(
@@ -32,13 +33,17 @@ def explain_measures(
     seed, at = whole_number(seed, "seed", least=0), None if at is None else number(at, "at")
     k = whole_number(k, "k")
     if at is not None and second is None:
-        raise InputError("--at translates a threshold from one measure to another. Name the second too.")
+        raise InputError(
+            f"{flag_of('at')} translates a threshold from one measure to another. Name the second too."
+        )
     of_data = {"queries": query.queries, "ids": query.ids, "query_ids": query.query_ids, **vars(reading)}
     for name, value in of_data.items():
         if data is None and value is not None:
-            raise InputError(f"--{name.replace('_', '-')} needs --data.")
+            raise InputError(f"{flag_of(name)} needs {as_option('data')}.")
     if query.queries is None and query.query_ids is not None:
-        raise InputError("--query-ids needs --queries: drawn queries have their items'.")
+        raise InputError(
+            f"{flag_of('query_ids')} needs {as_option('queries')}: drawn queries have their items'."
+        )
     opened = None if data is None else _read(measures, data, query, reading, seed)
     names = dict(zip(("first", "second"), (measure.name for measure in measures), strict=False))
     settings = names | settings_of(data=data, **of_data, at=at, k=k, seed=seed)

@@ -12,7 +12,7 @@ from rankwise.reports.view import Axes, Block, Plot, Section, Table, Text, View
 from rankwise.results import Result
 from rankwise.theory.length_bound import LengthBound
 from rankwise.theory.offers import EngineAdvice
-from rankwise.wording import counted, percent
+from rankwise.wording import as_option, counted, percent
 
 Relation = Literal["always", "conditional", "different", "unknown"]
 
@@ -54,11 +54,11 @@ class PairExplanation(Result):
 
     def plot_length_and_angle(self, ax: Axes | None = None) -> Axes:
         """The items by their length and their angle to one query, with each measure's top k marked."""
-        return self._plot("length_and_angle", "vectors as --data", ax)
+        return self._plot("length_and_angle", f"vectors as {as_option('data')}", ax)
 
     def plot_scores(self, ax: Axes | None = None) -> Axes:
         """One measure's scores against the other's, for one query."""
-        return self._plot("scores", "--data", ax)
+        return self._plot("scores", as_option("data"), ax)
 
     def _plot(self, name: str, needs: str, ax: Axes | None) -> Axes:
         for chart in self._charts:

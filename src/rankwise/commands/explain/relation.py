@@ -23,7 +23,7 @@ from rankwise.theory.evidence import ConditionCheck, Evidence
 from rankwise.theory.length_bound import Directions, LengthBound, differs_by_length
 from rankwise.theory.offers import advise
 from rankwise.theory.proofs import Condition, Proof, prove
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,8 +167,8 @@ class PairExplainer:
             return thresholds.by_quantiles(self._sample, at)
         if self._proof is None:
             raise InputError(
-                f"No function links {self.first.name} and {self.second.name}, so --at needs --data, on which "
-                "it matches their quantiles."
+                f"No function links {self.first.name} and {self.second.name}, so {as_option('at')} needs "
+                f"{as_option('data')}, on which it matches their quantiles."
             )
         values = [one.values for one in (self.data.fitted if self.data else (self.first, self.second))]
         return thresholds.through_link(self._proof, at, values, next(filter(None, sizes), 1.0))

@@ -13,6 +13,7 @@ from rankwise.commands.explain.sample import ScoredSample
 from rankwise.errors import InputError
 from rankwise.measures import bases
 from rankwise.theory.proofs import Proof, Reduction
+from rankwise.wording import as_option, flag_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +45,9 @@ def through_link(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], s
     least, most = sorted((first(low), first(high)))
     if not least - 1e-12 <= at <= most + 1e-12:
         name = proof.first.measure.name
-        raise InputError(f"--at {at:g} is out of reach: here {name} runs from {least:g} to {most:g}.")
+        raise InputError(
+            f"{as_option('at', '')}{at:g} is out of reach: here {name} runs from {least:g} to {most:g}."
+        )
     return Translation(at=at, threshold=second(_inverse(first, at, low, high)) + 0.0, method="link")
 
 
@@ -75,10 +78,14 @@ def _completed(
     for route, given, needs_width in zip(routes, values, by_width, strict=True):
         if given.get("sigma", 1) is None:
             raise InputError(
-                f"--at needs {route.measure.name}'s sigma: write it in the spec, or give --data."
+                f"{flag_of('at')} needs {route.measure.name}'s sigma: write it in the spec, or give "
+                f"{as_option('data')}."
             )
         if needs_width and "dim" not in given and not all(by_width):
-            raise InputError(f"{route.measure.name} depends on the vectors' width, so --at needs --data.")
+            raise InputError(
+                f"{route.measure.name} depends on the vectors' width, so {as_option('at')} needs "
+                f"{as_option('data')}."
+            )
     # Where both links go by the width, it cancels.
     return [{"dim": 1, **given} for given in values] if all(by_width) else values
 

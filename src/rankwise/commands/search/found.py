@@ -11,7 +11,7 @@ from rankwise.compute.lists import Lists
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted
 
 _AT_ONCE = 1 << 16
 _BREAKS_A_LINE = r"[\s\x00-\x1f\x7f-\x9f]"
@@ -26,8 +26,8 @@ def refuse_unfit_ids(query_ids: Ids, item_ids: Ids) -> None:
             for unfit in filter(_UNFIT[what].search, texts):
                 raise InputError(
                     f"The {what} id {unfit!r} cannot stand in a TREC run, where white space ends a field, "
-                    "# starts a comment and -1 means absent. Give other ids with --ids or --query-ids, "
-                    "or use --json."
+                    f"# starts a comment and -1 means absent. Give other ids with {as_option('ids')} or "
+                    f"{as_option('query_ids')}, or use --json."
                 )
 
 
@@ -70,7 +70,7 @@ def search_notes(tie_counts: Ints, k: int | None) -> Iterator[Note]:
         yield Note(
             "boundary_ties",
             f"A tie across rank {k} is kept whole, so {counted(longer, 'query has', 'queries have')} "
-            f"more than {k} results. --cut-ties keeps exactly {k}.",
+            f"more than {k} results. {as_option('cut_ties', True)} keeps exactly {k}.",
         )
     if flattened:
         yield Note(

@@ -19,7 +19,7 @@ from rankwise.errors import InputError, Note
 from rankwise.experiment.experiment import open_lineup
 from rankwise.experiment.quality.cautions import short_lists
 from rankwise.options import SEARCH_MEASURE, CandidateOptions, settings_of
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 
 def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None) -> SearchResults:
@@ -85,5 +85,5 @@ class _Search:
 
     def notes(self, tie_counts: Ints) -> tuple[Note, ...]:
         depth = self.keeper.depth
-        short = short_lists(self.lineup.candidates, depth, f"-k {depth or 'all'}")
+        short = short_lists(self.lineup.candidates, depth, f"{as_option('k', '')}{depth or 'all'}")
         return (*search_notes(tie_counts, depth), *short, *self.lineup.notes)

@@ -9,6 +9,7 @@ from rankwise.dataset.readers.tables.layout.labels import may_start_with_header,
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.dataset.readers.tables.values import own_ids
 from rankwise.errors import InputError, Note
+from rankwise.wording import as_option
 
 
 def common_ids(
@@ -41,7 +42,8 @@ def common_ids(
         if names.is_index(table.header[column]) or (rows.codes(table.text(column).tolist()) < 0).any():
             raise InputError(
                 f"There are ids in {table.source} but none in {plain[0].source}, so it is unclear which rows "
-                "belong together. Give ids in both or in neither, or give the missing ones with --ids."
+                "belong together. Give ids in both or in neither, or give the missing ones with "
+                f"{as_option('ids')}."
             )
     return rows
 

@@ -35,7 +35,7 @@ from rankwise.dataset.readers.tables.table import parse_table, read_table
 from rankwise.engines.snapshot import is_store, read_store
 from rankwise.errors import InputError, MissingFile, Note
 from rankwise.storage import PathLike
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted, flag_of
 
 
 def read_collection(
@@ -66,8 +66,8 @@ def read_collection(
         _refuse_point_sets(stored.rows.source, options)
         if label_column or features or ids is not None:
             raise InputError(
-                f"{stored.rows.source} has its own ids and vectors, so --ids and --features do not apply, "
-                "and --labels must be a file."
+                f"{stored.rows.source} has its own ids and vectors, so {as_option('ids')} and "
+                f"{as_option('features')} do not apply, and {as_option('labels')} must be a file."
             )
         return _with_given(stored, None, labels, role)
     if is_path(source) and holds_images(split_key(source)[0]):
@@ -81,7 +81,9 @@ def read_collection(
     else:
         collection = _collection(role, _memory_contents(source, options), role)
     if features is not None:
-        raise InputError(f"--features is for a folder of images, and {collection.rows.source} is not one.")
+        raise InputError(
+            f"{flag_of('features')} is for a folder of images, and {collection.rows.source} is not one."
+        )
     return _with_given(collection, ids, labels, role)
 
 
@@ -101,7 +103,10 @@ def _refuse_columns(source: str, options: ReadOptions) -> None:
             f"{options.label_column}: no such file of labels, and {source} has no named columns."
         )
     if options.role == "items" and (options.column or options.id_column not in (None, NO_IDS)):
-        raise InputError(f"{source} has no named columns, so --column and --id-column do not apply to it.")
+        raise InputError(
+            f"{source} has no named columns, so {as_option('column')} and {as_option('id_column')} do not "
+            "apply to it."
+        )
 
 
 def _refuse_point_sets(source: str, options: ReadOptions) -> None:

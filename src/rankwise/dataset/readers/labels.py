@@ -31,7 +31,7 @@ from rankwise.dataset.readers.tables.layout import labels as layout
 from rankwise.dataset.readers.tables.table import InputTable, parse_table, read_table
 from rankwise.dataset.readers.tables.values import labels_of_column, own_ids, table_of_values
 from rankwise.errors import InputError, Note
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 Items = TypeVar("Items", Collection, Corpus)
 
@@ -191,7 +191,8 @@ def _joined(table: InputTable, id_column: int, column: int, ids: Ids) -> Array:
     absent = np.flatnonzero(rows < 0)
     if absent.size:
         fix = (
-            "The vectors have no ids, so theirs are row numbers from 0: give --ids, or leave the ids out."
+            f"The vectors have no ids, so theirs are row numbers from 0: give {as_option('ids')}, or leave "
+            "the ids out."
             if ids.are_row_numbers
             else "Give a row for each id."
         )

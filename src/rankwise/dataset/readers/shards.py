@@ -17,7 +17,7 @@ from rankwise.dataset.readers.sharded_rows import ShardedRows
 from rankwise.dataset.readers.stored_rows import check_shape
 from rankwise.dataset.readers.tables import cells
 from rankwise.errors import InputError
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 _NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e", re.IGNORECASE)
 _SPLIT = re.compile(r"^(.+)-\d{5}-of-\d{5}")
@@ -138,6 +138,6 @@ def _joined_ids(rows: ShardedRows, parts: Sequence[Contents]) -> Array | None:
         one, other = (rows.shards[rows.shard_of(row)].source for row in repeat)
         raise InputError(
             f"The id {cells.shown(texts[repeat[0]])} is in both {one} and {other}. "
-            "Make the ids distinct, or give --id-column 'none'."
+            f"Make the ids distinct, or give {as_option('id_column', '')}'none'."
         )
     return texts

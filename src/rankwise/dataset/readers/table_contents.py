@@ -17,7 +17,7 @@ from rankwise.dataset.readers.tables.table import InputTable, open_columnar
 from rankwise.dataset.readers.tables.values import labels_of_column, own_ids
 from rankwise.dataset.readers.vector_cells import rows_in_cells
 from rankwise.errors import InputError
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 _ROWS_FOR_ROLES = 200
 _TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
@@ -75,7 +75,8 @@ def _contents(
     remarks = [f"vectors from {span}"] if len(used) < len(table.header) else []
     if roles.ids is not None and options.wants_ids:
         ids = own_ids(
-            *whole(roles.ids), f"Make the ids distinct, or give another --id-column (or `{NO_IDS}`)."
+            *whole(roles.ids),
+            f"Make the ids distinct, or give another {as_option('id_column')} (or `{NO_IDS}`).",
         )
         used.add(roles.ids)
         if names.is_index(table.header[roles.ids]) and cells.counts_rows(ids, 0):

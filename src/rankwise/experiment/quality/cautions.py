@@ -16,7 +16,7 @@ from rankwise.experiment.quality.metrics import Metric
 from rankwise.experiment.quality.pool_bias import Gap
 from rankwise.experiment.verdicts import ROUNDING
 from rankwise.stats.bounds import FEW_QUERIES
-from rankwise.wording import counted, listed, listed_with, percent
+from rankwise.wording import as_option, counted, listed, listed_with, percent
 
 # As shares of the way from a random order to a perfect one.
 _NEAR_PERFECT = 0.98
@@ -51,7 +51,7 @@ def short_lists(candidates: Sequence[Candidate], depth: int | None, asker: str) 
         yield Note(
             "short_lists",
             f"{asker} looks deeper than the lists of {listed(short)} go, and finds nothing past "
-            "their end. Raise the n of @rescore(n) or --rerank-depth, or look less deep.",
+            f"their end. Raise the n of @rescore(n) or {as_option('rerank_depth')}, or look less deep.",
         )
 
 
@@ -185,6 +185,6 @@ def too_easy_or_hard(
             cause = (
                 "so the ids or the order of the rows may not match the ground truth. Check both"
                 if ids_may_mismatch
-                else "so no measure here stands in for that of --truth. Try others"
+                else f"so no measure here stands in for that of {as_option('truth')}. Try others"
             )
             yield Note(NEAR_CHANCE, f"No result is clearly better than chance on {metric.name}, {cause}.")

@@ -35,9 +35,7 @@ from rankwise.experiment.verdicts import ROUNDING, Recommendation, Verdict
 from rankwise.options import MetricOptions
 from rankwise.stats.intervals import bootstrap_interval
 from rankwise.stats.query_sample import QuerySample
-from rankwise.wording import listed, rounded_down
-
-NO_GROUND_TRUTH = "Grading results needs ground truth. Give --qrels FILE, --labels FILE or --truth MEASURE."
+from rankwise.wording import as_option, listed, rounded_down
 
 # Up to so many pairs of query and item, curves come from whole lists even without --curves.
 _MOST_PAIRS, _MOST_PAIRS_FOR_A_REPORT = 2_000_000, 50_000_000
@@ -61,7 +59,7 @@ def prepare_grading(
     if truth is None:
         asked = (options.metrics, options.ties, options.per_query, options.curves is True, rules.wanted)
         if any(asked) or options.margin is not None:
-            raise InputError(NO_GROUND_TRUTH)
+            raise InputError(no_ground_truth())
         return None
     candidates = _with_truncation_shown(lineup, truth)
     refuse_truncated(candidates, rules.metrics, rules.wanted, drops_items=False)
@@ -391,3 +389,7 @@ def _verdicts_that_turn(now: Standings, then: Standings, underjudged: int) -> li
         for at, (quality, later) in enumerate(pairs)
         if quality in ("better", "as_good") and later not in (quality, "better")
     ]
+
+
+def no_ground_truth() -> str:
+    return f"Grading results needs ground truth. Give {as_option('qrels', 'FILE')}, {as_option('labels', 'FILE')} or {as_option('truth', 'MEASURE')}."

@@ -11,7 +11,7 @@ from rankwise.errors import InputError
 from rankwise.experiment.quality.hits import TIE_RULES
 from rankwise.experiment.quality.metrics import Metric, parse_metrics, with_decisive_first
 from rankwise.options import MetricOptions, TruthOptions, settings_of
-from rankwise.wording import listed
+from rankwise.wording import as_option, flag_of, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,11 +31,16 @@ class GradingRules:
 def check_truth(truth: TruthOptions) -> None:
     whole_number(truth.truth_k, "truth_k")
     if truth.qrels is not None and truth.truth is not None:
-        raise InputError("--qrels and --truth are two kinds of ground truth. Give one of them.")
+        raise InputError(
+            f"{flag_of('qrels')} and {as_option('truth')} are two kinds of ground truth. Give one of them."
+        )
     if number(truth.min_grade, "min_grade") <= 0:
-        raise InputError(f"--min-grade must be above 0, not {truth.min_grade}.")
+        raise InputError(f"{flag_of('min_grade')} must be above 0, not {truth.min_grade}.")
     if truth.min_grade != 1 and truth.qrels is None:
-        raise InputError("--min-grade applies to the grades in --qrels. Labels and neighbours have none.")
+        raise InputError(
+            f"{flag_of('min_grade')} applies to the grades in {as_option('qrels')}. Labels and neighbours "
+            "have none."
+        )
 
 
 def grading_rules(inputs: Inputs, options: MetricOptions, candidates: Sequence[Candidate]) -> GradingRules:
@@ -47,7 +52,9 @@ def grading_rules(inputs: Inputs, options: MetricOptions, candidates: Sequence[C
     metrics = with_decisive_first(parse_metrics(options.metrics))
     refuse_truncated(candidates, metrics, wanted, inputs.queries.ignore_identical_ids)
     if truth.qrels is None and (graded := [metric.name for metric in metrics if metric.min_grade]):
-        raise InputError(f"{graded[0]} needs the grades in --qrels. Labels and neighbours have none.")
+        raise InputError(
+            f"{graded[0]} needs the grades in {as_option('qrels')}. Labels and neighbours have none."
+        )
     # One rule holds for all, so that the same lists get the same grade whatever they came from.
     own_rules = {candidate.tie_rule for candidate in candidates}
     ties = own_rules.pop() if len(own_rules) == 1 else "mean"
@@ -72,9 +79,12 @@ def refuse_truncated(
     candidates: Sequence[Candidate], metrics: Sequence[Metric], wanted: Mapping[str, float], drops_items: bool
 ) -> None:
     needy = [metric.name for metric in metrics if metric.family.needs_collection]
-    needy += ["--at-fpr"] if "fpr" in wanted else []
+    needy += [as_option("at_fpr")] if "fpr" in wanted else []
     if needy and drops_items:
-        raise InputError(f"For {listed(needy)} every item must be ranked. Leave out --ignore-identical-ids.")
+        raise InputError(
+            f"For {listed(needy)} every item must be ranked. Leave out "
+            f"{as_option('ignore_identical_ids', True)}."
+        )
     truncated = [candidate.name for candidate in candidates if not candidate.ranks_every_item]
     if needy and truncated:
         raise InputError(

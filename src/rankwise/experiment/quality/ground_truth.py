@@ -25,7 +25,7 @@ from rankwise.options import TruthOptions
 from rankwise.systems.planner import Plan
 from rankwise.systems.run import doubts_about_ids
 from rankwise.systems.specs import rankers_of
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, flag_of, listed
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def find_ground_truth(
     if dataset.labels is not None and dataset.query_labels is not None:
         return _from_labels(dataset, dataset.labels, dataset.query_labels)
     if were_asked_for:
-        lacking = "--labels" if dataset.labels is None else "--query-labels"
+        lacking = as_option("labels") if dataset.labels is None else as_option("query_labels")
         raise InputError(f"Both the items and the queries need labels. Give {lacking} too.")
     return None
 
@@ -69,7 +69,9 @@ def find_ground_truth(
 def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, seed: int) -> GroundTruth:
     """Of several models, the first gives the truth."""
     if not dataset.models:
-        raise InputError("--truth needs vectors to search. Give them as DATA, or give --qrels.")
+        raise InputError(
+            f"{flag_of('truth')} needs vectors to search. Give them as DATA, or give {as_option('qrels')}."
+        )
     measure, model, k = parse_measure(options.truth), dataset.models[0], int(options.truth_k)
     rankers, _ = rankers_of(model, {measure.name: measure}, seed)
     (lists,) = fold(Plan(rankers, dataset.n_queries, dataset.dropped_items), [ListKeeper(k, False)], executor)
@@ -84,7 +86,7 @@ def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
     if k > neighbours.shape[1]:
         raise InputError(
             f"{file.rows.source} holds {neighbours.shape[1]:,} neighbours a query. "
-            f"Lower --truth-k from {k:,}."
+            f"Lower {as_option('truth_k')} from {k:,}."
         )
     is_hit = np.broadcast_to(np.arange(neighbours.shape[1]) < k, neighbours.shape)
     if distances is not None:
@@ -174,8 +176,11 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
 def _shifts(dataset: Dataset, qrels: ScoredPairs) -> dict[str, tuple[int, int]]:
     """By how much the items' and the queries' ids may be off, under the options that would fix that."""
     # A store's own ids may count from 0 too, and no option replaces those.
-    for_items = "--ids" if dataset.item_ids.are_row_numbers else "judgments that count from 0"
-    sides = {for_items: (dataset.item_ids, qrels.items), "--query-ids": (dataset.query_ids, qrels.query_keys)}
+    for_items = as_option("ids") if dataset.item_ids.are_row_numbers else "judgments that count from 0"
+    sides = {
+        for_items: (dataset.item_ids, qrels.items),
+        as_option("query_ids"): (dataset.query_ids, qrels.query_keys),
+    }
     may_be_off = [
         dataset.has_collection and _count_from_zero(ids) and not keys.has_id("0")
         for ids, keys in sides.values()
@@ -190,7 +195,7 @@ def _count_from_zero(ids: Ids) -> bool:
 
 def _refuse_unmatched(source: str, what: str, judged: Keys, codes: Ints, ranked: Ids) -> None:
     if (codes < 0).all():
-        option = "--query-ids" if what == "query" else "--ids"
+        option = as_option("query_ids") if what == "query" else as_option("ids")
         fix = f"Give the ids with {option}" if ranked.are_row_numbers else "Use the same ids in both"
         raise InputError(
             f"{source} and the rankings have no {what} id in common: it has ids such as "
@@ -202,7 +207,11 @@ def _not_in_the_data(dataset: Dataset, judgments: Judgments, queries: Sequence[s
     if queries:
         were_drawn = dataset.own_items is not None
         where = "the items drawn as queries" if were_drawn else "the given queries"
-        hint = " See --queries and --n-queries." if were_drawn else _hint(dataset.query_ids, "--query-ids")
+        hint = (
+            f" See {as_option('queries')} and {as_option('n_queries')}."
+            if were_drawn
+            else _hint(dataset.query_ids, as_option("query_ids"))
+        )
         yield Note(
             "missing_queries", f"Judged, but not among {where}, so left out: {some_queries(queries)}.{hint}"
         )
@@ -210,7 +219,7 @@ def _not_in_the_data(dataset: Dataset, judgments: Judgments, queries: Sequence[s
         yield Note(
             "missing_documents",
             f"The collection lacks {outside:,} of the {judgments.n_relevant.sum():,} documents judged "
-            f"relevant. They count as relevant and never found.{_hint(dataset.item_ids, '--ids')}",
+            f"relevant. They count as relevant and never found.{_hint(dataset.item_ids, as_option('ids'))}",
         )
 
 

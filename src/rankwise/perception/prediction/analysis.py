@@ -33,7 +33,7 @@ from rankwise.perception.statistics import (
     spearman_p_value,
 )
 from rankwise.storage import PathLike
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 _UNKNOWN = PredictionAccuracy(spearman=math.nan, pearson=math.nan, rmse=math.nan, degree=math.nan)
 _FEW_STIMULI = 30
@@ -182,9 +182,10 @@ def _notes_on_validation(table: ScoreTable, validation: CrossValidation | None) 
     if validation and table.group is None:
         yield Note(
             "ungrouped",
-            "Without --group, rows were held out at random. Versions of one source then fall on both sides, "
-            "so the fitted measure can learn the sources themselves, and look better than it will on new "
-            f"content. Give --group {repr(table.likely_group) if table.likely_group else 'COLUMN'}.",
+            f"Without {as_option('group')}, rows were held out at random. Versions of one source then fall "
+            "on both sides, so the fitted measure can learn the sources themselves, and look better than "
+            "it will on new content. Give "
+            f"{as_option('group', '')}{repr(table.likely_group) if table.likely_group else 'COLUMN'}.",
         )
     elif validation and validation.n_groups < _FEW_GROUPS:
         yield Note(

@@ -15,7 +15,7 @@ from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.perception.statistics import PredictionAccuracy
 from rankwise.reports.view import Axes, Plot, Section, Series, Table, View
 from rankwise.results import Result
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 _FIGURES = ("spearman", "pearson", "rmse", "degree")
 _MOST_POINTS = 2_000
@@ -186,7 +186,7 @@ class PerceiveResult(Result):
         if validation.better and self._table.group is None:
             return (
                 f"It is undecided whether the fitted measure is better than {rival}: {evidence}, but it may "
-                "have learned the sources themselves. Name their column with --group."
+                f"have learned the sources themselves. Name their column with {as_option('group')}."
             )
         if validation.better:
             return f"The fitted measure is better than {rival}: {evidence}."
@@ -228,7 +228,7 @@ class PerceiveResult(Result):
             rows=[[name, *astuple(figures), weights.get(name)] for name, figures in judged.items()],
             formats={"weight": ".2f"},
             caption=f"Every row is predicted by curves that were fitted without {unit}. The weight is the "
-            "score's share in the measure that is fitted on all rows, which --out saves.",
+            f"score's share in the measure that is fitted on all rows, which {as_option('out')} saves.",
         )
 
     def _charts(self) -> dict[str, Plot]:

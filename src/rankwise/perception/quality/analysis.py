@@ -16,7 +16,7 @@ from rankwise.perception.quality.pair_scores import SCORES, notes_on, score_pair
 from rankwise.perception.quality.pairs import match_pairs
 from rankwise.perception.quality.result import QualityResult
 from rankwise.storage import PathLike
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 _MOST_DISAGREEMENTS = 20
 _MOST_DISPLACED = 100
@@ -56,8 +56,8 @@ def _usable_model(path: PathLike) -> OpinionModel:
     model = load_opinion_model(path)
     if lacking := [name for name in model.columns if name not in SCORES]:
         raise InputError(
-            f"{path} needs {listed(lacking)}, which `quality` does not compute. Fit it again with --columns "
-            f"among {listed(SCORES)}."
+            f"{path} needs {listed(lacking)}, which `quality` does not compute. Fit it again with "
+            f"{as_option('columns')} among {listed(SCORES)}."
         )
     return model
 

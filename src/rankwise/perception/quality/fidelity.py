@@ -14,6 +14,7 @@ from rankwise.dataset.readers.images.files import Picture, opaque_picture, read_
 from rankwise.dataset.readers.opening import is_path
 from rankwise.errors import InputError
 from rankwise.perception.quality.ssim import WINDOW, structural_similarity
+from rankwise.wording import as_option
 
 # Images in 0..1 may overshoot a little, as a filter's output does. A white of 255 is far beyond that.
 _ABOUT_ONE, _FAR_ABOVE_ONE = 2, 32
@@ -151,7 +152,7 @@ def choose_peak(reference: Picture, distorted: Picture, peak: float | None) -> f
         if peak_of(picture.pixels) is None:
             raise InputError(
                 f"The values of {picture.source} are {depth_of(picture.pixels)}, which does not tell the "
-                "peak. Give the value of white as peak (--peak), such as 1 or 255."
+                f"peak. Give the value of white as peak ({as_option('peak')}), such as 1 or 255."
             )
     return float(peak_of(reference.pixels) or 0)
 

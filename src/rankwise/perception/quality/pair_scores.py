@@ -14,7 +14,7 @@ from rankwise.errors import InputError, Note
 from rankwise.perception.quality import fidelity
 from rankwise.perception.quality.pairs import ImagePair
 from rankwise.perception.quality.ssim import MULTISCALE_SIDE, WINDOW, single_and_multiscale
-from rankwise.wording import counted, listed
+from rankwise.wording import counted, flag_of, listed
 
 SCORES = ("mse", "snr", "psnr", "ssim", "ms_ssim")
 
@@ -28,11 +28,11 @@ _NOTES = {
     "grey_and_colour": "One image is grey and the other in colour, so grey was read as equal R, G and B in",
     "first_frame": "Only the first frame or page was scored in",
     "peak_doubtful": (
-        "The peak of 65535 flatters 10-bit or 12-bit data: give --peak 1023 or 4095 for those. "
+        "The peak of 65535 flatters 10-bit or 12-bit data: give a {peak} of 1023 or 4095 for those. "
         f"No value is above {_TWELVE_BITS} in"
     ),
-    "peak_exceeded": "Check --peak: the reference has values above it in",
-    "peak_too_high": "Check --peak: it is far above the values, which lie in about 0 to 1, in",
+    "peak_exceeded": "Check {peak}: the reference has values above it in",
+    "peak_too_high": "Check {peak}: it is far above the values, which lie in about 0 to 1, in",
     "scales_differ": "One image lies in about 0 to 1 and the other goes far beyond. Check the scales of",
 }
 
@@ -95,6 +95,7 @@ def _score(pair: ImagePair, given_peak: float | None) -> ScoredPair:
 
 
 def notes_on(scored: Sequence[ScoredPair]) -> Iterator[Note]:
-    for code, opening in _NOTES.items():
+    for code, template in _NOTES.items():
+        opening = template.format(peak=flag_of("peak"))
         if names := [image.pair.name for image in scored if code in image.note_codes]:
             yield Note(code, f"{opening} {counted(len(names), 'pair')}: {listed(names)}.")

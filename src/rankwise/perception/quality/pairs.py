@@ -9,7 +9,7 @@ from rankwise.dataset.readers.images.files import require_images
 from rankwise.dataset.readers.opening import is_path
 from rankwise.errors import InputError, Note, refuse_address
 from rankwise.perception.readers.stimulus_names import SPELLINGS
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,10 @@ def match_pairs(
         if names
     ]
     if faults and not skip_unmatched:
-        raise InputError(f"Unmatched files. {' '.join(faults)} Add or rename them, or pass --skip-unmatched.")
+        raise InputError(
+            f"Unmatched files. {' '.join(faults)} Add or rename them, or pass "
+            f"{as_option('skip_unmatched', True)}."
+        )
     return pairs, [Note("unmatched_files", f"Left out {fault}") for fault in faults]
 
 

@@ -20,7 +20,7 @@ from rankwise.perception.readers.rating_layouts import ROWS
 from rankwise.perception.readers.ratings import Panel, read_ratings
 from rankwise.perception.readers.scales import GRADES
 from rankwise.perception.statistics import mean_by, student_margin
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 SMALLEST_PANEL = 15
 
@@ -32,7 +32,8 @@ def analyse_ratings(
     method = choice(method, "method", METHODS)
     if screen and method != "p913":
         raise InputError(
-            "--screen goes with --method 'p913'. For the screened plain mean, give --method 'bt500'."
+            f"{as_option('screen', True)} goes with {as_option('method', '')}'p913'. For the screened plain "
+            f"mean, give {as_option('method', '')}'bt500'."
         )
     rows = None if layout.rows is None else choice(layout.rows, "kind of rows", ROWS)
     layout = replace(layout, rows=rows, ignore=tuple(map(str, as_list(layout.ignore))) or None)
@@ -181,7 +182,7 @@ def _notes_on_method(
         yield Note(
             "not_settled",
             "The scores were still moving when the iteration stopped, as happens when observers have few "
-            "stimuli in common. Compare them with --method 'p913'.",
+            f"stimuli in common. Compare them with {as_option('method', '')}'p913'.",
         )
     if (parts := _count_components(votes)) > 1:
         yield Note(

@@ -10,7 +10,7 @@ from typing import Any
 from rankwise.perception.readers.scales import GRADES, Scale
 from rankwise.reports.view import Axes, Guide, Intervals, Plot, Section, Series, Table, View
 from rankwise.results import Result
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 METHODS = {
     "mos": "the mean over observers",
@@ -145,9 +145,9 @@ class RatingsResult(Result):
         else:
             who = f"{counted(len(failed), 'observer fails', 'observers fail')} the screening of ITU-R BT.500"
             remedy = (
-                "--screen tests them again without their bias"
+                f"{as_option('screen', True)} tests them again without their bias"
                 if self.method == "p913"
-                else "--method 'bt500' leaves them out"
+                else f"{as_option('method', '')}'bt500' leaves them out"
             )
             outcome = "are left out" if self._rejects else f"count here; {remedy}"
             yield f"{who}: {listed(failed)}. Their ratings {outcome}."
@@ -164,7 +164,7 @@ class RatingsResult(Result):
             if one.inconsistency > 2 * usual > 0 and not one.fails_screening
         ]
         if missed:
-            where = "here" if self.method == "p910" else "under --method 'p910'"
+            where = "here" if self.method == "p910" else f"under {as_option('method', '')}'p910'"
             yield (
                 f"{listed(missed)} {'is' if len(missed) == 1 else 'are'} over twice as inconsistent as the "
                 f"median observer. Such ratings weigh less {where}."

@@ -12,7 +12,7 @@ from rankwise.errors import InputError, Note
 from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import is_media, names_at, names_in, unescaped
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 ROWS = ("stimuli", "observers")
 _TIMES = {"timestamp", "time", "date", "start_time", "completion_time"}
@@ -23,7 +23,6 @@ _CONDITIONS = {
     *("mse", "snr", "psnr", "ssim", "ms_ssim", "vmaf"),
 }
 _UNNAMED = ", but the row has a rating. Fill it in, or drop the row."
-_NAME_THE_COLUMNS = "--observer-column, --stimulus-column and --score-column"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,16 +47,20 @@ class Sheet:
 def read_sheet(table: InputTable, layout: RatingLayout, owner: str, alone: bool) -> Sheet:
     """One table's ratings. `owner` is the observer if it names none; `alone` means it is the only table."""
     table = _with_numbers_as_header(table)
-    observer = headers.find_role(table, headers.OBSERVER, layout.observer_column, "--observer-column")
-    stimulus = headers.find_role(table, headers.STIMULUS, layout.stimulus_column, "--stimulus-column")
+    observer = headers.find_role(
+        table, headers.OBSERVER, layout.observer_column, as_option("observer_column")
+    )
+    stimulus = headers.find_role(
+        table, headers.STIMULUS, layout.stimulus_column, as_option("stimulus_column")
+    )
     if layout.rows:
         return _wide(table, layout, layout.rows, stimulus if layout.rows == "stimuli" else observer)
-    score = headers.find_role(table, headers.SCORE, layout.score_column, "--score-column")
+    score = headers.find_role(table, headers.SCORE, layout.score_column, as_option("score_column"))
     if score is not None:
         stimulus = _likely_stimulus_column(table, observer) if stimulus is None else stimulus
         if stimulus is None or len({observer, stimulus, score}) < 3:
             raise InputError(
-                f"{table.source} needs a column for the stimuli. Name it with --stimulus-column."
+                f"{table.source} needs a column for the stimuli. Name it with {as_option('stimulus_column')}."
             )
         if observer is None:
             _check_one_observer(table, stimulus, alone)
@@ -65,7 +68,7 @@ def read_sheet(table: InputTable, layout: RatingLayout, owner: str, alone: bool)
     if observer is not None and stimulus is not None:
         raise InputError(
             f"{table.source} has no column `score` among {listed(table.header)}. "
-            "Name the ratings with --score-column."
+            f"Name the ratings with {as_option('score_column')}."
         )
     if observer is None and stimulus is None:
         return _wide(table, layout, _orientation(table), None)
@@ -98,7 +101,7 @@ def _check_one_observer(table: InputTable, stimulus: int, alone: bool) -> None:
     if alone and not numbered and len(set(names_in(table, stimulus))) < table.n_rows:
         raise InputError(
             f"{table.source} rates a stimulus more than once, but has no column `observer` among "
-            f"{listed(table.header)}. Name it with --observer-column, or add it."
+            f"{listed(table.header)}. Name it with {as_option('observer_column')}, or add it."
         )
 
 
@@ -209,7 +212,9 @@ def _unclear(table: InputTable) -> InputError:
     columns = f"The columns are {listed(table.header)}" if table.has_header else "It has no header"
     return InputError(
         f"{table.source}: cannot tell who rated what. {columns}. For a wide table, say what its rows are "
-        f"with --rows 'stimuli' or --rows 'observers'. For one rating a row, give {_NAME_THE_COLUMNS}."
+        f"with {as_option('rows', '')}'stimuli' or {as_option('rows', '')}'observers'. For one rating a "
+        f"row, give {as_option('observer_column')}, {as_option('stimulus_column')} and "
+        f"{as_option('score_column')}."
     )
 
 

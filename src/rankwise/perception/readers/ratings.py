@@ -21,7 +21,7 @@ from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
 from rankwise.perception.readers.references import read_references
 from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale, parse_scale
 from rankwise.perception.readers.tables import read_table_or_result
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 _TOO_MANY_TO_COINCIDE = 10
 
@@ -174,8 +174,8 @@ def _checked_scale(sheets: list[Sheet], score: Floats, observer: Ints, given: Sc
         advice = ""
         if given is None and HUNDRED.holds(score).all():
             advice = (
-                f" If the ratings run from 0 to 100, give --scale {HUNDRED.name!r}. Convert any other scale, "
-                "such as 1-10, to one of the two."
+                f" If the ratings run from 0 to 100, give {as_option('scale', '')}{HUNDRED.name!r}. Convert "
+                "any other scale, such as 1-10, to one of the two."
             )
         raise InputError(
             f"{sheet.place(rating)}: the score {score[off[0]]:.10g} is off the {scale.name} scale{others}. "
@@ -187,7 +187,8 @@ def _checked_scale(sheets: list[Sheet], score: Floats, observer: Ints, given: Sc
         sheet, rating = _locate(sheets, int(apart[observer].argmax()))
         raise InputError(
             f"{sheet.place(rating)}: all the ratings of {sheet.observers[rating]} lie from 1 to 5, while the "
-            f"others use the 0-100 scale. Use one scale or, if they do, give --scale {HUNDRED.name!r}."
+            "others use the 0-100 scale. Use one scale or, if they do, give "
+            f"{as_option('scale', '')}{HUNDRED.name!r}."
         )
     return scale
 

@@ -14,7 +14,7 @@ from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import match_names, names_at, stimulus_names
 from rankwise.perception.readers.tables import read_table_or_result, with_infinities
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 LEARNED = "learned"
 """The name of the fitted measure."""
@@ -69,7 +69,7 @@ def read_scores(
     wanted = [opinion] if opinion else list(_OPINIONS)
     if opinion and opinion.lower() == "mos" and any(map(_has_intervals, tables)):
         wanted.append("score")  # As `ratings` heads it.
-    of_opinions, column = _find(wanted, tables[::-1], "--opinion")
+    of_opinions, column = _find(wanted, tables[::-1], as_option("opinion"))
     of_scores = next((table for table in tables if table is not of_opinions), of_opinions)
     rows_of, unmatched, notes = _join(of_scores, of_opinions)
     opinions = _values(of_opinions, column, finite=True)[rows_of[of_opinions]]
@@ -84,18 +84,22 @@ def read_scores(
     rated &= rows_of[of_opinions] < n_stimuli
     rows_of, opinions = {table: rows[rated] for table, rows in rows_of.items()}, opinions[rated]
     _check_opinions(of_opinions, column, opinions)
-    group_column = _find([group], list(rows_of), "--group") if group else None
+    group_column = _find([group], list(rows_of), as_option("group")) if group else None
     if group_column == (of_opinions, column):
-        raise InputError(f"{group} is the opinion itself. Give --group the column that names the sources.")
-    type_column = _find([by], list(rows_of), "--by") if by else None
+        raise InputError(
+            f"{group} is the opinion itself. Give {as_option('group')} the column that names the sources."
+        )
+    type_column = _find([by], list(rows_of), as_option("by")) if by else None
     if type_column == (of_opinions, column):
-        raise InputError(f"{by} is the opinion itself. Give --by the column that names each row's type.")
+        raise InputError(
+            f"{by} is the opinion itself. Give {as_option('by')} the column that names each row's type."
+        )
     types = (
         names_at(*type_column, rows_of[type_column.table], ". Give every row its type.")
         if type_column
         else None
     )
-    refuse_past(MAX_TYPES, len(set(types or ())), "types", f"--by {by!r}")
+    refuse_past(MAX_TYPES, len(set(types or ())), "types", f"{as_option('by', '')}{by!r}")
     chosen, left_out = _choose(
         list(rows_of), columns, _Column(of_opinions, column), (group_column, type_column)
     )
@@ -191,9 +195,9 @@ def _choose(
     left_out: dict[str, list[str]] = {reason: [] for reason in _LEFT_OUT}
     if asked:
         wanted = headers.split_at_commas(asked, tables)
-        chosen = list(dict.fromkeys(_find([name], tables, "--columns") for name in wanted))
+        chosen = list(dict.fromkeys(_find([name], tables, as_option("columns")) for name in wanted))
         if opinion in chosen:
-            raise InputError(f"{opinion.name} is the opinion itself. Take it out of --columns.")
+            raise InputError(f"{opinion.name} is the opinion itself. Take it out of {as_option('columns')}.")
         return chosen, left_out
     table, chosen = tables[0], []
     for column, name in enumerate(table.header):
@@ -224,7 +228,9 @@ def _varying_scores(
     left_out: dict[str, list[str]],
 ) -> dict[str, Floats]:
     source = next(iter(rows_of)).source
-    refuse_past(MAX_MEASURES, len(chosen), "columns of scores (choose some with --columns)", source)
+    refuse_past(
+        MAX_MEASURES, len(chosen), f"columns of scores (choose some with {as_option('columns')})", source
+    )
     scores = {}
     for table, column in chosen:
         name, values = table.header[column], _values(table, column, finite=False)[rows_of[table]]
@@ -260,5 +266,6 @@ def _note_on(left_out: Mapping[str, list[str]]) -> Iterator[Note]:
     reasons = [f"{listed(found, 12)} ({_LEFT_OUT[reason]})" for reason, found in left_out.items() if found]
     if reasons:
         yield Note(
-            "left_out", f"Not taken as scores: {'; '.join(reasons)}. Choose the scores with --columns."
+            "left_out",
+            f"Not taken as scores: {'; '.join(reasons)}. Choose the scores with {as_option('columns')}.",
         )

@@ -8,7 +8,7 @@ from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
 from rankwise.perception.readers.rating_layouts import Sheet
 from rankwise.perception.readers.scales import FIVE, Scale, parse_scale
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 FORMAT_VERSION = 2
 """Version 2 added `scale_top` and `form`. Version 1 knew only five grades of single images."""
@@ -26,7 +26,7 @@ def surveys_of(sheet: Sheet) -> set[str]:
 
 def declared_scale(sheets: Sequence[Sheet], given: Scale | None) -> Scale | None:
     """The scale that the survey files were graded on, or else the given one."""
-    sources = {} if given is None else {given: "--scale"}
+    sources = {} if given is None else {given: as_option("scale")}
     for sheet in sheets:
         if surveys_of(sheet) and sheet.table.find("format_version") is not None:
             for top in set(_cells(sheet, "scale_top")) or {""}:

@@ -16,7 +16,7 @@ from rankwise.perception.readers.scales import FIVE, GRADES, IMPAIRMENTS, Scale,
 from rankwise.reports.view import View
 from rankwise.results import Result
 from rankwise.storage import PathLike, write_text
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 _PRESENTATIONS = 2
 _SECONDS_TO_ANSWER = 2
@@ -72,7 +72,7 @@ class Procedure:
         if self.minutes(len(stimuli)) > _LONGEST_SESSION_MINUTES:
             message = (
                 f"Observers tire after {_LONGEST_SESSION_MINUTES} minutes. Split the folder, shorten "
-                "--exposure, or let them take breaks: the page resumes where they left it."
+                f"{as_option('exposure')}, or let them take breaks: the page resumes where they left it."
             )
             yield Note("long_session", message)
         width, height = _COMMON_SCREEN

@@ -20,6 +20,7 @@ from rankwise.systems.exact.screen import can_screen
 from rankwise.systems.exact.top_lists import top_lists
 from rankwise.systems.exact.whole_lists import batches, whole_lists
 from rankwise.systems.system import ExactSearch
+from rankwise.wording import as_option
 
 Depths = Mapping[ExactSearch, int | None]
 Found = dict[ExactSearch, Lists]
@@ -124,9 +125,10 @@ class Scan:
         if least > max(memory, _LEAST_MEMORY):
             needed = math.ceil(least * resources.memory / memory / 1e8) / 10
             raise InputError(
-                f"Whole lists of {n:,} items under these measures need --memory '{needed:g}GB'. Or ask for "
-                "a top k alone (-k 10, or metrics such as ndcg@10), or estimate whole-list degrees with "
-                "--sample-items 20000."
+                f"Whole lists of {n:,} items under these measures need "
+                f"{as_option('memory', '')}'{needed:g}GB'. Or ask for a top k alone ({as_option('k', 10)}, "
+                "or metrics such as ndcg@10), or estimate whole-list degrees with "
+                f"{as_option('sample_items', 20000)}."
             )
         fitting = 1 + max(0, memory - least) // (
             8 * n * sum(self._n_bases.values()) + 2 * self._bytes_a_query

@@ -16,6 +16,7 @@ from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.tables.values import own_ids
 from rankwise.errors import InputError
 from rankwise.limits import MAX_FIELD_BYTES
+from rankwise.wording import as_option
 
 
 def word2vec_contents(path: Path, options: ReadOptions) -> Contents:
@@ -29,7 +30,7 @@ def word2vec_contents(path: Path, options: ReadOptions) -> Contents:
     if not options.wants_ids:
         return Contents(rows, remarks=("binary word2vec",))
     table = InputTable(str(path), ("word",), [np.array(words, TEXT)])
-    ids = own_ids(table, 0, f"Give --id-column {NO_IDS!r} to go by row numbers.")
+    ids = own_ids(table, 0, f"Give {as_option('id_column', '')}{NO_IDS!r} to go by row numbers.")
     return Contents(rows, ids, remarks=("binary word2vec", "ids from its words"))
 
 

@@ -14,10 +14,9 @@ from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.texts.columns import evident_columns, id_column, texts_in, title_only_notes
 from rankwise.dataset.readers.texts.tables import HoldsVectors, tables_of_texts
 from rankwise.errors import InputError, Note
-from rankwise.wording import counted, listed
+from rankwise.wording import as_option, counted, listed
 
 _IDS_TO_LOOK_AT = 1000
-_GIVE_IDS = "Give the vectors' ids with --ids or --query-ids."
 
 
 def read_texts(
@@ -137,13 +136,18 @@ class _ById:
         if ids.are_row_numbers and list(self._has_number.values()) == [False, True, False]:
             raise InputError(
                 f"The ids in {source} count from 1, but the vectors have none, so their rows count from 0. "
-                + _GIVE_IDS
+                + _advice_on_ids()
             )
         # With a text for each row, ids that are not all row numbers match some rows only by chance.
         match_by_chance = ids.are_row_numbers and self._n_rows == len(ids) and are_unknown.any()
         if match_by_chance or (self._wanted and not self._found and are_unknown.all()):
             raise InputError(
                 f"{source} has ids such as {cells.shown(self._first_keys[are_unknown.argmax()])}, which the "
-                f"data lacks: its own start with {cells.shown(ids.texts(np.arange(1))[0])}. {_GIVE_IDS}"
+                f"data lacks: its own start with {cells.shown(ids.texts(np.arange(1))[0])}. "
+                f"{_advice_on_ids()}"
             )
         return self._found
+
+
+def _advice_on_ids() -> str:
+    return f"Give the vectors' ids with {as_option('ids')} or {as_option('query_ids')}."

@@ -15,7 +15,7 @@ from rankwise.dataset.readers.tables.layout.labels import could_be_labels, only_
 from rankwise.dataset.readers.tables.values import labels_of_column, own_ids
 from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.errors import InputError, Note
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 MOST_NUMBERS_BESIDE_TEXTS = 8
 """So many columns of numbers may be a year, a price and the like. More are dimensions."""
@@ -39,7 +39,7 @@ def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: b
     joined, notes = texts_in(table, texts), list(table.encoding_notes)
     notes += [] if options.column else title_only_notes(table, texts)
     notes += _notes_on_row_numbers(table, joined) if key is None and options.wants_ids else []
-    fix = f"Make the ids distinct, or give another --id-column (or `{NO_IDS}`)."
+    fix = f"Make the ids distinct, or give another {as_option('id_column')} (or `{NO_IDS}`)."
     return Corpus(
         source=table.source,
         ids=Ids(table.n_rows if key is None else own_ids(table, key, fix)),
@@ -121,7 +121,8 @@ def _text_columns(table: InputTable, options: ReadOptions) -> list[int]:
         _refuse_unclear_header(table, width - 1)
         return [width - 1]
     raise InputError(
-        f"{table.source} has the columns {listed(table.header)}. Name the one with the texts with --column."
+        f"{table.source} has the columns {listed(table.header)}. Name the one with the texts with "
+        f"{as_option('column')}."
     )
 
 
@@ -161,8 +162,8 @@ def _refuse_unclear_header(table: InputTable, column: int) -> None:
     )
     if could_be_name and rest and all(" " in text for text in rest if text):
         raise InputError(
-            f"{table.place(0)} may be a header. If it is, give --column {first!r}; "
-            f"if it is a text, --column '{column + 1}'."
+            f"{table.place(0)} may be a header. If it is, give {as_option('column', '')}{first!r}; "
+            f"if it is a text, {as_option('column', '')}'{column + 1}'."
         )
 
 

@@ -25,7 +25,7 @@ from rankwise.dataset.readers.texts.columns import corpus_of_table
 from rankwise.dataset.readers.texts.tables import HoldsVectors, table_of_texts
 from rankwise.engines.snapshot import is_store
 from rankwise.errors import InputError, Note
-from rankwise.wording import ON_COMMAND_LINE, counted, listed
+from rankwise.wording import ON_COMMAND_LINE, as_option, counted, listed
 
 _DOCUMENT_SUFFIXES = (".txt", ".md", ".rst")
 
@@ -55,7 +55,7 @@ def one_source(given: Any, role: str) -> Any:
     if len(given) > 1:
         raise InputError(
             f"With texts or images, give the {role} as one file or folder, not {len(given)}. "
-            "To compare models on them, repeat --model."
+            f"To compare models on them, repeat {as_option('model')}."
         )
     return given[0]
 
@@ -138,7 +138,8 @@ def _read_folder(folder: Path, options: ReadOptions, threads: int | None, may_ho
 def _refuse_queries(folder: Path, files: Sequence[str], options: ReadOptions) -> None:
     if files and options.role == "items":
         raise InputError(
-            f"{folder} holds {files[0]} too. Give that to --queries, and the texts' file as DATA."
+            f"{folder} holds {files[0]} too. Give that to {as_option('queries')}, and the texts' file as "
+            "DATA."
         )
 
 
@@ -203,7 +204,8 @@ def _empty_texts(corpus: Corpus) -> Iterator[Note]:
     empty = np.flatnonzero([not text for text in corpus.texts])
     if len(empty) == len(corpus):
         raise InputError(
-            f"{corpus.source}: every text is empty. If they are in another column, give --column."
+            f"{corpus.source}: every text is empty. If they are in another column, give "
+            f"{as_option('column')}."
         )
     if len(empty):
         yield Note(

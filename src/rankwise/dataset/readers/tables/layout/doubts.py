@@ -3,7 +3,7 @@
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.errors import InputError
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 _LONGER_THAN_A_NAME = 60
 _FORMS = "a list of numbers, pgvector's sparsevec or bit string, or Spark's vector"
@@ -44,7 +44,8 @@ def refuse_short_lists(table: InputTable, column: int, numeric: list[int]) -> No
     if len(beside) > table.vector_length(column) and names.plain(name) not in names.VECTOR_NAMES:
         raise InputError(
             f"{table.source} has short lists in column {name}, and numbers in {listed(beside, 3)}. "
-            f"Say which are the vectors: --column {name!r} or --column '{beside[0]}:{beside[-1]}'."
+            f"Say which are the vectors: {as_option('column', '')}{name!r} or "
+            f"{as_option('column', '')}'{beside[0]}:{beside[-1]}'."
         )
 
 
@@ -77,4 +78,4 @@ def _how_to_leave_out(table: InputTable, chosen: list[int]) -> str:
     called = [table.header[j] for j in chosen]
     is_span = len(chosen) > 3 and chosen[-1] - chosen[0] == len(chosen) - 1
     value = f"{called[0]}:{called[-1]}" if is_span else ",".join(called[:6]) + (",…" if called[6:] else "")
-    return f" To leave that column out, give --column {value!r}."
+    return f" To leave that column out, give {as_option('column', '')}{value!r}."

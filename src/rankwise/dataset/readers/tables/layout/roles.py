@@ -12,7 +12,7 @@ from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.tables.layout import doubts
 from rankwise.dataset.readers.tables.layout.labels import could_be_labels, only_counts_rows
 from rankwise.errors import InputError, Note
-from rankwise.wording import listed
+from rankwise.wording import as_option, listed
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,11 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
         )
         if ids is None and 0 in others and _looks_like_ids(table, vectors_known=bool(taken)):
             ids = 0
-            notes = (_guess(table, 0, "the ids", f"If it is a dimension, give --id-column {NO_IDS!r}."),)
+            notes = (
+                _guess(
+                    table, 0, "the ids", f"If it is a dimension, give {as_option('id_column', '')}{NO_IDS!r}."
+                ),
+            )
     if in_cells:
         column = _vector_column(table, asked or _without_extras(table, in_cells))
         if not asked:
@@ -65,7 +69,7 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
         name = table.header[dimensions[0]]
         message = (
             f"{table.source}: each vector is the one number in column {name}. If that is meant, "
-            f"give --column {name!r}."
+            f"give {as_option('column', '')}{name!r}."
         )
         guesses += (Note("guessed_layout", message),)
     return Roles(dimensions, False, ids, labels, notes + guesses)
@@ -80,7 +84,7 @@ def _left_out_by_name(table: InputTable, free: list[int], dimensions: list[int])
     ]
     message = (
         f"{table.source}: the numbers in {listed(left, 3) if left else ''} were left out for being named "
-        "like ids or labels. To keep them, name all dimensions with --column."
+        f"like ids or labels. To keep them, name all dimensions with {as_option('column')}."
     )
     return (Note("guessed_layout", message),) if left else ()
 
@@ -102,7 +106,8 @@ def _asked_columns(table: InputTable, column: str) -> list[int]:
             asked.append(table.column(name))
     if not asked:
         raise InputError(
-            f"{table.source}: --column {column!r} names no columns. Put the first before the last."
+            f"{table.source}: {as_option('column', '')}{column!r} names no columns. Put the first before "
+            "the last."
         )
     return asked
 
@@ -180,7 +185,7 @@ def _vector_column(table: InputTable, candidates: list[int]) -> int:
     if len(candidates) > 1:
         raise InputError(
             f"{table.source} has vectors in more than one of the columns "
-            f"{listed([table.header[j] for j in candidates])}. Choose one with --column."
+            f"{listed([table.header[j] for j in candidates])}. Choose one with {as_option('column')}."
         )
     return candidates[0]
 
@@ -210,7 +215,7 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
         doubts.refuse_passed_over(table, unread, numeric)
         raise InputError(
             f"{table.source} has no column of numbers or of vectors among {listed(header)}. "
-            "Name the vectors with --column, and write numbers without units."
+            f"Name the vectors with {as_option('column')}, and write numbers without units."
         )
     patterns = Counter(_name_pattern(header[j]) for j in numeric)
     series = {pattern for pattern, size in patterns.items() if size > 1 and "#" in pattern}
@@ -218,7 +223,7 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
         # A column of the series that is all gaps or words is a fault to report, not one to leave out.
         numbered = [j for j in free if _name_pattern(header[j]) in series]
         outside = [j for j in numeric if _name_pattern(header[j]) not in series]
-        fix = "If it is one, name all dimensions with --column 'first:last'."
+        fix = f"If it is one, name all dimensions with {as_option('column', '')}'first:last'."
         return numbered, tuple(_guess(table, j, "no dimension", fix) for j in outside[:5])
     if not table.has_header:
         numeric = [j for j in free if numeric[0] <= j <= numeric[-1]]
@@ -228,7 +233,7 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
     edges = [j for j in dict.fromkeys([numeric[0], numeric[-1]]) if len(numeric) > 2 and table.is_whole(j)]
     if not edges or not _mostly_fractions(table, [j for j in numeric if j not in edges]):
         return numeric, ()
-    fix = "It alone holds whole numbers: if they are ids or labels, name it with --id-column or --labels."
+    fix = f"It alone holds whole numbers: if they are ids or labels, name it with {as_option('id_column')} or {as_option('labels')}."
     return numeric, tuple(_guess(table, j, "a dimension", fix) for j in edges)
 
 
