@@ -32,7 +32,7 @@ class Note:
     message: str
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "message"(text_without_secrets(self.message)))
+        object.__setattr__(self, "message", text_without_secrets(self.message))
 
 
 DOUBTFUL_IDS = "doubtful_ids"

@@ -19,8 +19,8 @@ READ_AND_WAIT = """
 import sys
 from rankwise.engines.opening import open_store
 from rankwise.engines.snapshot import read_store
-from rankwise.engines.store import Wanted
-with open_store(sys.argv[1], Wanted()) as store:
+from rankwise.engines.store import StoreOptions
+with open_store(sys.argv[1], StoreOptions()) as store:
     rows = read_store(store, "items", None, None)
     print("read", flush=True)
     sys.stdin.read()

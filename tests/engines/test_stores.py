@@ -10,7 +10,7 @@ import rankwise as rw
 from rankwise.commands.audit import analysis
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.engines.opening import open_store
-from rankwise.engines.store import Wanted
+from rankwise.engines.store import StoreOptions
 from tests.engines.stores import (
     BUILDERS,
     DIM,
@@ -161,7 +161,7 @@ def test_a_chroma_server_that_stalls_or_is_written_to(tmp_path, monkeypatch):
 
 
 def test_rows_are_counted_and_a_servers_can_be_read_again(built):
-    with open_store(built.address, Wanted()) as store:
+    with open_store(built.address, StoreOptions()) as store:
         assert store.count() == N
         if store.engine in ("pgvector", "chroma", "qdrant"):
             ((ids, vectors),) = store.reread(["10", "11", "7"])

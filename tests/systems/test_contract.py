@@ -1,4 +1,4 @@
-"""What every ranker promises, against its scores written out in full. A new ranker adds one of CASES."""
+"""What every system promises, against its scores written out in full. A new system adds one of CASES."""
 
 from dataclasses import dataclass, replace
 
@@ -11,11 +11,11 @@ from rankwise.boundary.inputs import Inputs
 from rankwise.compute.executor import local_executor
 from rankwise.compute.fold import fold
 from rankwise.compute.request import Request
-from rankwise.experiment.experiment import open_lineup
+from rankwise.experiment.experiment import open_experiment
 from rankwise.options import CandidateOptions, QueryOptions, TextOptions, TextSearchOptions
 from rankwise.systems.exact import scan
-from rankwise.systems.index import IdLookup, IndexRanker
-from rankwise.systems.system import Ranker
+from rankwise.systems.index import IdLookup, IndexSystem
+from rankwise.systems.system import System
 from tests.compute import reference
 from tests.systems import text_reference
 from tests.systems.test_exact import Keep, as_dict
@@ -51,10 +51,10 @@ class World:
         )
         asked = TextSearchOptions(**text_search or {})
         inputs = Inputs(self.items, CandidateOptions(**candidates), options, texts=texts, text_search=asked)
-        lineup = open_lineup(inputs, local_executor())
-        lookup = IdLookup(lineup.dataset.item_ids)
-        more = [IndexRanker("index", lineup.dataset, search, 6, lookup) for search in indexes]
-        return replace(lineup, rankers=[*lineup.rankers, *more])
+        experiment = open_experiment(inputs, local_executor())
+        lookup = IdLookup(experiment.dataset.item_ids)
+        more = [IndexSystem("index", experiment.dataset, search, 6, lookup) for search in indexes]
+        return replace(experiment, systems=[*experiment.systems, *more])
 
 
 def texts_of(rows):
@@ -140,22 +140,22 @@ def world(request):
     return World(items, queries if request.param == "given queries" else None)
 
 
-def lists_from(ranker, request):
-    """Without the planner: each ranker by itself."""
+def lists_from(system, request):
+    """Without the planner: each system by itself."""
     inputs = [
         lists_from(inner, Request(request.queries, k, request.cut_ties, 1 << 20))
-        for inner, k in ranker.inputs
+        for inner, k in system.inputs
     ]
-    return ranker.rank(request, *inputs)
+    return system.rank(request, *inputs)
 
 
-def kinds_of(ranker):
-    return {type(ranker)}.union(*(kinds_of(inner) for inner, _ in ranker.inputs))
+def kinds_of(system):
+    return {type(system)}.union(*(kinds_of(inner) for inner, _ in system.inputs))
 
 
 def test_every_ranker_has_a_case(world):
-    tested = [kinds_of(world.open(**case(world, False)[0]).rankers[-1]) for case in CASES]
-    assert set().union(*tested) == {kind for kind in Ranker.__subclasses__() if "rankwise" in kind.__module__}
+    tested = [kinds_of(world.open(**case(world, False)[0]).systems[-1]) for case in CASES]
+    assert set().union(*tested) == {kind for kind in System.__subclasses__() if "rankwise" in kind.__module__}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -163,8 +163,8 @@ def test_every_ranker_has_a_case(world):
 @pytest.mark.parametrize("cut_ties", [False, True])
 def test_lists_are_right_for_any_queries_in_any_order(world, case, depth, cut_ties):
     given, expected = case(world, cut_ties)
-    ranker, queries = world.open(**given).rankers[-1], np.array([7, 0, 3])
-    for each in (ranker, cloudpickle.loads(cloudpickle.dumps(ranker))):
+    system, queries = world.open(**given).systems[-1], np.array([7, 0, 3])
+    for each in (system, cloudpickle.loads(cloudpickle.dumps(system))):
         lists = lists_from(each, Request(queries, depth, cut_ties, 1 << 20)).top(depth, cut_ties)
         found = [as_dict(lists, row) for row in range(len(lists))]
         assert found == [reference.top(expected[query], depth, cut_ties) for query in queries]
@@ -172,12 +172,12 @@ def test_lists_are_right_for_any_queries_in_any_order(world, case, depth, cut_ti
 
 @pytest.mark.parametrize("case", CASES)
 def test_what_it_declares_is_true(world, case):
-    lineup = world.open(**case(world, True)[0])
-    ranker, dataset = lineup.rankers[-1], lineup.dataset
-    lengths = lists_from(ranker, Request(np.arange(dataset.n_queries), None, True, 1 << 20)).lengths
-    assert ranker.candidate.whole_lists == (lengths == dataset.list_length).all()
-    assert lengths.max() <= min(ranker.longest_list(None), ranker.candidate.max_depth or N)
-    assert ranker.answered is None or (ranker.answered == (lengths > 0)).all()
+    experiment = world.open(**case(world, True)[0])
+    system, dataset = experiment.systems[-1], experiment.dataset
+    lengths = lists_from(system, Request(np.arange(dataset.n_queries), None, True, 1 << 20)).lengths
+    assert system.candidate.whole_lists == (lengths == dataset.list_length).all()
+    assert lengths.max() <= min(system.longest_list(None), system.candidate.max_depth or N)
+    assert system.answered is None or (system.answered == (lengths > 0)).all()
 
 
 @pytest.mark.parametrize("depth", [3, None])

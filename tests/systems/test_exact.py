@@ -10,7 +10,7 @@ from rankwise.boundary.inputs import Inputs
 from rankwise.compute import kernels
 from rankwise.compute.executor import local_executor
 from rankwise.compute.fold import fold
-from rankwise.experiment.experiment import open_lineup
+from rankwise.experiment.experiment import open_experiment
 from rankwise.measures.measure import parse_measure
 from rankwise.options import CandidateOptions, QueryOptions
 from rankwise.systems.exact import scan, screen, top_lists
@@ -48,10 +48,10 @@ def as_dict(lists, row):
 
 def lists_of(items, queries, specs, depth, cut_ties=False, threads=1, memory=None):
     executor = local_executor(threads, memory)
-    lineup = open_lineup(Inputs(items, CandidateOptions(specs), QueryOptions(queries, 9)), executor)
-    return fold(lineup.plan, [Keep(depth, cut_ties)], executor, cut_ties=cut_ties)[
+    experiment = open_experiment(Inputs(items, CandidateOptions(specs), QueryOptions(queries, 9)), executor)
+    return fold(experiment.plan, [Keep(depth, cut_ties)], executor, cut_ties=cut_ties)[
         0
-    ], lineup.dataset.own_items
+    ], experiment.dataset.query_items
 
 
 def closeness(spec, queries, items):

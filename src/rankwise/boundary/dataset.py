@@ -44,7 +44,7 @@ def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
     notes = list(dataset.notes)
     if truth.labels is not None:
         dataset.labels = read_labels(truth.labels, dataset.item_ids, notes=notes)
-        dataset.query_labels = None if dataset.own_items is None else dataset.labels[dataset.own_items]
+        dataset.query_labels = None if dataset.query_items is None else dataset.labels[dataset.query_items]
     if truth.query_labels is not None:
         dataset.query_labels = read_labels(truth.query_labels, dataset.query_ids, "query labels", notes)
     dataset.notes = tuple(notes)
@@ -82,7 +82,7 @@ def _from_matrices(inputs: Inputs) -> Dataset:
         item_ids=item_ids,
         query_ids=query_ids,
         collection_size=len(item_ids),
-        own_items=own,
+        query_items=own,
         notes=tuple(notes),
     )
 
@@ -98,7 +98,7 @@ def _is_against_itself(matrix: Rows) -> bool:
 
 
 def _from_runs(inputs: Inputs) -> Dataset:
-    """Labels name all items. Without them, the runs' rankers add the items that they find."""
+    """Labels name all items. Without them, the runs' systems add the items that they find."""
     # Resampling follows the queries' order, which must not follow the order in which runs were given.
     of_runs = [run.query_keys.as_ids().locate(Ids([]), 0)[1].texts() for run in inputs.runs.values()]
     in_order = sorted(of_runs, key=lambda ids: (-len(ids), ids))
@@ -112,7 +112,7 @@ def _from_runs(inputs: Inputs) -> Dataset:
                 f"The labels lack the query {listed(unlabelled, 3)} that the runs name. Give "
                 f"{as_option('query_labels')}."
             )
-    return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=None, own_items=own)
+    return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=None, query_items=own)
 
 
 def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Dataset:
@@ -153,7 +153,7 @@ def _for_keywords(inputs: Inputs, corpora: Corpora) -> Dataset:
         item_ids=items.ids,
         query_ids=queries.ids if queries else items.ids.take(np.asarray(own)),
         collection_size=len(items),
-        own_items=own,
+        query_items=own,
         labels=items.labels,
         query_labels=queries.labels if queries else None if items.labels is None else items.labels[own],
         notes=tuple(_query_notes(inputs, own, len(items))),
@@ -173,7 +173,7 @@ def _from_vectors(
         item_ids=first.ids,
         query_ids=asked[0].ids if own is None else first.ids.take(own),
         collection_size=first.rows.n,
-        own_items=own,
+        query_items=own,
         labels=labels,
         query_labels=asked[0].labels if asked else None if labels is None else labels[own],
         texts=TextOptions(

@@ -1,4 +1,4 @@
-"""What the user gave to be ranked. Runs and matrices are read once, for the dataset and for their rankers."""
+"""What the user gave to be ranked. Runs and matrices are read once, for the dataset and for their systems."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -152,4 +152,7 @@ def _check_same(both: str, what: str, first: Sequence[str], second: Sequence[str
 
 
 def _advice_for_texts() -> str:
-    return f"Give {as_option('model', 'NAME')} to embed the texts, or {as_option('bm25', True)} to search them by keywords."
+    return (
+        f"Give {as_option('model', 'NAME')} to embed the texts, or "
+        f"{as_option('bm25', True)} to search them by keywords."
+    )

@@ -74,7 +74,7 @@ class Captions:
 
 def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Captions, Captions]:
     """Of the queries, and of the items."""
-    own, asked = dataset.own_items, np.array([example.query for example in examples], dtype=np.int64)
+    own, asked = dataset.query_items, np.array([example.query for example in examples], dtype=np.int64)
     shown = np.concatenate([asked[:0] if own is None else own[asked], *(one.shown for one in examples)])
     pictures, query_pictures = (each.thumbnail if each else None for each in (dataset.items, dataset.queries))
     items = Captions(dataset.item_ids, dataset.n_items, dataset.labels, pictures)

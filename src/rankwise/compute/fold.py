@@ -46,7 +46,7 @@ class ListKeeper:
 
 
 class ListSource(Protocol):
-    """What the loop needs of a plan. `rankers.planner.Plan` explains each."""
+    """What the loop needs of a plan. `systems.planner.Plan` explains each."""
 
     n_queries: int
     paths: tuple[Path, ...]

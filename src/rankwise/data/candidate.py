@@ -1,4 +1,4 @@
-"""What the analyses know of a ranker: its name, its cost and what its lists are like."""
+"""What the analyses know of a system: its name, its cost and what its lists are like."""
 
 import math
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class Candidate:
-    """One of the things compared. Results keep this, and not the ranker with its data."""
+    """One of the things compared. Results keep this, and not the system with its data."""
 
     name: str
     cost: Cost = Cost()

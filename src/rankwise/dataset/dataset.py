@@ -1,4 +1,4 @@
-"""What all rankers of a comparison share: the items and the queries, with their ids, labels and vectors."""
+"""What all systems of a comparison share: the items and the queries, with their ids, labels and vectors."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -30,7 +30,7 @@ class Model:
     name: str
     items: Rows
     queries: Rows
-    own_items: Ints | None
+    query_items: Ints | None
     """As in `Dataset`."""
     own_measure: str | None = None
     """Set if it embedded the data in this run: the measure that it was made for."""
@@ -40,7 +40,7 @@ class Model:
         return Vectors.of(self.queries, queries, are_queries=True)
 
     def own_of(self, queries: Ints) -> Ints | None:
-        return None if self.own_items is None else self.own_items[queries]
+        return None if self.query_items is None else self.query_items[queries]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -51,9 +51,9 @@ class Dataset:
     query_ids: Ids
     collection_size: int | None
     """None if the items and the queries are known only from runs, which do not tell what else there is."""
-    own_items: Ints | None = None
+    query_items: Ints | None = None
     """For queries drawn from the collection: the item that each is, which its lists leave out."""
-    dropped_items: Ints | None = None
+    same_id_items: Ints | None = None
     """For --ignore-identical-ids: the item that has each query's id, or -1. The planner drops it."""
     labels: Array | None = None
     query_labels: Array | None = None
@@ -88,12 +88,12 @@ class Dataset:
     @property
     def list_length(self) -> int:
         """The items in a whole list."""
-        return self.n_items - (self.own_items is not None)
+        return self.n_items - (self.query_items is not None)
 
     @property
-    def left_out(self) -> Ints | None:
+    def excluded_items(self) -> Ints | None:
         """For each query: the item that none of its lists holds, or -1."""
-        return self.dropped_items if self.own_items is None else self.own_items
+        return self.same_id_items if self.query_items is None else self.query_items
 
     @cached_property
     def query_sample(self) -> QuerySample:
@@ -103,7 +103,7 @@ class Dataset:
             # A model's rounding can give one text two vectors, and BM25 has none.
             numbers: dict[str, int] = {}
             groups = np.array([numbers.setdefault(text, len(numbers)) for text in asked.texts])
-        are_drawn = self.own_items is not None and self.has_collection
+        are_drawn = self.query_items is not None and self.has_collection
         return QuerySample(groups, self.n_queries if are_drawn else None, self.n_items)
 
     @cached_property
@@ -132,10 +132,10 @@ class Dataset:
 
     def find_queries(self, keys: Keys) -> tuple[Ints, list[str]]:
         """The queries' codes or -1, and the ids of those that are not here."""
-        if self.own_items is not None and self.has_collection:
+        if self.query_items is not None and self.has_collection:
             items, ids = keys.locate(self.item_ids, self.n_items)
-            places = np.minimum(np.searchsorted(self.own_items, items), self.n_queries - 1)
-            found = self.own_items[places] == items
+            places = np.minimum(np.searchsorted(self.query_items, items), self.n_queries - 1)
+            found = self.query_items[places] == items
             return np.where(found, places, -1), ids.texts(items[~found])
         codes, ids = self._as_matchable(keys).locate(self.query_ids, self.n_queries)
         found = codes < self.n_queries
@@ -143,19 +143,21 @@ class Dataset:
 
     def sampled(self, size: int, seed: int) -> "Dataset":
         """The same queries over a uniform sample of the items."""
-        spare = self.own_items is not None
+        spare = self.query_items is not None
         drawn = np.random.default_rng([seed, 1]).choice(self.n_items, size + spare, replace=False)
         rows, own = np.sort(drawn), None
-        if self.own_items is not None:
+        if self.query_items is not None:
             # Each query leaves out one item: its own if that was drawn, else the spare one.
-            own = np.searchsorted(rows, np.where(np.isin(self.own_items, rows), self.own_items, drawn[-1]))
+            own = np.searchsorted(
+                rows, np.where(np.isin(self.query_items, rows), self.query_items, drawn[-1])
+            )
         return Dataset(
             item_ids=self.item_ids.take(rows),
             query_ids=self.query_ids,
             collection_size=len(rows),
-            own_items=own,
+            query_items=own,
             models=tuple(
-                replace(each, items=Subset(each.items, rows), own_items=own) for each in self.models
+                replace(each, items=Subset(each.items, rows), query_items=own) for each in self.models
             ),
         )
 

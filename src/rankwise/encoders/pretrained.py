@@ -160,7 +160,10 @@ class Pretrained:
         except Exception as error:  # Each architecture has errors of its own.
             reason = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
             may_need_code = verb == "load" and isinstance(error, ValueError) and not self._trusted
-            hint = f" If it needs code of its own, and you trust that, give {as_option('trust_remote_code', True)}."
+            hint = (
+                f" If it needs code of its own, and you trust that, give "
+                f"{as_option('trust_remote_code', True)}."
+            )
             raise InputError(
                 f"Cannot {verb} the model {self.name}: {reason}.{hint if may_need_code else ''}"
             ) from error

@@ -118,7 +118,7 @@ class FaissStore(Store):
 
         return search
 
-    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
+    def settings_to_try(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         steps: list[Settings] = []
         if "nprobe" in current:
             steps = [{"nprobe": value} for value in doublings(int(current["nprobe"]), self._core.nlist)]

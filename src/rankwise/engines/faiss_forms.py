@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.engines.forms import MOST_TRAINING_ITEMS, Feed, Index, LibraryForms, Offer, Setup
+from rankwise.engines.forms import MOST_TRAINING_ITEMS, BuildInput, Index, LibraryForms, Quantizer, Setup
 from rankwise.errors import InputError, needs_extra
 from rankwise.measures.forms import Form
 
@@ -33,27 +33,27 @@ class FaissForms(LibraryForms):
         """The code rescores from the user's own array."""
         return n_items * given if setup.shortlist else 0
 
-    def offers(self, dim: int) -> list[Offer]:
-        def product(width: int, suffix: str, family: str, bits: int) -> Offer:
+    def quantizers(self, dim: int) -> list[Quantizer]:
+        def product(width: int, suffix: str, family: str, bits: int) -> Quantizer:
             parts = max(1, dim // width)
             obstacle = f"{dim} dimensions do not divide into {parts} equal parts" if dim % parts else ""
-            return Offer(
+            return Quantizer(
                 f"PQ{parts}{suffix}", family, parts * bits // 8, is_slow=bits == 8, obstacle=obstacle
             )
 
         # Without "np", FAISS adds a slow training that only its polysemous search uses.
-        offers = [
+        quantizers = [
             *(product(width, "x4fs", "4-bit PQ", 4) for width in (16, 8, 4, 2, 1)),
-            *(Offer(f"SQ{bits}", "SQ", dim * bits // 8) for bits in (4, 6, 8)),
-            Offer("SQfp16", "SQ", 2 * dim),
-            Offer(f"RR{dim},RaBitQ", "RaBitQ", dim // 8 + 8),
-            *(Offer(f"RR{dim},RaBitQ{bits}", "RaBitQ", dim * bits // 8 + 20) for bits in (2, 3, 4, 5)),
+            *(Quantizer(f"SQ{bits}", "SQ", dim * bits // 8) for bits in (4, 6, 8)),
+            Quantizer("SQfp16", "SQ", 2 * dim),
+            Quantizer(f"RR{dim},RaBitQ", "RaBitQ", dim // 8 + 8),
+            *(Quantizer(f"RR{dim},RaBitQ{bits}", "RaBitQ", dim * bits // 8 + 20) for bits in (2, 3, 4, 5)),
             *(product(width, "np", "PQ", 8) for width in (32, 16, 8, 4)),
         ]
-        return list({offer.name: offer for offer in offers}.values())
+        return list({quantizer.name: quantizer for quantizer in quantizers}.values())
 
-    def build(self, form: Form, feed: Feed) -> Index:
-        return _FaissIndex(form, feed)
+    def build(self, form: Form, source: BuildInput) -> Index:
+        return _FaissIndex(form, source)
 
     def code(self, setup: Setup) -> str:
         fitting, applied = setup.python_step()
@@ -100,12 +100,12 @@ def search(query):
 
 
 class _FaissIndex(Index):
-    def __init__(self, form: Form, feed: Feed) -> None:
+    def __init__(self, form: Form, source: BuildInput) -> None:
         faiss = _library()
-        self._form, self._metric, self._threads = form, feed.metric, feed.threads
-        metric = faiss.METRIC_L2 if feed.metric == "l2" else faiss.METRIC_INNER_PRODUCT
-        with self._running(f"cannot build {form.name!r} on {feed.dim} dimensions"):
-            self._index = faiss.index_factory(feed.dim, form.name, metric)
+        self._form, self._metric, self._threads = form, source.metric, source.threads
+        metric = faiss.METRIC_L2 if source.metric == "l2" else faiss.METRIC_INNER_PRODUCT
+        with self._running(f"cannot build {form.name!r} on {source.dim} dimensions"):
+            self._index = faiss.index_factory(source.dim, form.name, metric)
         with self._running(f"cannot apply the settings of @{form.step}"):
             for name, value in form.settings:
                 faiss.ParameterSpace().set_index_parameter(self._index, name, value)
@@ -113,12 +113,12 @@ class _FaissIndex(Index):
         while isinstance(inner, faiss.IndexPreTransform):
             inner = faiss.downcast_index(inner.index)
         self.is_exhaustive = isinstance(inner, faiss.IndexFlatCodes | faiss.IndexFastScan)
-        with self._running(f"cannot train {form.name!r} on {feed.n:,} items"):
-            self._train(inner, feed)
+        with self._running(f"cannot train {form.name!r} on {source.n:,} items"):
+            self._train(inner, source)
         with self._running(f"cannot add vectors to {form.name!r}"):
-            self._fill(inner, feed)
+            self._fill(inner, source)
 
-    def _train(self, inner: Any, feed: Feed) -> None:
+    def _train(self, inner: Any, source: BuildInput) -> None:
         if self._index.is_trained:
             return
         faiss = _library()
@@ -130,23 +130,23 @@ class _FaissIndex(Index):
         # FAISS avoids BLAS on short sub-vectors, though it trains them several times as fast.
         usual, faiss.cvar.distance_compute_blas_threshold = faiss.cvar.distance_compute_blas_threshold, 1
         try:
-            self._index.train(self._prepared(feed.sample(size)))
+            self._index.train(self._prepared(source.sample(size)))
         finally:
             faiss.cvar.distance_compute_blas_threshold = usual
 
-    def _fill(self, inner: Any, feed: Feed) -> None:
+    def _fill(self, inner: Any, source: BuildInput) -> None:
         self.fixed_bytes = self._stored_bytes()
         if isinstance(inner, _library().IndexFlatCodes):
             # This reserves the room. Growing by doubling would take up to twice as much.
-            inner.codes.resize(feed.n * inner.code_size)
+            inner.codes.resize(source.n * inner.code_size)
             inner.codes.resize(0)
-        for block in feed.blocks():
+        for block in source.blocks():
             self._index.add(self._prepared(block))
         # Graphs and inverted files hold links and ids beside the codes.
         self.bytes = (
             inner.code_size
             if self.is_exhaustive
-            else round((self._stored_bytes() - self.fixed_bytes) / feed.n)
+            else round((self._stored_bytes() - self.fixed_bytes) / source.n)
         )
 
     def _stored_bytes(self) -> int:

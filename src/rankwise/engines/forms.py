@@ -1,4 +1,4 @@
-"""The one interface over engines' quantisers: which forms they offer, building one, and the code for it."""
+"""The one interface over engines' quantisers: listing them, building one, and the code for it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ class BuildFailed(InputError):
 
 
 @dataclass(frozen=True)
-class Offer:
+class Quantizer:
     """A form that `compress` tries, at one width."""
 
     name: str
@@ -37,7 +37,7 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Feed:
+class BuildInput:
     """The vectors that a form is built from, as float32."""
 
     n: int
@@ -151,7 +151,7 @@ class Forms(ABC):
         """The disk that the code takes beyond the form itself: 0 if it keeps no originals."""
 
     @abstractmethod
-    def offers(self, dim: int) -> list[Offer]:
+    def quantizers(self, dim: int) -> list[Quantizer]:
         """The forms to try. Quick families come first, since they rule out the most."""
 
     @abstractmethod
@@ -163,7 +163,7 @@ class LibraryForms(Forms):
     """The engine itself runs in this process."""
 
     @abstractmethod
-    def build(self, form: Form, feed: Feed) -> Index:
+    def build(self, form: Form, source: BuildInput) -> Index:
         """The vectors in this form. An `InputError` says why they do not suit it."""
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from rankwise.addresses import Address
 from rankwise.data.arrays import Array
-from rankwise.engines.store import Batch, Index, Search, Settings, Store, Wanted
+from rankwise.engines.store import Batch, Index, Search, Settings, Store, StoreOptions
 from rankwise.errors import InputError
 from rankwise.wording import as_option
 
@@ -13,15 +13,15 @@ from rankwise.wording import as_option
 class FunctionStore(Store):
     engine = "function"
 
-    def __init__(self, function: Callable[[Array, int], Iterable[object]], wanted: Wanted) -> None:
-        super().__init__(Address("the search function", self.engine, "", None), wanted)
+    def __init__(self, function: Callable[[Array, int], Iterable[object]], options: StoreOptions) -> None:
+        super().__init__(Address("the search function", self.engine, "", None), options)
         self._function = function
         self.open()
 
     def open(self) -> None:
         self.name = getattr(self._function, "__name__", "search")
         advice = "A function has no settings to sweep: change those of its engine, and audit again."
-        self.index = Index(self.wanted.measure or "cosine", "search function", rebuild_advice=advice)
+        self.index = Index(self.options.measure or "cosine", "search function", rebuild_advice=advice)
 
     def batches(self) -> Iterator[Batch]:
         raise InputError(

@@ -32,11 +32,11 @@ class LancedbStore(Store):
             and np.dtype(field.type.value_type.to_pandas_dtype()).kind == "f"
         ]
         self._column = self.choose(
-            "column of float vectors", self.wanted.column, vectors, f"with {as_option('column')}"
+            "column of float vectors", self.options.column, vectors, f"with {as_option('column')}"
         )
         self._id = "id" if "id" in schema.names else _ROW_ID
-        if self.wanted.id_column:
-            self._id = self.choose("column", self.wanted.id_column, schema.names, "")
+        if self.options.id_column:
+            self._id = self.choose("column", self.options.id_column, schema.names, "")
         self.remarks = f"vectors from `{self._column}`", f"ids from `{self._id}`"
         self.defaults = dict.fromkeys(["nprobes", "refine_factor", "ef"])
         found = [
@@ -44,9 +44,9 @@ class LancedbStore(Store):
             for one in self._table.list_indices()
             if one.columns == [self._column]
         ]
-        found.sort(key=lambda one: one.distance_type != self.wanted.measure)
+        found.sort(key=lambda one: one.distance_type != self.options.measure)
         if not found:
-            measure = self.wanted.measure if self.wanted.measure in _MEASURES else "l2"
+            measure = self.options.measure if self.options.measure in _MEASURES else "l2"
             self.index = Index(measure, None, missing_advice="Build one with table.create_index.")
             return
         self._kind = found[0].index_type
@@ -103,10 +103,10 @@ class LancedbStore(Store):
 
         return search
 
-    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
+    def settings_to_try(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         probes = [current["nprobes"], *(each for each in (50, 200, 1000) if each > (current["nprobes"] or 0))]
         factors = [current["refine_factor"], *doublings(current["refine_factor"] or 1, 40, 5)]
-        ladders: list[list[Settings]] = []
+        settings_to_try: list[list[Settings]] = []
         for nprobes in probes:
             steps = [{"nprobes": nprobes, "refine_factor": factor} for factor in factors]
             if "HNSW" in self._kind:  # The graph must yield all that is refined.
@@ -114,8 +114,8 @@ class LancedbStore(Store):
                     {**step, "ef": max(current["ef"] or 0, 4 * k * (step["refine_factor"] or 1))}
                     for step in steps
                 ]
-            ladders.append(list(steps))
-        return ladders
+            settings_to_try.append(list(steps))
+        return settings_to_try
 
     def code(self, k: int, settings: Settings, where: str | None) -> str:
         calls = "".join(f".{name}({value!r})" for name, value in self._calls(k, settings, where).items())

@@ -110,20 +110,20 @@ class PgvectorStore(Store):
         self.name = self.choose_table("table with vectors", list(tables))
         columns = {row[4]: row for row in tables[self.name]}
         chosen = self.choose(
-            "vector column", self.wanted.column, list(columns), f"with {as_option('column')}"
+            "vector column", self.options.column, list(columns), f"with {as_option('column')}"
         )
         self._oid, schema, table, _, self._column_name, self._type = columns[chosen]
         self._table, self._column = self._quoted(schema, table), self._quoted(chosen)
         is_key = dict(self._run(_ALL_COLUMNS, self._oid))
         key = next((name for name in is_key if is_key[name]), "id" if "id" in is_key else "ctid")
-        if self.wanted.id_column:
-            key = self.choose("column", self.wanted.id_column, list(is_key), "")
+        if self.options.id_column:
+            key = self.choose("column", self.options.id_column, list(is_key), "")
         self._id = self._quoted(key)
         self._text = next((self._quoted(name) for name in TEXT_COLUMNS if name in is_key), None)
         self.remarks = f"vectors from `{chosen}`", f"ids from `{key}`"
 
     def _find_indexes(self) -> None:
-        meant = self.wanted.measure
+        meant = self.options.measure
         usable = ("<~>", "<%>") if self._type == "bit" else ("<=>", "<->", "<#>", "<+>")
         planned = [name for operator in usable for name in self._indexes_for(operator)]
         rows = self._run(_INDEXES, self._oid, self._column_name, planned)
@@ -277,8 +277,8 @@ class PgvectorStore(Store):
             return Bypass(f"the planner takes the index {others[-1]} for the filter", by_filter_index=True)
         return Bypass("the planner expects a full scan to be cheaper")
 
-    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
-        ladders: list[list[Settings]] = []
+    def settings_to_try(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
+        settings_to_try: list[list[Settings]] = []
         for method, one in {one.method: one for one in self._indexes if one.method in _BREADTH}.items():
             is_graph = method == "hnsw"
             name, scan = _BREADTH[method], f"{method}.iterative_scan"
@@ -287,13 +287,17 @@ class PgvectorStore(Store):
             # An iterative scan (pgvector 0.8) goes on until the list is full, and else costs nothing.
             is_short = current.get(scan) == "off" and (is_filtered or (is_graph and k > now))
             iterative = {scan: "relaxed_order"} if is_short else {}
-            ladders.append([{name: value, **iterative} for value in ([now, *values] if is_short else values)])
+            settings_to_try.append(
+                [{name: value, **iterative} for value in ([now, *values] if is_short else values)]
+            )
             if one.is_on_expression:
                 depths = doublings(int(current[_RESCORE] or k), _EF_SEARCH[-1], k)
                 wider = [max(now, depth) for depth in depths] if is_graph else [now, *values]
                 pairs = zip(depths, [*wider, *wider[-1:] * len(depths)], strict=False)
-                ladders.append([{name: value, _RESCORE: depth, **iterative} for depth, value in pairs])
-        return ladders
+                settings_to_try.append(
+                    [{name: value, _RESCORE: depth, **iterative} for depth, value in pairs]
+                )
+        return settings_to_try
 
     def _assignments(self, settings: Settings, always: set[str]) -> list[str]:
         return [

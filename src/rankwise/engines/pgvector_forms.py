@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import ceil
 from textwrap import indent
 
-from rankwise.engines.forms import ExactForms, Offer, Setup
+from rankwise.engines.forms import ExactForms, Quantizer, Setup
 from rankwise.errors import unknown
 from rankwise.measures.forms import Form
 from rankwise.measures.measure import BoundStep, Measure, parse_measure
@@ -61,9 +61,9 @@ class PgvectorForms(ExactForms):
         """The table `items`, as a `vector` column; and the new table's primary key."""
         return self.uncompressed_bytes(n_items, 4 * setup.dim) + ceil(n_items / _KEYS_A_PAGE) * _PAGE_BYTES
 
-    def offers(self, dim: int) -> list[Offer]:
+    def quantizers(self, dim: int) -> list[Quantizer]:
         return [
-            Offer(
+            Quantizer(
                 name,
                 name,
                 self.bytes(Form("pgvector", name), dim),

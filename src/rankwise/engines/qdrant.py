@@ -46,7 +46,7 @@ class QdrantStore(Store):
         vectors: Any = info.config.params.vectors
         by_name = vectors if isinstance(vectors, dict) else {"": vectors}
         self._using = self.choose(
-            "dense vector", self.wanted.column, list(by_name), f"with {as_option('column')}"
+            "dense vector", self.options.column, list(by_name), f"with {as_option('column')}"
         )
         params = by_name[self._using]
         if params.multivector_config:
@@ -148,7 +148,7 @@ class QdrantStore(Store):
 
         return search
 
-    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
+    def settings_to_try(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         steps: list[Settings] = [
             {"hnsw_ef": ef} for ef in doublings(current["hnsw_ef"] or self._built_ef, 2048)
         ]

@@ -14,7 +14,7 @@ from weakref import finalize
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.engines.forms import BuildFailed, Feed, Index, LibraryForms, Offer, Setup
+from rankwise.engines.forms import BuildFailed, BuildInput, Index, LibraryForms, Quantizer, Setup
 from rankwise.engines.scratch import scratch_folder
 from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.measures.forms import Form
@@ -83,9 +83,9 @@ class QdrantForms(LibraryForms):
         quantised = setup.stored_dim if _QUANTISERS[setup.form.name].in_edge else 0
         return 4 * n_items * (quantised + (setup.dim if setup.step and setup.shortlist else 0))
 
-    def offers(self, dim: int) -> list[Offer]:
+    def quantizers(self, dim: int) -> list[Quantizer]:
         return [
-            Offer(
+            Quantizer(
                 name,
                 each.family,
                 int(dim * each.bits / 8),
@@ -97,10 +97,10 @@ class QdrantForms(LibraryForms):
             for name, each in _QUANTISERS.items()
         ]
 
-    def build(self, form: Form, feed: Feed) -> Index:
+    def build(self, form: Form, source: BuildInput) -> Index:
         if form.name not in _QUANTISERS:
             raise unknown("Qdrant form", form.name, _QUANTISERS)
-        return _Shard(_QUANTISERS[form.name], feed)
+        return _Shard(_QUANTISERS[form.name], source)
 
     def code(self, setup: Setup) -> str:
         (fitting, applied), quantiser = setup.python_step(), _QUANTISERS[setup.form.name]
@@ -170,12 +170,12 @@ def _product_in_faiss(dim: int, quantiser: _Quantiser) -> Form | None:
 class _Shard(Index):
     """A collection in a temporary folder, with no graph, so that every search is exhaustive."""
 
-    def __init__(self, quantiser: _Quantiser, feed: Feed) -> None:
-        self._threads, self._is_distance = feed.threads, feed.metric == "l2"
-        self.fixed_bytes = _CENTROIDS * 4 * feed.dim if quantiser.family == "product" else 0
-        config = _config(quantiser, feed)
+    def __init__(self, quantiser: _Quantiser, source: BuildInput) -> None:
+        self._threads, self._is_distance = source.threads, source.metric == "l2"
+        self.fixed_bytes = _CENTROIDS * 4 * source.dim if quantiser.family == "product" else 0
+        config = _config(quantiser, source)
         # While it quantises, Qdrant holds the vectors twice. It maps its files, so a full disk would kill us.
-        needed = _SPARE_BYTES + round(1.1 * feed.n * (feed.dim * (8 + quantiser.bits / 8) + 100))
+        needed = _SPARE_BYTES + round(1.1 * source.n * (source.dim * (8 + quantiser.bits / 8) + 100))
         if (free := disk_usage(gettempdir()).free) < needed:
             raise _no_room(needed, f"only {free // 10**6:,} MB are free")
         cleanup = ExitStack()
@@ -185,17 +185,17 @@ class _Shard(Index):
         try:
             self._shard = _library().EdgeShard.create(str(folder), config)
             cleanup.callback(_close, self._shard)
-            self._fill(feed)
-            self.bytes = _code_bytes(folder, feed) if quantiser.in_edge else 2 * feed.dim
+            self._fill(source)
+            self.bytes = _code_bytes(folder, source) if quantiser.in_edge else 2 * source.dim
         except BaseException as error:
             self.close()
             if not isinstance(error, InputError) and re.search("(?i)space|quota|too large", str(error)):
                 raise _no_room(needed, "it is full") from error
             raise
 
-    def _fill(self, feed: Feed) -> None:
+    def _fill(self, source: BuildInput) -> None:
         edge, first = _library(), 0
-        for block in feed.blocks():
+        for block in source.blocks():
             for start in range(0, len(block), _POINTS_AT_ONCE):
                 vectors = enumerate(block[start : start + _POINTS_AT_ONCE].tolist(), first + start)
                 self._shard.update(
@@ -227,7 +227,7 @@ class _Shard(Index):
         self._remove()
 
 
-def _config(quantiser: _Quantiser, feed: Feed) -> Any:
+def _config(quantiser: _Quantiser, source: BuildInput) -> Any:
     edge, quantization = _library(), None
     if quantiser.in_edge:
         _, kind, field = _CLIENT_CLASSES[quantiser.family]
@@ -235,20 +235,20 @@ def _config(quantiser: _Quantiser, feed: Feed) -> Any:
         quantization = getattr(edge, kind)(**{field: variant})
     return edge.EdgeConfig(
         vectors=edge.EdgeVectorParams(
-            feed.dim,
-            getattr(edge.Distance, _DISTANCES[feed.metric]),
+            source.dim,
+            getattr(edge.Distance, _DISTANCES[source.metric]),
             on_disk=True,
             datatype=None if quantization else edge.VectorStorageDatatype.Float16,
         ),
         quantization_config=quantization,
         hnsw_config=edge.HnswIndexConfig(
-            m=0, ef_construct=4, full_scan_threshold=10_000, max_indexing_threads=feed.threads
+            m=0, ef_construct=4, full_scan_threshold=10_000, max_indexing_threads=source.threads
         ),
         # Qdrant quantises only segments above the threshold, which is in kilobytes.
         optimizers=edge.EdgeOptimizersConfig(
             default_segment_number=1, max_segment_size=1 << 40, indexing_threshold=1
         ),
-        max_search_threads=feed.threads,
+        max_search_threads=source.threads,
         wal_enabled=False,
     )
 
@@ -260,11 +260,13 @@ def _no_room(needed: int, state: str) -> BuildFailed:
     )
 
 
-def _code_bytes(folder: Path, feed: Feed) -> int:
+def _code_bytes(folder: Path, source: BuildInput) -> int:
     size = sum(file.stat().st_size for file in folder.rglob("quantized.data"))
     if not size:
-        raise InputError(f"Qdrant does not quantise as little as {feed.n:,} items of {feed.dim} dimensions.")
-    return round(size / feed.n)
+        raise InputError(
+            f"Qdrant does not quantise as little as {source.n:,} items of {source.dim} dimensions."
+        )
+    return round(size / source.n)
 
 
 def _close(shard: Any) -> None:

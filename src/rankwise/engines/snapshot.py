@@ -17,7 +17,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.engines.opening import open_store
 from rankwise.engines.scratch import needing_room
-from rankwise.engines.store import BATCH_ROWS, Store, Wanted
+from rankwise.engines.store import BATCH_ROWS, Store, StoreOptions
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, counted
 
@@ -81,7 +81,7 @@ def is_store(source: object) -> bool:
 def read_store(source: Store | str, role: str, column: str | None, id_column: str | None) -> Collection:
     """The rows that have a vector, in the order of their ids, however the store keeps them."""
     if isinstance(source, str):
-        with open_store(source, Wanted(column, id_column)) as store:
+        with open_store(source, StoreOptions(column, id_column)) as store:
             return read_store(store, role, column, id_column)
     id_blocks: list[Array] = []
     with source.asking("read"):

@@ -26,7 +26,7 @@ TEXT_COLUMNS = ("text", "content", "document", "page_content", "body", "title")
 
 
 @dataclass(frozen=True)
-class Wanted:
+class StoreOptions:
     """What the user chose within a store."""
 
     column: str | None = None
@@ -86,8 +86,8 @@ class Store(ABC):
     is_live = False
     """Whether others may change the rows while the store is open."""
 
-    def __init__(self, address: Address, wanted: Wanted) -> None:
-        self.address, self.wanted, self.resources = address, wanted, ExitStack()
+    def __init__(self, address: Address, options: StoreOptions) -> None:
+        self.address, self.options, self.resources = address, options, ExitStack()
         self.defaults, self._secrets = {}, [address.key or ""]
 
     @abstractmethod
@@ -124,7 +124,7 @@ class Store(ABC):
         """The same search, made to use the index where the engine's planner would not."""
         return self.searcher(k, settings, where)
 
-    def ladders(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
+    def settings_to_try(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         """Series of changes to the current settings, each from cheap to costly."""
         return []
 
@@ -179,8 +179,8 @@ class Store(ABC):
         return self.choose(what, self.address.table, choices, "after a # at the end of the address")
 
     def refuse_columns(self, *, but_vectors: bool = False) -> None:
-        if self.wanted.id_column or (self.wanted.column and not but_vectors):
-            flag = as_option("id_column") if self.wanted.id_column else as_option("column")
+        if self.options.id_column or (self.options.column and not but_vectors):
+            flag = as_option("id_column") if self.options.id_column else as_option("column")
             raise InputError(f"{self.address.shown} has no columns to choose from with {flag}.")
 
     def existing(self, marker: str = "") -> Path:

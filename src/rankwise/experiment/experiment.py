@@ -1,4 +1,4 @@
-"""The candidates of a comparison: a dataset, any rankers on it, and which of them is the baseline."""
+"""The candidates of a comparison: a dataset, any systems on it, and which of them is the baseline."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -28,17 +28,17 @@ from rankwise.systems.planner import Plan
 from rankwise.systems.rerank import open_rerankers
 from rankwise.systems.run import open_runs
 from rankwise.systems.specs import open_measures, uses_preset
-from rankwise.systems.system import Ranker, RankerGroup
+from rankwise.systems.system import System, SystemGroup
 from rankwise.wording import counted
 
-# Every source of rankers, in the order in which candidates are listed, with the word for one of them.
+# Every source of systems, in the order in which candidates are listed, with the word for one of them.
 SOURCES = {
     "measure": open_measures,
     "keywords": open_bm25,
     "run": open_runs,
     "matrix": open_matrices,
 }
-# These come after them, and each builds on all rankers before it.
+# These come after them, and each builds on all systems before it.
 WRAPPERS = {
     "hybrid": open_hybrids,
     "reranked": open_rerankers,
@@ -46,9 +46,9 @@ WRAPPERS = {
 
 
 @dataclass(frozen=True)
-class Lineup:
+class Experiment:
     dataset: Dataset
-    rankers: Sequence[Ranker]
+    systems: Sequence[System]
     baseline: int = 0
     noun: str = "candidates"
     description: str = ""
@@ -60,57 +60,57 @@ class Lineup:
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:
-        return tuple(ranker.candidate for ranker in self.rankers)
+        return tuple(system.candidate for system in self.systems)
 
     @property
     def names(self) -> list[str]:
-        return [ranker.name for ranker in self.rankers]
+        return [system.name for system in self.systems]
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.rankers, self.dataset.n_queries, self.dataset.dropped_items)
+        return Plan(self.systems, self.dataset.n_queries, self.dataset.same_id_items)
 
     def answered_by(self, *places: int) -> Array:
-        """For each query: whether any of these rankers may have results for it."""
+        """For each query: whether any of these systems may have results for it."""
         answered = np.zeros(self.dataset.n_queries, dtype=bool)
-        for ranker in (self.rankers[at] for at in places):
-            answered |= True if ranker.answered is None else ranker.answered
+        for system in (self.systems[at] for at in places):
+            answered |= True if system.answered is None else system.answered
         return answered
 
-    def sampled(self, size: int, seed: int) -> "Lineup":
+    def sampled(self, size: int, seed: int) -> "Experiment":
         sample = self.dataset.sampled(size, seed)
-        return Lineup(sample, [ranker.on_sample(sample) for ranker in self.rankers], self.baseline)
+        return Experiment(sample, [system.on_sample(sample) for system in self.systems], self.baseline)
 
 
-def open_lineup(inputs: Inputs, executor: Executor) -> Lineup:
+def open_experiment(inputs: Inputs, executor: Executor) -> Experiment:
     dataset = open_dataset(inputs, executor)
-    groups = {word: group for word, source in SOURCES.items() if (group := source(dataset, inputs)).rankers}
-    rankers = _named_apart(groups)
-    if inputs.queries.ignore_identical_ids and dataset.own_items is None:
-        dataset.dropped_items = dataset.item_ids.codes(dataset.query_ids.texts())
+    groups = {word: group for word, source in SOURCES.items() if (group := source(dataset, inputs)).systems}
+    systems = _named_apart(groups)
+    if inputs.queries.ignore_identical_ids and dataset.query_items is None:
+        dataset.same_id_items = dataset.item_ids.codes(dataset.query_ids.texts())
     for word, wrapper in WRAPPERS.items():
-        if (group := wrapper(dataset, inputs, rankers)).rankers:
+        if (group := wrapper(dataset, inputs, systems)).systems:
             groups[word] = group
-            rankers = list(group.rankers) if inputs.wraps_in_place else _named_apart(groups)
-    refuse_past(MAX_MEASURES, len(rankers), "candidates", "One analysis")
-    baseline, truth = _baseline(inputs, rankers, dataset.default_measure), inputs.truth
+            systems = list(group.systems) if inputs.wraps_in_place else _named_apart(groups)
+    refuse_past(MAX_MEASURES, len(systems), "candidates", "One analysis")
+    baseline, truth = _baseline(inputs, systems, dataset.default_measure), inputs.truth
     settings = settings_of(inputs.candidates, inputs.queries, inputs.reading, data=inputs.data)
     settings |= settings_of(inputs.models, inputs.text_search)
     settings |= settings_of(labels=truth.labels, query_labels=truth.query_labels, seed=inputs.seed)
     for group in groups.values():
         settings |= group.settings
-    return Lineup(
+    return Experiment(
         dataset,
-        rankers,
+        systems,
         baseline,
         noun=next(iter(groups.values())).noun if len(groups) == 1 else "candidates",
         description=_description(dataset, list(groups.values())),
         notes=tuple(
             dict.fromkeys([*dataset.notes, *(note for each in groups.values() for note in each.notes)])
         ),
-        settings={**settings, "baseline": rankers[baseline].name},
+        settings={**settings, "baseline": systems[baseline].name},
         as_given=_as_given(inputs, dataset),
-        incumbent=_incumbent(inputs, dataset, rankers, baseline),
+        incumbent=_incumbent(inputs, dataset, systems, baseline),
     )
 
 
@@ -124,39 +124,39 @@ def _as_given(inputs: Inputs, dataset: Dataset) -> dict[str, Any]:
 
 
 def _incumbent(
-    inputs: Inputs, dataset: Dataset, rankers: Sequence[Ranker], baseline: int
+    inputs: Inputs, dataset: Dataset, systems: Sequence[System], baseline: int
 ) -> Incumbent | None:
-    original = uncompressed_original(rankers)
+    original = uncompressed_original(systems)
     if inputs.candidates.baseline is not None:
         return Incumbent(baseline, "original" if original == baseline else "named")
     if original is not None:
         return Incumbent(original, "original")
-    is_usual = any(spec in rankers[baseline].aliases for spec in (dataset.default_measure, "cosine"))
+    is_usual = any(spec in systems[baseline].aliases for spec in (dataset.default_measure, "cosine"))
     return Incumbent(baseline, "preset") if is_usual and uses_preset(inputs, dataset) else None
 
 
-def _named_apart(groups: Mapping[str, RankerGroup]) -> list[Ranker]:
+def _named_apart(groups: Mapping[str, SystemGroup]) -> list[System]:
     """The run in cosine.run, beside the measure cosine, is "cosine (run)"."""
-    rankers: dict[str, Ranker] = {}
+    systems: dict[str, System] = {}
     for word, group in groups.items():
-        for ranker in group.rankers:
-            while ranker.name in rankers:
-                ranker.candidate = replace(ranker.candidate, name=f"{ranker.name} ({word})")
-            rankers[ranker.name] = ranker
-    return list(rankers.values())
+        for system in group.systems:
+            while system.name in systems:
+                system.candidate = replace(system.candidate, name=f"{system.name} ({word})")
+            systems[system.name] = system
+    return list(systems.values())
 
 
-def _baseline(inputs: Inputs, rankers: Sequence[Ranker], default: str) -> int:
-    options, names = inputs.candidates, [ranker.name for ranker in rankers]
+def _baseline(inputs: Inputs, systems: Sequence[System], default: str) -> int:
+    options, names = inputs.candidates, [system.name for system in systems]
     if options.baseline is None:
         is_preset = options.preset is not None or options.measures is None
         specs = (default, "cosine") if is_preset else ()
-        return next((at for spec in specs for at, each in enumerate(rankers) if spec in each.aliases), 0)
+        return next((at for spec in specs for at, each in enumerate(systems) if spec in each.aliases), 0)
     for spelling in _spellings(options.baseline):
         if spelling in names:
             return names.index(spelling)
-        for at, ranker in enumerate(rankers):
-            if spelling in ranker.aliases:
+        for at, system in enumerate(systems):
+            if spelling in system.aliases:
                 return at
     raise unknown("baseline", str(options.baseline), names)
 
@@ -169,7 +169,7 @@ def _spellings(wanted: Any) -> Iterator[Any]:
     yield from (Path(str(wanted)), Path(str(wanted)).name, *distinct_names([str(wanted)], ""))
 
 
-def _description(dataset: Dataset, groups: Sequence[RankerGroup]) -> str:
+def _description(dataset: Dataset, groups: Sequence[SystemGroup]) -> str:
     given = [group.description for group in groups if group.description]
     if dataset.description:
         return "; ".join([dataset.description, *given])

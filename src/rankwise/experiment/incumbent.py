@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from rankwise.measures import bases
-from rankwise.systems.system import Ranker
+from rankwise.systems.system import System
 
 
-def uncompressed_original(rankers: Sequence[Ranker]) -> int | None:
+def uncompressed_original(systems: Sequence[System]) -> int | None:
     """The index of the exact search of which all the others are compressed forms, if there is one."""
-    for at, original in enumerate(rankers):
-        others = [each for each in rankers if each is not original and not each.candidate.is_random]
+    for at, original in enumerate(systems):
+        others = [each for each in systems if each is not original and not each.candidate.is_random]
         if others and all(_is_compressed_form(each, original) for each in others):
             return at
     return None
 
 
-def _is_compressed_form(form: Ranker, original: Ranker) -> bool:
+def _is_compressed_form(form: System, original: System) -> bool:
     if not (form.measure and original.exact and form.model is original.model):
         return False
     spec, plain = form.measure, original.exact.fitted.measure

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rankwise.errors import DOUBTFUL_IDS, Note
 from rankwise.experiment import advice
 from rankwise.experiment.agreement.reducers import ListCounts
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.verdicts import DegreeVerdict
 from rankwise.wording import as_option, counted, listed, listed_with
 
@@ -13,10 +13,12 @@ from rankwise.wording import as_option, counted, listed, listed_with
 _LEAST_OVERLAP = 0.02
 
 
-def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[DegreeVerdict]) -> Iterator[Note]:
-    dataset, sample = lineup.dataset, lineup.dataset.query_sample
-    yield from advice.rescoring_notes(lineup.candidates, dataset.n_items)
-    yield from _idealised_steps(lineup)
+def list_notes(
+    experiment: Experiment, counts: ListCounts | None, degrees: Sequence[DegreeVerdict]
+) -> Iterator[Note]:
+    dataset, sample = experiment.dataset, experiment.dataset.query_sample
+    yield from advice.rescoring_notes(experiment.candidates, dataset.n_items)
+    yield from _idealised_steps(experiment)
     if sample.n_distinct < dataset.n_queries:
         yield Note(
             "duplicate_queries",
@@ -24,28 +26,31 @@ def list_notes(lineup: Lineup, counts: ListCounts | None, degrees: Sequence[Degr
             "count once in bounds and tests, and every time in means.",
         )
     if counts:
-        yield from _short_lists(lineup, counts)
+        yield from _short_lists(experiment, counts)
         yield from _identical_ids(counts)
-    if dataset.models and dataset.own_items is not None:
+    if dataset.models and dataset.query_items is not None:
         # Lists of unrelated queries share as much as chance gives, which is more in a small collection.
         least = max(_LEAST_OVERLAP, min(0.25, 3 * 10 / dataset.n_items))
-        cause = f"the run's queries were taken to be the items with the same ids. Give them with {as_option('queries')}"
+        cause = (
+            f"the run's queries were taken to be the items with the "
+            f"same ids. Give them with {as_option('queries')}"
+        )
         hint = f", or the items' ids with {as_option('ids')}" if dataset.item_ids.are_row_numbers else ""
-        yield from _disjoint_runs(lineup, degrees, least, cause + hint)
+        yield from _disjoint_runs(experiment, degrees, least, cause + hint)
     elif dataset.item_ids.are_row_numbers:
         yield from _disjoint_runs(
-            lineup, degrees, _LEAST_OVERLAP, f"without {as_option('ids')} the items are numbered from 0"
+            experiment, degrees, _LEAST_OVERLAP, f"without {as_option('ids')} the items are numbered from 0"
         )
 
 
 def _disjoint_runs(
-    lineup: Lineup, degrees: Sequence[DegreeVerdict], least: float, cause: str
+    experiment: Experiment, degrees: Sequence[DegreeVerdict], least: float, cause: str
 ) -> Iterator[Note]:
-    base = lineup.rankers[lineup.baseline]
+    base = experiment.systems[experiment.baseline]
     overlaps = {
-        ranker.name: degree.overlap
-        for ranker, degree in zip(lineup.rankers, degrees, strict=True)
-        if (ranker.answered is None) != (base.answered is None) and not ranker.candidate.is_random
+        system.name: degree.overlap
+        for system, degree in zip(experiment.systems, degrees, strict=True)
+        if (system.answered is None) != (base.answered is None) and not system.candidate.is_random
     }
     # One measure that finds a run's results vouches for its ids, however poor the other measures are.
     is_vouched_for = base.answered is not None and any(each >= least for each in overlaps.values())
@@ -58,8 +63,8 @@ def _disjoint_runs(
             )
 
 
-def _idealised_steps(lineup: Lineup) -> Iterator[Note]:
-    steps = (step for ranker in lineup.rankers if ranker.measure for step in ranker.measure.steps)
+def _idealised_steps(experiment: Experiment) -> Iterator[Note]:
+    steps = (step for system in experiment.systems if system.measure for step in system.measure.steps)
     if names := sorted({f"@{step.name}" for step in steps if step.step.items_only}):
         yield Note(
             "idealised_steps",
@@ -68,10 +73,10 @@ def _idealised_steps(lineup: Lineup) -> Iterator[Note]:
         )
 
 
-def _short_lists(lineup: Lineup, counts: ListCounts) -> Iterator[Note]:
+def _short_lists(experiment: Experiment, counts: ListCounts) -> Iterator[Note]:
     found = [
         f"{candidate.name} has {short:,} short and {empty:,} empty"
-        for candidate, short, empty in zip(lineup.candidates, counts.short, counts.empty, strict=True)
+        for candidate, short, empty in zip(experiment.candidates, counts.short, counts.empty, strict=True)
         if (short or empty) and candidate.reaches(counts.depth)
     ]
     if found:

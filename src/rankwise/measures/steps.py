@@ -278,7 +278,7 @@ STEPS = {
         ),
     )
 }
-# It works on lists, not on vectors: see rankers/rescore.py.
+# It works on lists, not on vectors: see systems/rescore.py.
 RESCORE = Suffix(
     name="rescore",
     meaning="the best n ordered again on the originals, by the same measure (bits: cosine) or by=SPEC; last",

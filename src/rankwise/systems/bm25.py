@@ -14,7 +14,7 @@ from rankwise.data.arrays import Ints
 from rankwise.data.candidate import Candidate, Cost
 from rankwise.dataset.dataset import Dataset
 from rankwise.errors import InputError, Note, needs_extra, unknown
-from rankwise.systems.system import Ranker, RankerGroup
+from rankwise.systems.system import System, SystemGroup
 from rankwise.systems.texts import texts_of
 from rankwise.wording import as_option
 
@@ -22,11 +22,11 @@ _K1, _B = 1.2, 0.75
 _NO_LANGUAGE = "none"
 
 
-class Bm25Ranker(Ranker):
+class Bm25System(System):
     """As in a search engine, a list holds only the items that share a word with the query."""
 
-    def __init__(self, index: Any, query_terms: Sequence[Sequence[int]], own_items: Ints | None) -> None:
-        self._index, self._query_terms, self._own_items = index, query_terms, own_items
+    def __init__(self, index: Any, query_terms: Sequence[Sequence[int]], query_items: Ints | None) -> None:
+        self._index, self._query_terms, self._query_items = index, query_terms, query_items
         self._n_items = int(index.scores["num_docs"])
         postings = index.scores["data"].nbytes + index.scores["indices"].nbytes
         cost = Cost(math.ceil(postings / self._n_items), disk_bytes=0)
@@ -38,8 +38,8 @@ class Bm25Ranker(Ranker):
 
     def _matches(self, query: int, depth: int | None) -> Lists:
         scores = self._index.get_scores_from_ids(self._query_terms[query])
-        if self._own_items is not None:
-            scores[self._own_items[query]] = 0
+        if self._query_items is not None:
+            scores[self._query_items[query]] = 0
         codes = np.flatnonzero(scores)
         if depth is not None and depth < len(codes):
             codes = codes[scores[codes] >= np.partition(scores[codes], -depth)[-depth]]
@@ -49,11 +49,11 @@ class Bm25Ranker(Ranker):
         return min(depth or self._n_items, self._n_items)
 
 
-def open_bm25(dataset: Dataset, inputs: Inputs) -> RankerGroup:
-    return index_texts(dataset, inputs, as_option("bm25", True)) if inputs.text_search.bm25 else RankerGroup()
+def open_bm25(dataset: Dataset, inputs: Inputs) -> SystemGroup:
+    return index_texts(dataset, inputs, as_option("bm25", True)) if inputs.text_search.bm25 else SystemGroup()
 
 
-def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> RankerGroup:
+def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> SystemGroup:
     """BM25 over the dataset's texts, for the option `flag`."""
     with needs_extra("bm25", "BM25"):
         import bm25s
@@ -82,4 +82,4 @@ def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> RankerGroup:
     terms = [index.get_tokens_ids(query) for query in tokenized(queries, as_numbers=False)]
     if stemmer is not None and not stop_words:
         notes.append(Note("no_stop_words", f"BM25 stems {language.title()}, but has no stop words for it."))
-    return RankerGroup([Bm25Ranker(index, terms, dataset.own_items)], notes=notes)
+    return SystemGroup([Bm25System(index, terms, dataset.query_items)], notes=notes)

@@ -1,4 +1,4 @@
-"""Vectors in an engine's form as a ranker, at the engine's real cost."""
+"""Vectors in an engine's form as a system, at the engine's real cost."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -16,13 +16,13 @@ from rankwise.data.candidate import Candidate, Cost
 from rankwise.data.rows import draw_rows
 from rankwise.dataset.dataset import Model
 from rankwise.engines.form_registry import FORMS
-from rankwise.engines.forms import ExactForms, Feed, Index, LibraryForms
+from rankwise.engines.forms import BuildInput, ExactForms, Index, LibraryForms
 from rankwise.errors import InputError
 from rankwise.measures.fitting import blocks_of
 from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import Fitted, Vectors
-from rankwise.systems.exact.system import ExactRanker
-from rankwise.systems.system import Ranker
+from rankwise.systems.exact.system import ExactSystem
+from rankwise.systems.system import System
 
 # Engines are slow at whole lists, so a form's lists end where a TREC run's do.
 _WHOLE_LIST = 1_000
@@ -38,21 +38,21 @@ def exact_part(measure: Measure) -> Measure:
 
 def open_form(
     measure: Measure, model: Model, fitted: Fitted, seed: int, threads: int | None
-) -> Callable[[str, int], Ranker]:
-    """What gives rankers on one copy of the form, from a name and the results that a search asks for."""
+) -> Callable[[str, int], System]:
+    """What gives systems on one copy of the form, from a name and the results that a search asks for."""
     assert measure.form
     forms = FORMS[measure.form.engine]
     if not isinstance(forms, ExactForms):
         built = BuiltForm(measure, model, fitted, seed, threads)
-        shared = cache(partial(FormRanker, built))
-        # The planner searches once for all that hold the same ranker.
+        shared = cache(partial(FormSystem, built))
+        # The planner searches once for all that hold the same system.
         return (lambda name, k: shared(name, _WHOLE_LIST)) if built.index.is_exhaustive else shared
     cost = Cost(forms.bytes(measure.form, fitted.given_space.dim), disk_bytes=0)
 
-    def exact(name: str, k: int) -> Ranker:
-        ranker = ExactRanker(name, model, fitted)
-        ranker.candidate, ranker.measure = replace(ranker.candidate, cost=cost), measure
-        return ranker
+    def exact(name: str, k: int) -> System:
+        system = ExactSystem(name, model, fitted)
+        system.candidate, system.measure = replace(system.candidate, cost=cost), measure
+        return system
 
     return exact
 
@@ -72,8 +72,8 @@ class BuiltForm:
         assert form and row
         forms, threads = FORMS[form.engine], local_executor(self._threads).resources.workers
         assert isinstance(forms, LibraryForms)
-        feed = Feed(items.n, self._space.dim, row.name, self._blocks, self._sample, threads)
-        self.index: Index = forms.build(form, feed)
+        source = BuildInput(items.n, self._space.dim, row.name, self._blocks, self._sample, threads)
+        self.index: Index = forms.build(form, source)
         # An engine spreads one search over all threads.
         self._searching = Lock()
 
@@ -123,7 +123,7 @@ class BuiltForm:
         return values
 
 
-class FormRanker(Ranker):
+class FormSystem(System):
     def __init__(self, built: BuiltForm, name: str, k: int) -> None:
         """`k` is how many results an application asks for. What a graph finds depends on it."""
         model, self.built, self._k = built.model, built, k

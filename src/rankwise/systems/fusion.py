@@ -12,21 +12,21 @@ from rankwise.data.arrays import Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.dataset.dataset import Dataset
 from rankwise.errors import InputError
-from rankwise.systems.bm25 import Bm25Ranker, index_texts
-from rankwise.systems.system import Ranker, RankerGroup
+from rankwise.systems.bm25 import Bm25System, index_texts
+from rankwise.systems.system import System, SystemGroup
 from rankwise.wording import as_option
 
 _DEPTH = 100
 _RANK_OFFSET = 60
 
 
-class FusionRanker(Ranker):
+class HybridSystem(System):
     """An item scores the sum of 1/(60 + rank) over the top 100 of each. Earlier rows lead within a tie."""
 
-    def __init__(self, by_vectors: Ranker, by_words: Ranker, dataset: Dataset) -> None:
+    def __init__(self, by_vectors: System, by_words: System, dataset: Dataset) -> None:
         cost = by_vectors.candidate.cost
         both = cost.bytes and cost.bytes + (by_words.candidate.cost.bytes or 0)
-        dropped = dataset.dropped_items
+        dropped = dataset.same_id_items
         is_whole = by_vectors.candidate.whole_lists and dataset.list_length <= _DEPTH
         self.candidate = Candidate(
             f"hybrid({by_vectors.name})",
@@ -57,16 +57,16 @@ class FusionRanker(Ranker):
         return 2 * _DEPTH
 
 
-def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -> RankerGroup:
+def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -> SystemGroup:
     if not inputs.text_search.hybrid:
-        return RankerGroup()
+        return SystemGroup()
     by_vectors = [each for each in others if each.measure and not each.candidate.is_random]
     if not by_vectors:
         raise InputError(
             f"{as_option('hybrid', True)} joins a search by vectors with BM25. Give {as_option('model')}, "
             f"or vectors with {as_option('texts')}."
         )
-    given = [each for each in others if isinstance(each, Bm25Ranker)]
-    keywords = RankerGroup(given) if given else index_texts(dataset, inputs, as_option("hybrid", True))
-    rankers = [FusionRanker(each, keywords.rankers[0], dataset) for each in by_vectors]
-    return RankerGroup(rankers, notes=keywords.notes)
+    given = [each for each in others if isinstance(each, Bm25System)]
+    keywords = SystemGroup(given) if given else index_texts(dataset, inputs, as_option("hybrid", True))
+    systems = [HybridSystem(each, keywords.systems[0], dataset) for each in by_vectors]
+    return SystemGroup(systems, notes=keywords.notes)

@@ -1,4 +1,4 @@
-"""An engine's index as a ranker, asked one query at a time as an application would."""
+"""An engine's index as a system, asked one query at a time as an application would."""
 
 import time
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from rankwise.data.ids import Ids
 from rankwise.dataset.dataset import Dataset
 from rankwise.engines.store import Search
 from rankwise.errors import InputError
-from rankwise.systems.system import Ranker
+from rankwise.systems.system import System
 
 _ONE_AT_A_TIME = Lock()
 _IDS_AT_ONCE = 50_000
@@ -50,7 +50,7 @@ def _hashes(texts: Sequence[str]) -> Ints:
     return np.fromiter(map(hash, texts), np.int64, len(texts))
 
 
-class IndexRanker(Ranker):
+class IndexSystem(System):
     """Its scores are its ranks, negated. A query drawn from the items needs a `search` for one more."""
 
     def __init__(self, name: str, dataset: Dataset, search: Search, depth: int, lookup: IdLookup) -> None:
@@ -78,8 +78,8 @@ class IndexRanker(Ranker):
         offsets = offsets_of(lengths)
         ranks = np.arange(len(codes)) - np.repeat(offsets[:-1], lengths)
         lists, kept = Lists(offsets, codes.astype(np.int32), -ranks.astype(np.float64)), codes >= 0
-        if dataset.own_items is not None:
-            kept &= codes != dataset.own_items[request.queries][lists.owners]
+        if dataset.query_items is not None:
+            kept &= codes != dataset.query_items[request.queries][lists.owners]
         lists = lists.where(kept).top(self._depth)
         ranks = np.arange(len(lists.codes)) - lists.offsets[lists.owners]
         return Lists(lists.offsets, lists.codes, -ranks.astype(np.float64))

@@ -10,22 +10,22 @@ from rankwise.data.candidate import Candidate
 from rankwise.data.rows import Rows
 from rankwise.dataset.dataset import Dataset
 from rankwise.errors import InputError
-from rankwise.systems.system import Ranker, RankerGroup
+from rankwise.systems.system import System, SystemGroup
 from rankwise.wording import as_option, counted
 
 
-class MatrixRanker(Ranker):
+class MatrixSystem(System):
     """Where items stand in for queries, it has a row for every item."""
 
-    def __init__(self, name: str, matrix: Rows, own_items: Ints | None, source: object = None) -> None:
+    def __init__(self, name: str, matrix: Rows, query_items: Ints | None, source: object = None) -> None:
         self.candidate, self.aliases, self.paths = Candidate(name), paths_of(source), matrix.paths
-        self._matrix, self._own_items = matrix, own_items
+        self._matrix, self._query_items = matrix, query_items
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
-        if self._own_items is None:
+        if self._query_items is None:
             lists = _top(self._matrix.floats(request.queries), request.depth)
         else:
-            own = self._own_items[request.queries]
+            own = self._query_items[request.queries]
             lists = _top(self._matrix.floats(own), request.depth and request.depth + 1)
             lists = lists.where(lists.codes != own[lists.owners])
         return lists.top(request.depth, request.cut_ties)
@@ -35,24 +35,24 @@ class MatrixRanker(Ranker):
         return self._matrix.dim
 
 
-def open_matrices(dataset: Dataset, inputs: Inputs) -> RankerGroup:
-    rankers = []
-    shape = dataset.n_queries if dataset.own_items is None else dataset.n_items, dataset.n_items
+def open_matrices(dataset: Dataset, inputs: Inputs) -> SystemGroup:
+    systems = []
+    shape = dataset.n_queries if dataset.query_items is None else dataset.n_items, dataset.n_items
     for name, table in inputs.matrices.items():
         if (table.rows.n, table.rows.dim) != shape:
             hint = (
                 ""
-                if dataset.own_items is None
+                if dataset.query_items is None
                 else f" Give the queries' vectors with {as_option('queries')}."
             )
             raise InputError(
                 f"{table.rows.source} is {table.rows.n:,} × {table.rows.dim:,}, but a row for each query and "
                 f"a column for each item make {shape[0]:,} × {shape[1]:,}.{hint}"
             )
-        rankers.append(MatrixRanker(name, table.rows, dataset.own_items, inputs.matrix_sources[name]))
+        systems.append(MatrixSystem(name, table.rows, dataset.query_items, inputs.matrix_sources[name]))
     notes = [note for table in inputs.matrices.values() for note in table.notes]
-    return RankerGroup(
-        rankers, "score matrices", counted(len(rankers), "score matrix", "score matrices"), notes
+    return SystemGroup(
+        systems, "score matrices", counted(len(systems), "score matrix", "score matrices"), notes
     )
 
 

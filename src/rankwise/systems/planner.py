@@ -1,4 +1,4 @@
-"""Runs any rankers side by side: the exact ones in one shared pass, and the others on that pass's queries."""
+"""Runs any systems side by side: the exact ones in one shared pass, and the others on that pass's queries."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,25 +10,25 @@ from rankwise.compute.lists import Lists
 from rankwise.compute.request import BYTES_AN_ENTRY, Block, Request
 from rankwise.data.arrays import Ints
 from rankwise.systems.exact.scan import Depths, Found, Scan
-from rankwise.systems.system import ExactSearch, Ranker
+from rankwise.systems.system import ExactSearch, System
 
 _ENTRIES_A_BLOCK = 1 << 20
 
 
 class Plan:
-    """The source of blocks for `compute.fold`. A ranker that several others wrap is run once."""
+    """The source of blocks for `compute.fold`. A system that several others wrap is run once."""
 
-    def __init__(self, rankers: Sequence[Ranker], n_queries: int, dropped: Ints | None = None) -> None:
+    def __init__(self, systems: Sequence[System], n_queries: int, dropped: Ints | None = None) -> None:
         """`dropped` holds an item for each query, or -1, that is taken out of all its lists."""
-        self._rankers, self.n_queries, self._dropped = rankers, n_queries, dropped
-        self._all = list(dict.fromkeys(_inputs_first(rankers)))
-        self.paths = tuple(dict.fromkeys(path for ranker in self._all for path in ranker.paths))
-        searches = [ranker.exact for ranker in self._all if ranker.exact]
+        self._systems, self.n_queries, self._dropped = systems, n_queries, dropped
+        self._all = list(dict.fromkeys(_inputs_first(systems)))
+        self.paths = tuple(dict.fromkeys(path for system in self._all for path in system.paths))
+        searches = [system.exact for system in self._all if system.exact]
         self._scan = Scan(searches) if searches else None
 
     def longest_list(self, depth: int | None) -> int:
         """About how many entries the longest list of a block holds."""
-        return max(ranker.longest_list(depth) for ranker in self._rankers)
+        return max(system.longest_list(depth) for system in self._systems)
 
     def least_memory(self, depth: int | None) -> int:
         """The bytes that one query needs, where they can be many."""
@@ -42,7 +42,7 @@ class Plan:
         return np.split(queries, range(size, len(queries), size)), []
 
     def fetch(self, request: Request) -> Iterator[Block]:
-        """Every ranker's lists for the request's queries, in their order, in one block or several."""
+        """Every system's lists for the request's queries, in their order, in one block or several."""
         scanned = self._scan.fetch(request, self._scan_depths(request.depth)) if self._scan else None
         for queries, found in scanned or [(request.queries, {})]:
             yield from self._complete(replace(request, queries=queries), found)
@@ -59,21 +59,21 @@ class Plan:
         return self._complete(request, self._scan.merge(shards, request, self._scan_depths(request.depth)))
 
     def _complete(self, request: Request, found: Found) -> Iterator[Block]:
-        """Adds the other rankers' lists to the exact ones."""
+        """Adds the other systems' lists to the exact ones."""
         depths, n_queries = self._depths(request.depth), len(request.queries)
         size = self._queries_a_block(request.depth, request.memory)
         for rows in np.split(np.arange(n_queries), range(size, n_queries, size)):
-            lists: dict[Ranker, Lists] = {}
-            for ranker in self._all:
-                if ranker.exact:
-                    lists[ranker] = (
-                        found[ranker.exact].select(rows) if size < n_queries else found[ranker.exact]
+            lists: dict[System, Lists] = {}
+            for system in self._all:
+                if system.exact:
+                    lists[system] = (
+                        found[system.exact].select(rows) if size < n_queries else found[system.exact]
                     )
                 else:
-                    asked = replace(request, queries=request.queries[rows], depth=depths[ranker])
-                    lists[ranker] = ranker.rank(asked, *(lists[inner] for inner, _ in ranker.inputs))
+                    asked = replace(request, queries=request.queries[rows], depth=depths[system])
+                    lists[system] = system.rank(asked, *(lists[inner] for inner, _ in system.inputs))
             queries = request.queries[rows]
-            yield Block(queries, tuple(self._without_dropped(lists[each], queries) for each in self._rankers))
+            yield Block(queries, tuple(self._without_dropped(lists[each], queries) for each in self._systems))
 
     def _without_dropped(self, lists: Lists, queries: Ints) -> Lists:
         return (
@@ -83,29 +83,29 @@ class Plan:
         )
 
     def _queries_a_block(self, depth: int | None, memory: int) -> int:
-        """The scan sizes its own work, so only the other rankers count."""
+        """The scan sizes its own work, so only the other systems count."""
         entries = sum(each.longest_list(k) for each, k in self._depths(depth).items() if not each.exact)
         return (
             max(1, min(_ENTRIES_A_BLOCK, memory // BYTES_AN_ENTRY) // entries) if entries else self.n_queries
         )
 
-    def _depths(self, depth: int | None) -> dict[Ranker, int | None]:
-        """How deep each ranker's lists must go: as deep as asked, and as those that wrap it need."""
+    def _depths(self, depth: int | None) -> dict[System, int | None]:
+        """How deep each system's lists must go: as deep as asked, and as those that wrap it need."""
         depth = depth and depth + (self._dropped is not None)
         uses = [
-            *((each, depth) for each in self._rankers),
+            *((each, depth) for each in self._systems),
             *(use for each in self._all for use in each.inputs),
         ]
-        depths: dict[Ranker, int | None] = {}
-        for ranker, needed in uses:
-            depths[ranker] = _deeper(depths.get(ranker, 0), needed)
+        depths: dict[System, int | None] = {}
+        for system, needed in uses:
+            depths[system] = _deeper(depths.get(system, 0), needed)
         return depths
 
     def _scan_depths(self, depth: int | None) -> Depths:
         depths: dict[ExactSearch, int | None] = {}
-        for ranker, needed in self._depths(depth).items():
-            if ranker.exact:
-                depths[ranker.exact] = _deeper(depths.get(ranker.exact, 0), needed)
+        for system, needed in self._depths(depth).items():
+            if system.exact:
+                depths[system.exact] = _deeper(depths.get(system.exact, 0), needed)
         return depths
 
 
@@ -113,7 +113,7 @@ def _deeper(one: int | None, other: int | None) -> int | None:
     return None if one is None or other is None else max(one, other)
 
 
-def _inputs_first(rankers: Iterable[Ranker]) -> Iterator[Ranker]:
-    for ranker in rankers:
-        yield from _inputs_first(inner for inner, _ in ranker.inputs)
-        yield ranker
+def _inputs_first(systems: Iterable[System]) -> Iterator[System]:
+    for system in systems:
+        yield from _inputs_first(inner for inner, _ in system.inputs)
+        yield system

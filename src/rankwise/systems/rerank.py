@@ -1,4 +1,4 @@
-"""Reranking: another ranker's best items, ordered again by a cross-encoder that reads query and text."""
+"""Reranking: another system's best items, ordered again by a cross-encoder that reads query and text."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,15 +16,15 @@ from rankwise.dataset.dataset import Dataset
 from rankwise.encoders.cross_encoder import open_scorer
 from rankwise.errors import InputError, Note
 from rankwise.systems.planner import Plan
-from rankwise.systems.system import Ranker, RankerGroup
+from rankwise.systems.system import System, SystemGroup
 from rankwise.systems.texts import texts_of
 from rankwise.wording import as_option, flag_of
 
 
-class RerankedRanker(Ranker):
+class RerankedSystem(System):
     """Its lists are made beforehand, so that the model runs once, in one process, and shows its progress."""
 
-    def __init__(self, first_stage: Ranker, lists: Lists, depth: int, query_ms: float | None) -> None:
+    def __init__(self, first_stage: System, lists: Lists, depth: int, query_ms: float | None) -> None:
         cost = replace(first_stage.candidate.cost, reranked=depth, query_ms=query_ms)
         self.candidate = Candidate(f"rerank({first_stage.name})", cost, whole_lists=False, max_depth=depth)
         self._lists, self._depth = lists, depth
@@ -36,9 +36,9 @@ class RerankedRanker(Ranker):
         return self._depth
 
 
-def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -> RankerGroup:
+def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -> SystemGroup:
     if inputs.text_search.rerank is None:
-        return RankerGroup()
+        return SystemGroup()
     depth = whole_number(inputs.text_search.rerank_depth, "rerank_depth")
     scorer = open_scorer(inputs.text_search.rerank, inputs.models, inputs.execution.threads)
     items, queries, notes = texts_of(dataset, as_option("rerank"))
@@ -55,18 +55,18 @@ def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[Ranker]) -
         [(queries[pair >> 32], items[pair & 0xFFFFFFFF]) for pair in distinct.tolist()],
         [(queries[query], items[code]) for code in longest.codes[longest.owners == query]],
     )
-    scores, rankers = outputs.values[:, 0].astype(np.float64), []
+    scores, systems = outputs.values[:, 0].astype(np.float64), []
     for stage, top, pairs in zip(stages, tops, entries, strict=True):
         lists = Lists.from_entries(len(top), top.owners, top.codes, scores[np.searchsorted(distinct, pairs)])
-        rankers.append(RerankedRanker(stage, lists, depth, _query_ms(stage, milliseconds, dataset, inputs)))
+        systems.append(RerankedSystem(stage, lists, depth, _query_ms(stage, milliseconds, dataset, inputs)))
     notes.extend(outputs.notes)
     if outputs.n_cut:
         some = f"{outputs.n_cut:,} of the {len(distinct):,} pairs of query and text"
         notes.append(Note("cut_texts", f"The reranker reads only the start of {some}, which are too long."))
-    return RankerGroup(rankers, description=f"the top {depth:,} reranked by {scorer.name}", notes=notes)
+    return SystemGroup(systems, description=f"the top {depth:,} reranked by {scorer.name}", notes=notes)
 
 
-def _query_ms(stage: Ranker, reranking: float | None, dataset: Dataset, inputs: Inputs) -> float | None:
+def _query_ms(stage: System, reranking: float | None, dataset: Dataset, inputs: Inputs) -> float | None:
     """The time of both stages; None if a model that may be part of them did not run."""
     first = stage.candidate.cost.query_ms
     is_untimed = inputs.models.model is not None and any(model.query_ms is None for model in dataset.models)
@@ -75,8 +75,8 @@ def _query_ms(stage: Ranker, reranking: float | None, dataset: Dataset, inputs: 
     return round((first or 0) + reranking, 2)
 
 
-def _top(stage: Ranker, depth: int, dataset: Dataset, inputs: Inputs) -> Lists:
-    plan = Plan([stage], dataset.n_queries, dataset.dropped_items)
+def _top(stage: System, depth: int, dataset: Dataset, inputs: Inputs) -> Lists:
+    plan = Plan([stage], dataset.n_queries, dataset.same_id_items)
     executor = local_executor(inputs.execution.threads, inputs.execution.memory)
     lists: Lists = fold(plan, [ListKeeper(depth, cut_ties=True)], executor, cut_ties=True)[0]
     if unknown := dataset.item_ids.texts(lists.codes[lists.codes >= dataset.n_items][:1]):

@@ -1,4 +1,4 @@
-"""Rescoring: another ranker's best items, ordered again by a measure on the original vectors."""
+"""Rescoring: another system's best items, ordered again by a measure on the original vectors."""
 
 from copy import copy
 from dataclasses import replace
@@ -10,15 +10,15 @@ from rankwise.compute.request import Request
 from rankwise.dataset.dataset import Dataset
 from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import BlockScorer, Vectors, bytes_a_row
-from rankwise.systems.exact.system import ExactRanker
-from rankwise.systems.system import Ranker
+from rankwise.systems.exact.system import ExactSystem
+from rankwise.systems.system import System
 
 
-class RescoringRanker(Ranker):
-    def __init__(self, name: str, first_stage: Ranker, depth: int, by: ExactRanker, spec: Measure) -> None:
+class RescoredSystem(System):
+    def __init__(self, name: str, first_stage: System, depth: int, by: ExactSystem, spec: Measure) -> None:
         model = by.exact.model
         is_whole = first_stage.candidate.whole_lists and depth >= model.items.n - (
-            model.own_items is not None
+            model.query_items is not None
         )
         self.candidate = replace(
             first_stage.candidate,
@@ -55,7 +55,7 @@ class RescoringRanker(Ranker):
     def longest_list(self, depth: int | None) -> int:
         return self._by.longest_list(self._depth)
 
-    def on_sample(self, sample: Dataset) -> Ranker:
+    def on_sample(self, sample: Dataset) -> System:
         smaller = copy(self)
         smaller.inputs = ((self.inputs[0][0].on_sample(sample), self._depth),)
         smaller._by = self._by.on_sample(sample)

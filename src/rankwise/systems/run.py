@@ -12,11 +12,11 @@ from rankwise.data.candidate import Candidate
 from rankwise.data.pairs import IdColumn, RowNumbers, ScoredPairs, some_of
 from rankwise.dataset.dataset import Dataset
 from rankwise.errors import DOUBTFUL_IDS, InputError, Note
-from rankwise.systems.system import Ranker, RankerGroup
+from rankwise.systems.system import System, SystemGroup
 from rankwise.wording import as_option, counted, listed
 
 
-class RunRanker(Ranker):
+class RunSystem(System):
     """A query that the run lacks has an empty list."""
 
     answered: Array
@@ -36,27 +36,27 @@ class RunRanker(Ranker):
         return int(self._lists.lengths.max())
 
 
-def open_runs(dataset: Dataset, inputs: Inputs) -> RankerGroup:
-    rankers, notes = [], []
+def open_runs(dataset: Dataset, inputs: Inputs) -> SystemGroup:
+    systems, notes = [], []
     for (name, run), items in zip(inputs.runs.items(), _item_codes(dataset, inputs), strict=True):
         query_codes, unknown_queries = dataset.find_queries(run.query_keys)
         _refuse_unmatched_ids(dataset, run, query_codes, items)
         lists = _sorted(dataset.n_queries, query_codes[run.queries], items, run.values)
-        if inputs.queries.n_queries is not None and dataset.own_items is not None:
+        if inputs.queries.n_queries is not None and dataset.query_items is not None:
             unknown_queries = []  # They were not drawn.
         notes += [*run.notes, *_unknown_id_notes(dataset, name, lists, unknown_queries)]
         notes += doubts_about_ids(dataset, run, name)
-        if dataset.own_items is not None:
-            others = lists.codes != dataset.own_items[lists.owners]
+        if dataset.query_items is not None:
+            others = lists.codes != dataset.query_items[lists.owners]
             notes += _own_item_notes(name, int((~others).sum())) if dataset.has_collection else ()
             lists = lists.where(others)
         is_whole = _lists_every_item(dataset, lists) and not inputs.queries.ignore_identical_ids
-        rankers.append(RunRanker(name, lists, inputs.run_sources[name], is_whole))
+        systems.append(RunSystem(name, lists, inputs.run_sources[name], is_whole))
     if not dataset.has_collection:
-        _refuse_disjoint(list(inputs.runs.values()), [ranker.answered for ranker in rankers])
+        _refuse_disjoint(list(inputs.runs.values()), [system.answered for system in systems])
     forms = "; ".join(dict.fromkeys(run.read_as for run in inputs.runs.values() if run.read_as))
-    return RankerGroup(
-        rankers, "runs", counted(len(rankers), "run") + (f" ({forms})" if forms else ""), notes
+    return SystemGroup(
+        systems, "runs", counted(len(systems), "run") + (f" ({forms})" if forms else ""), notes
     )
 
 
@@ -107,7 +107,7 @@ def _sorted(n_queries: int, queries: Ints, items: Ints, scores: Floats) -> Lists
 
 def _refuse_unmatched_ids(dataset: Dataset, run: ScoredPairs, queries: Ints, items: Ints) -> None:
     numbered = dataset.has_collection and isinstance(run.query_keys, RowNumbers)
-    if numbered and dataset.own_items is None and len(queries) != dataset.n_queries:
+    if numbered and dataset.query_items is None and len(queries) != dataset.n_queries:
         raise InputError(
             f"{run.source} has {counted(len(queries), 'row')} of results for "
             f"{counted(dataset.n_queries, 'query', 'queries')}. Give a row for each, in their order."

@@ -1,4 +1,4 @@
-"""The rankers that measures ask for: exact search in each model, rescored where a spec says so."""
+"""The systems that measures ask for: exact search in each model, rescored where a spec says so."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -10,18 +10,18 @@ from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measure
 from rankwise.measures.presets import preset_specs
-from rankwise.systems.exact.system import ExactRanker
+from rankwise.systems.exact.system import ExactSystem
 from rankwise.systems.form import exact_part, open_form
-from rankwise.systems.rescore import RescoringRanker
-from rankwise.systems.system import Ranker, RankerGroup
+from rankwise.systems.rescore import RescoredSystem
+from rankwise.systems.system import System, SystemGroup
 from rankwise.wording import listed
 
 
-def open_measures(dataset: Dataset, inputs: Inputs) -> RankerGroup:
+def open_measures(dataset: Dataset, inputs: Inputs) -> SystemGroup:
     models = dataset.models
     measures = _measures(inputs, dataset) if models else []
     refuse_past(MAX_MEASURES, len(measures) * len(models), "measures", "One analysis")
-    rankers, notes = [], _repeated(inputs.measures)
+    systems, notes = [], _repeated(inputs.measures)
     for model in models:
         if model.own_measure and not (inputs.measures or inputs.candidates.preset) and len(measures) == 1:
             measures = [parse_measure(model.own_measure)]
@@ -29,18 +29,18 @@ def open_measures(dataset: Dataset, inputs: Inputs) -> RankerGroup:
         if len(models) > 1 or (model.own_measure and len(names) == 1):
             names = [f"{model.name}:{name}" for name in names] if len(names) > 1 else [model.name]
         named = dict(zip(names, measures, strict=True))
-        some, fitting_notes = rankers_of(model, named, inputs.seed, inputs.depth, inputs.execution.threads)
-        rankers += some
+        some, fitting_notes = systems_of(model, named, inputs.seed, inputs.depth, inputs.execution.threads)
+        systems += some
         notes += fitting_notes
     noun = "measures" if len(models) == 1 else "models" if len(measures) == 1 else "models and measures"
     settings = {"measures": _as_given(inputs.candidates.measures, measures), "preset": None}
-    return RankerGroup(rankers, noun, notes=notes, settings=settings)
+    return SystemGroup(systems, noun, notes=notes, settings=settings)
 
 
-def rankers_of(
+def systems_of(
     model: Model, measures: Mapping[str, Measure], seed: int, depth: int = 10, threads: int | None = None
-) -> tuple[list[Ranker], list[Note]]:
-    """A ranker for each name, and the notes from fitting. A stage that several specs share is fitted once.
+) -> tuple[list[System], list[Note]]:
+    """A system for each name, and the notes from fitting. A stage that several specs share is fitted once.
 
     `depth` and `threads` are for engines' forms: the results that a search asks for, and what it may use.
     """
@@ -56,14 +56,14 @@ def rankers_of(
         for key, stage in distinct.items()
         if stage.form
     }
-    rankers: list[Ranker] = []
+    systems: list[System] = []
     for name, measure in measures.items():
-        first, *by = (ExactRanker(name, model, fitted[_identity(stage)]) for stage in stages[name])
+        first, *by = (ExactSystem(name, model, fitted[_identity(stage)]) for stage in stages[name])
         rescore, form = measure.rescore, forms.get(_identity(stages[name][0]))
         asked = (rescore.first_stage.name, rescore.depth) if rescore else (name, depth)
         stage = form(*asked) if form else first
-        rankers.append(RescoringRanker(name, stage, rescore.depth, by[0], measure) if rescore else stage)
-    return rankers, [note for each in fitted.values() for note in each.notes]
+        systems.append(RescoredSystem(name, stage, rescore.depth, by[0], measure) if rescore else stage)
+    return systems, [note for each in fitted.values() for note in each.notes]
 
 
 def _identity(measure: Measure) -> Hashable:

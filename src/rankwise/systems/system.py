@@ -25,14 +25,14 @@ class ExactSearch:
     fitted: Fitted
 
 
-class Ranker(ABC):
+class System(ABC):
     """Gives result lists for a block of queries. It is used from several threads, and is pickled for Dask."""
 
     candidate: Candidate
     aliases: tuple[object, ...] = ()
     """What else `baseline` may call it: a spec, a function or a path."""
-    inputs: tuple[tuple["Ranker", int], ...] = ()
-    """The rankers that it wraps, each with the depth that it needs of their lists."""
+    inputs: tuple[tuple["System", int], ...] = ()
+    """The systems that it wraps, each with the depth that it needs of their lists."""
     exact: ExactSearch | None = None
     """Set if its lists are those of an exact search. The planner runs all such searches in one pass."""
     measure: Measure | None = None
@@ -58,23 +58,23 @@ class Ranker(ABC):
         """The lists of the request's queries, in their order, without a query's own item.
 
         They may run deeper than asked, but never split a tie unless the request cuts ties.
-        `inputs` are the wrapped rankers' lists for the same queries.
+        `inputs` are the wrapped systems' lists for the same queries.
         """
 
     @abstractmethod
     def longest_list(self, depth: int | None) -> int:
         """About how many entries `rank` holds for one query."""
 
-    def on_sample(self, sample: Dataset) -> "Ranker":
-        """The same ranker over a sample of the items."""
+    def on_sample(self, sample: Dataset) -> "System":
+        """The same system over a sample of the items."""
         raise InputError(f"{flag_of('sample_items')} is for vectors, and {self.name} is ranked already.")
 
 
 @dataclass(frozen=True)
-class RankerGroup:
-    """The rankers that one option asks for."""
+class SystemGroup:
+    """The systems that one option asks for."""
 
-    rankers: Sequence[Ranker] = ()
+    systems: Sequence[System] = ()
     noun: str = "candidates"
     """What they are, in the plural."""
     description: str = ""

@@ -12,7 +12,7 @@ from rankwise.wording import as_option, counted, flag_of, listed
 
 def texts_of(dataset: Dataset, flag: str) -> tuple[list[str], list[str], list[Note]]:
     """Every item's text, every query's, and the notes on reading them. `flag` is the option that asks."""
-    given, own = dataset.texts, dataset.own_items
+    given, own = dataset.texts, dataset.query_items
     if not dataset.has_collection:
         raise InputError(f"{flag} needs the whole collection. Give its texts as DATA.")
     if given.texts is None:

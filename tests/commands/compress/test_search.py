@@ -11,7 +11,7 @@ from rankwise.commands.compress.pilot import Pilot
 from rankwise.commands.compress.schedule import Option, Schedule, Standing
 from rankwise.commands.compress.trials import Bench
 from rankwise.compute.executor import local_executor
-from rankwise.engines.forms import Offer
+from rankwise.engines.forms import Quantizer
 from rankwise.measures.measure import parse_measure
 from rankwise.options import QueryOptions
 from tests.commands.compress.test_compress import ITEMS, QUERIES, compressed, overlap, results_of
@@ -107,8 +107,11 @@ def test_with_ground_truth_a_pilot_below_the_target_rules_nothing_out(with_pilot
     ],
 )
 def test_a_slow_form_is_tried_only_if_it_can_win(size, prefix, obstacle):
-    safe, poor = Option("dot", "safe", Offer("", "SQ", 100)), Option("dot", "poor", Offer("", "PQ", 40, True))
-    slow = Option(prefix, "slow", Offer("", "PQ", size, is_slow=True))
+    safe, poor = (
+        Option("dot", "safe", Quantizer("", "SQ", 100)),
+        Option("dot", "poor", Quantizer("", "PQ", 40, True)),
+    )
+    slow = Option(prefix, "slow", Quantizer("", "PQ", size, is_slow=True))
     known = {safe: Standing(100, True, True), poor: Standing(40, False, False)}
     schedule = Schedule([safe, poor, slow], False, lambda _: Standing(32, False, False))
     assert schedule.obstacle(slow, True, known).startswith(obstacle)

@@ -58,14 +58,17 @@ class Adviser:
     def _without_index(self) -> Advice:
         index = self.asker.store.index
         if index.description:
-            instead = f"No search uses the index: {self.current[0].why_unused}. Give its filter with {as_option('where')}."
+            instead = (
+                f"No search uses the index: {self.current[0].why_unused}. "
+                f"Give its filter with {as_option('where')}."
+            )
         else:
             instead = index.missing_advice or "This store searches exactly."
-        return Advice(None(f"There is no setting to advise. {instead}"), None)
+        return Advice(None, f"There is no setting to advise. {instead}", None)
 
     def _why(self, cases: Sequence[int]) -> str:
         current, best = [self.current[case] for case in cases], [self.best[case] for case in cases]
-        is_drawn, are_several = self.asker.dataset.own_items is not None, len(cases) > 1
+        is_drawn, are_several = self.asker.dataset.query_items is not None, len(cases) > 1
         scope = " in every case" * are_several + " for these stand-ins" * is_drawn
         if best[0] is current[0]:
             keep = "" if is_drawn else ": keep your settings"

@@ -29,13 +29,13 @@ from rankwise.dataset.readers.opening import is_path, reading, split_key
 from rankwise.engines.function import FunctionStore
 from rankwise.engines.opening import open_store
 from rankwise.engines.snapshot import read_store_ids
-from rankwise.engines.store import Settings, Store, Wanted
+from rankwise.engines.store import Settings, Store, StoreOptions
 from rankwise.errors import InputError, Note, unknown
 from rankwise.limits import MAX_AUDIT_RESULTS, refuse_past
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measure, refuse_rescoring
 from rankwise.options import AuditOptions, ReadingOptions, described, settings_of
-from rankwise.systems.exact.system import ExactRanker
+from rankwise.systems.exact.system import ExactSystem
 from rankwise.wording import as_option, counted, flag_of
 
 _DRAWN_QUERIES = 1000
@@ -48,12 +48,12 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
     if meant:
         refuse_rescoring(meant)
     executor = local_executor(inputs.execution.threads, inputs.execution.memory)
-    wanted = Wanted(inputs.reading.column, inputs.reading.id_column, meant.name if meant else None)
+    wanted = StoreOptions(inputs.reading.column, inputs.reading.id_column, meant.name if meant else None)
     _check_files(inputs)
     with _opened(source, wanted) as store:
         settings, filters = _settings(store, options.settings), _checked_filters(store, options.where)
         dataset = _dataset(store, inputs, executor)
-        k = min(asked_k, max(1, dataset.n_items - (dataset.own_items is not None)))
+        k = min(asked_k, max(1, dataset.n_items - (dataset.query_items is not None)))
         refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * k, "results", "An audit")
         asker = Asker(store, dataset, k, inputs.seed, has_data=inputs.data is not None)
         built_for = parse_measure(store.index.measure)
@@ -98,7 +98,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         faults=diagnoses.faults_among(notes, store.index, ceiling),
         quality=quality,
         examples=examples,
-        has_drawn_queries=dataset.own_items is not None,
+        has_drawn_queries=dataset.query_items is not None,
         subject=f"{dataset.description}; {store.index.description or 'no index'}",
         notes=tuple(notes),
         settings={
@@ -122,7 +122,7 @@ def _check_files(inputs: Inputs) -> None:
 
 
 @contextmanager
-def _opened(source: Any, wanted: Wanted) -> Iterator[Store]:
+def _opened(source: Any, wanted: StoreOptions) -> Iterator[Store]:
     if callable(source):
         yield FunctionStore(source, wanted)
     elif is_address(source):
@@ -189,19 +189,21 @@ def _dataset(store: Store, inputs: Inputs, executor: Executor) -> Dataset:
                 f"{as_option('ids')}."
             )
         dataset.item_ids = ids
-        dataset.query_ids = dataset.query_ids if dataset.own_items is None else ids.take(dataset.own_items)
+        dataset.query_ids = (
+            dataset.query_ids if dataset.query_items is None else ids.take(dataset.query_items)
+        )
     return dataset
 
 
-def _exact(dataset: Dataset, measure: Measure, seed: int) -> ExactRanker:
+def _exact(dataset: Dataset, measure: Measure, seed: int) -> ExactSystem:
     (model,) = dataset.models
-    return ExactRanker(measure.name, model, fit_measures([measure], model.items, seed)[0])
+    return ExactSystem(measure.name, model, fit_measures([measure], model.items, seed)[0])
 
 
 def _allowed(asker: Asker, where: str) -> Array:
     allowed = allowed_by(where, asker.store, asker.lookup, asker.dataset.n_items)
     # An item that stands in for a query cannot be its own answer.
-    if (count := int(allowed.sum())) <= (asker.dataset.own_items is not None):
+    if (count := int(allowed.sum())) <= (asker.dataset.query_items is not None):
         rows = counted(count, "row")
         raise InputError(
             f"The filter {where!r} lets {rows} with a vector through, which is too few to audit."
@@ -219,12 +221,12 @@ def _measure(
     """The cases, the recommendation for all of them, and a note if rows changed meanwhile."""
     store, filters = asker.store, [where for where, _ in asked]
     plain, for_filters = (
-        store.ladders(asker.asked_for, settings, is_filtered) if store.index.description else []
+        store.settings_to_try(asker.asked_for, settings, is_filtered) if store.index.description else []
         for is_filtered in (False, True)
     )
     # Every setting that may be tried counts, so that no bound gains from when the sweep stops. Cases do not:
     # a recommendation is wrong if one case misses the target, and that case's bound must then be wrong.
-    n_tests = 1 + max(sum(map(len, ladders)) for ladders in (plain, for_filters))
+    n_tests = 1 + max(sum(map(len, settings_to_try)) for settings_to_try in (plain, for_filters))
     attempt = Attempt([OpenTrial(asker, where, truth, settings, n_tests) for where, truth in asked])
     attempt.finish()
     current = [trial.result for trial in attempt.trials]

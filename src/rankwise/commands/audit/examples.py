@@ -29,7 +29,7 @@ def worst_queries(
     ]
     if not picked:
         return (), ()
-    examples, own = [example for _, example in picked], dataset.own_items
+    examples, own = [example for _, example in picked], dataset.query_items
     queries, items = captions_for(dataset, examples)
     if dataset.texts.texts is None:
         asked = [] if own is None else [own[[example.query for example in examples]]]

@@ -9,11 +9,11 @@ from rankwise.compute.fold import fold
 from rankwise.dataset.dataset import Dataset
 from rankwise.errors import Note
 from rankwise.experiment.advice import doubts_among
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality.grading import prepare_grading
 from rankwise.experiment.verdicts import DegreeVerdict
 from rankwise.options import MetricOptions
-from rankwise.systems.run import RunRanker
+from rankwise.systems.run import RunSystem
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,13 @@ def grade_quality(
     lists = {"exact": case.current.graded.exact, "current": case.current.graded.found}
     if case.chosen and case.chosen is not case.current:
         lists["recommended"] = case.chosen.graded.found
-    lineup, metric = Lineup(dataset, [RunRanker(name, each) for name, each in lists.items()]), f"ndcg@{k}"
-    grading = prepare_grading(lineup, inputs, MetricOptions(metrics=[metric]), executor, cut_ties=True)
+    experiment, metric = (
+        Experiment(dataset, [RunSystem(name, each) for name, each in lists.items()]),
+        f"ndcg@{k}",
+    )
+    grading = prepare_grading(experiment, inputs, MetricOptions(metrics=[metric]), executor, cut_ties=True)
     assert grading
-    results = fold(lineup.plan, grading.reducers, executor, queries=grading.queries, cut_ties=True)
+    results = fold(experiment.plan, grading.reducers, executor, queries=grading.queries, cut_ties=True)
     graded = grading.finish(
         results, lambda reference: [DegreeVerdict()] * len(lists), lambda one, other: False, []
     )

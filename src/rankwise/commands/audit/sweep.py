@@ -78,7 +78,7 @@ def _has_levelled(earlier: Floats, later: Floats) -> bool:
     return bool(0 < later[:shared].mean() < earlier[:shared].mean() + _LEAST_GAIN)
 
 
-def sweep(current: Attempt, ladders: Sequence[Sequence[Settings]], target: float) -> list[Attempt]:
+def sweep(current: Attempt, settings_to_try: Sequence[Sequence[Settings]], target: float) -> list[Attempt]:
     """All that was tried, the current settings first.
 
     The fastest settings that are still open always get the next queries. So slow ones are hardly asked unless
@@ -87,7 +87,7 @@ def sweep(current: Attempt, ladders: Sequence[Sequence[Settings]], target: float
     tried = [current]
     if current.reaches(target) or current.is_perfect:
         return tried
-    climbs = [_Climb(iter(ladder), []) for ladder in ladders]
+    climbs = [_Climb(iter(ladder), []) for ladder in settings_to_try]
     climbs = [climb for climb in climbs if _step_up(climb, tried)]
     while climbs:
         climb = min(climbs, key=lambda each: each.tried[-1].ms)

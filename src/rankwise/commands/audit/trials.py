@@ -14,7 +14,7 @@ from rankwise.engines.store import Bypass, Search, Settings, Store
 from rankwise.errors import InputError
 from rankwise.reports.progress import progress
 from rankwise.stats.bounds import deviation, lower_bound, rough_bound
-from rankwise.systems.index import IdLookup, IndexRanker
+from rankwise.systems.index import IdLookup, IndexSystem
 from rankwise.wording import as_option, listed
 
 PILOT = 50
@@ -52,13 +52,13 @@ class Asker:
         """Whether the vectors came from the user, and not from the store."""
         self.lookup = IdLookup(dataset.item_ids)
         # An item that stands in for a query finds itself, which does not count.
-        self.asked_for = k + (dataset.own_items is not None)
+        self.asked_for = k + (dataset.query_items is not None)
         # Shuffled, since a file's first queries are often alike.
         self.order = np.random.default_rng(seed).permutation(dataset.n_queries)
         self.unknown_ids: set[str] = set()
 
     def ask(self, search: Search, truth: Truth, asked: Ints) -> _Answers:
-        index, parts = IndexRanker(self.store.name, self.dataset, search, self.k, self.lookup), []
+        index, parts = IndexSystem(self.store.name, self.dataset, search, self.k, self.lookup), []
         with progress("Asking the index", len(asked)) as advance:
             for queries in _steps(asked):
                 parts.append(index.rank(replace(truth.request, queries=queries)))

@@ -17,17 +17,17 @@ from rankwise.engines.store import Store
 from rankwise.experiment.agreement.reducers import Degrees
 from rankwise.measures import bases
 from rankwise.reports.progress import progress
-from rankwise.systems.exact.system import ExactRanker
+from rankwise.systems.exact.system import ExactSystem
 from rankwise.systems.index import IdLookup
 from rankwise.systems.planner import Plan
-from rankwise.systems.rescore import RescoringRanker
+from rankwise.systems.rescore import RescoredSystem
 
 _FLOAT32_EPSILON = 2.0**-23
 _MOST_BYTES_A_CHUNK = 1 << 27
 _LEAST_ROWS_A_CHUNK = 256
 _IDS_AT_ONCE = 50_000
 
-Question = tuple[ExactRanker, Array | None]
+Question = tuple[ExactSystem, Array | None]
 """A measure, and for each item whether a filter lets it through."""
 
 
@@ -66,7 +66,7 @@ def allowed_by(where: str, store: Store, lookup: IdLookup, n_items: int) -> Arra
 def find_truths(questions: Sequence[Question], k: int, executor: Executor) -> list["Truth"]:
     """Reads the items once. Each chunk of them is searched for all queries and questions, and dropped."""
     model = questions[0][0].exact.model
-    items, own = model.items, model.own_items
+    items, own = model.items, model.query_items
     depth, room = k + (own is not None), min(_MOST_BYTES_A_CHUNK, executor.resources.memory // 8)
     size = max(_LEAST_ROWS_A_CHUNK, room // (4 * items.dim))
     best: list[list[Lists]] = [[] for _ in questions]
@@ -74,11 +74,11 @@ def find_truths(questions: Sequence[Question], k: int, executor: Executor) -> li
         for first in range(0, items.n, size):
             rows = np.arange(first, min(first + size, items.n))
             chunk = Subset(items, rows)
-            for kept, (ranker, allowed) in zip(best, questions, strict=True):
+            for kept, (system, allowed) in zip(best, questions, strict=True):
                 passing = np.arange(chunk.n) if allowed is None else np.flatnonzero(allowed[rows])
                 if len(passing):
                     lists = _top(
-                        ranker, chunk if allowed is None else Subset(chunk, passing), depth, executor
+                        system, chunk if allowed is None else Subset(chunk, passing), depth, executor
                     )
                     lists = replace(lists, codes=rows[passing[lists.codes]].astype(np.int32))
                     kept[:] = [Lists.merged([*kept, lists]).top(depth, cut_ties=True)]
@@ -92,9 +92,9 @@ def find_truths(questions: Sequence[Question], k: int, executor: Executor) -> li
     ]
 
 
-def _top(ranker: ExactRanker, items: Subset, depth: int, executor: Executor) -> Lists:
-    model = replace(ranker.exact.model, items=items, own_items=None)
-    plan = Plan([ExactRanker(ranker.name, model, ranker.exact.fitted)], model.queries.n)
+def _top(system: ExactSystem, items: Subset, depth: int, executor: Executor) -> Lists:
+    model = replace(system.exact.model, items=items, query_items=None)
+    plan = Plan([ExactSystem(system.name, model, system.exact.fitted)], model.queries.n)
     lists: Lists = fold(plan, [ListKeeper(depth, cut_ties=True)], executor, cut_ties=True)[0]
     return lists
 
@@ -131,8 +131,8 @@ class Truth:
 
     def _scores(self, lists: Lists, queries: Ints) -> Floats:
         """The exact score of each entry."""
-        ranker = self._ranker
-        rescoring = RescoringRanker(ranker.name, ranker, self._k, ranker, ranker.exact.fitted.measure)
+        system = self._ranker
+        rescoring = RescoredSystem(system.name, system, self._k, system, system.exact.fitted.measure)
         scored = rescoring.rank(replace(self.request, queries=queries), lists)
         scores = np.empty(len(lists.codes))
         scores[np.argsort(self._keys(lists))] = scored.scores[np.argsort(self._keys(scored))]

@@ -126,7 +126,10 @@ def _notes(sets: Sequence[Collection], sizes: Ints, left_out: Sequence[str]) -> 
             notes.append(labelled.sampled_note(size, one.rows.n, one.name))
     unlabelled = [one.name for one in sets if one.labels is None]
     if 0 < len(unlabelled) < len(sets):
-        message = f"There are no labels for {listed(unlabelled)}, so the sets are only named. Give {as_option('labels')}."
+        message = (
+            f"There are no labels for {listed(unlabelled)}, so the sets "
+            f"are only named. Give {as_option('labels')}."
+        )
         notes.append(Note("missing_labels", message))
     if left_out:
         message = f"Left out of the tests across sets, as not every set has them: {listed(left_out, 20)}."

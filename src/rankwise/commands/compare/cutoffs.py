@@ -17,7 +17,7 @@ from rankwise.compute.request import Block
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.reports.view import Table
 from rankwise.wording import as_option, counted, listed, listed_with, percent
 
@@ -82,12 +82,12 @@ class Cutoffs:
         return f"{self.each[at].measure} {sign} {self.each[at].threshold:.6g}"
 
 
-def match_cutoffs(lineup: Lineup, cutoff: float, executor: Executor, cut_ties: bool) -> Cutoffs:
-    candidates, baseline = lineup.candidates, lineup.baseline
+def match_cutoffs(experiment: Experiment, cutoff: float, executor: Executor, cut_ties: bool) -> Cutoffs:
+    candidates, baseline = experiment.candidates, experiment.baseline
     signs = [1 if each.larger_is_closer else -1 for each in candidates]
-    least, ranks = signs[baseline] * cutoff, _spaced_ranks(len(lineup.dataset.item_ids))
+    least, ranks = signs[baseline] * cutoff, _spaced_ranks(len(experiment.dataset.item_ids))
     ((wanted, sketches),) = fold(
-        lineup.plan, [_Sketcher(baseline, least, ranks)], executor, cut_ties=cut_ties
+        experiment.plan, [_Sketcher(baseline, least, ranks)], executor, cut_ties=cut_ties
     )
     if not wanted:
         best = signs[baseline] * sketches[baseline].max()
@@ -96,7 +96,7 @@ def match_cutoffs(lineup: Lineup, cutoff: float, executor: Executor, cut_ties: b
             f"the best score under {candidates[baseline].name} is {best:.6g}."
         )
     brackets = [_bracket(sketch, ranks, wanted) for sketch in sketches]
-    (tallies,) = fold(lineup.plan, [_Tallier(baseline, least, brackets)], executor, cut_ties=cut_ties)
+    (tallies,) = fold(experiment.plan, [_Tallier(baseline, least, brackets)], executor, cut_ties=cut_ties)
     each = [
         _matching(one.name, sign, tally, wanted)
         for one, sign, tally in zip(candidates, signs, tallies, strict=True)

@@ -28,7 +28,7 @@ from rankwise.experiment.agreement.summary import (
     sampling_error,
     summarise,
 )
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.stats.intervals import bootstrap_interval
 
 _CURVE_DEPTHS = (1, 3, 10, 30, 100, 300, 1000)
@@ -82,32 +82,34 @@ class Measured:
 
 
 def measure_agreement(
-    lineup: Lineup, rules: AgreementRules, others: Sequence[Reducer], executor: Executor
+    experiment: Experiment, rules: AgreementRules, others: Sequence[Reducer], executor: Executor
 ) -> tuple[Measured, list[Any]]:
     """Also gives the results of the `others`. A sample of the items, if any, takes a pass of its own."""
     exact = rules.exact_depths
-    degrees = replace(against_baseline(lineup, exact, rules.cut_ties), penalties=rules.penalties)
-    degrees = replace(degrees, pairs=all_pairs(len(lineup.rankers)), rbo_p=rules.rbo_p)
-    along = _curve_reducer(lineup, rules)
+    degrees = replace(against_baseline(experiment, exact, rules.cut_ties), penalties=rules.penalties)
+    degrees = replace(degrees, pairs=all_pairs(len(experiment.systems)), rbo_p=rules.rbo_p)
+    along = _curve_reducer(experiment, rules)
     shown = FirstResults(example_depth(rules.least_finite), rules.cut_ties)
-    census = ListCensus(lineup.dataset, rules.least_finite, rules.cut_ties)
+    census = ListCensus(experiment.dataset, rules.least_finite, rules.cut_ties)
     own: list[Reducer] = [degrees, along, shown, census] if exact else []
-    results = fold(lineup.plan, [*own, *others], executor, cut_ties=rules.cut_ties) if own or others else []
+    results = (
+        fold(experiment.plan, [*own, *others], executor, cut_ties=rules.cut_ties) if own or others else []
+    )
 
     values = {depth: results[0][:, at] for at, depth in enumerate(exact)}
     by_group = None
     if None in rules.depths and None not in exact:
-        values[None], by_group = _on_sample(lineup, degrees, rules, executor)
+        values[None], by_group = _on_sample(experiment, degrees, rules, executor)
     depths = [
-        summarise(values[k], k, lineup.candidates, rules.threshold, rules.seed, None if k else by_group)
+        summarise(values[k], k, experiment.candidates, rules.threshold, rules.seed, None if k else by_group)
         for k in rules.depths
     ]
-    on_curve = results[1][:, :, 0] if exact else np.empty((1, 0, len(lineup.candidates)))
+    on_curve = results[1][:, :, 0] if exact else np.empty((1, 0, len(experiment.candidates)))
     curve = DepthCurve(
         list(filter(None, along.depths)),
         on_curve.mean(axis=0),
         *bootstrap_interval(on_curve, rules.seed),
-        len(on_curve) if exact else lineup.dataset.n_queries,
+        len(on_curve) if exact else experiment.dataset.n_queries,
     )
     by_pair = values[rules.least_finite][:, :2]
     error = (
@@ -117,13 +119,13 @@ def measure_agreement(
     return Measured(depths, curve, by_pair, error, first_results, counts), results[len(own) :]
 
 
-def _curve_reducer(lineup: Lineup, rules: AgreementRules) -> Degrees:
+def _curve_reducer(experiment: Experiment, rules: AgreementRules) -> Degrees:
     """For the chart of degree by depth: no deeper than the comparison goes anyway, and on few queries."""
     asked = set(filter(None, rules.exact_depths))
-    deepest = lineup.plan.longest_list(None) if None in rules.exact_depths else max(asked, default=0)
-    depths = sorted(k for k in {*_CURVE_DEPTHS, *asked} if k <= deepest and k < lineup.dataset.n_items)
-    reducer = against_baseline(lineup, depths, rules.cut_ties)
-    n_queries = lineup.dataset.n_queries
+    deepest = experiment.plan.longest_list(None) if None in rules.exact_depths else max(asked, default=0)
+    depths = sorted(k for k in {*_CURVE_DEPTHS, *asked} if k <= deepest and k < experiment.dataset.n_items)
+    reducer = against_baseline(experiment, depths, rules.cut_ties)
+    n_queries = experiment.dataset.n_queries
     # Neighbouring queries, which share blocks, are much cheaper than scattered ones.
     only = None if n_queries <= _CURVE_QUERIES else _in_stretches(n_queries)
     return replace(reducer, penalties=rules.penalties, only=only)
@@ -134,9 +136,11 @@ def _in_stretches(n_queries: int, stretch: int = 20) -> frozenset[int]:
     return frozenset(int(start) + step for start in starts for step in range(stretch))
 
 
-def _on_sample(lineup: Lineup, degrees: Degrees, rules: AgreementRules, executor: Executor) -> list[Floats]:
+def _on_sample(
+    experiment: Experiment, degrees: Degrees, rules: AgreementRules, executor: Executor
+) -> list[Floats]:
     assert rules.sample_items
-    sample = lineup.sampled(rules.sample_items, rules.seed)
+    sample = experiment.sampled(rules.sample_items, rules.seed)
     whole = replace(
         degrees, n_items=sample.dataset.n_items, n_codes=sample.dataset.n_items, depths=[None], copies=None
     )

@@ -10,7 +10,7 @@ import numpy as np
 from rankwise.errors import Note
 from rankwise.experiment.agreement.judging import Proofs
 from rankwise.experiment.agreement.summary import AtDepth
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.verdicts import Recommendation
 from rankwise.theory.causes import Causes, boundary_ties, underflows
 from rankwise.theory.length_notes import favours_long_vectors, length_notes
@@ -28,35 +28,35 @@ class Findings:
 
 
 class Reasons:
-    def __init__(self, lineup: Lineup, proofs: Proofs, depth: int | None, cut_ties: bool) -> None:
+    def __init__(self, experiment: Experiment, proofs: Proofs, depth: int | None, cut_ties: bool) -> None:
         """`depth` is the smallest finite one."""
-        self._lineup, self._proofs, self._cut_ties = lineup, proofs, cut_ties
-        self._searches = {at: ranker.exact for at, ranker in enumerate(lineup.rankers) if ranker.exact}
+        self._experiment, self._proofs, self._cut_ties = experiment, proofs, cut_ties
+        self._searches = {at: system.exact for at, system in enumerate(experiment.systems) if system.exact}
         kernels = [at for at, search in self._searches.items() if underflows(search.fitted)]
         by_dot = [at for at, search in self._searches.items() if favours_long_vectors(search.fitted)]
         self.reducer = ListCounter(depth, kernels, with_hubs=by_dot[:1])
 
     def finish(self, results: Sequence[Any], depths: Sequence[AtDepth], threshold: float) -> Findings:
         """From what `fold` gave for `reducer`, or from nothing if that did not run."""
-        statistics = results[0] if results else [ListStatistics()] * len(self._lineup.rankers)
+        statistics = results[0] if results else [ListStatistics()] * len(self._experiment.systems)
         models = self._causes_by_model(statistics, depths)
         notes: list[Note] = []
         for _, causes in models:
             if not causes.evidence.items.are_point_sets:
                 notes += *causes.notes(), *length_notes(causes, threshold)
-        notes += boundary_ties(self._lineup.names, statistics, self.reducer.depth, self._cut_ties)
+        notes += boundary_ties(self._experiment.names, statistics, self.reducer.depth, self._cut_ties)
         return Findings(tuple(notes), [[_basis(members, models) for members in at.classes] for at in depths])
 
     def _causes_by_model(
         self, statistics: Sequence[ListStatistics], depths: Sequence[AtDepth]
     ) -> list[tuple[list[int], Causes]]:
         """For each model: the indexes of its exact searches among the candidates, and their `Causes`."""
-        dataset, found = self._lineup.dataset, []
+        dataset, found = self._experiment.dataset, []
         for model in dataset.models:
             own = [at for at, search in self._searches.items() if search.model is model]
             profile = dataset.profile if model is dataset.models[0] else None
             causes = Causes(
-                names=[self._lineup.names[at] for at in own],
+                names=[self._experiment.names[at] for at in own],
                 measures=[self._searches[at].fitted for at in own],
                 statistics=[statistics[at] for at in own],
                 degrees={depth.k: depth.degree[np.ix_(own, own)] for depth in depths},
@@ -80,7 +80,7 @@ def _basis(members: Sequence[int], models: Sequence[tuple[list[int], Causes]]) -
     return "observed"
 
 
-def advice_for(lineup: Lineup, recommendation: Recommendation) -> EngineAdvice:
+def advice_for(experiment: Experiment, recommendation: Recommendation) -> EngineAdvice:
     """Empty unless the recommended candidate comes from a spec."""
-    measure = next((each.measure for each in lineup.rankers if each.name == recommendation.measure), None)
+    measure = next((each.measure for each in experiment.systems if each.name == recommendation.measure), None)
     return advise(measure) if measure else EngineAdvice()

@@ -23,7 +23,7 @@ from rankwise.errors import InputError, Note
 from rankwise.experiment.advice import doubts_among, recommend_by_agreement, withheld
 from rankwise.experiment.agreement.judging import Proofs, judge_degrees
 from rankwise.experiment.agreement.reducers import have_degree
-from rankwise.experiment.experiment import Lineup, open_lineup
+from rankwise.experiment.experiment import Experiment, open_experiment
 from rankwise.experiment.list_notes import list_notes
 from rankwise.experiment.quality.cautions import few_queries, unanswered
 from rankwise.experiment.quality.grading import Grading, prepare_grading
@@ -57,16 +57,16 @@ def compare_candidates(
     cutoff = None if degree.cutoff is None else number(degree.cutoff, "cutoff")
     inputs = _with_something_to_compare(inputs)
     with open_executor(inputs.execution, client) as executor:
-        lineup = open_lineup(inputs, executor)
-        if None not in rules.depths or (rules.sample_items or 0) >= lineup.dataset.n_items - 1:
+        experiment = open_experiment(inputs, executor)
+        if None not in rules.depths or (rules.sample_items or 0) >= experiment.dataset.n_items - 1:
             rules = replace(rules, sample_items=None)
-        _check_candidates(lineup, rules)
+        _check_candidates(experiment, rules)
         whole = None in rules.exact_depths
         grading = prepare_grading(
-            lineup, inputs, metrics, executor, cut_ties=rules.cut_ties, whole_lists=whole
+            experiment, inputs, metrics, executor, cut_ties=rules.cut_ties, whole_lists=whole
         )
-        cutoffs = None if cutoff is None else match_cutoffs(lineup, cutoff, executor, rules.cut_ties)
-        result = replace(_compared(lineup, rules, grading, executor), cutoffs=cutoffs)
+        cutoffs = None if cutoff is None else match_cutoffs(experiment, cutoff, executor, rules.cut_ties)
+        result = replace(_compared(experiment, rules, grading, executor), cutoffs=cutoffs)
     checked = {"k": [depth or "all" for depth in rules.depths], "rbo_p": rules.rbo_p}
     return replace(
         result, settings={**result.settings, **settings_of(agreement, degree, inputs.texts), **checked}
@@ -122,12 +122,14 @@ def _depths(k: object, inputs: Inputs) -> list[int | None]:
     return list(dict.fromkeys(count_or_all(depth, "k") for depth in given))
 
 
-def _check_candidates(lineup: Lineup, rules: AgreementRules) -> None:
-    baseline = lineup.candidates[lineup.baseline]
-    if len(lineup.rankers) < 2:
-        raise InputError(f"A comparison needs at least two {lineup.noun}, but there is only {baseline.name}.")
-    if not have_degree(lineup.candidates, rules.least_finite)[lineup.baseline]:
-        depth = baseline.max_depth or lineup.rankers[lineup.baseline].longest_list(None)
+def _check_candidates(experiment: Experiment, rules: AgreementRules) -> None:
+    baseline = experiment.candidates[experiment.baseline]
+    if len(experiment.systems) < 2:
+        raise InputError(
+            f"A comparison needs at least two {experiment.noun}, but there is only {baseline.name}."
+        )
+    if not have_degree(experiment.candidates, rules.least_finite)[experiment.baseline]:
+        depth = baseline.max_depth or experiment.systems[experiment.baseline].longest_list(None)
         raise InputError(
             f"The baseline {baseline.name} has no degree beyond depth {depth}. "
             f"Use {as_option('k', '')}{depth} or less, or name another {as_option('baseline')}."
@@ -135,25 +137,27 @@ def _check_candidates(lineup: Lineup, rules: AgreementRules) -> None:
 
 
 def _compared(
-    lineup: Lineup, rules: AgreementRules, grading: Grading | None, executor: Executor
+    experiment: Experiment, rules: AgreementRules, grading: Grading | None, executor: Executor
 ) -> Comparison:
-    dataset, proofs, baseline = lineup.dataset, Proofs(lineup), lineup.baseline
-    reasons = Reasons(lineup, proofs, rules.least_finite, rules.cut_ties)
+    dataset, proofs, baseline = experiment.dataset, Proofs(experiment), experiment.baseline
+    reasons = Reasons(experiment, proofs, rules.least_finite, rules.cut_ties)
     # With a sample and no top k, the whole collection is never ranked, and notes alone are not worth it.
     explaining = [reasons.reducer] if rules.exact_depths else []
     others = [*explaining, *(grading.reducers if grading else [])]
-    measured, results = measure_agreement(lineup, rules, others, executor)
+    measured, results = measure_agreement(experiment, rules, others, executor)
     findings = reasons.finish(results[: len(explaining)], measured.depths, rules.threshold)
 
     @cache
     def agreement(reference: int) -> list[DegreeVerdict]:
         values, error = measured.beside(reference), measured.sampling_error_beside(reference)
         sample = dataset.query_sample
-        return judge_degrees(lineup, reference, values, sample, proofs, rules.threshold, rules.seed, error)
+        return judge_degrees(
+            experiment, reference, values, sample, proofs, rules.threshold, rules.seed, error
+        )
 
     degrees = agreement(baseline)
     found = Agreement(
-        candidates=lineup.candidates,
+        candidates=experiment.candidates,
         baseline=baseline,
         n_items=dataset.n_items,
         n_queries=dataset.n_queries,
@@ -165,7 +169,7 @@ def _compared(
         curve=measured.curve,
         lengths=measured.counts.entries / dataset.n_queries if measured.counts else None,
     )
-    notes = [*list_notes(lineup, measured.counts, degrees), *_sampling(rules, found), *lineup.notes]
+    notes = [*list_notes(experiment, measured.counts, degrees), *_sampling(rules, found), *experiment.notes]
     evaluation = (
         grading.finish(results[len(explaining) :], agreement, proofs.are_equivalent, notes)
         if grading
@@ -174,15 +178,15 @@ def _compared(
     if evaluation:
         notes[:0], verdicts, recommendation = evaluation.notes, evaluation.verdicts, evaluation.recommendation
     else:
-        notes[:0] = *few_queries(found.sample.n_distinct), *unanswered(lineup)
-        verdicts, doubts = tuple(map(Verdict.of, lineup.candidates, degrees)), doubts_among(notes)
+        notes[:0] = *few_queries(found.sample.n_distinct), *unanswered(experiment)
+        verdicts, doubts = tuple(map(Verdict.of, experiment.candidates, degrees)), doubts_among(notes)
         recommendation = (
             withheld(doubts)
             if doubts
             else recommend_by_agreement(
-                lineup.candidates,
+                experiment.candidates,
                 agreement,
-                lineup.incumbent,
+                experiment.incumbent,
                 found.sample,
                 rules.threshold,
                 found.shallowest.classes,
@@ -200,12 +204,12 @@ def _compared(
         recommendation=recommendation,
         evaluation=evaluation,
         notes=tuple(dict.fromkeys([*findings.notes, *notes])),
-        settings={**lineup.settings, **(evaluation.settings if evaluation else {})},
-        as_given=lineup.as_given,
+        settings={**experiment.settings, **(evaluation.settings if evaluation else {})},
+        as_given=experiment.as_given,
         agreement=found,
-        engine_advice=advice_for(lineup, recommendation),
-        subject=evaluation.subject if evaluation else lineup.description,
-        noun=lineup.noun,
+        engine_advice=advice_for(experiment, recommendation),
+        subject=evaluation.subject if evaluation else experiment.description,
+        noun=experiment.noun,
         examples=examples,
         n_rivals=len(rivals),
         captions=captions,

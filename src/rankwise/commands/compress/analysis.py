@@ -53,7 +53,9 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     bench = Bench(dataset, measure, k, seed, executor, ndcg_scorer(dataset, truth, k) if truth else None)
     depths = rescoring_depths(k, min(most, most_rescored(dataset.n_items)))
     candidates = options_of(engine, forms, measure.name, dim)
-    n_tests = sum(1 + len(depths) * each.offer.can_rescore for each in candidates if not each.offer.obstacle)
+    n_tests = sum(
+        1 + len(depths) * each.quantizer.can_rescore for each in candidates if not each.quantizer.obstacle
+    )
     rule = quality_rule(bench, truth, margin) if truth else None
     safety = Safety(target, dataset.query_sample, n_tests, seed, rule)
     sizes = Sizes(forms, dataset.n_items, dim, bench.baseline.cost.bytes or 0)
@@ -101,7 +103,7 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
         skipped=list(search.skipped()),
         recommendation=answer(rescoring=True),
         without_originals=answer(rescoring=False),
-        items_stand_in=dataset.own_items is not None,
+        items_stand_in=dataset.query_items is not None,
         subject=f"{read}; {forms.library or forms.title} {version}",
         notes=notes,
         settings={**settings, "measure": measure.name},
@@ -125,8 +127,8 @@ def _open(inputs: Inputs, executor: Executor) -> Dataset:
     dataset = open_dataset(replace(inputs, queries=replace(queries, n_queries=wanted)), executor)
     if len(dataset.models) > 1:
         raise InputError("compress takes one model's vectors. `rankwise compare` takes several.")
-    if queries.ignore_identical_ids and dataset.own_items is None:
-        dataset.dropped_items = dataset.item_ids.codes(dataset.query_ids.texts())
+    if queries.ignore_identical_ids and dataset.query_items is None:
+        dataset.same_id_items = dataset.item_ids.codes(dataset.query_ids.texts())
     return dataset
 
 

@@ -51,7 +51,7 @@ class Pilot:
         rows = np.union1d(near, sample)
         self._weights = np.where(np.isin(rows, near), 1, len(rest) / max(1, len(sample)))
         model, dropped = dataset.models[0], None
-        if (left_out := dataset.left_out) is not None:
+        if (left_out := dataset.excluded_items) is not None:
             dropped = np.where(np.isin(left_out, rows), np.searchsorted(rows, left_out), -1)[queries]
         items, asked = Subset(model.items, rows), Subset(model.queries, queries)
         self._bench = whole.on(
@@ -59,15 +59,15 @@ class Pilot:
                 item_ids=dataset.item_ids.take(rows),
                 query_ids=dataset.query_ids.take(queries),
                 collection_size=len(rows),
-                dropped_items=dropped,
-                models=(replace(model, items=items, queries=asked, own_items=None),),
+                same_id_items=dropped,
+                models=(replace(model, items=items, queries=asked, query_items=None),),
             )
         )
 
     def estimate(self, spec: str, rescored: int) -> Estimate:
         """`rescored` is 0 for none."""
         bench, k = self._bench, self._bench.k
-        ranker, _, lists = bench.shortlists(spec, max(k, rescored))
+        system, _, lists = bench.shortlists(spec, max(k, rescored))
         weights, is_hit = self._weights[lists.codes], bench.is_hit(lists)
         before = np.cumsum(weights) - weights
         before -= before[lists.offsets[lists.owners]]
@@ -78,4 +78,4 @@ class Pilot:
             shares: Floats = np.minimum(hits / bench.n_wanted, 1)
             return shares
 
-        return Estimate(ranker.candidate.cost.bytes or 0, recall(k), recall(max(k, rescored)))
+        return Estimate(system.candidate.cost.bytes or 0, recall(k), recall(max(k, rescored)))

@@ -87,7 +87,10 @@ class Compression(Result):
         else:
             paragraphs.append(f"Without rescoring, keep the vectors as they are. {alone.reason}")
         if self.items_stand_in:
-            caution = f"Items stood in for queries, which can flatter a form. Give real ones with {as_option('queries')}."
+            caution = (
+                f"Items stood in for queries, which can flatter a form. "
+                f"Give real ones with {as_option('queries')}."
+            )
             paragraphs.append(caution)
         return paragraphs
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from rankwise.engines.forms import Forms, Offer
+from rankwise.engines.forms import Forms, Quantizer
 from rankwise.measures.forms import Form
 
 _FEWEST_DIMENSIONS = 16
@@ -21,7 +21,7 @@ class Option:
     prefix: str
     """The spec of the measure and the step."""
     name: str
-    offer: Offer
+    quantizer: Quantizer
 
     @property
     def has_step(self) -> bool:
@@ -29,7 +29,7 @@ class Option:
 
     @property
     def name_in_pilot(self) -> str:
-        return f"{self.prefix}@{form.step}" if (form := self.offer.stand_in) else self.name
+        return f"{self.prefix}@{form.step}" if (form := self.quantizer.stand_in) else self.name
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,17 @@ def options_of(engine: str, forms: Forms, metric: str, dim: int) -> list[Option]
     widths = {metric: dim} | {
         f"{metric}@{step}({n})": n for step, n in cuts if step in forms.steps and n >= _FEWEST_DIMENSIONS
     }
-    offers = [(prefix, offer) for prefix, width in widths.items() for offer in forms.offers(width)]
-    offers += [(f"{metric}@center", offer) for offer in forms.offers(dim) if offer.keeps_signs]
-    options = [Option(prefix, f"{prefix}@{Form(engine, offer.name).step}", offer) for prefix, offer in offers]
-    return sorted(options, key=lambda option: option.offer.is_slow)
+    quantizers = [
+        (prefix, quantizer) for prefix, width in widths.items() for quantizer in forms.quantizers(width)
+    ]
+    quantizers += [
+        (f"{metric}@center", quantizer) for quantizer in forms.quantizers(dim) if quantizer.keeps_signs
+    ]
+    options = [
+        Option(prefix, f"{prefix}@{Form(engine, quantizer.name).step}", quantizer)
+        for prefix, quantizer in quantizers
+    ]
+    return sorted(options, key=lambda option: option.quantizer.is_slow)
 
 
 def rescoring_depths(k: int, most: int) -> list[int]:
@@ -92,7 +99,7 @@ class Schedule:
         family = [option for option in self._options if option not in known and _are_kin(option, first)]
         for rescoring in GOALS:
             if hopeful := [option for option in family if not self.obstacle(option, rescoring, known)]:
-                hopeful.sort(key=lambda option: option.offer.least_bytes)
+                hopeful.sort(key=lambda option: option.quantizer.least_bytes)
                 # Where there is a size to beat, the largest form within it usually settles its whole family.
                 return hopeful[len(hopeful) // 2 if _least_safe(known, rescoring) is None else -1]
         return None
@@ -102,7 +109,9 @@ class Schedule:
         quick = self._quick(known)
         # Before the quick ones are known, nothing is ruled out.
         others = [each for each in self._options if each not in known] if quick else self._hopeful(known)
-        return len(quick) + len({(each.prefix, each.offer.family) for each in others if each not in quick})
+        return len(quick) + len(
+            {(each.prefix, each.quantizer.family) for each in others if each not in quick}
+        )
 
     def leads(self, option: Option, known: Known) -> bool:
         """Whether it is an answer, as far as is known."""
@@ -116,7 +125,9 @@ class Schedule:
         if by_size := _size_obstacle(option, rescoring, known):
             return by_size
         for other, standing in known.items():
-            is_larger = _are_kin(option, other) and other.offer.least_bytes >= option.offer.least_bytes
+            is_larger = (
+                _are_kin(option, other) and other.quantizer.least_bytes >= option.quantizer.least_bytes
+            )
             if is_larger and standing and not standing.is_safe(rescoring):
                 return "a larger form of its kind falls short"
         if option.has_step and (ceiling := self._ceiling(option.prefix)) and not ceiling.is_safe(rescoring):
@@ -128,7 +139,7 @@ class Schedule:
         return [
             option
             for option in self._options
-            if not (option in known or option.offer.is_slow or (self._are_items_many and option.has_step))
+            if not (option in known or option.quantizer.is_slow or (self._are_items_many and option.has_step))
         ]
 
     def _hopeful(self, known: Known) -> Iterator[Option]:
@@ -139,22 +150,22 @@ class Schedule:
 
 def _size_obstacle(option: Option, rescoring: bool, known: Known) -> str:
     standing = known.get(option)
-    size = standing.bytes if standing else option.offer.least_bytes
+    size = standing.bytes if standing else option.quantizer.least_bytes
     if (least := _least_safe(known, rescoring)) is not None and size > least:
         return "a smaller form is safe"
     tried = {other: found for other, found in known.items() if found and not found.is_hoped}
     if option not in tried and size == _least_safe(tried, rescoring):
         return "a form of the same size is safe"
     # Two slow forms that both had a pilot must not rule each other out.
-    rivals = {other: known[other] for other in known if not (standing and other.offer.is_slow)}
-    to_beat = _least_safe(rivals, rescoring) if option.offer.is_slow else None
+    rivals = {other: known[other] for other in known if not (standing and other.quantizer.is_slow)}
+    to_beat = _least_safe(rivals, rescoring) if option.quantizer.is_slow else None
     if to_beat is not None and size > (1 - _LEAST_SAVING) * to_beat:
         return f"it is slow to train and would save less than {_LEAST_SAVING:.0%}"
     return ""
 
 
 def _are_kin(one: Option, other: Option) -> bool:
-    return (one.prefix, one.offer.family) == (other.prefix, other.offer.family)
+    return (one.prefix, one.quantizer.family) == (other.prefix, other.quantizer.family)
 
 
 def _least_safe(known: Known, rescoring: bool) -> int | None:

@@ -29,7 +29,9 @@ class Search:
         self._bench, self._options, self._depths, self._safety = bench, options, depths, safety
         items = bench.dataset.models[0].items
         self._pilot = Pilot(bench) if items.n * items.dim >= _MANY_VALUES else None
-        self._unfit = {option: f"{option.offer.obstacle}." for option in options if option.offer.obstacle}
+        self._unfit = {
+            option: f"{option.quantizer.obstacle}." for option in options if option.quantizer.obstacle
+        }
         self._estimates: dict[Option, Estimate] = {}
         self._trials: dict[Option, list[Trial]] = {}
         self._standings: dict[Option, Standing] = {}
@@ -94,7 +96,9 @@ class Search:
                 recalls = {each: self._estimates[each].recall(goal) for each in smaller if self._pilot}
                 finalists += sorted(recalls, key=recalls.__getitem__)[-1:]
         waiting = [option for option in finalists if option not in self._trials]
-        return sorted(waiting, key=lambda each: (each.offer.is_slow, -self._estimates[each].recall(False)))
+        return sorted(
+            waiting, key=lambda each: (each.quantizer.is_slow, -self._estimates[each].recall(False))
+        )
 
     def _work_left(self) -> int:
         """In pilots, or in trials where there are none."""
@@ -103,7 +107,7 @@ class Search:
         return self._schedule.n_left(known) + _PILOTS_A_TRIAL * n_trials
 
     def _depths_of(self, option: Option) -> Sequence[int]:
-        return self._depths if option.offer.can_rescore else ()
+        return self._depths if option.quantizer.can_rescore else ()
 
     def _estimate(self, option: Option) -> None:
         assert self._pilot

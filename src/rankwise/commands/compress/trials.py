@@ -16,12 +16,12 @@ from rankwise.experiment.agreement.reducers import Degrees
 from rankwise.experiment.quality.per_query import MetricScorer
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measure
-from rankwise.systems.exact.system import ExactRanker
-from rankwise.systems.form import FormRanker
+from rankwise.systems.exact.system import ExactSystem
+from rankwise.systems.form import FormSystem
 from rankwise.systems.planner import Plan
-from rankwise.systems.rescore import RescoringRanker
-from rankwise.systems.specs import rankers_of
-from rankwise.systems.system import Ranker
+from rankwise.systems.rescore import RescoredSystem
+from rankwise.systems.specs import systems_of
+from rankwise.systems.system import System
 
 # Rescoring gains nothing from larger blocks than these.
 _RESCORING_MEMORY = 256 << 20
@@ -56,7 +56,7 @@ class Bench:
         self._executor, self.scorer = executor, scorer
         self._model, self._queries = dataset.models[0], np.arange(dataset.n_queries)
         (fitted,) = fit_measures([measure], self._model.items, seed)
-        self._exact = ExactRanker(measure.name, self._model, fitted)
+        self._exact = ExactSystem(measure.name, self._model, fitted)
         self.exact_lists = self._lists(self._exact, k, cut_ties=False)
         self.n_wanted = np.clip(self.exact_lists.lengths, 1, k)
         """For each query: the hits that make a recall of 1."""
@@ -68,17 +68,17 @@ class Bench:
 
     def run(self, spec: str, depths: Sequence[int]) -> list[Trial]:
         """The spec alone, and rescored at each of the ascending depths."""
-        ranker, fixed_bytes, shortlists = self.shortlists(spec, max([self.k, *depths]))
-        found = [(ranker.candidate, shortlists), *self._rescored(ranker, shortlists, depths)]
+        system, fixed_bytes, shortlists = self.shortlists(spec, max([self.k, *depths]))
+        found = [(system.candidate, shortlists), *self._rescored(system, shortlists, depths)]
         return [self._trial(candidate, fixed_bytes, lists) for candidate, lists in found]
 
-    def shortlists(self, spec: str, depth: int) -> tuple[Ranker, int, Lists]:
-        """The spec's ranker, which can search no more, the bytes of its codebooks, and its results."""
+    def shortlists(self, spec: str, depth: int) -> tuple[System, int, Lists]:
+        """The spec's system, which can search no more, the bytes of its codebooks, and its results."""
         threads = self._executor.resources.workers
-        (ranker,), _ = rankers_of(self._model, {spec: parse_measure(spec)}, self.seed, threads=threads)
-        index = ranker.built.index if isinstance(ranker, FormRanker) else None
+        (system,), _ = systems_of(self._model, {spec: parse_measure(spec)}, self.seed, threads=threads)
+        index = system.built.index if isinstance(system, FormSystem) else None
         try:
-            return ranker, index.fixed_bytes if index else 0, self._lists(ranker, depth)
+            return system, index.fixed_bytes if index else 0, self._lists(system, depth)
         finally:
             if index:
                 index.close()
@@ -90,20 +90,20 @@ class Bench:
         """For each entry: whether it is in the exact top k, or ties with its last."""
         return np.isin(_keys(lists), _keys(self.exact_lists))
 
-    def _lists(self, ranker: Ranker, depth: int, queries: Ints | None = None, cut_ties: bool = True) -> Lists:
-        plan = Plan([ranker], self.dataset.n_queries, self.dataset.dropped_items)
+    def _lists(self, system: System, depth: int, queries: Ints | None = None, cut_ties: bool = True) -> Lists:
+        plan = Plan([system], self.dataset.n_queries, self.dataset.same_id_items)
         keeper = ListKeeper(depth, cut_ties)
         lists: Lists = fold(plan, [keeper], self._executor, queries=queries, cut_ties=cut_ties)[0]
         return lists
 
     def _rescored(
-        self, ranker: Ranker, shortlists: Lists, depths: Sequence[int]
+        self, system: System, shortlists: Lists, depths: Sequence[int]
     ) -> Iterator[tuple[Candidate, Lists]]:
         if not depths:
             return
-        specs = [parse_measure(f"{ranker.name}@rescore({depth})") for depth in depths]
+        specs = [parse_measure(f"{system.name}@rescore({depth})") for depth in depths]
         wrappers = [
-            RescoringRanker(spec.name, ranker, depth, self._exact, spec)
+            RescoredSystem(spec.name, system, depth, self._exact, spec)
             for spec, depth in zip(specs, depths, strict=True)
         ]
         memory = min(_RESCORING_MEMORY, self._executor.resources.memory)

@@ -96,7 +96,10 @@ def _plot(
     queries = counted(len(result.curves.query_ids), "query")
     caption = f"One score threshold across {queries}." if pooled else f"The mean curve of {queries}."
     if result.curves.depth:
-        caption += f" Only the top {result.curves.depth:,} of each list count; {as_option('curves', True)} ranks whole lists."
+        caption += (
+            f" Only the top {result.curves.depth:,} of each list count; "
+            f"{as_option('curves', True)} ranks whole lists."
+        )
     return Plot(
         name=f"pooled_{name}" if pooled else name,
         title=f"{title}, pooled" if pooled else title,

@@ -1,4 +1,4 @@
-"""Searches with one ranker: all queries at once, or as a stream of lines."""
+"""Searches with one system: all queries at once, or as a stream of lines."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ from rankwise.compute.placement import open_executor
 from rankwise.compute.request import BYTES_AN_ENTRY
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError, Note
-from rankwise.experiment.experiment import open_lineup
+from rankwise.experiment.experiment import open_experiment
 from rankwise.experiment.quality.cautions import short_lists
 from rankwise.options import SEARCH_MEASURE, CandidateOptions, settings_of
 from rankwise.wording import as_option, listed
@@ -30,7 +30,7 @@ def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None)
     settings |= settings_of(inputs.texts, inputs.models, inputs.text_search)
     return SearchResults(
         found=found,
-        subject=job.lineup.description,
+        subject=job.experiment.description,
         notes=job.notes(found.tie_counts(job.keeper.depth)),
         settings={**settings, "measure": found.measure, "k": job.keeper.depth or "all", "cut_ties": cut_ties},
     )
@@ -48,7 +48,7 @@ def stream_search(
             tie_counts += found.tie_counts(job.keeper.depth)
             for lines in found.trec_lines():
                 write(lines)
-    return job.lineup.description, job.notes(tie_counts)
+    return job.experiment.description, job.notes(tie_counts)
 
 
 class _Search:
@@ -57,26 +57,26 @@ class _Search:
         has_no_vectors = inputs.text_search.bm25 and inputs.texts.texts is None
         if inputs.candidates.measures is SEARCH_MEASURE and (inputs.models.model or has_no_vectors):
             inputs = replace(inputs, candidates=CandidateOptions())
-        self.lineup, self.keeper, self._executor = open_lineup(inputs, executor), keeper, executor
-        self.dataset = self.lineup.dataset
-        if len(self.lineup.rankers) > 1:
+        self.experiment, self.keeper, self._executor = open_experiment(inputs, executor), keeper, executor
+        self.dataset = self.experiment.dataset
+        if len(self.experiment.systems) > 1:
             for_bm25 = (
                 " For bm25 alone, give the texts in place of the vectors." if inputs.text_search.bm25 else ""
             )
             raise InputError(
                 "A run holds one collection's results under one measure, but there are "
-                f"{listed(self.lineup.names)}. Search once for each.{for_bm25}"
+                f"{listed(self.experiment.names)}. Search once for each.{for_bm25}"
             )
 
     def find(self, queries: Ints) -> Found:
-        plan, dataset = self.lineup.plan, self.dataset
+        plan, dataset = self.experiment.plan, self.dataset
         (lists,) = fold(plan, [self.keeper], self._executor, queries=queries, cut_ties=self.keeper.cut_ties)
-        return Found(self.lineup.names[0], dataset.query_ids.take(queries), dataset.item_ids, lists)
+        return Found(self.experiment.names[0], dataset.query_ids.take(queries), dataset.item_ids, lists)
 
     def in_batches(self) -> Iterator[Found]:
         """Ties can make lists of any length, so a small first batch shows how long they run."""
         room, n_queries = self._executor.resources.memory // 4 // BYTES_AN_ENTRY, self.dataset.n_queries
-        longest = self.lineup.plan.longest_list(self.keeper.depth if self.keeper.cut_ties else None)
+        longest = self.experiment.plan.longest_list(self.keeper.depth if self.keeper.cut_ties else None)
         start, size = 0, max(1, room // longest)
         while start < n_queries:
             found = self.find(np.arange(start, min(start + size, n_queries)))
@@ -85,5 +85,5 @@ class _Search:
 
     def notes(self, tie_counts: Ints) -> tuple[Note, ...]:
         depth = self.keeper.depth
-        short = short_lists(self.lineup.candidates, depth, f"{as_option('k', '')}{depth or 'all'}")
-        return (*search_notes(tie_counts, depth), *short, *self.lineup.notes)
+        short = short_lists(self.experiment.candidates, depth, f"{as_option('k', '')}{depth or 'all'}")
+        return (*search_notes(tie_counts, depth), *short, *self.experiment.notes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankwise.data.arrays import Floats, Ints
 from rankwise.dataset.dataset import Dataset, Model
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.verdicts import DegreeVerdict, judge_agreement
 from rankwise.stats.bounds import rounded_up
 from rankwise.stats.query_sample import QuerySample
@@ -21,13 +21,13 @@ _MOST_VALUES_READ = 1 << 24
 class Proofs:
     """Which candidates are equivalent. Theory speaks only of exact searches, and only within one model."""
 
-    def __init__(self, lineup: Lineup) -> None:
-        self._rankers = lineup.rankers
-        self.evidence = {model: _evidence(lineup.dataset, model) for model in lineup.dataset.models}
+    def __init__(self, experiment: Experiment) -> None:
+        self._systems = experiment.systems
+        self.evidence = {model: _evidence(experiment.dataset, model) for model in experiment.dataset.models}
         self.are_equivalent = cache(self._are_equivalent)
 
     def _are_equivalent(self, a: int, b: int) -> bool:
-        one, other = self._rankers[a].exact, self._rankers[b].exact
+        one, other = self._systems[a].exact, self._systems[b].exact
         if not (one and other and one.model is other.model):
             return False
         proof = prove(one.fitted.measure, other.fitted.measure)
@@ -41,7 +41,7 @@ def _evidence(dataset: Dataset, model: Model) -> Evidence:
 
 
 def judge_degrees(
-    lineup: Lineup,
+    experiment: Experiment,
     reference: int,
     values: Floats,
     sample: QuerySample,
@@ -63,13 +63,13 @@ def judge_degrees(
     ]
 
     def judged(rows: Ints) -> list[DegreeVerdict]:
-        given = degrees[rows], overlaps[rows], lineup.candidates, np.array(certain), sample.take(rows)
+        given = degrees[rows], overlaps[rows], experiment.candidates, np.array(certain), sample.take(rows)
         return judge_agreement(*given, threshold, seed, sampling_error)
 
     verdicts, codes = judged(np.arange(len(values))), slice(None) if queries is None else queries
     for at, verdict in enumerate(verdicts):
         # Two runs that lack a query have degree 1 there, which is no evidence that they are the same.
-        rows = np.flatnonzero(lineup.answered_by(reference, at)[codes])
+        rows = np.flatnonzero(experiment.answered_by(reference, at)[codes])
         if verdict.verdict == "same" and not certain[at] and len(rows) < len(values):
             shown = judged(rows)[at] if len(rows) else DegreeVerdict(at_least=0.0)
             if shown.verdict != "same":

@@ -153,10 +153,10 @@ class ListCensus:
 
     def __init__(self, dataset: Dataset, depth: Depth, cut_ties: bool) -> None:
         self.depth, self._cut_ties = depth, cut_ties
-        self._full_length = min(depth or 0, dataset.list_length - (dataset.dropped_items is not None))
+        self._full_length = min(depth or 0, dataset.list_length - (dataset.same_id_items is not None))
         ids = dataset.query_ids, dataset.item_ids
         # Equal row numbers do not mean the same item, and drawn queries leave themselves out already.
-        can_match = dataset.own_items is None and not any(each.are_row_numbers for each in ids)
+        can_match = dataset.query_items is None and not any(each.are_row_numbers for each in ids)
         self._ids = ids if can_match else None
 
     def reduce(self, block: Block) -> Ints:

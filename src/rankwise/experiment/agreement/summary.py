@@ -12,7 +12,7 @@ from rankwise.data.candidate import Candidate
 from rankwise.experiment.agreement.classes import cut, link
 from rankwise.experiment.agreement.copies import Copies
 from rankwise.experiment.agreement.reducers import Degrees, Depth, have_degree
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.stats.intervals import bootstrap_interval
 
 SAMPLE_GROUPS = 10
@@ -23,22 +23,25 @@ def all_pairs(n: int) -> list[Pair]:
     return list(combinations(range(n), 2))
 
 
-def against_baseline(lineup: Lineup, depths: Sequence[Depth], cut_ties: bool = False) -> Degrees:
+def against_baseline(experiment: Experiment, depths: Sequence[Depth], cut_ties: bool = False) -> Degrees:
     """The reducer for the baseline with every candidate, itself included."""
     return Degrees(
-        candidates=lineup.candidates,
-        n_items=lineup.dataset.n_items,
-        n_codes=len(lineup.dataset.item_ids),
+        candidates=experiment.candidates,
+        n_items=experiment.dataset.n_items,
+        n_codes=len(experiment.dataset.item_ids),
         depths=depths,
-        pairs=[(lineup.baseline, other) for other in range(len(lineup.rankers))],
+        pairs=[(experiment.baseline, other) for other in range(len(experiment.systems))],
         cut_ties=cut_ties,
-        copies=_copies(lineup),
+        copies=_copies(experiment),
     )
 
 
-def _copies(lineup: Lineup) -> Copies | None:
-    dataset = lineup.dataset
-    if all(each.whole_lists for each in lineup.candidates) or (groups := dataset.duplicate_groups) is None:
+def _copies(experiment: Experiment) -> Copies | None:
+    dataset = experiment.dataset
+    if (
+        all(each.whole_lists for each in experiment.candidates)
+        or (groups := dataset.duplicate_groups) is None
+    ):
         return None
     # Items that only runs name are copies of nothing.
     return Copies(np.append(groups, np.arange(dataset.n_items, len(dataset.item_ids))))

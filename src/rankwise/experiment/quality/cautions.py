@@ -10,7 +10,7 @@ from rankwise.data.candidate import Candidate
 from rankwise.data.ids import Ids
 from rankwise.errors import Note
 from rankwise.experiment.advice import NEAR_CHANCE
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality.hits import HitFinder
 from rankwise.experiment.quality.metrics import Metric
 from rankwise.experiment.quality.pool_bias import Gap
@@ -55,18 +55,20 @@ def short_lists(candidates: Sequence[Candidate], depth: int | None, asker: str) 
         )
 
 
-def unanswered(lineup: Lineup, query_ids: Ids | None = None, judged: Array | None = None) -> Iterator[Note]:
+def unanswered(
+    experiment: Experiment, query_ids: Ids | None = None, judged: Array | None = None
+) -> Iterator[Note]:
     """Notes on queries that a run lacks. `query_ids` may end with judged ones that no run has."""
-    query_ids = query_ids or lineup.dataset.query_ids
-    for ranker in lineup.rankers:
-        if ranker.answered is not None:
-            lacking = ~np.pad(ranker.answered, (0, len(query_ids) - len(ranker.answered)))
+    query_ids = query_ids or experiment.dataset.query_ids
+    for system in experiment.systems:
+        if system.answered is not None:
+            lacking = ~np.pad(system.answered, (0, len(query_ids) - len(system.answered)))
             if missing := query_ids.texts(np.flatnonzero(lacking if judged is None else lacking & judged)):
                 effect = f"of {len(lacking):,}. Its list there counts as empty"
                 if judged is not None:
                     effect = f"of the {judged.sum():,} that are judged, and scores 0 there"
                 yield Note(
-                    "missing_queries", f"{ranker.name} has no results for {some_queries(missing)} {effect}."
+                    "missing_queries", f"{system.name} has no results for {some_queries(missing)} {effect}."
                 )
 
 

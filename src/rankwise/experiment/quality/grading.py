@@ -1,4 +1,4 @@
-"""Grades a lineup against its ground truth, for `evaluate`, `compare` and `learn`."""
+"""Grades an experiment against its ground truth, for `evaluate`, `compare` and `learn`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError, Note
 from rankwise.experiment.advice import AgreementWith, doubts_among, identical_lists, withheld
-from rankwise.experiment.experiment import Lineup
+from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality import cautions, pool_bias
 from rankwise.experiment.quality.grading_rules import GradingRules, grading_rules, refuse_truncated
 from rankwise.experiment.quality.ground_truth import GroundTruth, find_ground_truth
@@ -44,7 +44,7 @@ _CURVE_LIMITS, _LIMITS_IF_ASKED = (1_000, 500_000), (10_000, 5_000_000)
 
 
 def prepare_grading(
-    lineup: Lineup,
+    experiment: Experiment,
     inputs: Inputs,
     options: MetricOptions,
     executor: Executor,
@@ -53,48 +53,48 @@ def prepare_grading(
     whole_lists: bool = False,
 ) -> "Grading | None":
     """None without ground truth. `whole_lists` says that the pass fetches those anyway, so curves can too."""
-    dataset, seed = lineup.dataset, inputs.seed
-    rules = grading_rules(inputs, options, lineup.candidates)
+    dataset, seed = experiment.dataset, inputs.seed
+    rules = grading_rules(inputs, options, experiment.candidates)
     truth = find_ground_truth(dataset, inputs.truth, executor, seed)
     if truth is None:
         asked = (options.metrics, options.ties, options.per_query, options.curves is True, rules.wanted)
         if any(asked) or options.margin is not None:
             raise InputError(no_ground_truth())
         return None
-    candidates = _with_truncation_shown(lineup, truth)
+    candidates = _with_truncation_shown(experiment, truth)
     refuse_truncated(candidates, rules.metrics, rules.wanted, drops_items=False)
     finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
     scoring = MetricScorer(finder, rules.metrics, rules.ties, cut_ties)
     counted = truth.n_exact or pool_bias.DEEPEST
     scoring = replace(scoring, counted_depth=min(scoring.depth or counted, counted))
-    probe = ShiftProbe(truth.judgments, truth.shifted, lineup.baseline, min(scoring.depth or 10, 10))
-    tracer = replace(_tracer(lineup, rules, scoring, seed, whole_lists), candidates=candidates)
-    return Grading(lineup, rules, truth, scoring, tracer, probe, seed, executor)
+    probe = ShiftProbe(truth.judgments, truth.shifted, experiment.baseline, min(scoring.depth or 10, 10))
+    tracer = replace(_tracer(experiment, rules, scoring, seed, whole_lists), candidates=candidates)
+    return Grading(experiment, rules, truth, scoring, tracer, probe, seed, executor)
 
 
-def _with_truncation_shown(lineup: Lineup, truth: GroundTruth) -> Sequence[Candidate]:
+def _with_truncation_shown(experiment: Experiment, truth: GroundTruth) -> Sequence[Candidate]:
     """The candidates, with no run counted as whole if the judgments name a query or item that all lack."""
-    dataset = lineup.dataset
+    dataset = experiment.dataset
     lack_items = not dataset.has_collection and truth.judgments.n_outside.any()
     if lack_items or len(truth.query_ids) > dataset.n_queries:
-        return [replace(candidate, lists_every_item=False) for candidate in lineup.candidates]
-    return lineup.candidates
+        return [replace(candidate, lists_every_item=False) for candidate in experiment.candidates]
+    return experiment.candidates
 
 
 def _tracer(
-    lineup: Lineup, rules: GradingRules, scoring: MetricScorer, seed: int, whole_lists: bool
+    experiment: Experiment, rules: GradingRules, scoring: MetricScorer, seed: int, whole_lists: bool
 ) -> CurveTracer:
     """Curves that nobody asked for must cost little beside the metrics."""
-    dataset, judged = lineup.dataset, scoring.finder.judgments.judged
+    dataset, judged = experiment.dataset, scoring.finder.judgments.judged
     is_asked = rules.curves is True or bool(rules.wanted)
     is_cheap = judged.sum() * dataset.n_items <= (_MOST_PAIRS_FOR_A_REPORT if rules.curves else _MOST_PAIRS)
     depth = None if whole_lists or is_asked or is_cheap or not dataset.has_collection else scoring.depth
     most_queries, most_scores = _LIMITS_IF_ASKED if is_asked else _CURVE_LIMITS
     traced = np.random.default_rng(seed).permutation(np.flatnonzero(judged))[:most_queries]
-    longest = min(depth or scoring.finder.n_items, lineup.plan.longest_list(depth))
+    longest = min(depth or scoring.finder.n_items, experiment.plan.longest_list(depth))
     return CurveTracer(
         finder=scoring.finder,
-        candidates=lineup.candidates,
+        candidates=experiment.candidates,
         chosen=np.isin(np.arange(len(judged)), traced),
         depth=depth,
         ties=rules.ties,
@@ -105,7 +105,7 @@ def _tracer(
 
 @dataclass(frozen=True)
 class Grading:
-    lineup: Lineup
+    experiment: Experiment
     rules: GradingRules
     truth: GroundTruth
     scoring: MetricScorer
@@ -121,7 +121,7 @@ class Grading:
     @property
     def queries(self) -> Ints:
         """The codes of the dataset's judged queries."""
-        return np.flatnonzero(self.truth.judgments.judged[: self.lineup.dataset.n_queries])
+        return np.flatnonzero(self.truth.judgments.judged[: self.experiment.dataset.n_queries])
 
     def relevant(self, query: int, items: Ints) -> Array:
         return self.truth.judgments.relevant(query, items)
@@ -135,7 +135,7 @@ class Grading:
     ) -> Evaluation:
         """From what `fold` gave for `reducers`. Doubts among `other_notes` void the recommendation."""
         scores, curves = self._with_unanswered(self.reducers[:2], results)
-        lineup, baseline, metric = self.lineup, self.lineup.baseline, self.rules.metrics[0]
+        experiment, baseline, metric = self.experiment, self.experiment.baseline, self.rules.metrics[0]
         per_query = {one.name: scores.values[:, :, index] for index, one in enumerate(self.rules.metrics)}
         summaries = {name: self._summary(values) for name, values in per_query.items()}
         defined = ~np.isnan(per_query[metric.name][:, 0])
@@ -160,13 +160,13 @@ class Grading:
             *pooling,
             *self.truth.notes,
             *([] if doubts_among(self.truth.notes) else self.probe.doubts(results[2])),
-            *cautions.unanswered(lineup, self.truth.query_ids, self.truth.judgments.judged),
+            *cautions.unanswered(experiment, self.truth.query_ids, self.truth.judgments.judged),
             *cautions.nothing_relevant(self.truth.query_ids, scores.queries, self.truth.judgments.n_relevant),
             *cautions.undefined(per_query),
             *cautions.few_queries(paired.sample.n_distinct, "judged "),
             *self._short_lists(),
             *cautions.tie_sensitive(
-                lineup.names, scores.tie_range[defined].mean(axis=0), metric, paired.margin
+                experiment.names, scores.tie_range[defined].mean(axis=0), metric, paired.margin
             ),
             *self._too_easy_or_hard(scores.queries[defined], summaries[metric.name]),
             *self._sampled_curves(len(curves[0].queries), len(scores.queries)),
@@ -175,15 +175,15 @@ class Grading:
         are_equal = all(
             np.array_equal(each, each[:, [0] * len(degrees)], equal_nan=True) for each in per_query.values()
         )
-        identical = identical_lists(lineup.candidates, degrees, len(scores.queries)) if are_equal else ""
+        identical = identical_lists(experiment.candidates, degrees, len(scores.queries)) if are_equal else ""
         if doubts := doubts_among([*notes, *other_notes]):
             recommendation, openers, identical = withheld(doubts), [], ""
-        incumbent = lineup.names[lineup.incumbent.index] if lineup.incumbent else None
+        incumbent = experiment.names[experiment.incumbent.index] if experiment.incumbent else None
         return Evaluation(
             openers=openers,
             identical=identical,
-            measures=tuple(lineup.names),
-            baseline=lineup.names[baseline],
+            measures=tuple(experiment.names),
+            baseline=experiment.names[baseline],
             query_ids=tuple(self.truth.query_ids.texts(scores.queries)),
             metrics=summaries,
             per_query=per_query,
@@ -197,7 +197,12 @@ class Grading:
             query_sample=self._sample(scores.queries),
             against_baseline=degrees,
             verdicts=tuple(
-                map(Verdict.of, lineup.candidates, degrees, (each.quality for each in standings.differences))
+                map(
+                    Verdict.of,
+                    experiment.candidates,
+                    degrees,
+                    (each.quality for each in standings.differences),
+                )
             ),
             recommendation=replace(recommendation, incumbent=incumbent),
             curves=CurveSet(
@@ -207,7 +212,7 @@ class Grading:
                 pooled_exactly=self.tracer.ranks is None,
                 wanted=self.rules.wanted,
             ),
-            subject=f"{self.lineup.description}; ground truth: {self.truth.description}",
+            subject=f"{self.experiment.description}; ground truth: {self.truth.description}",
             notes=tuple(notes),
             settings=self.rules.settings,
         )
@@ -215,22 +220,24 @@ class Grading:
     def _standings(
         self, values: Floats, queries: Ints, are_equivalent: Callable[[int, int], bool]
     ) -> Standings:
-        margin, candidates = self.rules.margin, self.lineup.candidates
-        margin = default_margin(float(values[:, self.lineup.baseline].mean())) if margin is None else margin
+        margin, candidates = self.rules.margin, self.experiment.candidates
+        margin = (
+            default_margin(float(values[:, self.experiment.baseline].mean())) if margin is None else margin
+        )
         alike = (
             pair for pair in permutations(range(len(candidates)), 2) if np.array_equal(*values.T[list(pair)])
         )
         equivalent = frozenset(pair for pair in alike if are_equivalent(*sorted(pair)))
         sample, metric = self._sample(queries), self.rules.metrics[0]
         paired = PairedValues(values, candidates, metric, margin, sample, self.seed, equivalent)
-        incumbent = self.lineup.incumbent.index if self.lineup.incumbent else None
+        incumbent = self.experiment.incumbent.index if self.experiment.incumbent else None
         return rank_candidates(
-            paired, self.lineup.baseline, incumbent, has_default_margin=self.rules.margin is None
+            paired, self.experiment.baseline, incumbent, has_default_margin=self.rules.margin is None
         )
 
     def _sample(self, queries: Ints) -> QuerySample:
         """Codes past the dataset's own are of judged queries that no run answers. Each counts as distinct."""
-        sample = self.lineup.dataset.query_sample
+        sample = self.experiment.dataset.query_sample
         groups = np.append(sample.groups, np.arange(len(sample.groups), len(self.truth.query_ids)))
         return replace(sample, groups=groups[queries])
 
@@ -238,31 +245,33 @@ class Grading:
         own = standings.paired.values[:, standings.baseline]
         finds = own > 0 if standings.paired.metric.sign > 0 else own < 1
         lacks = [
-            ~np.isin(queries, np.flatnonzero(self.lineup.answered_by(at)))
-            for at in range(len(self.lineup.rankers))
+            ~np.isin(queries, np.flatnonzero(self.experiment.answered_by(at)))
+            for at in range(len(self.experiment.systems))
         ]
         qualities = [each.quality for each in standings.differences]
-        return cautions.outages(self.lineup.names, standings.baseline, finds, np.transpose(lacks), qualities)
+        return cautions.outages(
+            self.experiment.names, standings.baseline, finds, np.transpose(lacks), qualities
+        )
 
     def _unless_the_truth(self, recommendation: Recommendation, scores: MetricValues) -> Recommendation:
         """Exact search wins against its own results by definition. The news is what the others find."""
-        lineup, k, depth = self.lineup, self.truth.n_exact, self.scoring.counted_depth
-        if k is None or lineup.incumbent or len(lineup.rankers) < 2:
+        experiment, k, depth = self.experiment, self.truth.n_exact, self.scoring.counted_depth
+        if k is None or experiment.incumbent or len(experiment.systems) < 2:
             return recommendation
         found = scores.counts[:, 2, -1] / len(scores.queries)
-        has_only_runs_beside = sum(each.measure is not None for each in lineup.rankers) == 1
+        has_only_runs_beside = sum(each.measure is not None for each in experiment.systems) == 1
         truths = [
             at
-            for at, each in enumerate(lineup.rankers)
-            if each.exact and found[at] >= min(depth, lineup.dataset.list_length) - ROUNDING
+            for at, each in enumerate(experiment.systems)
+            if each.exact and found[at] >= min(depth, experiment.dataset.list_length) - ROUNDING
             if has_only_runs_beside or each.exact.fitted.name == self.truth.measure
         ]
-        if not truths or not (has_only_runs_beside or recommendation.measure == lineup.names[truths[0]]):
+        if not truths or not (has_only_runs_beside or recommendation.measure == experiment.names[truths[0]]):
             return recommendation
         first, *rest = sorted(
-            (-rounded_down(found[at], 2), name) for at, name in enumerate(lineup.names) if at != truths[0]
+            (-rounded_down(found[at], 2), name) for at, name in enumerate(experiment.names) if at != truths[0]
         )
-        nearest = f"the {k:,} nearest items under {lineup.names[truths[0]]}"
+        nearest = f"the {k:,} nearest items under {experiment.names[truths[0]]}"
         what = f"of {nearest}" if depth == k else f"of {nearest} in its first {depth:,} results"
         others = listed([f"{name} finds {-count:g}" for count, name in rest])
         return Recommendation(
@@ -279,8 +288,8 @@ class Grading:
         judge: Callable[[Floats], tuple[Standings, Recommendation]],
     ) -> tuple[Standings, Recommendation, list[Note], bool]:
         """Withdraws what rests on one-sided judgments. Also gives the notes, and whether it withdrew any."""
-        judgments, names = self.truth.judgments, self.lineup.names
-        real = [at for at, each in enumerate(self.lineup.candidates) if not each.is_random]
+        judgments, names = self.truth.judgments, self.experiment.names
+        real = [at for at, each in enumerate(self.experiment.candidates) if not each.is_random]
         if judgments.exhaustive or len(real) < 2 or self.rules.metrics[0].family.name == "judged":
             return standings, recommendation, [], False
         if not judgments.n_judged_irrelevant.any():
@@ -299,7 +308,7 @@ class Grading:
                 or recommended_then.shown < recommendation.shown
             )
             # Without an incumbent, verdicts depend on what is listed first. The recommendation must not.
-            is_void |= turns or bool(withdrawn and self.lineup.incumbent)
+            is_void |= turns or bool(withdrawn and self.experiment.incumbent)
             deciding += [gap] if turns or withdrawn else []
         notes_on_gaps = [
             cautions.uneven_judgments(names, gap, changes_verdict=bool(deciding))
@@ -314,7 +323,9 @@ class Grading:
             return []
         judgments, metric, cut_ties = self.truth.judgments, self.rules.metrics[0], self.scoring.cut_ties
         assert isinstance(judgments, Grades)
-        run = partial(fold, self.lineup.plan, executor=self.executor, queries=self.queries, cut_ties=cut_ties)
+        run = partial(
+            fold, self.experiment.plan, executor=self.executor, queries=self.queries, cut_ties=cut_ties
+        )
         depth = metric.k or pool_bias.DEEPEST
         unjudged = run([pool_bias.UnjudgedResults(judgments, gap.candidate, depth, cut_ties) for gap in gaps])
         finders = (
@@ -325,9 +336,9 @@ class Grading:
 
     def _with_unanswered(self, reducers: Sequence[Reducer], results: Sequence[Any]) -> list[Any]:
         """Adds the judged queries that no run answers, as empty lists."""
-        queries = np.arange(self.lineup.dataset.n_queries, len(self.truth.query_ids))
+        queries = np.arange(self.experiment.dataset.n_queries, len(self.truth.query_ids))
         empty = Lists(np.zeros(len(queries) + 1, dtype=np.int64), np.empty(0, dtype=np.int32), np.empty(0))
-        block = Block(queries, (empty,) * len(self.lineup.candidates))
+        block = Block(queries, (empty,) * len(self.experiment.candidates))
         return [
             reducer.combine([result, reducer.reduce(block)])
             for reducer, result in zip(reducers, results, strict=False)
@@ -347,25 +358,25 @@ class Grading:
     @property
     def _ids_may_mismatch(self) -> bool:
         """They cannot where the truth and every candidate are searches of one collection."""
-        all_are_measures = all(ranker.measure for ranker in self.lineup.rankers)
-        return not (self.truth.measure and all_are_measures and len(self.lineup.dataset.models) == 1)
+        all_are_measures = all(system.measure for system in self.experiment.systems)
+        return not (self.truth.measure and all_are_measures and len(self.experiment.dataset.models) == 1)
 
     def _too_easy_or_hard(self, queries: Ints, summary: Summary) -> Iterator[Note]:
         metric = self.rules.metrics[0]
-        real = [not candidate.is_random for candidate in self.lineup.candidates]
+        real = [not candidate.is_random for candidate in self.experiment.candidates]
         if any(real) and metric.family.name != "judged":
             yield from cautions.too_easy_or_hard(
                 metric,
                 summary.mean[real],
                 (summary.low if metric.sign > 0 else summary.high)[real],
                 cautions.chance_and_perfect(self.scoring.finders[metric.min_grade], queries, metric),
-                has_collection=self.lineup.dataset.has_collection,
+                has_collection=self.experiment.dataset.has_collection,
                 ids_may_mismatch=self._ids_may_mismatch,
             )
 
     def _short_lists(self) -> Iterator[Note]:
         """One note, on the first metric that looks deeper than some lists go."""
-        candidates = self.lineup.candidates
+        candidates = self.experiment.candidates
         notes = (cautions.short_lists(candidates, metric.k, metric.name) for metric in self.rules.metrics)
         return islice(chain.from_iterable(notes), 1)
 
@@ -392,4 +403,7 @@ def _verdicts_that_turn(now: Standings, then: Standings, underjudged: int) -> li
 
 
 def no_ground_truth() -> str:
-    return f"Grading results needs ground truth. Give {as_option('qrels', 'FILE')}, {as_option('labels', 'FILE')} or {as_option('truth', 'MEASURE')}."
+    return (
+        f"Grading results needs ground truth. Give "
+        f"{as_option('qrels', 'FILE')}, {as_option('labels', 'FILE')} or {as_option('truth', 'MEASURE')}."
+    )

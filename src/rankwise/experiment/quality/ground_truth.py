@@ -24,7 +24,7 @@ from rankwise.measures.measure import parse_measure
 from rankwise.options import TruthOptions
 from rankwise.systems.planner import Plan
 from rankwise.systems.run import doubts_about_ids
-from rankwise.systems.specs import rankers_of
+from rankwise.systems.specs import systems_of
 from rankwise.wording import as_option, counted, flag_of, listed
 
 
@@ -73,8 +73,8 @@ def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, s
             f"{flag_of('truth')} needs vectors to search. Give them as DATA, or give {as_option('qrels')}."
         )
     measure, model, k = parse_measure(options.truth), dataset.models[0], int(options.truth_k)
-    rankers, _ = rankers_of(model, {measure.name: measure}, seed)
-    (lists,) = fold(Plan(rankers, dataset.n_queries, dataset.dropped_items), [ListKeeper(k, False)], executor)
+    systems, _ = systems_of(model, {measure.name: measure}, seed)
+    (lists,) = fold(Plan(systems, dataset.n_queries, dataset.same_id_items), [ListKeeper(k, False)], executor)
     of_model = f" in {model.items.source}" if len(dataset.models) > 1 else ""
     description = f"the {k:,} nearest under {measure.name}{of_model}"
     return replace(_from_neighbours(dataset, lists.owners, lists.codes, k, description), measure=measure.name)
@@ -91,8 +91,8 @@ def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
     is_hit = np.broadcast_to(np.arange(neighbours.shape[1]) < k, neighbours.shape)
     if distances is not None:
         is_hit = is_hit | (distances == distances[:, [k - 1]])
-    if dataset.left_out is not None:
-        is_hit = is_hit & (neighbours != dataset.left_out[:, None])
+    if dataset.excluded_items is not None:
+        is_hit = is_hit & (neighbours != dataset.excluded_items[:, None])
     queries, ranks = np.nonzero(is_hit & (neighbours >= 0))
     return _from_neighbours(
         dataset, *_with_copies(dataset, queries, neighbours[queries, ranks]), k, f"the file's {k:,} nearest"
@@ -108,12 +108,12 @@ def _with_copies(dataset: Dataset, queries: Ints, items: Ints) -> tuple[Ints, In
     owners, wanted = np.unique([queries[inside], groups[items[inside]]], axis=1)
     copies = by_group[spans(np.cumsum(sizes)[wanted] - sizes[wanted], sizes[wanted])]
     owners = np.repeat(owners, sizes[wanted])
-    others = slice(None) if dataset.left_out is None else copies != dataset.left_out[owners]
+    others = slice(None) if dataset.excluded_items is None else copies != dataset.excluded_items[owners]
     return np.append(owners[others], queries[~inside]), np.append(copies[others], items[~inside])
 
 
 def _from_labels(dataset: Dataset, labels: Array, query_labels: Array) -> GroundTruth:
-    classes = Classes(labels, query_labels, dataset.own_items)
+    classes = Classes(labels, query_labels, dataset.query_items)
     if not classes.n_relevant.any():
         raise InputError(
             f"No query shares its label with another item: the queries have "
@@ -145,7 +145,7 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
     keep = queries >= 0
     are_neighbours = isinstance(qrels.items, RowNumbers)
     # A dropped item stays judged, as in BEIR, but is no exact neighbour: exact search could not find it.
-    if (left_out := dataset.left_out if are_neighbours else dataset.own_items) is not None:
+    if (left_out := dataset.excluded_items if are_neighbours else dataset.query_items) is not None:
         keep &= (items < 0) | (items != np.pad(left_out, (0, len(strangers)), constant_values=-1)[queries])
     shape, n_unknown = (len(query_ids), dataset.n_items), len(dataset.item_ids) - dataset.n_items
     queries, items, values, most = queries[keep], items[keep], qrels.values[keep], None
@@ -205,7 +205,7 @@ def _refuse_unmatched(source: str, what: str, judged: Keys, codes: Ints, ranked:
 
 def _not_in_the_data(dataset: Dataset, judgments: Judgments, queries: Sequence[str]) -> Iterator[Note]:
     if queries:
-        were_drawn = dataset.own_items is not None
+        were_drawn = dataset.query_items is not None
         where = "the items drawn as queries" if were_drawn else "the given queries"
         hint = (
             f" See {as_option('queries')} and {as_option('n_queries')}."

@@ -147,15 +147,15 @@ class Classes(Judgments):
     min_grade = 1
     exhaustive = True
 
-    def __init__(self, item_labels: Array, query_labels: Array, own_items: Ints | None) -> None:
+    def __init__(self, item_labels: Array, query_labels: Array, query_items: Ints | None) -> None:
         names, codes = np.unique(np.concatenate([item_labels, query_labels]), return_inverse=True)
         small = codes.astype(np.min_scalar_type(len(names)))
         self._items, self._queries = small[: len(item_labels)], small[len(item_labels) :]
         self.n_classes = len(names)
         self.judged = np.ones(len(query_labels), dtype=bool)
         self.n_relevant = np.bincount(self._items, minlength=len(names))[self._queries]
-        if own_items is not None:
-            self.n_relevant -= self._items[own_items] == self._queries
+        if query_items is not None:
+            self.n_relevant -= self._items[query_items] == self._queries
         self.n_outside = np.zeros_like(self.n_relevant)
         self.gain = self.n_relevant.astype(np.float64)
         # Items that the collection lacks are clipped to this last entry, a class of its own.

@@ -1,4 +1,4 @@
-"""Exact search as a ranker."""
+"""Exact search as a system."""
 
 from rankwise.compute.lists import Lists
 from rankwise.compute.request import Request
@@ -7,10 +7,10 @@ from rankwise.dataset.dataset import Dataset, Model
 from rankwise.measures import bases
 from rankwise.measures.scoring import Fitted
 from rankwise.systems.exact.scan import Scan
-from rankwise.systems.system import ExactSearch, Ranker
+from rankwise.systems.system import ExactSearch, System
 
 
-class ExactRanker(Ranker):
+class ExactSystem(System):
     exact: ExactSearch
 
     def __init__(self, name: str, model: Model, fitted: Fitted) -> None:
@@ -32,7 +32,7 @@ class ExactRanker(Ranker):
         n_items = self.exact.model.items.n
         return min(depth or n_items, n_items)
 
-    def on_sample(self, sample: Dataset) -> "ExactRanker":
+    def on_sample(self, sample: Dataset) -> "ExactSystem":
         """The measure stays as it was fitted on all items."""
         (model,) = (model for model in sample.models if model.name == self.exact.model.name)
-        return ExactRanker(self.name, model, self.exact.fitted)
+        return ExactSystem(self.name, model, self.exact.fitted)

@@ -14,7 +14,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.pairs import IdColumn
 from rankwise.dataset.readers.runs import lines as trec_lines
 from rankwise.dataset.readers.runs.reading import read_qrels, read_run
-from rankwise.experiment.experiment import open_lineup
+from rankwise.experiment.experiment import open_experiment
 from rankwise.experiment.quality.cautions import unanswered
 from rankwise.options import CandidateOptions
 
@@ -36,7 +36,7 @@ def held(pairs):
 
 
 def open_runs(runs):
-    return open_lineup(Inputs(candidates=CandidateOptions(runs=runs)), local_executor())
+    return open_experiment(Inputs(candidates=CandidateOptions(runs=runs)), local_executor())
 
 
 def saved(tmp_path, content, name="file.txt"):
@@ -188,7 +188,7 @@ def test_runs_get_distinct_names(tmp_path):
 
 def test_queries_that_a_run_lacks_are_reported():
     rankings = open_runs({"all": RUN, "some": {"q2": {"NA": 1}}})
-    assert [ranker.answered.tolist() for ranker in rankings.rankers] == [[True, True], [False, True]]
+    assert [system.answered.tolist() for system in rankings.systems] == [[True, True], [False, True]]
     (note,) = unanswered(rankings)
     assert note.code == "missing_queries"
     assert "some has no results for 1 query (q1) of 2" in note.message

@@ -233,7 +233,10 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
     edges = [j for j in dict.fromkeys([numeric[0], numeric[-1]]) if len(numeric) > 2 and table.is_whole(j)]
     if not edges or not _mostly_fractions(table, [j for j in numeric if j not in edges]):
         return numeric, ()
-    fix = f"It alone holds whole numbers: if they are ids or labels, name it with {as_option('id_column')} or {as_option('labels')}."
+    fix = (
+        f"It alone holds whole numbers: if they are ids or labels, "
+        f"name it with {as_option('id_column')} or {as_option('labels')}."
+    )
     return numeric, tuple(_guess(table, j, "a dimension", fix) for j in edges)
 
 
