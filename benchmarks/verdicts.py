@@ -9,7 +9,7 @@ import rankwise as rw
 from benchmarks.common import report
 from rankwise.experiment.quality.quality import default_margin, qualities_of, unseen_loss
 from rankwise.stats.bounds import lower_bound
-from rankwise.stats.paired import holm, permutation_test
+from rankwise.stats.resampling import holm, permutation_test
 
 THRESHOLD = 0.9
 # As a share of the margin, and of 1 less the threshold: the harm that is hardest to see.

@@ -10,16 +10,13 @@ from rankwise.errors import InputError
 from rankwise.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from rankwise.api.audit import audit
-    from rankwise.api.compression import compress
-    from rankwise.api.embedding import embed
+    from rankwise.api.indexes import audit, compress
     from rankwise.api.labelled import annotation_cost, bias, clusters, learn
     from rankwise.api.perception import perceive, quality, ratings, survey
-    from rankwise.api.similarity import compare, demo, evaluate, explain, search
+    from rankwise.api.similarity import compare, demo, embed, evaluate, explain, search
     from rankwise.commands.scores import scores
     from rankwise.compute.rbo import rbo
-    from rankwise.experiment.agreement.classes import quasi_classes
-    from rankwise.experiment.agreement.degree import degree
+    from rankwise.experiment.agreement.classes import degree, quasi_classes
     from rankwise.learning.lmnn import LMNN
     from rankwise.measures.hausdorff import hausdorff
     from rankwise.perception.quality.fidelity import mse, psnr, snr, ssim
@@ -56,14 +53,11 @@ __all__ = [
 
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
-    "api.similarity": ("compare", "demo", "evaluate", "explain", "search"),
-    "api.audit": ("audit",),
-    "api.embedding": ("embed",),
-    "api.compression": ("compress",),
+    "api.similarity": ("compare", "demo", "embed", "evaluate", "explain", "search"),
+    "api.indexes": ("audit", "compress"),
     "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),
     "api.perception": ("perceive", "quality", "ratings", "survey"),
-    "experiment.agreement.classes": ("quasi_classes",),
-    "experiment.agreement.degree": ("degree",),
+    "experiment.agreement.classes": ("degree", "quasi_classes"),
     "commands.scores": ("scores",),
     "compute.rbo": ("rbo",),
     "learning.lmnn": ("LMNN",),

@@ -14,7 +14,7 @@ from PIL import Image
 import rankwise as rw
 from rankwise.encoders import hub, pretrained
 from rankwise.encoders.cross_encoder import open_scorer
-from rankwise.encoders.prompts import known_prompts
+from rankwise.encoders.embedding import known_prompts
 from rankwise.options import ModelOptions
 
 pytestmark = pytest.mark.skipif(

@@ -17,7 +17,7 @@ from tests.engines.stores import ITEMS, chroma, faiss
 
 READ_AND_WAIT = """
 import sys
-from rankwise.engines.opening import open_store
+from rankwise.engines.snapshot import open_store
 from rankwise.engines.snapshot import read_store
 from rankwise.engines.store import StoreOptions
 with open_store(sys.argv[1], StoreOptions()) as store:

@@ -9,7 +9,7 @@ import pytest
 import rankwise as rw
 from rankwise.commands.audit import analysis
 from rankwise.dataset.readers.collections import read_collection
-from rankwise.engines.opening import open_store
+from rankwise.engines.snapshot import open_store
 from rankwise.engines.store import StoreOptions
 from tests.engines.stores import (
     BUILDERS,

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankwise.learning.triplets import TripletSampler, loss_and_gradient
+from rankwise.learning.training import TripletSampler, loss_and_gradient
 
 
 def batch_of(seed, sizes, n_pairs=6, width=5):

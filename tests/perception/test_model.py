@@ -5,8 +5,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 import rankwise as rw
-from rankwise.perception.logistic import fit_curve
-from rankwise.perception.model import fit_opinion_model, load_opinion_model
+from rankwise.perception.model import fit_curve, fit_opinion_model, load_opinion_model
 from rankwise.storage import save_model
 
 FIRST_FORMAT = Path(__file__).with_name("measure_format_1.npz")

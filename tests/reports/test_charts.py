@@ -8,9 +8,9 @@ from matplotlib import rcParams
 from matplotlib.figure import Figure
 
 from rankwise.errors import InputError
-from rankwise.reports.axes import axis_over
 from rankwise.reports.charts import draw, save_figures
 from rankwise.reports.palette import COLOURS, looks
+from rankwise.reports.scene import axis_over
 from rankwise.reports.view import Chart, Guide, Intervals, Plot, Series
 from tests.reports.views import HOSTILE, NINE, THIRTY, awkward_view, dendrogram_of, full_view, view_with
 

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rankwise.reports import svg
-from rankwise.reports.budget import data_uri
-from rankwise.reports.html import notebook, page
+from rankwise.reports import html
+from rankwise.reports.html import data_uri, notebook, page
 from rankwise.reports.scene import lay_out
 from rankwise.reports.view import Heatmap, Intervals, Plot, Series, Table
 from tests.reports.views import NINE, THIRTY, awkward_view, full_view, matrix_of, side_by_side, view_with
@@ -94,15 +93,15 @@ def test_a_thinned_curve_keeps_its_shape_on_a_log_axis():
     x = np.arange(1, 100_001)
     y = np.abs(np.log10(x) - 1)
     scene = lay_out(plot_of(Series(label="cost", x=x, y=y), log_x=True), ())
-    left, top = np.array(re.findall(r"(\d+) (\d+)", svg.path_data(scene.marks[0], scene, 100)), float).T
-    drawn = np.interp(scene.x.fraction(x), left / svg.SIDE, 1 - top / svg.SIDE)
+    left, top = np.array(re.findall(r"(\d+) (\d+)", html.path_data(scene.marks[0], scene, 100)), float).T
+    drawn = np.interp(scene.x.fraction(x), left / html.SIDE, 1 - top / html.SIDE)
     assert len(left) <= 103
     assert np.abs(drawn - scene.y.fraction(y)).max() < 0.002
 
 
 def test_an_undefined_value_breaks_a_line():
     scene = lay_out(plot_of(Series(label="a", x=range(5), y=[0, 1, np.nan, 1, 0])), ())
-    assert re.findall("[ML]", svg.path_data(scene.marks[0], scene, 100)) == list("MLML")
+    assert re.findall("[ML]", html.path_data(scene.marks[0], scene, 100)) == list("MLML")
 
 
 @pytest.mark.parametrize("shape", [(5, 7), (5, 7, 3)])

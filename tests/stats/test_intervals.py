@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rankwise.stats.intervals import bootstrap_interval
+from rankwise.stats.resampling import bootstrap_interval
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 5000])

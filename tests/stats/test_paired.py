@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from rankwise.stats.paired import holm, permutation_test
+from rankwise.stats.resampling import holm, permutation_test
 
 
 @given(st.lists(st.integers(-3, 3), min_size=2, max_size=9))

@@ -10,7 +10,7 @@ import rankwise as rw
 from rankwise.boundary.inputs import Inputs
 from rankwise.compute.executor import local_executor
 from rankwise.compute.fold import fold
-from rankwise.compute.request import Request
+from rankwise.compute.lists import Request
 from rankwise.experiment.experiment import open_experiment
 from rankwise.options import CandidateOptions, QueryOptions, TextOptions, TextSearchOptions
 from rankwise.systems.exact import scan

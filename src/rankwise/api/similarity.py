@@ -6,13 +6,13 @@ from typing import Any, Literal
 from rankwise.boundary.inputs import Inputs
 from rankwise.commands.compare.result import Comparison
 from rankwise.commands.compare.strategy import compare_candidates, compare_digits
+from rankwise.commands.embed import Embeddings, embed_corpus
 from rankwise.commands.evaluate.result import Evaluation
 from rankwise.commands.evaluate.strategy import evaluate_candidates
 from rankwise.commands.explain.explaining import explain_measures
 from rankwise.commands.explain.pair import PairExplanation
 from rankwise.commands.explain.single import MeasureExplanation
-from rankwise.commands.search.result import SearchResults
-from rankwise.commands.search.searching import search_all
+from rankwise.commands.search import SearchResults, search_all
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (
     SEARCH_MEASURE,
@@ -28,6 +28,7 @@ from rankwise.options import (
     TextSearchOptions,
     TruthOptions,
 )
+from rankwise.storage import PathLike
 
 
 def demo(*, n_queries: int | str | None = None, seed: int = 0) -> Comparison:
@@ -359,3 +360,38 @@ def explain(
         ReadingOptions(column, id_column, features),
     )
     return explain_measures(first, second, data, at, k, query, reading, seed)
+
+
+def embed(
+    data: Any,
+    model: Any,
+    *,
+    out: PathLike | None = None,
+    role: str = "items",
+    query_prompt: str | None = None,
+    document_prompt: str | None = None,
+    trust_remote_code: bool = False,
+    cache: PathLike | None = None,
+    ids: Any = None,
+    column: str | None = None,
+    id_column: str | None = None,
+    threads: int | None = None,
+) -> Embeddings:
+    """A model's vectors for texts or images, as `result.vectors` and `result.ids`.
+
+    Args:
+        data: Texts, as a file, a folder, a table, a list or a dict by id; or a folder of images.
+        model: A name on the Hugging Face hub, a folder, or a function from a list of texts to vectors.
+        out: A .parquet file to write; or an .npy, with its ids beside it in NAME.ids.txt.
+        role: "items" or "queries", which decides the prompt.
+        query_prompt, document_prompt: What goes before each text, in place of the model's own prompt.
+        trust_remote_code: Let the model run code from its own repository.
+        cache: The folder that keeps vectors between runs. Default: RANKWISE_CACHE, or the user's cache.
+        ids: A file or a sequence of ids. Default: the id column, or row numbers from 0.
+        column, id_column: The columns that hold the texts and the ids.
+        threads: Default: all cores.
+    """
+    options = ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache)
+    return embed_corpus(
+        data, options, out=out, role=role, ids=ids, column=column, id_column=id_column, threads=threads
+    )

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.boundary.inputs import Inputs
-from rankwise.data.collection import Collection
-from rankwise.data.corpus import Corpus
+from rankwise.data.collection import Collection, Corpus
 from rankwise.data.rows import ArrayRows, check_widths
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.dataset.readers.texts.corpora import beir_folder, one_source, read_corpus

@@ -6,7 +6,7 @@ from typing import Any
 from rankwise.boundary.inputs import Inputs
 from rankwise.data.collection import Collection
 from rankwise.data.rows import check_two_items, check_widths
-from rankwise.dataset.readers.arrays.open_width import in_one_space
+from rankwise.dataset.readers.arrays.sparse import in_one_space
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.dataset.readers.naming import named, tell_apart
 from rankwise.dataset.readers.opening import is_path

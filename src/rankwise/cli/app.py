@@ -12,14 +12,12 @@ from typing import Any
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
 
 from rankwise.addresses import text_without_secrets, without_secrets
-from rankwise.cli.audit import audit
-from rankwise.cli.compression import compress
-from rankwise.cli.embedding import embed
 from rankwise.cli.help_layout import MAIN, laid_out, usage_of
+from rankwise.cli.indexes import audit, compress
 from rankwise.cli.labelled import bias, clusters, learn
 from rankwise.cli.output import ARGUMENTS, tell
 from rankwise.cli.perception import perceive, quality, ratings, survey
-from rankwise.cli.similarity import compare, demo, evaluate, explain, measures, search
+from rankwise.cli.similarity import compare, demo, embed, evaluate, explain, measures, search
 from rankwise.errors import InputError
 from rankwise.version import __version__
 from rankwise.wording import ON_COMMAND_LINE, SINGULAR_FLAGS, listed

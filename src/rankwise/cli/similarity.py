@@ -1,13 +1,16 @@
 """The commands on similarity measures. Each imports its analysis when it runs, which keeps --help quick."""
 
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 import rankwise as rw
 from rankwise.cli.options import (
     GATES,
+    MODELS,
+    OUTPUT,
     AgreementFlags,
     CandidateFlags,
     DegreeFlags,
@@ -25,6 +28,7 @@ from rankwise.cli.options import (
     Seed,
     TextFlags,
     TextSearchFlags,
+    Threads,
     TruthFlags,
 )
 from rankwise.cli.output import deliver, deliver_gated, stream, with_report_curves
@@ -166,7 +170,7 @@ def search(
         out: Write the run to this file, not to standard output.
     """
     from rankwise.boundary.inputs import Inputs
-    from rankwise.commands.search.searching import search_all, stream_search
+    from rankwise.commands.search import search_all, stream_search
     from rankwise.outputs import check_output
     from rankwise.results import Result
 
@@ -238,3 +242,35 @@ def measures(*, output: Output | None = None, seed: NeedlessSeed = 0) -> None:
     from rankwise.commands.explain.listing import Listing
 
     deliver(output, lambda: Listing(settings={"seed": seed}))
+
+
+def embed(
+    data: str,
+    /,
+    *,
+    out: Annotated[Path, Parameter(group=OUTPUT)],
+    models: ModelFlags = ModelOptions(),
+    role: Annotated[
+        Literal["items", "documents", "queries"], Parameter(name=["--as", "--role"], group=MODELS)
+    ] = "items",
+    ids: Reading = None,
+    column: Reading = None,
+    id_column: Reading = None,
+    output: Output | None = None,
+    threads: Threads = None,
+    seed: NeedlessSeed = 0,
+) -> None:
+    """Write a model's vectors for texts or images.
+
+    Example: `rankwise embed docs.jsonl --model intfloat/e5-small-v2 --out docs.parquet`
+
+    Args:
+        data: A file or a folder of texts, or a folder of images.
+        out: A .parquet file; or an .npy, with its ids beside it in NAME.ids.txt.
+        role: Embed them as items or as queries, which decides the prompt.
+        ids: A file with the ids, one a line. Default: the id column, or row numbers from 0.
+        column: The column that holds the texts, or several: title,body.
+        id_column: The column that holds the ids, or 'none'.
+    """
+    embedding = partial(rw.embed, data, out=out, role=role, ids=ids, column=column, id_column=id_column)
+    deliver(output, lambda: embedding(threads=threads, **vars(models)), out)

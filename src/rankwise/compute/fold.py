@@ -8,8 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from rankwise.compute.executor import Executor, Resources
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Block, Request, TiesDoNotFit
+from rankwise.compute.lists import Block, Lists, Request, TiesDoNotFit
 from rankwise.data.arrays import Ints
 from rankwise.errors import InputError
 from rankwise.reports.progress import Advance, progress

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.errors import InputError
 
 
 def offsets_of(lengths: Ints) -> NDArray[np.int64]:
@@ -155,3 +156,36 @@ def ties_around(lists: Lists, entries: Ints) -> tuple[Ints, Ints]:
         return entries, entries + 1
     ties = np.searchsorted(edges, entries, side="right")
     return edges[ties - 1], edges[ties]
+
+
+# A list entry, with the temporaries of sorting and reducing it.
+BYTES_AN_ENTRY = 64
+
+
+@dataclass(frozen=True)
+class Request:
+    queries: Ints
+    depth: int | None
+    """None asks for whole lists."""
+    cut_ties: bool
+    memory: int
+    """Bytes that this request may use."""
+    shard: range | None = None
+    """The items to rank, if not all."""
+
+    @property
+    def memory_for_ties(self) -> int:
+        # A tiny budget makes blocks small; it should not make ordinary ties an error.
+        return max(self.memory, 32 << 20)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some queries' lists, one `Lists` for each candidate."""
+
+    queries: Ints
+    lists: tuple[Lists, ...]
+
+
+class TiesDoNotFit(InputError):
+    """Ties across rank k outgrew a request's memory. Fewer queries at once may fit."""

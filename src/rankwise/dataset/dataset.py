@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.data.collection import Collection
-from rankwise.data.corpus import Corpus
+from rankwise.data.collection import Collection, Corpus
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import Keys
 from rankwise.data.rows import Rows, Subset

@@ -1,5 +1,6 @@
 """Turns a corpus into vectors, by a pretrained model or by the user's own function."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,10 +11,9 @@ import numpy as np
 
 from rankwise.checks import as_list
 from rankwise.data.arrays import Array, numeric
-from rankwise.data.corpus import Corpus
+from rankwise.data.collection import Corpus
 from rankwise.encoders.cache import digest
 from rankwise.encoders.pretrained import INPUTS_A_STEP, Outputs, Pretrained
-from rankwise.encoders.prompts import known_prompts
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.options import ModelOptions
@@ -181,3 +181,23 @@ def given_prompts(options: ModelOptions, role: str, n_models: int) -> list[str |
         flag = as_option("query_prompt") if role == "queries" else as_option("document_prompt")
         raise InputError(f"Give one text as {flag} for all models, or one for each of the {n_models}.")
     return given if len(given) == n_models else given * n_models
+
+
+_SEARCHING = "Represent this sentence for searching relevant passages: "
+_WEB_SEARCH = "Instruct: Given a web search query, retrieve relevant passages that answer the query\nQuery: "
+# The start of a model's name, and its prompts for queries and for documents. The first match counts.
+_KNOWN = {
+    r"(multilingual-)?e5-.*instruct": (_WEB_SEARCH, ""),
+    r"(multilingual-)?e5-(small|base|large)": ("query: ", "passage: "),
+    r"bge-(small|base|large)-en": (_SEARCHING, ""),
+    r"mxbai-embed-large|snowflake-arctic-embed-(xs|s|m|l)(-long|-v1\.5)?$": (_SEARCHING, ""),
+    r"nomic-embed-text|modernbert-embed": ("search_query: ", "search_document: "),
+}
+
+
+def known_prompts(model: str) -> tuple[str, str]:
+    """The prompts for queries and for documents; empty for a model that is not listed."""
+    path = Path(model)
+    # The hub's cache keeps a model in models--PUBLISHER--NAME/snapshots/COMMIT.
+    name = path.parents[1].name.rpartition("--")[2] if path.parent.name == "snapshots" else path.name
+    return next((prompts for pattern, prompts in _KNOWN.items() if re.match(pattern, name.lower())), ("", ""))

@@ -2,7 +2,8 @@
 
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from itertools import pairwise
 from tempfile import TemporaryFile
 from threading import Lock
@@ -10,15 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.addresses import is_address
+from rankwise.addresses import HIDDEN, NOT_UNDERSTOOD, Address, is_address
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.data.rows import ArrayRows, Rows
-from rankwise.engines.opening import open_store
 from rankwise.engines.scratch import needing_room
 from rankwise.engines.store import BATCH_ROWS, Store, StoreOptions
-from rankwise.errors import InputError, Note
+from rankwise.errors import InputError, Note, needs_extra
 from rankwise.wording import as_option, counted
 
 _TEXT = np.dtypes.StringDType()
@@ -128,3 +128,16 @@ def _id_order(ids: Array, source: str) -> Ints:
     with suppress(ValueError, OverflowError):
         return np.argsort(ids.astype(np.int64), kind="stable")
     return order
+
+
+@contextmanager
+def open_store(text: str, options: StoreOptions) -> Iterator[Store]:
+    address = Address.parse(text)
+    if address.shown == HIDDEN:
+        raise InputError(NOT_UNDERSTOOD)
+    with needs_extra(address.engine, f"Reading {address.shown}"):
+        store: Store = import_module(f"rankwise.engines.{address.engine}").STORE(address, options)
+    with store.resources:
+        with store.asking("open"):
+            store.open()
+        yield store

@@ -21,14 +21,11 @@ from rankwise.experiment.incumbent import uncompressed_original
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures.measure import parse_measure
 from rankwise.options import settings_of
-from rankwise.systems.bm25 import open_bm25
-from rankwise.systems.fusion import open_hybrids
-from rankwise.systems.matrix import open_matrices
 from rankwise.systems.planner import Plan
-from rankwise.systems.rerank import open_rerankers
-from rankwise.systems.run import open_runs
+from rankwise.systems.run import open_matrices, open_runs
 from rankwise.systems.specs import open_measures, uses_preset
 from rankwise.systems.system import System, SystemGroup
+from rankwise.systems.text_search import open_bm25, open_hybrids, open_rerankers
 from rankwise.wording import counted
 
 # Every source of systems, in the order in which candidates are listed, with the word for one of them.

@@ -1,7 +1,9 @@
 """Fits measures to a collection: their steps, and a kernel's width where none is given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +14,11 @@ from rankwise.data.rows import Rows, draw_rows, refuse_dense
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_BITS, refuse_past
 from rankwise.measures import extremes
-from rankwise.measures.bases import HAMMING, RANDOM
-from rankwise.measures.columns import Columns
-from rankwise.measures.functions import row_of_function
+from rankwise.measures.bases import HAMMING, RANDOM, Base
 from rankwise.measures.measure import BoundStep, Measure, refuse_rescoring
-from rankwise.measures.packing import look_packed, packed_bits_note
+from rankwise.measures.row import Row
 from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors, bytes_a_row
+from rankwise.measures.steps import Columns, look_packed, packed_bits_note
 
 _VALUES_A_BLOCK = 1 << 20
 _MEDIAN_SAMPLE = 1_000
@@ -163,3 +164,59 @@ class _Fitter:
             "median_sigma", f"{fitted.name} uses sigma={sigma:.6g}, the median distance between items."
         )
         return replace(fitted, values={**fitted.values, "sigma": sigma}, notes=(*fitted.notes, note))
+
+
+Function = Callable[..., Any]
+
+
+def row_of_function(name: str, function: Function, sample: Floats) -> tuple[Row, Note]:
+    """Finds out on a few items whether it takes vectors or matrices, and which way is closer."""
+    score = partial(_by_matrix if _takes_matrices(function, sample) else _by_pair, name, function)
+    larger_is_closer = getattr(function, "larger_is_closer", None)
+    if larger_is_closer is None:
+        values = score(sample, sample)
+        rounding = 1e-6 * values.max()
+        larger_is_closer = not (
+            rounding > 0 and max(np.abs(np.diag(values)).max(), -values.min()) <= rounding
+        )
+    base = Base(
+        f"function {id(function)}",
+        lambda pairs: score(pairs.queries.values, pairs.items.values),
+        bool(larger_is_closer),
+        cost=2_000,
+    )
+    reading = "a similarity: larger" if larger_is_closer else "a distance: smaller"
+    note = Note(
+        "function", f"{name} is read as {reading} is closer. Its attribute larger_is_closer sets this."
+    )
+    return Row(name=name, formula="a function", base=base), note
+
+
+def _takes_matrices(function: Function, sample: Floats) -> bool:
+    # Neither count is the width, so that no function of two vectors gives this shape by accident.
+    counts = (4, 5) if sample.shape[-1] in (2, 3) else (2, 3)
+    queries, items = (sample[np.arange(count) % len(sample)] for count in counts)
+    try:
+        return np.shape(function(queries, items)) == counts
+    except Exception:  # Whatever a function of two vectors raises when it is given matrices.
+        return False
+
+
+def _by_matrix(name: str, function: Function, queries: Floats, items: Floats) -> Floats:
+    return _as_scores(name, function(queries.copy(), items.copy()), (len(queries), len(items)))
+
+
+def _by_pair(name: str, function: Function, queries: Floats, items: Floats) -> Floats:
+    items = items.copy()
+    values = [[function(query, item) for item in items] for query in queries.copy()]
+    return _as_scores(name, values, (len(queries), len(items)))
+
+
+def _as_scores(name: str, values: object, shape: tuple[int, int]) -> Floats:
+    try:
+        return np.ascontiguousarray(values, dtype=np.float64).reshape(shape)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"The measure {name} must return one number for two vectors, "
+            "or a queries × items matrix for two matrices."
+        ) from None

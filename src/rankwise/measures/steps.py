@@ -3,23 +3,114 @@
 Each maps a row by itself, in a fixed order of operations, so that identical rows stay identical.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from rankwise.compute import kernels
 from rankwise.compute.kernels.operations import DOT
-from rankwise.data.arrays import Floats
+from rankwise.data.arrays import Array, Floats
 from rankwise.data.blocks import Bits, Block, Form, Sparse, dense
 from rankwise.errors import InputError, Note
+from rankwise.limits import MAX_COVARIANCE_DIMENSIONS, refuse_past
 from rankwise.measures.bases import rescaled, rescaled_sparse
-from rankwise.measures.columns import Columns
-from rankwise.measures.packing import unpacked
 from rankwise.measures.parameters import Parameter, count, text
 from rankwise.storage import load_model, load_numbers
+
+
+def _are_bytes(values: Array, signed: bool) -> Array:
+    least = -128 if signed else 0
+    are_bytes: Array = (values >= least) & (values <= least + 255) & (values == np.rint(values))
+    return are_bytes
+
+
+def unpacked(block: Block, signed: bool) -> Bits:
+    """The bytes as bits. `signed` says whether 128 is to be added, where their own type does not."""
+    values = dense(block)
+    if values.dtype == np.int8:
+        values = values.view(np.uint8) ^ 128
+    elif values.dtype != np.uint8:
+        if not (are_bytes := _are_bytes(values, signed)).all():
+            raise InputError(
+                f"@bits unpacks bytes, from 0 to 255 or from -128 to 127, but the vectors hold "
+                f"{values[~are_bytes][0]:g}. To make bits of other numbers, use @binary."
+            )
+        values = (values + 128 if signed else values).astype(np.uint8)
+    return Bits(values, 8 * values.shape[1])
+
+
+def look_packed(sample: Array) -> bool:
+    """Whether some rows, in their stored type, could be packed bits."""
+    low, high = float(sample.min()), float(sample.max())
+    if sample.dtype in (np.uint8, np.int8):
+        return low < 0 or high > 1
+    return high - low >= 128 and bool(_are_bytes(sample.astype(np.float64), low < 0).all())
+
+
+def packed_bits_note(name: str) -> Note:
+    return Note(
+        "packed_bits",
+        f"{name} compares whole bytes here. If each byte packs 8 bits, as in binary embeddings, "
+        f"use {name}@bits.",
+    )
+
+
+@dataclass(frozen=True)
+class Columns:
+    n: int
+    dim: int
+    blocks: Callable[[], Iterator[Floats]]
+    """Of a fixed size, so that sums round alike whatever the memory budget or the file's format."""
+    are_bits: bool = False
+
+    @cached_property
+    def range(self) -> tuple[Floats, Floats]:
+        low, high = np.full(self.dim, np.inf), np.full(self.dim, -np.inf)
+        for block in self.blocks():
+            low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
+        return low, high
+
+    @cached_property
+    def mean(self) -> Floats:
+        # Summed from the least value, a constant column's mean is exactly that value.
+        low = self.range[0]
+        return low + self._average(lambda block: (block - low).sum(axis=0), self.n)
+
+    @cached_property
+    def deviation(self) -> Floats:
+        # In units of a power of two near each column's range, which rounds nothing, no square is lost.
+        _, units = np.frexp(self.range[1] - self.range[0])
+        variance = self._average(
+            lambda block: np.square(np.ldexp(block - self.mean, -units)).sum(axis=0), self.n
+        )
+        deviation: Floats = np.ldexp(np.sqrt(variance), units)
+        return deviation
+
+    @cached_property
+    def covariance(self) -> Floats:
+        refuse_past(
+            MAX_COVARIANCE_DIMENSIONS, self.dim, "dimensions", "The covariance for @pca or mahalanobis"
+        )
+
+        if 0 < (self.range[1] - self.range[0]).max() < 1e-150:
+            raise InputError("The values are too small for their covariance to fit in float64. Scale them.")
+
+        def products(block: Floats) -> Floats:
+            centred = block - self.mean
+            return centred.T @ centred
+
+        return self._average(products, max(1, self.n - 1))
+
+    def _average(self, total_of: Callable[[Floats], Floats], divisor: int) -> Floats:
+        average: Floats = np.asarray(sum(map(total_of, self.blocks()))) / divisor
+        if not np.isfinite(average).all():
+            raise InputError(
+                "The values are too large for their mean or variance to fit in float64. Scale them."
+            )
+        return average
 
 
 @dataclass(frozen=True)

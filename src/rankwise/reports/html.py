@@ -2,15 +2,247 @@
 
 import base64
 import hashlib
+import io
 import platform
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
+from rankwise.data.arrays import Floats
+from rankwise.reports import heat, palette, tables
 from rankwise.reports.labels import joints, plain, shortened
-from rankwise.reports.view import View
+from rankwise.reports.scene import Mark, Scene, lay_out
+from rankwise.reports.tree import ROUNDING, Tree
+from rankwise.reports.view import (
+    Block,
+    Card,
+    Dendrogram,
+    Gallery,
+    Heatmap,
+    Intervals,
+    Plot,
+    Section,
+    SideBySide,
+    Table,
+    View,
+)
+
+SIDE = 1000
+"""The side of the SVG's view box, which the page stretches to any shape."""
+
+
+def path_data(mark: Mark, scene: Scene, most: int) -> str:
+    x, y = _placed(mark, scene)
+    known = ~np.isnan(x + y)
+    strokes = np.cumsum(~known)[known]
+    x, y = x[known], y[known]
+    kept = _thinned(x, y, strokes, len(x) if scene.rows else most)
+    starts = np.diff(strokes[kept], prepend=-1) > 0
+    steps = zip(starts.tolist(), (x[kept] * SIDE).tolist(), (y[kept] * SIDE).tolist(), strict=True)
+    return "".join(f"{'M' if start else 'L'}{left:.0f} {top:.0f}" for start, left, top in steps)
+
+
+def point_positions(mark: Mark, scene: Scene, most: int) -> list[tuple[str, str]]:
+    """Each point's CSS position, and what its tooltip says."""
+    x, y = _placed(mark, scene)
+    inside = np.flatnonzero((np.abs(x - 0.5) <= 0.5) & (np.abs(y - 0.5) <= 0.5))
+    if len(inside) > most:
+        inside = inside[_evenly(len(inside), most)]
+    told = len(inside) <= 25
+    return [
+        (f"left:{x[point]:.1%};top:{y[point]:.1%}", _tooltip(mark, point, scene) if told else "")
+        for point in inside.tolist()
+    ]
+
+
+def _tooltip(mark: Mark, point: int, scene: Scene) -> str:
+    x = scene.x.ticks.get(mark.x[point], f"{mark.x[point]:,.6g}")
+    return f"{mark.label}: {mark.x[point]:.4g}" if scene.rows else f"{mark.label}: {mark.y[point]:.4g} at {x}"
+
+
+def _placed(mark: Mark, scene: Scene) -> tuple[Floats, Floats]:
+    """The mark's points as fractions from the left and from the top."""
+    return scene.x.fraction(mark.x), 1 - scene.y.fraction(mark.y)
+
+
+def _evenly(count: int, most: int) -> NDArray[np.intp]:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
+def _thinned(x: Floats, y: Floats, strokes: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    """About `most` points at even distances along a line, with its ends and its extremes."""
+    if len(x) <= most:
+        return np.arange(len(x))
+    if strokes[-1] - strokes[0] > most // 2:  # Error bars: whole ones are kept.
+        return np.flatnonzero(np.isin(strokes, strokes[_evenly(len(x), most // 2)]))
+    travelled = np.r_[0, np.cumsum(np.hypot(np.diff(x), np.diff(y)))]
+    even = np.searchsorted(travelled, np.linspace(0, travelled[-1], most))
+    return np.unique(np.r_[even, len(x) - 1, y.argmin(), y.argmax()]).astype(np.intp)
+
+
+_PICTURE_BYTES = 1_400_000
+_SMALLEST_SIDE = 16
+_CHARACTERS, _LONGEST_TEXT = 400_000, 20_000
+_POINTS = 8_000
+_CELLS = 24_000
+_MOST_POINTS_A_SERIES = 1_000
+_MOST_ROWS = 200
+_FEWEST_ROWS = 12
+_CELLS_A_CHART_ROW = 15
+
+
+@dataclass(frozen=True)
+class SizeBudget:
+    bytes_a_pixel: float
+    characters_a_text: int
+    points_a_series: int
+    rows: int
+    """The most rows that a table, a heat map or a chart of intervals shows."""
+
+    @classmethod
+    def of(cls, view: View) -> "SizeBudget":
+        cards: list[Card] = []
+        lengths, shapes = [], []
+        for block in view.blocks:
+            if isinstance(block, SideBySide):
+                cards += [block.query, *block.results]
+            elif isinstance(block, Gallery):
+                cards += block.cards
+            elif isinstance(block, Plot):
+                lengths += [np.size(line.x) for line in block.series]
+            elif isinstance(block, Table):
+                shapes.append((len(block.rows), len(block.columns)))
+            elif isinstance(block, Heatmap):
+                shapes.append((len(block.row_labels), 2 * min(len(block.column_labels), _MOST_ROWS)))
+            elif isinstance(block, Intervals):
+                shapes.append((len(block.labels), _CELLS_A_CHART_ROW))
+        pixels = sum(_pixels(card.picture) for card in cards if card.picture is not None)
+        heights, widths = np.array(shapes).reshape(-1, 2).T
+        fewest_rows = int(np.clip(len(view.series), _FEWEST_ROWS, _MOST_ROWS))  # No measure is left out.
+        return cls(
+            _PICTURE_BYTES / max(pixels, 1),
+            _largest_cap([len(card.text) for card in cards], 1, _CHARACTERS, range(_LONGEST_TEXT, 100, -100)),
+            _largest_cap(lengths, 1, _POINTS, range(_MOST_POINTS_A_SERIES, 10, -10)),
+            _largest_cap(heights, widths, _CELLS, range(_MOST_ROWS, fewest_rows - 1, -1)),
+        )
+
+    def picture(self, picture: ArrayLike) -> str:
+        """The picture within its share of the bytes, as a data URI, so that the page fetches nothing."""
+        return data_uri(picture, self.bytes_a_pixel * _pixels(picture))
+
+
+def _largest_cap(sizes: ArrayLike, costs: ArrayLike, total: int, caps: range) -> int:
+    """The first cap under which all the sizes fit the total, so that only the longest are cut."""
+    return next((cap for cap in caps if np.sum(np.minimum(sizes, cap) * costs) <= total), caps[-1])
+
+
+def _pixels(picture: ArrayLike) -> int:
+    height, width, *_ = np.shape(picture)
+    return int(height * width)
+
+
+def data_uri(picture: ArrayLike, max_length: float = float("inf")) -> str:
+    """A uint8 grey or RGB array as PNG. If that is too long, as JPEG, shrunk as far as it takes."""
+    image = Image.fromarray(np.ascontiguousarray(picture, dtype=np.uint8))
+    uri = _encoded(image, "png")
+    while len(uri) > max_length:
+        uri = min(uri, _encoded(image, "jpeg", quality=80, optimize=True), key=len)
+        if max(image.size) <= _SMALLEST_SIDE:
+            break
+        image = image.resize((max(image.width * 4 // 5, 1), max(image.height * 4 // 5, 1)))
+    return uri
+
+
+def _encoded(image: Image.Image, kind: str, **options: Any) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+_MOST_COLUMNS_ON_PAPER = 10
+_MOST_HEAT_COLUMNS = 200
+_LONGEST_MATRIX_HEADER = 60
+
+
+class Parts:
+    palette = palette
+    heat = heat
+    tables = tables
+    rounding = ROUNDING
+    side = SIDE
+    path_data = staticmethod(path_data)
+    point_positions = staticmethod(point_positions)
+    tree = staticmethod(Tree.of)
+
+    def __init__(self, view: View) -> None:
+        self.series = view.series
+        self.looks = palette.looks(view.series)
+        self.budget = SizeBudget.of(view)
+
+    @staticmethod
+    def kind(block: Block) -> str:
+        """The name of the macro that draws it."""
+        return type(block).__name__.lower()
+
+    @staticmethod
+    def is_repeat(block: Block, section: Section) -> bool:
+        """Whether this is a table that a heat map beside it already shows. Such a table starts folded."""
+        charts = (chart for chart in section.blocks if isinstance(chart, Heatmap))
+        return isinstance(block, Table) and any(heat.shows_table(chart, block) for chart in charts)
+
+    @staticmethod
+    def in_map_order(block: Block, section: Section) -> Block:
+        """A square table in the order of the heat map beside it, so that both number their rows alike."""
+        orders = [list(chart.row_labels) for chart in section.blocks if isinstance(chart, Heatmap)]
+        if not (isinstance(block, Table) and tables.is_matrix(block) and orders):
+            return block
+        names = list(block.columns[1:])
+        if sorted(names) != sorted(orders[0]):
+            return block
+        places = [names.index(name) for name in orders[0]]
+        rows = [(names[row], *(block.rows[row][1 + column] for column in places)) for row in places]
+        return replace(block, columns=(block.columns[0], *orders[0]), rows=rows)
+
+    def column_groups(self, table: Table) -> list[list[int]]:
+        """The columns after the first, in groups that fit across a page."""
+        others = np.arange(1, len(table.columns))
+        groups = np.array_split(others, max(1, -(-len(others) // _MOST_COLUMNS_ON_PAPER)))
+        return [group.tolist() for group in groups]
+
+    def has_numbered_columns(self, table: Table) -> bool:
+        """Whether the rows' numbers stand for the columns' names."""
+        return tables.is_matrix(table) and sum(map(len, table.columns)) > _LONGEST_MATRIX_HEADER
+
+    def heat_rows(self, chart: Heatmap) -> list[list[tuple[str, float]]]:
+        """Each cell's text and shade."""
+        shown = np.s_[: self.budget.rows, :_MOST_HEAT_COLUMNS]
+        values, shades = heat.values_of(chart)[shown].tolist(), heat.shades_of(chart)[shown].tolist()
+        texts = ([tables.cell_text(value, chart.format) for value in row] for row in values)
+        return [list(zip(*row, strict=True)) for row in zip(texts, shades, strict=True)]
+
+    def scene(self, chart: Plot | Intervals | Dendrogram) -> Scene:
+        if isinstance(chart, Intervals):
+            rows = self.budget.rows
+            values, low, high = (np.asarray(part)[:rows] for part in (chart.values, chart.low, chart.high))
+            chart = replace(chart, labels=chart.labels[:rows], values=values, low=low, high=high)
+        return lay_out(chart, self.series)
+
+    def drops_points(self, chart: Plot) -> bool:
+        most = self.budget.points_a_series
+        return any(line.style == "points" and np.size(line.x) > most for line in chart.series)
+
+    def setting(self, value: object) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(self.setting, value))
+        return tables.cell_text(value) if isinstance(value, bool) else str(value)
+
 
 _PACKAGES = ("rankwise", "numpy", "scipy", "numba", "scikit-learn")
 
@@ -32,7 +264,7 @@ def template(name: str, package: str = "rankwise.reports") -> Template:
 
 
 def _context(view: View) -> dict[str, object]:
-    from rankwise.reports.html_parts import Parts
+    from rankwise.reports.html import Parts
 
     versions = {"Python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     return {"view": view, "parts": Parts(view), "versions": versions}

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankwise.data.arrays import Floats
-from rankwise.stats.paired import ALPHA
-from rankwise.stats.resampling import batch_sums, deal_batches
+from rankwise.stats.resampling import ALPHA, batch_sums, deal_batches
 
 Z_POWER = NormalDist().inv_cdf(0.8)
 """How many standard errors past a limit an expected value must lie, for an 80% chance to clear it."""

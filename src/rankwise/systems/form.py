@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.compute.executor import local_executor
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Request
+from rankwise.compute.lists import Lists, Request
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.candidate import Candidate, Cost
 from rankwise.data.rows import draw_rows

@@ -7,8 +7,7 @@ from threading import Lock
 
 import numpy as np
 
-from rankwise.compute.lists import Lists, offsets_of
-from rankwise.compute.request import Request
+from rankwise.compute.lists import Lists, Request, offsets_of
 from rankwise.data.arrays import Ints
 from rankwise.data.candidate import Candidate
 from rankwise.data.ids import Ids

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankwise.compute.executor import Resources
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import BYTES_AN_ENTRY, Block, Request
+from rankwise.compute.lists import BYTES_AN_ENTRY, Block, Lists, Request
 from rankwise.data.arrays import Ints
 from rankwise.systems.exact.scan import Depths, Found, Scan
 from rankwise.systems.system import ExactSearch, System

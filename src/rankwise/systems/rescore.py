@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Request
+from rankwise.compute.lists import Lists, Request
 from rankwise.dataset.dataset import Dataset
 from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import BlockScorer, Vectors, bytes_a_row

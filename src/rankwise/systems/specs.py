@@ -7,9 +7,9 @@ from rankwise.boundary.inputs import Inputs
 from rankwise.dataset.dataset import Dataset, Model
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, refuse_past
+from rankwise.measures.catalogue import preset_specs
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measure
-from rankwise.measures.presets import preset_specs
 from rankwise.systems.exact.system import ExactSystem
 from rankwise.systems.form import exact_part, open_form
 from rankwise.systems.rescore import RescoredSystem

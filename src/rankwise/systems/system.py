@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Request
+from rankwise.compute.lists import Lists, Request
 from rankwise.data.arrays import Array
 from rankwise.data.candidate import Candidate
 from rankwise.dataset.dataset import Dataset, Model

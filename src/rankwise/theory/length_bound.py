@@ -15,7 +15,7 @@ from rankwise.measures import bases
 from rankwise.measures.pairs import lengths_of
 from rankwise.measures.scoring import Fitted
 from rankwise.theory.evidence import is_constant
-from rankwise.theory.identities import Quantity
+from rankwise.theory.proofs import Quantity
 
 _WIDEST_RATIO = 1_000.0
 _HALVINGS = 14

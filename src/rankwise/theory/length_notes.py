@@ -11,9 +11,8 @@ from rankwise.measures.profile import Profile
 from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors
 from rankwise.theory.causes import Causes, among, at_depth
 from rankwise.theory.evidence import is_constant
-from rankwise.theory.identities import Quantity
 from rankwise.theory.length_bound import Directions, differs_by_length
-from rankwise.theory.proofs import Condition
+from rankwise.theory.proofs import Condition, Quantity
 from rankwise.wording import counted, listed, percent
 
 _NEARLY_CONSTANT = 0.02

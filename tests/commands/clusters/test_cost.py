@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist
 
 import rankwise as rw
-from rankwise.commands.clusters.cost import costs_after_merges
+from rankwise.commands.clusters.hierarchy import costs_after_merges
 
 pytestmark = pytest.mark.filterwarnings("error")
 # Two coordinates and a label, on a grid so small that ties and duplicates are everywhere.

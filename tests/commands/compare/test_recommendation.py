@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import rankwise as rw
 from benchmarks import verdicts as simulation
 from rankwise.compute.lists import Lists
-from rankwise.experiment.agreement.copies import Copies
+from rankwise.experiment.agreement.reducers import Copies
 
 RNG = np.random.default_rng(0)
 ITEMS = RNG.normal(size=(300, 16)) * RNG.uniform(0.5, 2, size=(300, 1))

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from rankwise.dataset.readers.collections import read_collection
-from rankwise.dataset.readers.tables.parquet import ParquetFile
+from rankwise.dataset.readers.tables.columnar import ParquetFile
 from rankwise.dataset.readers.tables.table import read_table
 from rankwise.errors import InputError
 from tests.dataset.readers import forms

@@ -9,9 +9,8 @@ from rankwise.experiment.quality.metrics import parse_metric
 from rankwise.experiment.quality.quality import PairedValues, default_margin, unseen_loss
 from rankwise.experiment.quality.recommending import rank_candidates, recommend
 from rankwise.experiment.verdicts import DegreeVerdict
-from rankwise.stats.intervals import bootstrap_interval
-from rankwise.stats.paired import holm, permutation_test
 from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.resampling import bootstrap_interval, holm, permutation_test
 
 NDCG = parse_metric("ndcg@10")
 

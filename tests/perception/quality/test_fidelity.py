@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from skimage.metrics import structural_similarity
 
 import rankwise as rw
-from rankwise.perception.quality.ssim import single_and_multiscale
+from rankwise.perception.quality.fidelity import single_and_multiscale
 from tests.dataset.readers.images.samples import noisy, scene
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 import rankwise as rw
 from rankwise.perception.model import fit_opinion_model
 from rankwise.perception.quality.analysis import discordant_pairs
-from rankwise.perception.quality.gallery import error_map
+from rankwise.perception.quality.result import error_map
 from tests.dataset.readers.images.samples import noisy, save, save_png, scene
 
 

@@ -14,8 +14,8 @@ from rankwise.checks import as_list, fraction, whole_number
 from rankwise.commands.audit import diagnoses
 from rankwise.commands.audit.advice import Adviser
 from rankwise.commands.audit.changes import check_rows
+from rankwise.commands.audit.diagnoses import mixed_vectors
 from rankwise.commands.audit.examples import worst_queries
-from rankwise.commands.audit.mixture import mixed_vectors
 from rankwise.commands.audit.outcome import Advice, Case
 from rankwise.commands.audit.quality import grade_quality
 from rankwise.commands.audit.result import AuditResult
@@ -27,8 +27,7 @@ from rankwise.data.arrays import Array
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.opening import is_path, reading, split_key
 from rankwise.engines.function import FunctionStore
-from rankwise.engines.opening import open_store
-from rankwise.engines.snapshot import read_store_ids
+from rankwise.engines.snapshot import open_store, read_store_ids
 from rankwise.engines.store import Settings, Store, StoreOptions
 from rankwise.errors import InputError, Note, unknown
 from rankwise.limits import MAX_AUDIT_RESULTS, refuse_past

@@ -8,14 +8,19 @@ import numpy as np
 
 from rankwise.checks import choice, whole_number
 from rankwise.commands import labelled
-from rankwise.commands.bias.classifiers import Classifier, LinearClassifier, NearestNeighbour
-from rankwise.commands.bias.experiments import cross_dataset, name_that_dataset
+from rankwise.commands.bias.experiments import (
+    Classifier,
+    LinearClassifier,
+    NearestNeighbour,
+    cross_dataset,
+    name_that_dataset,
+)
 from rankwise.commands.bias.result import BiasResult
 from rankwise.commands.bias.sets import Pool, name_sets, pool_sets, read_sets
 from rankwise.compute.executor import local_executor
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.collection import Collection
-from rankwise.dataset.readers.arrays.open_width import in_one_space
+from rankwise.dataset.readers.arrays.sparse import in_one_space
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_ITEM_CLASS_PAIRS, refuse_past
 from rankwise.measures.measure import MeasureLike, parse_measure, refuse_rescoring

@@ -14,9 +14,9 @@ from rankwise.data.rows import Subset
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_LINKED_ITEMS
+from rankwise.measures.catalogue import PRESETS
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure, parse_measures, refuse_rescoring
-from rankwise.measures.presets import PRESETS
 from rankwise.options import ClusteringOptions, ExecutionOptions, ReadingOptions, settings_of
 from rankwise.wording import as_option, flag_of
 

@@ -1,10 +1,10 @@
 """Builds a hierarchy from a measure's scores, and finds its cuts."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.cluster import hierarchy
 
-from rankwise.commands.clusters.cost import CostCurve, costs_after_merges
-from rankwise.commands.clusters.tree_top import TreeTop
 from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.rows import Rows
@@ -12,7 +12,120 @@ from rankwise.errors import InputError
 from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import BlockScorer, Fitted, Vectors
 from rankwise.reports.progress import progress
-from rankwise.wording import as_option
+from rankwise.reports.view import Guide, Plot, Series
+from rankwise.wording import as_option, counted
+
+
+def majority_total(clusters: Ints, classes: Ints) -> int:
+    """The number of items in their cluster's largest class. Both arguments hold codes from 0."""
+    n_classes = int(classes.max()) + 1
+    cells, counts = np.unique(clusters.astype(np.int64) * n_classes + classes, return_counts=True)
+    largest = np.zeros(int(clusters.max()) + 1, dtype=np.int64)
+    np.maximum.at(largest, cells // n_classes, counts)
+    return int(largest.sum())
+
+
+def cost_of(clusters: Ints, classes: Ints) -> int:
+    return len(np.unique(clusters)) + len(clusters) - majority_total(clusters, classes)
+
+
+def costs_after_merges(merges: Ints, classes: Ints) -> Ints:
+    """The cost after 0, 1, 2, ... of the merges, which are the first two columns of SciPy's linkage."""
+    n = len(classes)
+    tallies = {item: {label: 1} for item, label in enumerate(classes.tolist())}
+    largest = [1] * n
+    costs = [n]
+    for left, right in merges.tolist():
+        # Merging the smaller tally into the larger makes the whole pass O(n log n).
+        small, large = sorted((tallies.pop(left), tallies.pop(right)), key=len)
+        top = max(largest[left], largest[right])
+        for label, count in small.items():
+            large[label] = large.get(label, 0) + count
+            top = max(top, large[label])
+        tallies[len(largest)] = large
+        largest.append(top)
+        costs.append(costs[-1] - 1 + largest[left] + largest[right] - top)
+    return np.array(costs)
+
+
+@dataclass(frozen=True, eq=False)
+class CostCurve:
+    """Every cut of a hierarchy, from single items to one cluster."""
+
+    n_clusters: Ints
+    cost: Ints
+    score: Floats
+    """The measure's value, under the linkage, at the last merge before the cut. NaN for single items."""
+
+    @property
+    def cheapest(self) -> int:
+        """Of equally cheap cuts, the one with the fewest clusters."""
+        return int(np.flatnonzero(self.cost == self.cost.min())[-1])
+
+
+_FEWEST_BRANCHES, _MOST_BRANCHES = 20, 120
+
+
+@dataclass(frozen=True, eq=False)
+class TreeTop:
+    merges: Floats
+    """The last rows of SciPy's linkage."""
+    n_items: int
+    n_clusters: int
+    """At the cut."""
+    cut: float
+    floor: float
+    """The height at which the drawn branches end."""
+    is_negated: bool
+    """Whether the heights are a similarity's, negated."""
+
+    @classmethod
+    def of(cls, linkage: Floats, n_merges: int, is_negated: bool) -> "TreeTop":
+        """For the cut after `n_merges` merges. It reaches a little below the cut, where there is room."""
+        n = len(linkage) + 1
+        branches = min(n, int(np.clip(1.5 * (n - n_merges), _FEWEST_BRANCHES, _MOST_BRANCHES)))
+        heights = linkage[:, 2]
+        margin = 0.05 * (np.ptp(heights[n - branches :]) or 1)
+        levels = np.r_[heights[0] - margin, heights, heights[-1] + margin]
+        cut, floor = float(levels[n_merges : n_merges + 2].mean()), float(heights[n - branches] - margin)
+        return cls(linkage[n - branches :].copy(), n, n - n_merges, cut, floor, is_negated)
+
+    def chart(self, name: str) -> Plot:
+        first = 2 * self.n_items - 1 - len(self.merges)
+        children = {first + at: (int(a), int(b)) for at, (a, b) in enumerate(self.merges[:, :2])}
+        places: dict[int, tuple[float, float]] = {}
+        waiting = [max(children)]
+        while waiting:
+            if (node := waiting.pop()) in children:
+                waiting += reversed(children[node])
+            else:
+                places[node] = len(places) + 1, self.floor
+        n_branches = len(places)
+        above: list[tuple[float, float]] = []
+        below: list[tuple[float, float]] = []
+        for (node, pair), height in zip(children.items(), self.merges[:, 2], strict=True):
+            left, right = (places[child] for child in pair)
+            places[node] = (left[0] + right[0]) / 2, height
+            strokes = above if height > self.cut else below
+            strokes += [left, (left[0], height), (right[0], height), right, (np.nan, np.nan)]
+        caption = f"The {self.n_items:,} items in {n_branches} branches."
+        if self.n_clusters > n_branches:
+            caption += " The cut lies further down, where they have split again."
+        return Plot(
+            name="tree",
+            title=f"The top of the tree under {name}",
+            caption=caption,
+            series=[
+                Series(label=label, x=[x for x, _ in strokes], y=[y for _, y in strokes])
+                for label, strokes in (("between clusters", above), ("within a cluster", below))
+                if strokes
+            ],
+            x_label="branches",
+            x_ticks={},
+            y_label=f"−{name}" if self.is_negated else name,
+            guides=[Guide(self.cut, f"cheapest cut: {counted(self.n_clusters, 'cluster')}")],
+        )
+
 
 # Centroid and median linkage can merge below an earlier merge, so they have no cuts by height.
 LINKAGES = ("average", "complete", "single", "weighted", "ward")

@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.commands.clusters.cost import CostCurve, cost_of, majority_total
-from rankwise.commands.clusters.tree_top import TreeTop
+from rankwise.commands.clusters.hierarchy import CostCurve, TreeTop, cost_of, majority_total
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note, unknown

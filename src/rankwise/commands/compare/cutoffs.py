@@ -12,8 +12,7 @@ import numpy as np
 
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import fold
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Block
+from rankwise.compute.lists import Block, Lists
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError

@@ -29,7 +29,7 @@ from rankwise.experiment.agreement.summary import (
     summarise,
 )
 from rankwise.experiment.experiment import Experiment
-from rankwise.stats.intervals import bootstrap_interval
+from rankwise.stats.resampling import bootstrap_interval
 
 _CURVE_DEPTHS = (1, 3, 10, 30, 100, 300, 1000)
 # The curve is drawn from all queries up to the first number, and else from the second.

@@ -12,9 +12,8 @@ from rankwise.experiment.agreement.judging import Proofs
 from rankwise.experiment.agreement.summary import AtDepth
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.verdicts import Recommendation
-from rankwise.theory.causes import Causes, boundary_ties, underflows
+from rankwise.theory.causes import Causes, ListCounter, ListStatistics, boundary_ties, underflows
 from rankwise.theory.length_notes import favours_long_vectors, length_notes
-from rankwise.theory.list_statistics import ListCounter, ListStatistics
 from rankwise.theory.offers import EngineAdvice, advise
 
 Basis = Literal["proved", "proved for this data", "observed"]

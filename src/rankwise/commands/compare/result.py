@@ -8,8 +8,8 @@ from rankwise.checks import count_or_all
 from rankwise.commands.compare import charts, sentences, tables
 from rankwise.commands.compare.cutoffs import Cutoffs
 from rankwise.commands.compare.outcome import Agreement
-from rankwise.commands.evaluate.glance import at_a_glance
 from rankwise.commands.evaluate.result import Evaluation
+from rankwise.commands.evaluate.tables import glance_table
 from rankwise.commands.examples import Captions, Example, example_blocks
 from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
@@ -124,7 +124,7 @@ class Comparison(Result):
         if self.evaluation:
             glance, *quality = self.evaluation.sections(full, title)
         else:
-            table = at_a_glance(self.candidates, self.against_baseline, self.recommendation, title, {})
+            table = glance_table(self.candidates, self.against_baseline, self.recommendation, title, {})
             glance, quality = Section("At a glance" if full else "", [table]), []
         cutoffs = [Section("Score thresholds" if full else "", [self.cutoffs.table])] if self.cutoffs else []
         if not full:

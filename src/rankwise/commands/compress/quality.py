@@ -6,19 +6,18 @@ import numpy as np
 
 from rankwise.commands.compress.safety import QualityRule
 from rankwise.commands.compress.trials import Bench
-from rankwise.compute.request import Block
+from rankwise.compute.lists import Block
 from rankwise.data.arrays import Floats, Ints
 from rankwise.dataset.dataset import Dataset
 from rankwise.errors import InputError, Note
 from rankwise.experiment.advice import doubts_among
-from rankwise.experiment.quality.cautions import chance_and_perfect, too_easy_or_hard
+from rankwise.experiment.quality.cautions import ShiftProbe, chance_and_perfect, too_easy_or_hard
 from rankwise.experiment.quality.ground_truth import GroundTruth
 from rankwise.experiment.quality.hits import HitFinder
-from rankwise.experiment.quality.id_shift import ShiftProbe
 from rankwise.experiment.quality.metrics import parse_metric
 from rankwise.experiment.quality.per_query import MetricScorer
 from rankwise.experiment.quality.quality import default_margin
-from rankwise.stats.intervals import bootstrap_interval
+from rankwise.stats.resampling import bootstrap_interval
 
 
 def ndcg_scorer(dataset: Dataset, truth: GroundTruth, k: int) -> MetricScorer:

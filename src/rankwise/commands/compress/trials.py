@@ -7,8 +7,7 @@ import numpy as np
 
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import ListKeeper, fold
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Block, Request
+from rankwise.compute.lists import Block, Lists, Request
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate, Cost
 from rankwise.dataset.dataset import Dataset

@@ -10,8 +10,8 @@ from rankwise.commands.compare.reasons import advice_for
 from rankwise.commands.evaluate.result import Evaluation
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import fold
+from rankwise.compute.lists import Block
 from rankwise.compute.placement import open_executor
-from rankwise.compute.request import Block
 from rankwise.errors import InputError
 from rankwise.experiment.agreement.judging import Proofs, judge_degrees
 from rankwise.experiment.agreement.reducers import ListCensus, TopLists

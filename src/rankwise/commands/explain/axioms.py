@@ -6,13 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from rankwise.commands.explain.examples import complexity, example_pools, scores_within
+from rankwise.commands.explain.counterexamples import complexity, example_pools, scores_within
 from rankwise.commands.explain.sample import ScoredSample
 from rankwise.data.arrays import Array, Floats
 from rankwise.measures.measure import Measure, parse_measure
 from rankwise.measures.row import DISTANCE, QUASI_DISTANCE, Axioms
-from rankwise.theory.identities import STEPS_THAT_MERGE_NO_ITEMS
-from rankwise.theory.proofs import prove
+from rankwise.theory.proofs import STEPS_THAT_MERGE_NO_ITEMS, prove
 
 MOST_ITEMS = 64
 """Every triple of so many items is tested."""

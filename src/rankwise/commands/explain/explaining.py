@@ -9,7 +9,7 @@ from rankwise.commands.explain.sample import FittedData
 from rankwise.commands.explain.single import MeasureExplanation, explain_measure
 from rankwise.compute.executor import local_executor
 from rankwise.data.rows import check_two_items, check_widths, refuse_dense
-from rankwise.dataset.readers.arrays.open_width import in_one_space
+from rankwise.dataset.readers.arrays.sparse import in_one_space
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.errors import InputError
 from rankwise.measures.fitting import fit_measures

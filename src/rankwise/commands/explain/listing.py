@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 
 from rankwise import specs
 from rankwise.commands.explain.axioms import class_of
-from rankwise.measures.catalogue import LEGEND, ROWS
+from rankwise.measures.catalogue import LEGEND, PRESETS, ROWS
 from rankwise.measures.forms import ENGINE_STEPS
 from rankwise.measures.parameters import Parameter
-from rankwise.measures.presets import PRESETS
 from rankwise.measures.row import Row
 from rankwise.measures.steps import RESCORE, STEPS, Suffix
 from rankwise.reports.view import Section, Table, View

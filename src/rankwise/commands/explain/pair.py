@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Literal
 
-from rankwise.commands.explain.counterexamples import Counterexample
-from rankwise.commands.explain.examples import describe_collection, format_item
+from rankwise.commands.explain.counterexamples import Counterexample, describe_collection, format_item
 from rankwise.commands.explain.thresholds import Translation
 from rankwise.errors import InputError
 from rankwise.reports.view import Axes, Block, Plot, Section, Table, Text, View

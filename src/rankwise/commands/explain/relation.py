@@ -1,6 +1,6 @@
 """Works out how two measures relate, from proofs, counterexamples and data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -9,16 +9,24 @@ from typing import Any
 import numpy as np
 
 from rankwise.commands.explain import thresholds
-from rankwise.commands.explain.counterexamples import Counterexample, small_counterexample
-from rankwise.commands.explain.level_lines import level_lines
-from rankwise.commands.explain.one_query import query_charts
+from rankwise.commands.explain.counterexamples import (
+    Counterexample,
+    closeness_of,
+    scores_within,
+    small_counterexample,
+)
 from rankwise.commands.explain.pair import PairExplanation, Relation
 from rankwise.commands.explain.sample import FittedData, ScoredSample, sample_pairs
+from rankwise.data.arrays import Floats
+from rankwise.data.rows import Subset, draw_rows
 from rankwise.errors import InputError
+from rankwise.measures.bases import COSINE
+from rankwise.measures.fitting import score_matrix
 from rankwise.measures.measure import Measure
-from rankwise.measures.scoring import BlockScorer
+from rankwise.measures.pairs import Pairs, Side
+from rankwise.measures.scoring import BlockScorer, Vectors
 from rankwise.options import AgreementOptions
-from rankwise.reports.view import Plot
+from rankwise.reports.view import Plot, Series
 from rankwise.theory.evidence import ConditionCheck, Evidence
 from rankwise.theory.length_bound import Directions, LengthBound, differs_by_length
 from rankwise.theory.offers import advise
@@ -172,3 +180,120 @@ class PairExplainer:
             )
         values = [one.values for one in (self.data.fitted if self.data else (self.first, self.second))]
         return thresholds.through_link(self._proof, at, values, next(filter(None, sizes), 1.0))
+
+
+_QUERY = np.array([[2.0, 1.25]])
+_THROUGH = np.array([[2.15, 1.75], [1.7, 2.3], [1.05, 2.85]])
+_SIDE, _STEPS = 4.0, 81
+
+
+def level_lines(measures: Sequence[Measure], seed: int) -> Plot | None:
+    """None unless both are defined on points with two positive coordinates."""
+    from contourpy import contour_generator
+
+    if any(one.row is None or one.row.name == "random" or one.takes_point_sets for one in measures):
+        return None
+    axis = np.linspace(_SIDE / 1000, _SIDE, _STEPS)
+    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    scores = scores_within(measures, _QUERY, np.concatenate([_THROUGH, grid]), seed)
+    if scores is None:
+        return None
+    series = []
+    for measure, (values,) in zip(measures, scores, strict=True):
+        levels, heights = np.split(values, [len(_THROUGH)])
+        contours = contour_generator(axis, axis, heights.reshape(_STEPS, _STEPS), line_type="Separate")
+        lines = [np.asarray(line) for level in np.unique(levels) for line in contours.lines(level)]
+        if not lines:
+            return None
+        x, y = np.concatenate(list(_with_breaks(lines))).T
+        series.append(Series(label=measure.name, x=x, y=y))
+    return Plot(
+        name="level_lines",
+        title="Level lines around a query",
+        caption="A measure scores all points on one of its lines alike. Both measures' lines pass through "
+        "the same three items; where they cross, the two order some points differently. Whatever a measure "
+        "fits, it fits here on the whole square.",
+        series=[
+            *series,
+            Series(label="the query", x=_QUERY[:, 0], y=_QUERY[:, 1], style="points"),
+            Series(label="three items", x=_THROUGH[:, 0], y=_THROUGH[:, 1], style="points"),
+        ],
+        x_label="first coordinate",
+        y_label="second coordinate",
+        x_limits=(0, _SIDE),
+        y_limits=(0, _SIDE),
+        square=True,
+    )
+
+
+def _with_breaks(lines: Sequence[Floats]) -> Iterator[Floats]:
+    for line in lines:
+        yield line
+        yield np.full((1, 2), np.nan)
+
+
+_MOST_OTHERS = 800
+
+
+def query_charts(
+    data: FittedData, sample: ScoredSample, query_id: str | None, k: int, seed: int
+) -> Iterator[Plot]:
+    """For the sampled query with this id, or else the first."""
+    at = sample.query_ids.index(query_id) if query_id else 0
+    row, items, (first, second) = sample.queries.rows[at], data.items.rows, (one.name for one in data.fitted)
+    if items.are_point_sets:  # Too costly to score them all.
+        rows, scores = sample.items.rows, [values[at] for values in sample.scores]
+    else:
+        asked = Subset(sample.queries.source, np.array([row]))
+        rows, scores = np.arange(items.n), [score_matrix(one, asked, items)[0] for one in data.fitted]
+    others = (rows != row) | (data.queries is not None)
+    rows, scores = rows[others], [values[others] for values in scores]
+    k = min(k, len(rows))
+    a, b = (values >= np.partition(values, -k)[-k] for values in closeness_of(data.fitted, scores))
+    parts = {
+        "in neither": ~(a | b),
+        f"in the top {k} of both": a & b,
+        f"only in that of {first}": a & ~b,
+        f"only in that of {second}": b & ~a,
+    }
+    shown = {
+        label: np.flatnonzero(part)[draw_rows(int(part.sum()), _MOST_OTHERS, seed)]
+        for label, part in parts.items()
+        if part.any()
+    }
+    n_shown = sum(map(len, shown.values()))
+    scope = f"For the query {sample.query_ids[at]}"
+    if n_shown < items.n - 1:
+        scope += f", with {n_shown:,} of the {items.n:,} items"
+    if not items.are_point_sets:
+        raw = data.fitted[0].space.chain()[0]
+        query = sample.queries.part(at, at + 1).within(raw)
+        yield Plot(
+            name="length_and_angle",
+            title="The items by length and angle to a query",
+            caption=f"{scope}. The query's length is {query.lengths()[0]:.4g}. Cosine sees only the "
+            "angle; dot favours long items, and l2 those about as long as the query's projection on them.",
+            series=[
+                _by_angle(label, query, Vectors.of(items, rows[places]).within(raw))
+                for label, places in shown.items()
+            ],
+            x_label="angle to the query, in degrees",
+            y_label="length",
+        )
+    yield Plot(
+        name="scores",
+        title="One score against the other",
+        caption=f"{scope}. Where the measures agree, the points lie on one curve that never turns back.",
+        series=[
+            Series(label=label, x=scores[0][places], y=scores[1][places], style="points")
+            for label, places in shown.items()
+        ],
+        x_label=first,
+        y_label=second,
+    )
+
+
+def _by_angle(label: str, query: Side, items: Side) -> Series:
+    """A zero vector stands at 90°, as its cosine is taken to be 0."""
+    lengths, cosines = items.lengths(), COSINE.compute(Pairs(query, items), 0.0)[0]
+    return Series(label=label, x=np.degrees(np.arccos(cosines)), y=lengths, style="points")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from rankwise.commands.explain.axioms import MOST_ITEMS, AxiomStatus, class_of, examine
-from rankwise.commands.explain.examples import describe_collection, format_item
+from rankwise.commands.explain.counterexamples import describe_collection, format_item
 from rankwise.commands.explain.sample import FittedData, sample_square
 from rankwise.errors import InputError
 from rankwise.measures.catalogue import LEGEND

@@ -11,13 +11,11 @@ from rankwise.data.ids import Ids
 from rankwise.data.rows import PointSets
 from rankwise.dataset.readers import shards
 from rankwise.dataset.readers.arrays.archives import Archive
-from rankwise.dataset.readers.arrays.binary import BinaryFile
+from rankwise.dataset.readers.arrays.binary import BinaryFile, word2vec_contents
 from rankwise.dataset.readers.arrays.contents import archive_contents, array_contents, stored_contents
-from rankwise.dataset.readers.arrays.libsvm import is_libsvm, libsvm_contents
-from rankwise.dataset.readers.arrays.sparse import SparseRows, is_sparse
-from rankwise.dataset.readers.arrays.word2vec import word2vec_contents
+from rankwise.dataset.readers.arrays.sparse import SparseRows, is_libsvm, is_sparse, libsvm_contents
 from rankwise.dataset.readers.decoding import read_text
-from rankwise.dataset.readers.images.thumbnails import is_image, thumbnail_of
+from rankwise.dataset.readers.images.folder import is_image, thumbnail_of
 from rankwise.dataset.readers.labels import given_for, with_ids_and_labels
 from rankwise.dataset.readers.opening import (
     ARCHIVES,

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rankwise.data.arrays import Array
-from rankwise.data.collection import Collection
-from rankwise.data.corpus import Corpus
+from rankwise.data.collection import Collection, Corpus
 from rankwise.data.ids import Ids
 from rankwise.dataset.readers.arrays.archives import Archive
 from rankwise.dataset.readers.arrays.binary import BinaryFile
@@ -24,12 +23,17 @@ from rankwise.dataset.readers.opening import (
     is_path,
     split_key,
 )
-from rankwise.dataset.readers.tables import cells, names
-from rankwise.dataset.readers.tables.delimited import SEPARATORS
+from rankwise.dataset.readers.tables import cells, label_columns, names
 from rankwise.dataset.readers.tables.frames import INDEX, has_default_index, is_table
-from rankwise.dataset.readers.tables.layout import labels as layout
-from rankwise.dataset.readers.tables.table import InputTable, parse_table, read_table
-from rankwise.dataset.readers.tables.values import labels_of_column, own_ids, table_of_values
+from rankwise.dataset.readers.tables.header import SEPARATORS
+from rankwise.dataset.readers.tables.table import (
+    InputTable,
+    labels_of_column,
+    own_ids,
+    parse_table,
+    read_table,
+    table_of_values,
+)
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, counted, listed
 
@@ -68,13 +72,13 @@ def read_ids(source: object, count: int, notes: list[Note] | None = None, role: 
         source,
         "ids",
         names.ID_NAMES,
-        lambda path, text: layout.id_list(path, text, count) or _parse(path, text),
+        lambda path, text: label_columns.id_list(path, text, count) or _parse(path, text),
     )
     _add_notes(table, notes)
     named = names.id_candidates(table.header, role)
     others = [j for j, name in enumerate(table.header) if not names.is_index(name)]
     column = (named or others or [0])[0]
-    table = layout.with_row_count(table, column, count, "id")
+    table = label_columns.with_row_count(table, column, count, "id")
     return Ids(own_ids(table, column))
 
 
@@ -86,9 +90,9 @@ def read_labels(
     _add_notes(table, notes)
     if ids is None:
         return labels_of_column(table, column)
-    if id_column is None or layout.goes_by_position(table, id_column, ids):
+    if id_column is None or label_columns.goes_by_position(table, id_column, ids):
         return labels_of_column(
-            layout.with_row_count(table, column, len(ids), what.removesuffix("s")), column
+            label_columns.with_row_count(table, column, len(ids), what.removesuffix("s")), column
         )
     return _joined(table, id_column, column, ids)
 
@@ -119,9 +123,9 @@ def labelled_ids(source: object) -> Ids:
 def read_label_table(source: object, what: str) -> tuple[InputTable, int | None, int]:
     """The table, its column of ids if it has one, and its column of labels."""
     table = _read(
-        source, what, names.LABEL_KEYS, lambda path, text: layout.split_at_spaces(_parse(path, text))
+        source, what, names.LABEL_KEYS, lambda path, text: label_columns.split_at_spaces(_parse(path, text))
     )
-    return table, *layout.label_columns(table, what)
+    return table, *label_columns.label_columns(table, what)
 
 
 def _label_notes(labels: Array) -> Iterator[Note]:

@@ -2,22 +2,68 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from rankwise.data.arrays import TEXT, Array
-from rankwise.dataset.readers.arrays.open_width import OpenWidthRows, stacked_open
+from rankwise.data.arrays import TEXT, Array, Ints
+from rankwise.data.blocks import Compact, stacked
+from rankwise.data.rows import Rows
+from rankwise.dataset.readers.arrays.sparse import OpenWidthRows, stacked_open
 from rankwise.dataset.readers.opening import NoRowsError, has_known_suffix, reading, suffix_of
 from rankwise.dataset.readers.read_options import Contents
-from rankwise.dataset.readers.sharded_rows import ShardedRows
 from rankwise.dataset.readers.stored_rows import check_shape
 from rankwise.dataset.readers.tables import cells
 from rankwise.errors import InputError
 from rankwise.wording import as_option, counted, listed
+
+
+class ShardedRows(Rows):
+    def __init__(self, shards: Sequence[Rows], source: str) -> None:
+        self.shards = shards
+        self._starts: list[int] = np.cumsum([0] + [shard.n for shard in shards]).tolist()
+        self.n, self.dim, self.source = self._starts[-1], shards[0].dim, source
+        self.paths = tuple(path for shard in shards for path in shard.paths)
+
+    @property
+    def compact(self) -> Compact | None:
+        return self._stacked
+
+    @cached_property
+    def _stacked(self) -> Compact | None:
+        return stacked([shard.compact for shard in self.shards])
+
+    def shard_of(self, row: int) -> int:
+        return int(np.searchsorted(self._starts, row, side="right")) - 1
+
+    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Array]]:
+        stop = self.n if stop is None else stop
+        for shard, offset in zip(self.shards, self._starts, strict=False):
+            if offset < stop and start < offset + shard.n:
+                for first, block in shard.blocks(max(start - offset, 0), min(stop - offset, shard.n)):
+                    yield offset + first, block.copy()  # A view would keep its file open.
+
+    def read(self, start: int, stop: int) -> Array:
+        return np.concatenate([block for _, block in self.blocks(start, stop)] or [self.shards[0].read(0, 0)])
+
+    def take(self, rows: Ints) -> Array:
+        wanted, order = np.unique(rows, return_inverse=True)
+        groups = np.split(wanted, np.searchsorted(wanted, self._starts[1:-1]))
+        pieces = [
+            shard.take(group - offset)
+            for shard, offset, group in zip(self.shards, self._starts, groups, strict=False)
+            if group.size
+        ]
+        return np.concatenate(pieces or [self.read(0, 0)])[order]
+
+    def place(self, row: int) -> str:
+        shard = self.shard_of(row)
+        return self.shards[shard].place(row - self._starts[shard])
+
 
 _NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e", re.IGNORECASE)
 _SPLIT = re.compile(r"^(.+)-\d{5}-of-\d{5}")

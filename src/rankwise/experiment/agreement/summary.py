@@ -10,10 +10,9 @@ from rankwise.compute.discordance import Pair
 from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
 from rankwise.experiment.agreement.classes import cut, link
-from rankwise.experiment.agreement.copies import Copies
-from rankwise.experiment.agreement.reducers import Degrees, Depth, have_degree
+from rankwise.experiment.agreement.reducers import Copies, Degrees, Depth, have_degree
 from rankwise.experiment.experiment import Experiment
-from rankwise.stats.intervals import bootstrap_interval
+from rankwise.stats.resampling import bootstrap_interval
 
 SAMPLE_GROUPS = 10
 _STUDENT_T_FOR_GROUPS = 2.262

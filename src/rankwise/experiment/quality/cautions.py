@@ -1,17 +1,20 @@
 """Notes on what a test set can and cannot show."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
+from rankwise.compute.lists import Block
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.data.ids import Ids
-from rankwise.errors import Note
+from rankwise.errors import DOUBTFUL_IDS, Note
 from rankwise.experiment.advice import NEAR_CHANCE
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality.hits import HitFinder
+from rankwise.experiment.quality.judgments import Judgments
 from rankwise.experiment.quality.metrics import Metric
 from rankwise.experiment.quality.pool_bias import Gap
 from rankwise.experiment.verdicts import ROUNDING
@@ -190,3 +193,34 @@ def too_easy_or_hard(
                 else f"so no measure here stands in for that of {as_option('truth')}. Try others"
             )
             yield Note(NEAR_CHANCE, f"No result is clearly better than chance on {metric.name}, {cause}.")
+
+
+@dataclass(frozen=True)
+class ShiftProbe:
+    """The reducer that counts a candidate's relevant results, as judged and under each shift of the ids."""
+
+    judgments: Judgments
+    shifted: Mapping[str, Judgments]
+    """By the options that would give the right ids."""
+    candidate: int
+    depth: int
+
+    def reduce(self, block: Block) -> Ints:
+        lists = block.lists[self.candidate].top(self.depth, cut_ties=True)
+        readings = (self.judgments, *self.shifted.values()) if self.shifted else ()
+        return np.array([(each.find(block.queries, lists)[1] >= each.min_grade).sum() for each in readings])
+
+    def combine(self, parts: Sequence[Ints]) -> Ints:
+        return np.asarray(np.sum(parts, axis=0))
+
+    def doubts(self, counts: Ints) -> Iterator[Note]:
+        if self.shifted:
+            given, best = int(counts[0]), int(counts[1:].argmax())
+            shifted = int(counts[1 + best])
+            # Neighbouring rows can be alike, so a shift must gain much, and more than chance would.
+            if shifted > 1.25 * given and shifted - given > 3 * (shifted + given) ** 0.5:
+                yield Note(
+                    DOUBTFUL_IDS,
+                    "The ids probably do not match: the judgments fit far better if rows count from 1, not "
+                    f"0. Give the right ids with {list(self.shifted)[best]}.",
+                )

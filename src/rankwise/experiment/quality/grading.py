@@ -9,23 +9,21 @@ from typing import Any
 import numpy as np
 
 from rankwise.boundary.inputs import Inputs
-from rankwise.commands.evaluate.curves import CurveSet, CurveTracer
-from rankwise.commands.evaluate.pooled import kept_ranks
+from rankwise.commands.evaluate.curves import CurveSet, CurveTracer, kept_ranks
 from rankwise.commands.evaluate.result import Evaluation
 from rankwise.compute.executor import Executor
 from rankwise.compute.fold import Reducer, fold
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Block
+from rankwise.compute.lists import Block, Lists
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError, Note
 from rankwise.experiment.advice import AgreementWith, doubts_among, identical_lists, withheld
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality import cautions, pool_bias
+from rankwise.experiment.quality.cautions import ShiftProbe
 from rankwise.experiment.quality.grading_rules import GradingRules, grading_rules, refuse_truncated
 from rankwise.experiment.quality.ground_truth import GroundTruth, find_ground_truth
 from rankwise.experiment.quality.hits import HitFinder
-from rankwise.experiment.quality.id_shift import ShiftProbe
 from rankwise.experiment.quality.judgments import Grades
 from rankwise.experiment.quality.outcome import Summary
 from rankwise.experiment.quality.per_query import MetricScorer, MetricValues
@@ -33,8 +31,8 @@ from rankwise.experiment.quality.quality import PairedValues, default_margin
 from rankwise.experiment.quality.recommending import Standings, rank_candidates, recommend
 from rankwise.experiment.verdicts import ROUNDING, Recommendation, Verdict
 from rankwise.options import MetricOptions
-from rankwise.stats.intervals import bootstrap_interval
 from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.resampling import bootstrap_interval
 from rankwise.wording import as_option, listed, rounded_down
 
 # Up to so many pairs of query and item, curves come from whole lists even without --curves.

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Block
+from rankwise.compute.lists import Block, Lists
 from rankwise.data.arrays import Floats, Ints
 from rankwise.experiment.quality.hits import HitFinder
 from rankwise.experiment.quality.metrics import Metric

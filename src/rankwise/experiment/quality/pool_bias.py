@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.compute.request import Block
+from rankwise.compute.lists import Block
 from rankwise.data.arrays import Floats, Ints
 from rankwise.experiment.quality.hits import Hits
 from rankwise.experiment.quality.judgments import Judgments

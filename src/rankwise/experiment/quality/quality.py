@@ -11,9 +11,8 @@ from rankwise.data.candidate import Candidate
 from rankwise.experiment.quality.metrics import Metric
 from rankwise.experiment.verdicts import ROUNDING, count_tests
 from rankwise.stats.bounds import Z_POWER, deviation, lower_bound, queries_needed, reaches_with
-from rankwise.stats.intervals import bootstrap_interval
-from rankwise.stats.paired import ALPHA, holm, permutation_test
 from rankwise.stats.query_sample import QuerySample
+from rankwise.stats.resampling import ALPHA, bootstrap_interval, holm, permutation_test
 
 
 @dataclass(frozen=True, kw_only=True)

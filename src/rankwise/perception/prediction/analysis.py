@@ -14,7 +14,7 @@ from rankwise.data.arrays import Array, Floats
 from rankwise.errors import InputError, Note
 from rankwise.options import settings_of
 from rankwise.outputs import check_output
-from rankwise.perception.logistic import FEWEST_POINTS, fit_curve
+from rankwise.perception.model import FEWEST_POINTS, fit_curve
 from rankwise.perception.prediction.cross_validation import (
     CrossValidation,
     cross_validate,

@@ -7,8 +7,7 @@ import numpy as np
 
 from rankwise.data.arrays import Floats, Ints
 from rankwise.perception import statistics
-from rankwise.perception.logistic import FEWEST_POINTS
-from rankwise.perception.model import OpinionModel, fit_opinion_model
+from rankwise.perception.model import FEWEST_POINTS, OpinionModel, fit_opinion_model
 from rankwise.perception.statistics import ROUNDING, PredictionAccuracy
 from rankwise.stats.splits import deal_folds
 from rankwise.wording import counted

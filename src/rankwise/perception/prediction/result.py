@@ -9,7 +9,7 @@ import numpy as np
 
 from rankwise.data.arrays import Floats
 from rankwise.errors import unknown
-from rankwise.perception.logistic import LogisticCurve
+from rankwise.perception.model import LogisticCurve
 from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.perception.statistics import PredictionAccuracy

@@ -7,13 +7,12 @@ from functools import partial
 
 from rankwise.compute.executor import Resources
 from rankwise.data.pixels import as_rgb, depth_of
-from rankwise.dataset.readers.images.batch import map_images
-from rankwise.dataset.readers.images.files import Picture, count_pixels
+from rankwise.dataset.readers.images.files import Picture, count_pixels, map_images
 from rankwise.dataset.readers.opening import is_path
 from rankwise.errors import InputError, Note
 from rankwise.perception.quality import fidelity
+from rankwise.perception.quality.fidelity import MULTISCALE_SIDE, WINDOW, single_and_multiscale
 from rankwise.perception.quality.pairs import ImagePair
-from rankwise.perception.quality.ssim import MULTISCALE_SIDE, WINDOW, single_and_multiscale
 from rankwise.wording import counted, flag_of, listed
 
 SCORES = ("mse", "snr", "psnr", "ssim", "ms_ssim")

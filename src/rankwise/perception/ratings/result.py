@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
-from rankwise.perception.readers.scales import GRADES, Scale
+from rankwise.perception.readers.tables import GRADES, Scale
 from rankwise.reports.view import Axes, Guide, Intervals, Plot, Section, Series, Table, View
 from rankwise.results import Result
 from rankwise.wording import as_option, counted, listed

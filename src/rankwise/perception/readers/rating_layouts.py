@@ -9,9 +9,9 @@ from rankwise.data.arrays import Floats, Ints
 from rankwise.dataset.readers.tables import names
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import is_media, names_at, names_in, unescaped
+from rankwise.perception.readers.tables import RatingLayout
 from rankwise.wording import as_option, listed
 
 ROWS = ("stimuli", "observers")

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
@@ -15,12 +15,16 @@ from rankwise.dataset.readers.opening import is_path, without_compression
 from rankwise.dataset.readers.tables.frames import is_table
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.perception.options import RatingLayout
-from rankwise.perception.readers import survey_files
 from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
 from rankwise.perception.readers.references import read_references
-from rankwise.perception.readers.scales import FIVE, HUNDRED, Scale, parse_scale
-from rankwise.perception.readers.tables import read_table_or_result
+from rankwise.perception.readers.tables import (
+    FIVE,
+    HUNDRED,
+    RatingLayout,
+    Scale,
+    parse_scale,
+    read_table_or_result,
+)
 from rankwise.wording import as_option, counted, listed
 
 _TOO_MANY_TO_COINCIDE = 10
@@ -49,7 +53,7 @@ def read_ratings(data: object, layout: RatingLayout, references: object) -> Pane
     stimuli, stimulus = _numbered(chain.from_iterable(sheet.stimuli for sheet in sheets))
     observers, observer = _numbered(chain.from_iterable(sheet.observers for sheet in sheets))
     score = np.concatenate([sheet.scores for sheet in sheets])
-    scale = _checked_scale(sheets, score, observer, survey_files.declared_scale(sheets, scale))
+    scale = _checked_scale(sheets, score, observer, declared_scale(sheets, scale))
     made_from = read_references(references, sheets, stimuli)
     return Panel(
         stimuli=stimuli,
@@ -66,7 +70,7 @@ def read_ratings(data: object, layout: RatingLayout, references: object) -> Pane
             f"({'; '.join(dict.fromkeys(sheet.shape for sheet in sheets))})"
         ),
         notes=(
-            *survey_files.notes_on_surveys(sheets),
+            *notes_on_surveys(sheets),
             *copies,
             *(note for sheet in sheets for note in (*sheet.table.notes, *sheet.notes)),
             *_notes_on_names(sheets, stimuli, observers),
@@ -130,7 +134,7 @@ def _without_copies(sheets: list[Sheet]) -> tuple[list[Sheet], list[Note]]:
             *sheet.observers,
             *sheet.stimuli,
             sheet.scores.tobytes(),
-            *sorted(survey_files.surveys_of(sheet)),
+            *sorted(surveys_of(sheet)),
         )
         if kept.setdefault(content, sheet) is not sheet:
             copies.append(sheet.table.source)
@@ -152,7 +156,7 @@ def _table_of(source: object, what: str) -> InputTable:
             )
         return InputTable(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
     table = read_table_or_result(source, what)
-    survey_files.check_version(table)
+    check_version(table)
     return table
 
 
@@ -222,3 +226,60 @@ def _notes_on_names(sheets: list[Sheet], stimuli: list[str], observers: list[str
         spellings = Counter(name.casefold() for name in names)
         if alike := sorted((name for name in names if spellings[name.casefold()] > 1), key=str.casefold):
             yield Note("similar_names", f"{listed(alike)} differ only in letter case, and are kept apart.")
+
+
+FORMAT_VERSION = 2
+"""Version 2 added `scale_top` and `form`. Version 1 knew only five grades of single images."""
+
+
+def check_version(table: InputTable) -> None:
+    version = table.find("format_version")
+    if version is not None and (table.numbers(version, allow_empty=True) > FORMAT_VERSION).any():
+        raise InputError(f"{table.source} comes from the survey of a newer rankwise. Upgrade rankwise.")
+
+
+def surveys_of(sheet: Sheet) -> set[str]:
+    return set(_cells(sheet, "survey")) - {""}
+
+
+def declared_scale(sheets: Sequence[Sheet], given: Scale | None) -> Scale | None:
+    """The scale that the survey files were graded on, or else the given one."""
+    sources = {} if given is None else {given: as_option("scale")}
+    for sheet in sheets:
+        if surveys_of(sheet) and sheet.table.find("format_version") is not None:
+            for top in set(_cells(sheet, "scale_top")) or {""}:
+                sources.setdefault(parse_scale(top.removesuffix(".0")) if top else FIVE, sheet.table.source)
+    if len(sources) > 1:
+        both = listed([f"{scale.name} in {source}" for scale, source in sources.items()])
+        raise InputError(f"The scales differ: {both}. Analyse each scale by itself.")
+    return next(iter(sources), None)
+
+
+def notes_on_surveys(sheets: Sequence[Sheet]) -> Iterator[Note]:
+    files = {survey: sheet.table.source for sheet in sheets for survey in sorted(surveys_of(sheet))}
+    if len(files) > 1:
+        yield Note(
+            "mixed_surveys",
+            f"{len(files):,} surveys with different images or options are pooled, so one name may stand for "
+            f"two images. See {listed(list(dict.fromkeys(files.values())), 2)}.",
+        )
+    cropped = [
+        observer
+        for sheet in sheets
+        for observer, cell in zip(sheet.observers, _cells(sheet, "cropped"), strict=False)
+        if cell.lower() in ("true", "1")
+    ]
+    if cropped:
+        yield Note(
+            "cropped_grades",
+            f"{counted(len(cropped), 'grade was', 'grades were')} given to an image that did not fit the "
+            f"window, by {listed(list(dict.fromkeys(cropped)), 3)}. They count like the others.",
+        )
+
+
+def _cells(sheet: Sheet, name: str) -> list[str]:
+    """The column's text for each rating, or nothing where there is no such column."""
+    column = sheet.table.find(name)
+    if column is None or np.isin(column, sheet.columns):
+        return []
+    return list(sheet.table.text(column)[sheet.rows].tolist())

@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 
 from rankwise.data.arrays import Ints
 from rankwise.dataset.readers.images.files import SUFFIXES
-from rankwise.dataset.readers.tables.table import InputTable
-from rankwise.dataset.readers.tables.values import own_ids
+from rankwise.dataset.readers.tables.table import InputTable, own_ids
 from rankwise.errors import InputError
 from rankwise.perception.readers import opinion_headers as headers
 

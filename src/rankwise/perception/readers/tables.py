@@ -3,15 +3,16 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankwise.data.arrays import Floats
+from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.dataset.readers.decoding import read_text
 from rankwise.dataset.readers.opening import format_of, is_path, split_key
 from rankwise.dataset.readers.tables.table import InputTable, parse_table, read_table
 from rankwise.errors import InputError
+from rankwise.options import One, Several
 from rankwise.results import SCHEMA, Result
 
 _ROWS_OF = {"quality": "images", "ratings": "stimuli"}
@@ -47,3 +48,65 @@ def with_infinities(table: InputTable, column: int) -> Floats:
     blanked = replace(table, header=(table.header[column],), columns=[np.where(infinite, "", texts)])
     signs = np.where(np.strings.startswith(texts, "-"), -1, 1)
     return np.where(infinite, signs * np.inf, blanked.numbers(0, allow_empty=True))
+
+
+GRADES = ("bad", "poor", "fair", "good", "excellent")
+IMPAIRMENTS = (
+    "very annoying",
+    "annoying",
+    "slightly annoying",
+    "perceptible, but not annoying",
+    "imperceptible",
+)
+"""The same five grades, where an image is judged against its reference."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    bottom: int
+    top: int
+    steps: tuple[float, ...]
+    """Where each grade but the lowest begins."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.bottom}-{self.top}"
+
+    def holds(self, scores: Floats) -> Array:
+        return (scores >= self.bottom) & (scores <= self.top)
+
+    def grades(self, scores: Floats) -> Ints:
+        """Positions in GRADES. Scores are rounded, so that rounding error never lowers a grade."""
+        return np.searchsorted(self.steps, scores.round(9), side="right")
+
+
+FIVE = Scale(1, 5, (1.5, 2.5, 3.5, 4.5))
+HUNDRED = Scale(0, 100, (20, 40, 60, 80))
+
+
+def parse_scale(text: object) -> Scale:
+    """The scale with this name ("1-5") or this top ("5")."""
+    for scale in (FIVE, HUNDRED):
+        if str(text).replace("–", "-").replace(" ", "") in (scale.name, str(scale.top)):
+            return scale
+    # No guess at what was meant: ratings from 1 to 10 fit on 0-100, and would all be graded bad.
+    raise InputError(
+        f"The scale must be {FIVE.name} or {HUNDRED.name}, not {str(text)!r}. Convert ratings on another "
+        "scale to one of those."
+    )
+
+
+@dataclass(frozen=True)
+class RatingLayout:
+    scale: One = None
+    """1-5 or 0-100. Default: the one that the ratings plainly lie on."""
+    rows: str | None = None
+    """What the rows of a wide table are, where its names do not say: stimuli or observers."""
+    observer_column: str | None = None
+    """The column that names the observers."""
+    stimulus_column: str | None = None
+    """The column that names the stimuli."""
+    score_column: str | None = None
+    """The column of a long table that holds the ratings."""
+    ignore: Several = None
+    """Columns of a wide table that hold numbers but no ratings."""

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from rankwise.compute.executor import local_executor
 from rankwise.data.pixels import depth_of, peak_of
-from rankwise.dataset.readers.images.batch import map_images
 from rankwise.dataset.readers.images.codecs import as_png
-from rankwise.dataset.readers.images.files import count_pixels, read_image, require_images
+from rankwise.dataset.readers.images.files import count_pixels, map_images, read_image, require_images
 from rankwise.errors import InputError
 from rankwise.options import settings_of
 from rankwise.outputs import check_output

@@ -12,7 +12,7 @@ import numpy as np
 from rankwise.checks import number, whole_number
 from rankwise.errors import Note
 from rankwise.outputs import protect_inputs
-from rankwise.perception.readers.scales import FIVE, GRADES, IMPAIRMENTS, Scale, parse_scale
+from rankwise.perception.readers.tables import FIVE, GRADES, IMPAIRMENTS, Scale, parse_scale
 from rankwise.reports.view import View
 from rankwise.results import Result
 from rankwise.storage import PathLike, write_text

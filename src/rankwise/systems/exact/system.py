@@ -1,7 +1,6 @@
 """Exact search as a system."""
 
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import Request
+from rankwise.compute.lists import Lists, Request
 from rankwise.data.candidate import Candidate, Cost
 from rankwise.dataset.dataset import Dataset, Model
 from rankwise.measures import bases

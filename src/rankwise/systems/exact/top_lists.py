@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rankwise.compute.lists import Lists
-from rankwise.compute.request import BYTES_AN_ENTRY, Request, TiesDoNotFit
+from rankwise.compute.lists import BYTES_AN_ENTRY, Lists, Request, TiesDoNotFit
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.blocks import Form
 from rankwise.dataset.dataset import Model

@@ -3,7 +3,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.compute.executor import Resources
-from rankwise.dataset.readers.images import batch as image_batch
+from rankwise.dataset.readers.images import files
 from rankwise.dataset.readers.images.folder import read_image_folder
 from tests.dataset.readers.images.samples import exif, noisy, save, save_png, scene
 
@@ -106,9 +106,9 @@ def test_folders_without_a_readable_image_and_unknown_features(tmp_path):
     ("sizes", "workers"), [([1] * 9, 4), ([40] * 9, 2), ([90, 5, 5, 5], 3), ([500, 1], 1)]
 )
 def test_no_more_images_are_open_than_memory_holds(monkeypatch, sizes, workers):
-    started, threads = [], image_batch.Threads
-    monkeypatch.setattr(image_batch, "Threads", lambda given: started.append(given.workers) or threads(given))
-    assert list(image_batch.map_images(str, sizes, int, Resources(4, 100), "")) == list(map(str, sizes))
+    started, threads = [], files.Threads
+    monkeypatch.setattr(files, "Threads", lambda given: started.append(given.workers) or threads(given))
+    assert list(files.map_images(str, sizes, int, Resources(4, 100), "")) == list(map(str, sizes))
     assert started == [workers]
 
 

@@ -11,8 +11,7 @@ from PIL import Image
 
 import rankwise as rw
 from rankwise.compute.executor import Resources
-from rankwise.dataset.readers.images.batch import map_images
-from rankwise.dataset.readers.images.files import list_images, read_image
+from rankwise.dataset.readers.images.files import list_images, map_images, read_image
 from tests.dataset.readers.images.samples import exif, noisy, save, save_png, scene
 
 STORED = np.array([[1, 2, 3], [4, 5, 6]])

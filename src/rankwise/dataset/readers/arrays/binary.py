@@ -1,6 +1,8 @@
 """Formats that are a header and then plain numbers: .npy, IDX, .fvecs, .fbin and their kin."""
 
 import math
+import mmap
+import re
 import warnings
 from dataclasses import dataclass
 from io import BufferedIOBase, BytesIO
@@ -9,9 +11,10 @@ from types import EllipsisType
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from rankwise.data.arrays import Array, Ints
-from rankwise.data.rows import Rows
+from rankwise.data.arrays import TEXT, Array, Ints
+from rankwise.data.rows import ArrayRows, Rows
 from rankwise.dataset.readers.opening import (
     is_compressed,
     pieces_of,
@@ -20,9 +23,13 @@ from rankwise.dataset.readers.opening import (
     suffix_of,
     unpacked,
 )
-from rankwise.dataset.readers.stored_rows import StoredArray, StoredRows, flattened
+from rankwise.dataset.readers.read_options import NO_IDS, Contents, ReadOptions
+from rankwise.dataset.readers.stored_rows import StoredArray, StoredRows, check_shape, flattened
+from rankwise.dataset.readers.tables.columns import InputTable
+from rankwise.dataset.readers.tables.table import own_ids
 from rankwise.errors import InputError
-from rankwise.limits import MAX_DIMENSIONS, refuse_past
+from rankwise.limits import MAX_DIMENSIONS, MAX_FIELD_BYTES, refuse_past
+from rankwise.wording import as_option
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _VECS_TYPES = {".fvecs": "<f4", ".bvecs": "u1", ".ivecs": "<i4"}
@@ -146,3 +153,56 @@ class _MappedRows(StoredRows):
 
     def take(self, rows: Ints) -> Array:
         return flattened(self._file.values(rows))
+
+
+def word2vec_contents(path: Path, options: ReadOptions) -> Contents:
+    with reading(path, "binary word2vec"), path.open("rb") as file:
+        whole = read_bytes(path) if is_compressed(path) else None
+        data = whole or mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        words, offsets, dim = _words(data, str(path))
+    rows: Rows = _Word2vecRows(path, offsets, dim)
+    if whole:
+        rows = ArrayRows(_vectors(np.frombuffer(whole, np.uint8), offsets, dim), str(path))
+    if not options.wants_ids:
+        return Contents(rows, remarks=("binary word2vec",))
+    table = InputTable(str(path), ("word",), [np.array(words, TEXT)])
+    ids = own_ids(table, 0, f"Give {as_option('id_column', '')}{NO_IDS!r} to go by row numbers.")
+    return Contents(rows, ids, remarks=("binary word2vec", "ids from its words"))
+
+
+def _words(data: bytes | mmap.mmap, source: str) -> tuple[list[str], Ints, int]:
+    """The words, where each one's vector starts, and the vectors' length."""
+    at = data.find(b"\n") + 1
+    count, dim = map(int, data[:at].split())
+    check_shape((count, dim), source)
+    words, offsets = [], []
+    for _ in range(count):
+        space = data.find(b" ", at, at + MAX_FIELD_BYTES)
+        if space < 0 or space + 1 + 4 * dim > len(data):
+            break
+        words.append(data[at:space].lstrip(b"\n").decode(errors="backslashreplace"))
+        offsets.append(space + 1)
+        at = space + 1 + 4 * dim
+    if len(words) < count or re.search(rb"\S", data[at : at + MAX_FIELD_BYTES]):
+        raise InputError(
+            f"{source} does not hold the {count:,} words with {dim:,} float32 values each that its first "
+            "line promises. Save or copy it again."
+        )
+    return words, np.array(offsets), dim
+
+
+def _vectors(data: Array, offsets: Ints, dim: int) -> Array:
+    return np.asarray(sliding_window_view(data, 4 * dim)[offsets]).view("<f4")
+
+
+class _Word2vecRows(StoredRows):
+    def __init__(self, path: Path, offsets: Ints, dim: int) -> None:
+        super().__init__(path, (len(offsets), dim), str(path))
+        self._offsets = offsets
+
+    def read(self, start: int, stop: int) -> Array:
+        return self.take(np.arange(start, min(stop, self.n)))
+
+    def take(self, rows: Ints) -> Array:
+        with reading(self.source):
+            return _vectors(np.memmap(self.paths[0], mode="r"), self._offsets[rows], self.dim)

@@ -8,15 +8,14 @@ import numpy as np
 
 from rankwise.data.arrays import Array, numeric
 from rankwise.data.rows import ArrayRows, PointSets
-from rankwise.dataset.readers.arrays.archives import Archive
-from rankwise.dataset.readers.arrays.matlab import MatlabArray
+from rankwise.dataset.readers.arrays.archives import Archive, MatlabArray
 from rankwise.dataset.readers.arrays.sparse import SparseRows, holds_sparse, stored_sparse_rows
 from rankwise.dataset.readers.read_options import Contents, ReadOptions
 from rankwise.dataset.readers.stored_rows import StoredArray, check_shape, flattened
 from rankwise.dataset.readers.tables import names
 from rankwise.dataset.readers.tables.columns import InputTable
-from rankwise.dataset.readers.tables.layout.labels import could_be_labels
-from rankwise.dataset.readers.tables.values import labels_of_column, own_ids, table_of_values
+from rankwise.dataset.readers.tables.label_columns import could_be_labels
+from rankwise.dataset.readers.tables.table import labels_of_column, own_ids, table_of_values
 from rankwise.errors import InputError
 from rankwise.wording import listed
 

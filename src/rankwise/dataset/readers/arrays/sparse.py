@@ -1,17 +1,27 @@
 """SciPy's sparse matrices, which stay sparse."""
 
+import io
 import math
+import re
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rankwise.data.arrays import numeric
 from rankwise.data.blocks import Sparse
+from rankwise.data.collection import Collection
 from rankwise.data.rows import CompactRows, Rows
 from rankwise.dataset.readers.arrays.archives import Archive
+from rankwise.dataset.readers.decoding import first_lines
 from rankwise.dataset.readers.opening import reading
+from rankwise.dataset.readers.read_options import Contents
 from rankwise.dataset.readers.stored_rows import LoadedRows, check_shape
+from rankwise.dataset.readers.tables import cells
 from rankwise.errors import InputError
 
 
@@ -57,3 +67,68 @@ def _load(path: Path, source: str) -> Rows:
         if hasattr(matrix, "check_format"):  # SciPy's compiled code trusts the indices.
             matrix.check_format(full_check=True)
         return SparseRows(matrix, source)
+
+
+class OpenWidthRows(SparseRows):
+    """Rows that span just the indices in use, so another file of the same space may span others."""
+
+    def __init__(self, as_indexed: Any, source: str, span: range | None = None) -> None:
+        """Column i of the CSR matrix `as_indexed` is the file's index i."""
+        self.as_indexed, self.span = as_indexed, span or range(as_indexed.shape[1])
+        parts = (as_indexed.data, as_indexed.indices - self.span.start, as_indexed.indptr)
+        super().__init__(type(as_indexed)(parts, (as_indexed.shape[0], len(self.span)), copy=True), source)
+
+
+def stacked_open(parts: Sequence[OpenWidthRows], source: str) -> OpenWidthRows:
+    """The rows of several files, one below the other."""
+    from scipy.sparse import csr_array, vstack
+
+    span, matrices = _common_span(parts), (part.as_indexed for part in parts)
+    widened = [csr_array((one.data, one.indices, one.indptr), (one.shape[0], span.stop)) for one in matrices]
+    return OpenWidthRows(vstack(widened, format="csr"), source, span)
+
+
+def _common_span(rows: Sequence[OpenWidthRows]) -> range:
+    return range(min(one.span.start for one in rows), max(one.span.stop for one in rows))
+
+
+def in_one_space(collections: Sequence[Collection]) -> list[Collection]:
+    """The collections, made to span the same indices if all have an open width."""
+    rows = [each.rows for each in collections if isinstance(each.rows, OpenWidthRows)]
+    if len(rows) < len(collections) or len({one.span for one in rows}) < 2:
+        return list(collections)
+    span = _common_span(rows)
+    return [
+        replace(
+            each,
+            rows=OpenWidthRows(one.as_indexed, one.source, span),
+            description=each.description.replace(f"× {one.dim:,}", f"× {len(span):,}", 1),
+        )
+        for each, one in zip(collections, rows, strict=True)
+    ]
+
+
+_LINE = re.compile(r"([-+\d.,eE]+[ \t]+)?(qid:\d+[ \t]+)?\d+:[-+\d.eE]+([ \t]+\d+:|[ \t]*(#|$))")
+
+
+def is_libsvm(text: str) -> bool:
+    # A row of zeros is only its label.
+    filled = [line for line in first_lines(text, 20) if not cells.is_number(line.partition("#")[0].strip())]
+    return bool(filled) and 2 * sum(bool(_LINE.match(line)) for line in filled) > len(filled)
+
+
+def libsvm_contents(source: str, text: str) -> Contents:
+    from sklearn.datasets import load_svmlight_file
+
+    with reading(source, "libsvm lines (`label index:value …`, with rising indices)"):
+        matrix, targets = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True, multilabel=True)
+    if (faults := np.flatnonzero(~np.isfinite(matrix.data))).size:
+        row = np.searchsorted(matrix.indptr, faults[0], side="right") - 1
+        raise InputError(f"{source}, row {row} (counted from 0) has a NaN or infinite value. Fix or drop it.")
+    first = int(matrix.indices.min(initial=1))
+    rows = OpenWidthRows(matrix, source, range(first, matrix.shape[1]))
+    remarks = ("sparse", f"libsvm lines with indices from {first}")
+    if not all(len(target) == 1 and target[0].is_integer() for target in targets):
+        return Contents(rows, remarks=(*remarks, "their targets left out"))
+    labels = cells.as_text(np.array(targets)[:, 0])
+    return Contents(rows, labels=labels, remarks=(*remarks, "labels from column 1"))

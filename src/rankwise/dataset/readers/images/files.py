@@ -1,18 +1,20 @@
 """Image files: finding them, and reading them as a viewer would see them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
+from rankwise.compute.executor import Resources, Threads
 from rankwise.data.arrays import Array
 from rankwise.data.pixels import on_white
-from rankwise.dataset.readers.folders import files_by_name, valid_unicode
 from rankwise.dataset.readers.images.codecs import decode, decoder_settings, read_header
+from rankwise.dataset.readers.opening import files_by_name, valid_unicode
 from rankwise.errors import InputError, refuse_address
+from rankwise.reports.progress import progress
 from rankwise.storage import PathLike
 
 _READABLE = "JPEG, PNG, WebP, TIFF, BMP, GIF, PNM, JPEG 2000 or AVIF"
@@ -99,3 +101,27 @@ def _open(path: PathLike) -> Iterator[BinaryIO]:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except Exception as error:  # Each format's parser has its own errors for a damaged file.
             raise InputError(f"{path} is damaged, cut short, or not a {_READABLE} image.") from error
+
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+
+def map_images(
+    work: Callable[[Task], Outcome],
+    tasks: Sequence[Task],
+    bytes_needed: Callable[[Task], int],
+    resources: Resources,
+    label: str,
+) -> Generator[Outcome, None, None]:
+    """`work(task)` for each task in order, on as many threads as the largest tasks fit in memory."""
+    with progress(label, len(tasks)) as advance:
+        workers = 1
+        for_largest = sorted(map(bytes_needed, tasks), reverse=True)[: resources.workers]
+        while workers < len(for_largest) and sum(for_largest[: workers + 1]) <= resources.memory:
+            workers += 1
+        for outcome in Threads(replace(resources, workers=workers)).map(
+            lambda run, task: run(task), work, tasks
+        ):
+            advance(1)
+            yield outcome

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,16 +21,14 @@ from rankwise.dataset.readers.opening import (
     suffix_of,
 )
 from rankwise.dataset.readers.runs import forms
-from rankwise.dataset.readers.runs.entries import Entries
-from rankwise.dataset.readers.runs.forms import QRELS, RUN, PairFormat
+from rankwise.dataset.readers.runs.forms import QRELS, RUN, Entries, PairFormat
 from rankwise.dataset.readers.runs.lines import is_number
-from rankwise.dataset.readers.runs.mteb import run_in_predictions
 from rankwise.dataset.readers.tables.frames import is_table
 from rankwise.dataset.readers.tables.json_lines import is_json_document
 from rankwise.dataset.readers.tables.table import parse_table, read_table
-from rankwise.errors import InputError, Note
+from rankwise.errors import InputError, Note, unknown
 from rankwise.storage import PathLike
-from rankwise.wording import counted
+from rankwise.wording import counted, listed
 
 _LINES_TO_LOOK_AT = 5
 _ABSENT = "-1"
@@ -218,3 +217,22 @@ def _rise_with_rank(ranks: Array, queries: Ints, scores: Array) -> bool:
     ranks, queries, scores = ranks[order], queries[order], scores[order]
     steps = (queries[1:] == queries[:-1]) & (ranks[1:] > ranks[:-1])
     return bool((steps & (scores[1:] > scores[:-1])).sum() > (steps & (scores[1:] < scores[:-1])).sum())
+
+
+def run_in_predictions(content: Mapping[str, Any], key: str | None, source: str) -> tuple[str, Any]:
+    """The name, as `subset/split`, and the run that `key` picks. It may give either half alone."""
+    runs = {
+        f"{subset}/{split}": run
+        for subset, splits in content.items()
+        if subset != MTEB_KEY and isinstance(splits, Mapping)
+        for split, run in splits.items()
+        if isinstance(run, Mapping)
+    }
+    if not runs:
+        raise InputError(f"{source} holds no search results. Give MTEB's predictions for a retrieval task.")
+    picked = [name for name in runs if key in (None, name, *name.rsplit("/", 1))]
+    if not picked:
+        raise InputError(f"{source}: {unknown('subset or split', str(key), runs)}")
+    if len(picked) > 1:
+        raise InputError(f"{source} has the runs {listed(picked)}. Name one, as in {source}:{picked[0]}.")
+    return picked[0], runs[picked[0]]

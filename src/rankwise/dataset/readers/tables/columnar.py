@@ -3,12 +3,14 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from rankwise.data.arrays import TEXT, Array
 from rankwise.dataset.readers.opening import NoRowsError, reading
@@ -202,3 +204,61 @@ def _spelled(value: object, is_uuid: bool) -> str:
     if not isinstance(value, bytes):
         return spelled(value)
     return str(UUID(bytes=value)) if is_uuid else value.decode("latin-1").translate(_ESCAPES).strip()
+
+
+class ArrowFile(ColumnarFile):
+    format_name = "Arrow"
+
+    def _open(self, columns: Sequence[int] = ()) -> Any:
+        """A reader of these columns, or of all. The file is memory-mapped."""
+        file, options = pa.memory_map(str(self.path)), pa.ipc.IpcReadOptions(included_fields=list(columns))
+        is_stream = file.read_at(6, 0) != b"ARROW1"
+        return (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file, options=options)
+
+    def _groups(self, columns: Sequence[int], first: int) -> Iterator[Any]:
+        reader = self._open(columns)
+        if isinstance(reader, pa.ipc.RecordBatchStreamReader):
+            return islice(reader, first, None)
+        return map(reader.get_batch, range(first, reader.num_record_batches))
+
+    def _layout(self) -> tuple[Any, list[int]]:
+        schema = self._open().schema
+        self._uuids = {one.name for one in schema if getattr(one.type, "extension_name", "") == "arrow.uuid"}
+        return schema, [len(group) for group in self._groups([0], 0)]
+
+    def _batches(self, columns: Sequence[int], size: int, first_group: int) -> Iterator[Any]:
+        for group in self._groups(columns, first_group):
+            group.validate(full=True)  # Arrow's compiled code trusts the offsets.
+            for start in range(0, len(group), size):
+                yield group.slice(start, size)
+
+
+class ParquetFile(ColumnarFile):
+    format_name = "Parquet"
+
+    def _layout(self) -> tuple[Any, list[int]]:
+        with self._open() as file:
+            self._uuids = {column.path for column in file.schema if column.logical_type.type == "UUID"}
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            return file.schema_arrow, [group.num_rows for group in groups]
+
+    def _open(self) -> Any:
+        file = pa.OSFile(str(self.path))
+        length = int.from_bytes(file.read_at(4, max(file.size() - 8, 0)), "little") + 8
+        footer = file.read_at(min(length, file.size()), max(file.size() - length, 0))
+        # Parquet's own types are all that is needed. The writer's Arrow types are hidden, because pyarrow
+        # refuses a whole file for one that it lacks, such as polars' Int128.
+        footer = footer.replace(b"ARROW:schema", b"ARROW:hidden")
+        metadata = pq.read_metadata(pa.BufferReader(footer))
+        # Without these options a whole row group is read at once, and one row group can be the whole file.
+        return pq.ParquetFile(file, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
+
+    def _batches(self, columns: Sequence[int], size: int, first_group: int) -> Iterator[Any]:
+        names = [self._stored_names[column] for column in columns]
+        groups = range(first_group, len(self.group_starts))
+        for batch in self._open().iter_batches(size, groups, names, use_threads=False):
+            if batch.schema.names != names:  # A name selects every column that has it.
+                twins = (self._stored_names[:column].count(self._stored_names[column]) for column in columns)
+                places = map(batch.schema.get_all_field_indices, names)
+                batch = batch.select([found[twin] for found, twin in zip(places, twins, strict=True)])
+            yield batch

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.data.corpus import Corpus
+from rankwise.data.collection import Corpus
 from rankwise.data.ids import Ids
 from rankwise.dataset.readers.read_options import ReadOptions
 from rankwise.dataset.readers.tables import cells, names

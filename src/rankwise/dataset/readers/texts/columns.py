@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rankwise.data.corpus import Corpus
+from rankwise.data.collection import Corpus
 from rankwise.data.ids import Ids
 from rankwise.dataset.readers.opening import suffix_of
 from rankwise.dataset.readers.read_options import NO_IDS, ReadOptions
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
-from rankwise.dataset.readers.tables.layout.labels import could_be_labels, only_counts_rows
-from rankwise.dataset.readers.tables.values import labels_of_column, own_ids
+from rankwise.dataset.readers.tables.label_columns import could_be_labels, only_counts_rows
+from rankwise.dataset.readers.tables.table import labels_of_column, own_ids
 from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, listed

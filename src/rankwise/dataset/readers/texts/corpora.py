@@ -10,14 +10,21 @@ from typing import Any
 import numpy as np
 
 from rankwise.data.arrays import TEXT, Array
-from rankwise.data.corpus import Corpus
+from rankwise.data.collection import Corpus
 from rankwise.data.ids import Ids
 from rankwise.data.pixels import for_screen
 from rankwise.dataset.readers.collections import holds_images
 from rankwise.dataset.readers.decoding import read_text
-from rankwise.dataset.readers.folders import files_by_name, labels_from_folders
 from rankwise.dataset.readers.labels import given_for, with_ids_and_labels
-from rankwise.dataset.readers.opening import COLUMNAR_FILES, format_of, is_path, split_key, suffix_of
+from rankwise.dataset.readers.opening import (
+    COLUMNAR_FILES,
+    files_by_name,
+    format_of,
+    is_path,
+    labels_from_folders,
+    split_key,
+    suffix_of,
+)
 from rankwise.dataset.readers.read_options import NO_IDS, ReadOptions
 from rankwise.dataset.readers.shards import list_shards
 from rankwise.dataset.readers.tables import cells

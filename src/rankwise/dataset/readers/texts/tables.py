@@ -16,8 +16,8 @@ from rankwise.dataset.readers.opening import COLUMNAR_FILES, format_of, is_path,
 from rankwise.dataset.readers.read_options import ReadOptions
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.frames import has_default_index, is_table
+from rankwise.dataset.readers.tables.header import has_names
 from rankwise.dataset.readers.tables.json_lines import is_json_lines, table_of_json_lines
-from rankwise.dataset.readers.tables.layout.header import has_names
 from rankwise.dataset.readers.tables.table import InputTable, parse_table, read_table
 from rankwise.errors import InputError
 from rankwise.limits import MAX_LINE_BYTES

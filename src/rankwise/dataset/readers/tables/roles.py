@@ -9,8 +9,7 @@ import numpy as np
 from rankwise.dataset.readers.read_options import NO_IDS, ReadOptions
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
-from rankwise.dataset.readers.tables.layout import doubts
-from rankwise.dataset.readers.tables.layout.labels import could_be_labels, only_counts_rows
+from rankwise.dataset.readers.tables.label_columns import could_be_labels, only_counts_rows
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, listed
 
@@ -55,9 +54,9 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
         column = _vector_column(table, asked or _without_extras(table, in_cells))
         if not asked:
             rest = [j for j in others if j != ids and not table.is_key(j)]
-            doubts.refuse_short_lists(table, column, [j for j in rest if table.is_numeric(j)])
+            refuse_short_lists(table, column, [j for j in rest if table.is_numeric(j)])
             if not names.mentions_vectors(table.header[column]):
-                doubts.refuse_named_vectors(table, [j for j in rest if not table.is_numeric(j)], [column])
+                refuse_named_vectors(table, [j for j in rest if not table.is_numeric(j)], [column])
         return Roles([column], True, ids, labels, notes)
     if asked:
         return Roles([j for j in asked if j not in (ids, labels)] or asked, False, ids, labels, notes)
@@ -210,9 +209,9 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
     unnamed = [j for j in free if not _has_other_role(table, j)]
     numeric = [j for j in unnamed if table.is_numeric(j)]
     unread = sorted(set(unnamed) - set(numeric))
-    doubts.refuse_named_vectors(table, [j for j in unread if "#" not in _name_pattern(header[j])], numeric)
+    refuse_named_vectors(table, [j for j in unread if "#" not in _name_pattern(header[j])], numeric)
     if not numeric:
-        doubts.refuse_passed_over(table, unread, numeric)
+        refuse_passed_over(table, unread, numeric)
         raise InputError(
             f"{table.source} has no column of numbers or of vectors among {listed(header)}. "
             f"Name the vectors with {as_option('column')}, and write numbers without units."
@@ -228,8 +227,8 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
     if not table.has_header:
         numeric = [j for j in free if numeric[0] <= j <= numeric[-1]]
     unread = sorted(set(unread) - set(numeric))
-    doubts.refuse_named_vectors(table, unread, numeric)
-    doubts.refuse_passed_over(table, unread, numeric)
+    refuse_named_vectors(table, unread, numeric)
+    refuse_passed_over(table, unread, numeric)
     edges = [j for j in dict.fromkeys([numeric[0], numeric[-1]]) if len(numeric) > 2 and table.is_whole(j)]
     if not edges or not _mostly_fractions(table, [j for j in numeric if j not in edges]):
         return numeric, ()
@@ -242,3 +241,79 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
 
 def _guess(table: InputTable, column: int, role: str, fix: str) -> Note:
     return Note("guessed_layout", f"{table.source}: column {table.header[column]} was read as {role}. {fix}")
+
+
+_LONGER_THAN_A_NAME = 60
+_FORMS = "a list of numbers, pgvector's sparsevec or bit string, or Spark's vector"
+
+
+def refuse_named_vectors(table: InputTable, unread: list[int], chosen: list[int]) -> None:
+    """Refuses a column that is named like vectors but holds none that can be read."""
+    for j in unread:
+        name = table.header[j]
+        is_long = not table.is_scalar(j) or table.mostly_text(j, lambda cell: len(cell) > _LONGER_THAN_A_NAME)
+        if names.is_vector(name) or (names.mentions_vectors(name) and is_long):
+            raise _unread(table, j, "is named like vectors", chosen)
+
+
+def refuse_passed_over(table: InputTable, unread: list[int], dimensions: list[int]) -> None:
+    """Refuses to take one column a dimension while another column looks like vectors or numbers."""
+    for j in unread:
+        if table.mostly(j, lambda cell: cells.is_many_numbers(str(cell)[:400]) or _nests_numbers(cell)):
+            raise _unread(table, j, "holds many numbers in a cell", dimensions)
+        is_text = table.mostly_text(j, bool)  # Lists, structs and empty columns are not.
+        if len(dimensions) == 1 and (not is_text or table.mostly_text(j, _is_list_or_blob)):
+            raise _unread(table, j, "may hold the vectors", dimensions)
+        if table.mostly_text(j, cells.is_decorated_number):
+            row = next(
+                row
+                for row, cell in enumerate(table.text(j))
+                if cells.is_decorated_number(cell) and not cells.is_number(cell)
+            )
+            raise InputError(
+                f"{table.place(row, j)}: {cells.shown(table.text(j)[row])} is not a plain number. Write it "
+                f"as in -1234.5, without a unit.{_how_to_leave_out(table, dimensions)}"
+            )
+
+
+def refuse_short_lists(table: InputTable, column: int, numeric: list[int]) -> None:
+    """Refuses a column of lists, such as a size "(28, 28)", that is shorter than the numbers beside it."""
+    name, beside = table.header[column], [table.header[j] for j in numeric]
+    if len(beside) > table.vector_length(column) and names.plain(name) not in names.VECTOR_NAMES:
+        raise InputError(
+            f"{table.source} has short lists in column {name}, and numbers in {listed(beside, 3)}. "
+            f"Say which are the vectors: {as_option('column', '')}{name!r} or "
+            f"{as_option('column', '')}'{beside[0]}:{beside[-1]}'."
+        )
+
+
+def _nests_numbers(cell: object) -> bool:
+    """Whether it is a list of lists of numbers, or a dict of many numbers, such as weights by token."""
+    if isinstance(cell, cells.UnreadCell):
+        return cell.nests_numbers
+    if isinstance(cell, dict):
+        return len(cell) > 9 and all(isinstance(value, int | float) for value in cell.values())
+    return isinstance(cell, list) and any(map(cells.is_list_of_numbers, cell[:1]))
+
+
+def _is_list_or_blob(cell: str) -> bool:
+    """Whether it is a list or struct written out, or one long run of characters, as base64 is."""
+    is_blob = len(cell) > _LONGER_THAN_A_NAME and cell.isascii() and not set(cell) & set(" .")
+    return is_blob or (cell[0] in "[{" and cell[-1] in "]}")
+
+
+def _unread(table: InputTable, column: int, reason: str, chosen: list[int]) -> InputError:
+    start = cells.shown(table.columns[column][0])
+    return InputError(
+        f"{table.source}: column {table.header[column]} {reason}, but starts with {start}, which is not "
+        f"{_FORMS}. Save each vector as a list of numbers.{_how_to_leave_out(table, chosen)}"
+    )
+
+
+def _how_to_leave_out(table: InputTable, chosen: list[int]) -> str:
+    if not chosen:
+        return ""
+    called = [table.header[j] for j in chosen]
+    is_span = len(chosen) > 3 and chosen[-1] - chosen[0] == len(chosen) - 1
+    value = f"{called[0]}:{called[-1]}" if is_span else ",".join(called[:6]) + (",…" if called[6:] else "")
+    return f" To leave that column out, give {as_option('column', '')}{value!r}."

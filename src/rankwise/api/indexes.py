@@ -6,10 +6,14 @@ from typing import Any
 from rankwise.boundary.inputs import Inputs
 from rankwise.commands.audit.analysis import audit_store
 from rankwise.commands.audit.result import AuditResult
+from rankwise.commands.compress.analysis import compress_vectors
+from rankwise.commands.compress.result import Compression
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (
     AuditOptions,
+    CompressionOptions,
     ExecutionOptions,
+    ModelOptions,
     QueryOptions,
     ReadingOptions,
     TextOptions,
@@ -72,3 +76,65 @@ def audit(
         texts=TextOptions(texts, query_texts),
     )
     return audit_store(store, AuditOptions(where, k, target, settings, measure), inputs)
+
+
+def compress(
+    data: Any,
+    *,
+    engine: str = "faiss",
+    measure: str | None = None,
+    k: int = 10,
+    target: float = 0.95,
+    max_rescore: int = 100,
+    queries: Any = None,
+    n_queries: int | str | None = None,
+    ids: Any = None,
+    query_ids: Any = None,
+    ignore_identical_ids: bool = False,
+    qrels: Any = None,
+    labels: Any = None,
+    query_labels: Any = None,
+    margin: float | None = None,
+    column: str | None = None,
+    id_column: str | None = None,
+    features: str | None = None,
+    model: Any = None,
+    query_prompt: str | None = None,
+    document_prompt: str | None = None,
+    trust_remote_code: bool = False,
+    cache: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: str | int | None = None,
+) -> Compression:
+    """The smallest form of these vectors that is safe in an engine, with the code that sets it up.
+
+    Args:
+        data: Vectors: an array, a data frame or a path.
+        engine: "faiss", "qdrant" or "pgvector".
+        measure: "cosine", "dot" or "l2". Default: cosine, unless the file names its own.
+        k: How many results your application asks for.
+        target: The share of the exact results that a safe form is shown to find.
+        max_rescore: The most items that may be rescored for a query; 0 for none.
+        queries: Query vectors. Without them, items are drawn as queries.
+        n_queries: How many items to draw, or "all". Default: 1,000.
+        ids, query_ids: A file or a sequence of ids. Default: the id column, or row numbers from 0.
+        ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
+        qrels, labels, query_labels: Ground truth, as for `evaluate`. A form is then safe when its nDCG is
+            as good as exact search's, whatever its recall.
+        margin: The loss of nDCG that still counts as good. Default: 0.01, or 3% of exact search's if less.
+        column, id_column: The columns that hold the vectors and the ids.
+        features: For a folder of images: "color", "pixels" or "hog".
+        model, query_prompt, document_prompt, trust_remote_code, cache: For texts or images, as in `compare`.
+        seed: Makes every random draw repeatable.
+        threads, memory: What the job may use, beside one form of all items. Default: all cores, and "2GB".
+    """
+    inputs = Inputs(
+        data,
+        queries=QueryOptions(queries, n_queries, ids, query_ids, ignore_identical_ids),
+        reading=ReadingOptions(column, id_column, features),
+        truth=TruthOptions(qrels=qrels, labels=labels, query_labels=query_labels),
+        execution=ExecutionOptions(seed, threads, memory),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+    )
+    return compress_vectors(inputs, CompressionOptions(engine, measure, k, target, max_rescore, margin))

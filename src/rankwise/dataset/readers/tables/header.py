@@ -1,5 +1,9 @@
-"""Finds the table in a text file or a sheet: its separator, the title above it, and its header."""
+"""Finds the table in a text file or a sheet: its separator, the title above it, and its header.
 
+The standard library splits text, as it keeps every cell as written, counts lines and skips none.
+"""
+
+import csv
 import re
 from array import array
 from collections import Counter
@@ -9,11 +13,12 @@ from itertools import chain, islice, pairwise, takewhile
 import numpy as np
 
 from rankwise.data.arrays import TEXT
-from rankwise.dataset.readers.opening import NoRowsError
+from rankwise.dataset.readers.decoding import lines_of
+from rankwise.dataset.readers.opening import NoRowsError, reading
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.limits import MAX_DIMENSIONS, refuse_past
+from rankwise.limits import MAX_DIMENSIONS, MAX_LINE_BYTES, refuse_past
 from rankwise.wording import counted, listed
 
 Row = list[str]
@@ -234,3 +239,35 @@ def _numbers_note(source: str, first: Row, below: list[Row]) -> tuple[Note, ...]
     else:
         return ()
     return (Note("guessed_layout", f"{source}: the first row ({listed(first, 4)}) was read as {verdict}"),)
+
+
+SEPARATORS = "\t;|, "
+"""In order of precedence: decimal commas stand between semicolons, and spaces after commas."""
+
+
+def table_of_text(source: str, text: str, separators: str = SEPARATORS) -> InputTable:
+    sample = "".join(islice(filter(str.strip, lines_of(text)), 60))
+    separator = guess_separator(sample, separators)
+    return table_of_rows(source, _split(source, lines_of(text), separator, sample), separator)
+
+
+def _split(source: str, lines: Iterable[str], separator: str, sample: str) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+    # Word vectors have a row for the quotation mark, and quote nothing.
+    quotes = separator != " " or '"' in sample.partition("\n")[0] or sample.count('"') > 20
+    reader = csv.reader(
+        chain(lines, ["\n", "\n"]),
+        delimiter=separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+    )
+    start = line = 1
+    row: list[str] = []
+    with reading(source, "a table"):
+        for following in reader:
+            yield start, [cell.strip() for cell in row]
+            row, start, line = following, line, reader.line_num + 1
+    if row:  # It swallowed the empty lines added above.
+        raise InputError(f"{source}, line {start}: a quotation mark is never closed. Close or remove it.")

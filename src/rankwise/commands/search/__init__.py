@@ -1,1 +1,0 @@
-"""`search`: the results themselves, as a TREC run."""

@@ -1,1 +1,0 @@
-"""Every guess at how a table is laid out: its separator, its header, and which column holds what."""
