@@ -108,7 +108,8 @@ class Address:
     @classmethod
     def parse(cls, text: str) -> "Address":
         """One that is not understood has `HIDDEN` as `shown`, and no location."""
-        scheme, shown = _SCHEME.match(text), without_secrets(text)
+        scheme = _SCHEME.match(text)
+        shown = without_secrets(text)
         assert scheme
         engine = ENGINE_OF_SCHEME[scheme[1].lower()]
         if shown == HIDDEN:

@@ -128,7 +128,8 @@ def load_model(path: PathLike, kind: str, keys: tuple[str, ...]) -> dict[str, ND
     """The arrays `keys` of a model that `save_model` wrote."""
     try:
         with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            version, made_by = int(archive["format_version"]), str(archive["kind"])
+            version = int(archive["format_version"])
+            made_by = str(archive["kind"])
             readable = version <= MODEL_FORMAT_VERSION and made_by == kind
             arrays = {key: archive[key] for key in keys} if readable else {}
     except FileNotFoundError:

@@ -53,10 +53,8 @@ def learn(
         threads: Threads to judge with. Default: all cores.
         memory: Working memory for judging, such as "512MB". Default: 2GB.
     """
-    options, reading = (
-        LearningOptions(dims, held_out, sample_items),
-        ReadingOptions(column, id_column, features),
-    )
+    options = LearningOptions(dims, held_out, sample_items)
+    reading = ReadingOptions(column, id_column, features)
     execution = ExecutionOptions(seed, threads, memory)
     return learn_measure(data, labels, ids, out, metrics, n_queries, options, reading, execution)
 
@@ -108,7 +106,8 @@ def clusters(
         threads: Threads to score with. Default: all cores.
     """
     options = ClusteringOptions(measures, preset, linkage, sample_items)
-    reading, execution = ReadingOptions(column, id_column, features), ExecutionOptions(seed, threads)
+    reading = ReadingOptions(column, id_column, features)
+    execution = ExecutionOptions(seed, threads)
     return judge_clusterings(data, assignments, labels, ids, options, reading, execution)
 
 
@@ -142,8 +141,6 @@ def bias(
         seed: Makes the folds and the samples repeatable.
         threads: Threads for 1-NN. Default: all cores.
     """
-    options, reading = (
-        BiasOptions(measure, classifier, sample_items),
-        ReadingOptions(column, id_column, features),
-    )
+    options = BiasOptions(measure, classifier, sample_items)
+    reading = ReadingOptions(column, id_column, features)
     return measure_bias(data, labels, ignore_labels, options, reading, ExecutionOptions(seed, threads))

@@ -355,10 +355,8 @@ def explain(
         features: For a folder of images: "color", "pixels" or "hog".
         seed: For the sample of the data, and for `random`.
     """
-    query, reading = (
-        QueryOptions(queries, ids=ids, query_ids=query_ids),
-        ReadingOptions(column, id_column, features),
-    )
+    query = QueryOptions(queries, ids=ids, query_ids=query_ids)
+    reading = ReadingOptions(column, id_column, features)
     return explain_measures(first, second, data, at, k, query, reading, seed)
 
 

@@ -53,7 +53,8 @@ def describe(corpus: Corpus, role: str = "items") -> str:
 
 def read_corpora(inputs: Inputs) -> Corpora | None:
     """None if DATA is vectors."""
-    has_models, given = inputs.models.model is not None, inputs.queries
+    has_models = inputs.models.model is not None
+    given = inputs.queries
     if not has_models:
         for name in ("query_prompt", "document_prompt"):
             if getattr(inputs.models, name) is not None:
@@ -112,7 +113,8 @@ def embed_corpora(corpora: Corpora, inputs: Inputs) -> tuple[dict[str, Collectio
     prompts = zip(
         *(given_prompts(inputs.models, role, len(encoders)) for role in ("items", "queries")), strict=True
     )
-    items, asked = {}, []
+    items = {}
+    asked = []
     for name, (item_prompt, query_prompt) in zip(list(encoders), prompts, strict=True):
         encoder = encoders.pop(name)  # One model is in memory at a time.
         # The queries go first: they are few, so a model that does not fit fails soon.

@@ -40,7 +40,8 @@ def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
         )
     _refuse_options_for_vectors(inputs)
     dataset = _from_matrices(inputs) if inputs.matrix_sources else _from_runs(inputs)
-    dataset.texts, truth = inputs.texts, inputs.truth
+    dataset.texts = inputs.texts
+    truth = inputs.truth
     notes = list(dataset.notes)
     if truth.labels is not None:
         dataset.labels = read_labels(truth.labels, dataset.item_ids, notes=notes)
@@ -52,7 +53,8 @@ def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
 
 
 def _refuse_options_for_vectors(inputs: Inputs) -> None:
-    candidates, queries = inputs.candidates, vars(inputs.queries)
+    candidates = inputs.candidates
+    queries = vars(inputs.queries)
     given = {"measures": candidates.measures, "preset": candidates.preset, **queries, **vars(inputs.reading)}
     if inputs.models.model is not None:
         raise InputError(f"{flag_of('model')} has nothing to embed. Give texts or images as DATA.")
@@ -65,8 +67,10 @@ def _refuse_options_for_vectors(inputs: Inputs) -> None:
 
 
 def _from_matrices(inputs: Inputs) -> Dataset:
-    first, options = next(iter(inputs.matrices.values())), inputs.queries
-    item_ids, query_ids = Ids(first.rows.dim), first.ids
+    first = next(iter(inputs.matrices.values()))
+    options = inputs.queries
+    item_ids = Ids(first.rows.dim)
+    query_ids = first.ids
     notes: list[Note] = []
     if options.ids is not None:
         item_ids = read_ids(options.ids, len(item_ids), notes)
@@ -75,7 +79,8 @@ def _from_matrices(inputs: Inputs) -> Dataset:
     own = None
     may_be_items = query_ids.are_row_numbers or query_ids.texts() == item_ids.texts()
     if may_be_items and any(_is_against_itself(each.rows) for each in inputs.matrices.values()):
-        own, query_ids = np.arange(len(item_ids)), item_ids
+        own = np.arange(len(item_ids))
+        query_ids = item_ids
         message = "The scores are of a collection against itself, so each query's own item is left out."
         notes.append(Note("own_items", message))
     return Dataset(
@@ -104,7 +109,8 @@ def _from_runs(inputs: Inputs) -> Dataset:
     in_order = sorted(of_runs, key=lambda ids: (-len(ids), ids))
     query_ids = Ids(list(dict.fromkeys(chain.from_iterable(in_order))))
     truth = inputs.truth
-    item_ids, own = Ids([]) if truth.labels is None else labelled_ids(truth.labels), None
+    item_ids = Ids([]) if truth.labels is None else labelled_ids(truth.labels)
+    own = None
     if truth.labels is not None and truth.query_labels is None:
         own = item_ids.codes(query_ids.texts())
         if unlabelled := query_ids.texts(np.flatnonzero(own < 0)):
@@ -117,7 +123,8 @@ def _from_runs(inputs: Inputs) -> Dataset:
 
 def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Dataset:
     if inputs.models.model is None:
-        dataset, models = _for_keywords(inputs, corpora), []
+        dataset = _for_keywords(inputs, corpora)
+        models = []
     else:
         inputs.measures  # noqa: B018  A wrong spec is refused before the long work.
         collections, asked = embed_corpora(corpora, inputs)
@@ -138,7 +145,9 @@ def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Datas
 
 
 def _for_keywords(inputs: Inputs, corpora: Corpora) -> Dataset:
-    items, queries, candidates = corpora.items, corpora.queries, inputs.candidates
+    items = corpora.items
+    queries = corpora.queries
+    candidates = inputs.candidates
     if inputs.measures or candidates.preset is not None:
         raise InputError(
             f"Measures need vectors, and {items.source} holds none. Give {as_option('model', 'NAME')}."
@@ -195,7 +204,8 @@ def _from_vectors(
 
 def _rows_as_queries(inputs: Inputs, item_ids: Ids) -> Ints:
     """The rows that serve as queries, ascending: those that the runs answer, or else a draw."""
-    n_queries, n_items = inputs.queries.n_queries, len(item_ids)
+    n_queries = inputs.queries.n_queries
+    n_items = len(item_ids)
     if not inputs.runs:
         wanted = _DEFAULT_QUERIES if n_queries is None else count_or_all(n_queries, "n_queries")
         return draw_rows(n_items, wanted or n_items, inputs.seed)

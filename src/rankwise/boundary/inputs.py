@@ -65,7 +65,8 @@ class Inputs:
     @property
     def query_labels(self) -> Any:
         """Those given, or else the column that labels the items."""
-        given, of_items = self.truth.query_labels, self.truth.labels
+        given = self.truth.query_labels
+        of_items = self.truth.labels
         return of_items if given is None and is_column_name(of_items) else given
 
     def refuse_options_for_given_queries(self) -> None:

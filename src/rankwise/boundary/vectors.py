@@ -129,7 +129,8 @@ def _check_columns(items: Collection, queries: Collection) -> None:
 def _check_same_rows(collections: Sequence[Collection]) -> None:
     """Models are compared row by row, so their rows must be the same things."""
     for other in collections[1:]:
-        first, both = collections[0], f"{collections[0].rows.source} and {other.rows.source}"
+        first = collections[0]
+        both = f"{collections[0].rows.source} and {other.rows.source}"
         if other.rows.n != first.rows.n:
             raise InputError(
                 f"{both} have {first.rows.n:,} and {other.rows.n:,} rows. Several files must hold the same "

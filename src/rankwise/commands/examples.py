@@ -55,7 +55,8 @@ class Captions:
     notes: tuple[Note, ...] = ()
 
     def card(self, code: int, *, moved: int = 0, missing: bool = False, relevant: bool = False) -> Card:
-        (name,), is_known = self.ids.texts(np.array([code])), code < self.n_rows
+        (name,) = self.ids.texts(np.array([code]))
+        is_known = code < self.n_rows
         row = code if self.thumbnail_rows is None else int(self.thumbnail_rows[code])
         label = f"[{self.labels[code]}]" if is_known and self.labels is not None else ""
         picture = self.thumbnail(row) if is_known and self.thumbnail else None
@@ -74,7 +75,8 @@ class Captions:
 
 def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Captions, Captions]:
     """Of the queries, and of the items."""
-    own, asked = dataset.query_items, np.array([example.query for example in examples], dtype=np.int64)
+    own = dataset.query_items
+    asked = np.array([example.query for example in examples], dtype=np.int64)
     shown = np.concatenate([asked[:0] if own is None else own[asked], *(one.shown for one in examples)])
     pictures, query_pictures = (each.thumbnail if each else None for each in (dataset.items, dataset.queries))
     items = Captions(dataset.item_ids, dataset.n_items, dataset.labels, pictures)
@@ -87,7 +89,8 @@ def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Caption
 
 def rivals_of(found: Agreement, reference: int, first: Sequence[int]) -> list[int]:
     """Those in `first`, and then one of each class that has none yet. All differ from the reference."""
-    depth, shown = found.shallowest, {reference, *first}
+    depth = found.shallowest
+    shown = {reference, *first}
     classes = zip(depth.classes, found.representatives(depth), strict=True)
     others = (chosen for members, chosen in classes if shown.isdisjoint(members))
     rivals = (at for at in (*first, *others) if not found.candidates[at].is_random)
@@ -102,7 +105,8 @@ def pick_examples(
     relevant: Callable[[int, Ints], Array] | None,
 ) -> list[Example]:
     """`degrees` are with the reference at the shallowest depth, as queries × candidates."""
-    rivals, examples = rivals[:_MOST_RIVALS], []
+    rivals = rivals[:_MOST_RIVALS]
+    examples = []
     for rival in rivals:
         worst = np.argsort(degrees[:, rival], kind="stable")[: min(3, _MOST_EXAMPLES // len(rivals))]
         for query in worst[degrees[worst, rival] < 1].tolist():
@@ -118,7 +122,8 @@ def pick_examples(
 def example_blocks(
     found: Agreement, examples: Sequence[Example], n_rivals: int, captions: tuple[Captions, Captions]
 ) -> list[Block]:
-    depth, left_out = example_depth(found.shallowest.k), n_rivals - len({one.candidates for one in examples})
+    depth = example_depth(found.shallowest.k)
+    left_out = n_rivals - len({one.candidates for one in examples})
     remarks = []
     if depth > _RESULTS_SHOWN:
         remarks.append(f"Each list shows its first {_RESULTS_SHOWN}, and the marks speak of the top {depth}.")

@@ -59,7 +59,8 @@ class Gates:
     def __init__(
         self, fail_if_worse: bool, require: Sequence[str] | None, fail_under: float | None = None
     ) -> None:
-        self._if_worse, self._required = fail_if_worse, list(map(Requirement.parse, require or ()))
+        self._if_worse = fail_if_worse
+        self._required = list(map(Requirement.parse, require or ()))
         self._least_degree = None if fail_under is None else fraction(fail_under, "--fail-under")
         self._metrics = [each.name for each in self._required if each.name not in _OF_AGREEMENT]
 

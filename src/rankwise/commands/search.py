@@ -70,7 +70,8 @@ class Found:
 
     def tie_counts(self, k: int | None) -> Ints:
         """How many lists run past rank k, and how many neighbouring scores would tie in float32."""
-        scores, owners = self.lists.scores, self.lists.owners
+        scores = self.lists.scores
+        owners = self.lists.owners
         with np.errstate(over="ignore"):
             coarse = scores.astype(np.float32)
         flattened = (coarse[1:] == coarse[:-1]) & (scores[1:] != scores[:-1]) & (owners[1:] == owners[:-1])
@@ -121,7 +122,8 @@ class SearchResults(Result):
         return {"measure": self.found.measure, "n_queries": len(results), "results": results}
 
     def _view(self, full: bool) -> View:
-        found, total = self.found, len(self.found.lists.codes)
+        found = self.found
+        total = len(self.found.lists.codes)
         rows = list(islice(found.rows(), None if full else _ROWS_AT_A_GLANCE))
         table = Table(
             name="results",
@@ -175,7 +177,9 @@ class _Search:
         has_no_vectors = inputs.text_search.bm25 and inputs.texts.texts is None
         if inputs.candidates.measures is SEARCH_MEASURE and (inputs.models.model or has_no_vectors):
             inputs = replace(inputs, candidates=CandidateOptions())
-        self.experiment, self.keeper, self._executor = open_experiment(inputs, executor), keeper, executor
+        self.experiment = open_experiment(inputs, executor)
+        self.keeper = keeper
+        self._executor = executor
         self.dataset = self.experiment.dataset
         if len(self.experiment.systems) > 1:
             for_bm25 = (
@@ -187,19 +191,23 @@ class _Search:
             )
 
     def find(self, queries: Ints) -> Found:
-        plan, dataset = self.experiment.plan, self.dataset
+        plan = self.experiment.plan
+        dataset = self.dataset
         (lists,) = fold(plan, [self.keeper], self._executor, queries=queries, cut_ties=self.keeper.cut_ties)
         return Found(self.experiment.names[0], dataset.query_ids.take(queries), dataset.item_ids, lists)
 
     def in_batches(self) -> Iterator[Found]:
         """Ties can make lists of any length, so a small first batch shows how long they run."""
-        room, n_queries = self._executor.resources.memory // 4 // BYTES_AN_ENTRY, self.dataset.n_queries
+        room = self._executor.resources.memory // 4 // BYTES_AN_ENTRY
+        n_queries = self.dataset.n_queries
         longest = self.experiment.plan.longest_list(self.keeper.depth if self.keeper.cut_ties else None)
-        start, size = 0, max(1, room // longest)
+        start = 0
+        size = max(1, room // longest)
         while start < n_queries:
             found = self.find(np.arange(start, min(start + size, n_queries)))
             yield found
-            start, size = start + size, max(1, min(64 * size, room // int(found.lists.lengths.mean() + 1)))
+            start = start + size
+            size = max(1, min(64 * size, room // int(found.lists.lengths.mean() + 1)))
 
     def notes(self, tie_counts: Ints) -> tuple[Note, ...]:
         depth = self.keeper.depth

@@ -20,7 +20,9 @@ def keep_one_blas_thread() -> Any:
     return _controller().limit(limits=1, user_api="blas")
 
 
-_lock, _limit, _n_users = RLock(), ExitStack(), 0
+_lock = RLock()
+_limit = ExitStack()
+_n_users = 0
 
 
 @contextmanager

@@ -47,14 +47,17 @@ def degrees(
     ):
         if chosen.any():
             counts[chosen] = count(lists, list(compress(pairs, chosen)), n_items)
-    (shared, opposite, tied), (length_a, length_b) = counts.T, lengths[np.array(pairs)].transpose(1, 2, 0)
+    (shared, opposite, tied) = counts.T
+    (length_a, length_b) = lengths[np.array(pairs)].transpose(1, 2, 0)
     if fill_to:
         # A placeholder is out of order with no shared item, so only the lengths change.
         length_a, length_b = filled_lengths(length_a, length_b, fill_to)
-    only_a, only_b = length_a - shared, length_b - shared
+    only_a = length_a - shared
+    only_b = length_b - shared
     missing = _pairs(only_a) + _pairs(only_b)
     penalty = opposite + only_a * only_b + penalties.tied * tied + penalties.missing * missing
-    total, longer = _pairs(shared + only_a + only_b), np.maximum(length_a, length_b)
+    total = _pairs(shared + only_a + only_b)
+    longer = np.maximum(length_a, length_b)
     degree = np.where(total > 0, (total - penalty) / np.maximum(total, 1), 1.0)
     return degree, np.where(longer > 0, shared / np.maximum(longer, 1), 1.0)
 
@@ -76,7 +79,8 @@ def _count_in_general(lists: Sequence[Lists], pairs: Sequence[Pair], n_items: in
     work = *scratch, *kernels.inversions.new_counter(longest)
     counts = np.empty((len(pairs), len(lists[0]), 3), np.int64)
     for (a, b), out in zip(pairs, counts, strict=True):
-        one, other = lists[a], lists[b]
+        one = lists[a]
+        other = lists[b]
         kernels.inversions.count_pairs(
             one.offsets, one.codes, one.scores, other.offsets, other.codes, other.scores, *work, out
         )
@@ -113,7 +117,8 @@ def _count_by_orders(
 
     Measures that share a sort hold the very same codes, and so share the counting too.
     """
-    n_queries, used = len(lists[0]), {at for pair in pairs for at in pair}
+    n_queries = len(lists[0])
+    used = {at for pair in pairs for at in pair}
     first_with = {id(lists[at].codes): at for at in sorted(used, reverse=True)}
     order = {at: first_with[id(lists[at].codes)] for at in used}
     codes = {at: lists[at].codes.reshape(n_queries, -1) for at in used}
@@ -159,7 +164,8 @@ def _few_tied_pairs(lists: Lists) -> Array | None:
 
 def degree_of_scores(a: Floats, b: Floats, k: int | None = None, penalties: Penalties | None = None) -> float:
     """Of two arrays of scores over the same items, larger first and none NaN."""
-    n, penalties = len(a), penalties or Penalties()
+    n = len(a)
+    penalties = penalties or Penalties()
     whole = k is None or k >= n
     a, b = (np.ascontiguousarray(scores, dtype=np.float64) for scores in (a, b))
     if whole and n >= _MANY_SCORES and (table := _contingency_table(a, b)) is not None:

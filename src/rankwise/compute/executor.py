@@ -63,7 +63,8 @@ class Threads(Executor):
         self.resources = resources
 
     def with_room(self, needed: int) -> Executor:
-        workers, share = self.resources.workers, self.resources.memory_a_worker
+        workers = self.resources.workers
+        share = self.resources.memory_a_worker
         return Threads(replace(self.resources, workers=max(1, workers * share // max(needed, share, 1))))
 
     def map(

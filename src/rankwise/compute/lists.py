@@ -113,27 +113,36 @@ class Lists:
     def filled(self, lengths: Ints, first_code: int) -> "Lists":
         """Lengthened by placeholders that rank last, with codes from `first_code` on. Scores are ranks."""
         ranks = spans(np.zeros_like(lengths), lengths)
-        codes, scores = (first_code + ranks).astype(np.int32), -ranks.astype(np.float64)
-        offsets, edges = offsets_of(lengths), tie_edges(self)
+        codes = (first_code + ranks).astype(np.int32)
+        scores = -ranks.astype(np.float64)
+        offsets = offsets_of(lengths)
+        edges = tie_edges(self)
         real = spans(offsets[:-1], self.lengths)
-        codes[real], scores[real] = self.codes, np.repeat(scores[real][edges[:-1]], np.diff(edges))
+        codes[real] = self.codes
+        scores[real] = np.repeat(scores[real][edges[:-1]], np.diff(edges))
         return Lists(offsets, codes, scores)
 
     def first(self, width: int) -> tuple[Ints, Floats]:
         """The first entries' codes and scores as matrices, with -1 and -inf past a list's end."""
-        codes, scores = np.full((len(self), width), -1, np.int32), np.full((len(self), width), -np.inf)
+        codes = np.full((len(self), width), -1, np.int32)
+        scores = np.full((len(self), width), -np.inf)
         lengths = np.minimum(self.lengths, width)
-        filled, entries = np.arange(width) < lengths[:, None], spans(self.offsets[:-1], lengths)
-        codes[filled], scores[filled] = self.codes[entries], self.scores[entries]
+        filled = np.arange(width) < lengths[:, None]
+        entries = spans(self.offsets[:-1], lengths)
+        codes[filled] = self.codes[entries]
+        scores[filled] = self.scores[entries]
         return codes, scores
 
     def _end_of_tie(self, entries: Ints, stops: Ints) -> Ints:
         """Bisects all lists at once, so that a short top of a whole list costs next to nothing."""
-        tied, beyond, score = entries, stops, self.scores[entries]
+        tied = entries
+        beyond = stops
+        score = self.scores[entries]
         middle = tied + 1  # Most entries tie with nothing, which the first step settles.
         while (beyond - tied > 1).any():
             equal = self.scores[middle] == score
-            tied, beyond = np.where(equal, middle, tied), np.where(equal, beyond, middle)
+            tied = np.where(equal, middle, tied)
+            beyond = np.where(equal, beyond, middle)
             middle = (tied + beyond) // 2
         return beyond
 

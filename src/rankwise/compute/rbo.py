@@ -92,9 +92,11 @@ class _Side:
 
 
 def _extrapolated(a: Lists, b: Lists, p: float | Floats, variant: str) -> Floats:
-    shorter, longer = np.minimum(a.lengths, b.lengths), np.maximum(a.lengths, b.lengths)
+    shorter = np.minimum(a.lengths, b.lengths)
+    longer = np.maximum(a.lengths, b.lengths)
     depths = _Depths(longer)
-    one, other = _Side(a, depths, variant), _Side(b, depths, variant)
+    one = _Side(a, depths, variant)
+    other = _Side(b, depths, variant)
     keys_a, keys_b = (lists.owners.astype(np.int64) << 32 | lists.codes for lists in (a, b))
     _, in_a, in_b = np.intersect1d(keys_a, keys_b, assume_unique=True, return_indices=True)
     overlap = sum(

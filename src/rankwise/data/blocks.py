@@ -69,7 +69,8 @@ class Sparse:
 
     def per_row(self, combine: np.ufunc, values: Array) -> Array:
         """`combine.reduce` over each row's share of `values`; 0 for an empty row."""
-        filled, out = self.counts > 0, np.zeros(len(self), values.dtype)
+        filled = self.counts > 0
+        out = np.zeros(len(self), values.dtype)
         out[filled] = combine.reduceat(values, self.offsets[:-1][filled])
         return out
 

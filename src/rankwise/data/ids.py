@@ -25,7 +25,8 @@ class Ids:
 
     def texts(self, codes: Ints | None = None) -> list[str]:
         """The ids of the given codes, or all."""
-        codes, n = np.arange(len(self)) if codes is None else codes, self._n_numbered
+        codes = np.arange(len(self)) if codes is None else codes
+        n = self._n_numbered
         if n:
             return [str(code) if code < n else self._texts[code - n] for code in codes.tolist()]
         return list(self._texts[codes].tolist())

@@ -66,7 +66,8 @@ class Rows(ABC):
                 held.append(block[:room])
                 if len(block) >= room:
                     yield start, held[0] if len(held) == 1 else np.concatenate(held)
-                    start, held = start + size, []
+                    start = start + size
+                    held = []
                 block = block[room:]
         if held:
             yield start, np.concatenate(held)
@@ -146,7 +147,8 @@ class PointSets(ArrayRows):
 
     def __init__(self, sets: Sequence[Floats], source: str) -> None:
         self._array = np.fromiter(sets, dtype=object, count=len(sets))
-        self.n, self.dim = len(sets), sets[0].shape[1]
+        self.n = len(sets)
+        self.dim = sets[0].shape[1]
         self.source = source
 
 
@@ -155,7 +157,9 @@ class CompactRows(Rows):
 
     def __init__(self, block: Compact, source: str) -> None:
         self._block = block
-        self.n, self.dim, self.source = len(block), block.dim, source
+        self.n = len(block)
+        self.dim = block.dim
+        self.source = source
 
     @property
     def compact(self) -> Compact:
@@ -191,8 +195,12 @@ class Subset(Rows):
     """Some rows of a collection, in memory. Messages give their rows in the whole."""
 
     def __init__(self, whole: Rows, rows: Ints) -> None:
-        self._block, self._whole, self._rows = whole.as_stored(rows), whole, rows
-        self.n, self.dim, self.source = len(rows), whole.dim, whole.source
+        self._block = whole.as_stored(rows)
+        self._whole = whole
+        self._rows = rows
+        self.n = len(rows)
+        self.dim = whole.dim
+        self.source = whole.source
         self.are_point_sets = whole.are_point_sets
 
     @property

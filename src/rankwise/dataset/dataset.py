@@ -144,7 +144,8 @@ class Dataset:
         """The same queries over a uniform sample of the items."""
         spare = self.query_items is not None
         drawn = np.random.default_rng([seed, 1]).choice(self.n_items, size + spare, replace=False)
-        rows, own = np.sort(drawn), None
+        rows = np.sort(drawn)
+        own = None
         if self.query_items is not None:
             # Each query leaves out one item: its own if that was drawn, else the spare one.
             own = np.searchsorted(

@@ -20,7 +20,8 @@ TextPairs = Sequence[tuple[str, str]]
 
 
 class PretrainedScorer(Pretrained):
-    loader, publisher = "CrossEncoder", "cross-encoder"
+    loader = "CrossEncoder"
+    publisher = "cross-encoder"
 
     def score(self, pairs: TextPairs, one_list: TextPairs) -> tuple[Outputs, float | None]:
         """A score for each pair, and the milliseconds that `one_list` takes, if the model ran."""

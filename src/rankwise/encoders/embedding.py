@@ -42,11 +42,13 @@ class Embedded:
 
 
 class PretrainedEncoder(Pretrained):
-    loader, publisher = "SentenceTransformer", "sentence-transformers"
+    loader = "SentenceTransformer"
+    publisher = "sentence-transformers"
 
     def embed(self, corpus: Corpus, role: str, prompt: str | None) -> Embedded:
         """`role` is "items" or "queries". Without a `prompt`, the model's own is used."""
-        facts, kind = self._facts(), "image" if corpus.images else "text"
+        facts = self._facts()
+        kind = "image" if corpus.images else "text"
         if kind not in facts["modalities"]:
             raise InputError(f"The model {self.name} does not take {kind}s, which {corpus.source} holds.")
         prompt = self._own_prompt(facts, role, kind) if prompt is None else prompt

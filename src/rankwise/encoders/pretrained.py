@@ -89,7 +89,9 @@ class Pretrained:
     publisher: ClassVar[str]
 
     def __init__(self, name: str, options: ModelOptions, threads: int | None) -> None:
-        self.name, self._location, self._threads = name, locate(name, self.publisher), threads
+        self.name = name
+        self._location = locate(name, self.publisher)
+        self._threads = threads
         self._trusted = bool(options.trust_remote_code)
         identity = f"{self.loader} {self._location.identity} {self._trusted}"
         self.cache = ModelCache(cache_folder(options.cache), self._location.name, identity)
@@ -118,7 +120,9 @@ class Pretrained:
     def outputs(self, keys: Sequence[bytes], sizes: Sequence[int], compute: Compute, label: str) -> Outputs:
         """A row for each key: from the cache, or else computed and kept at once, so that a run can resume."""
         first_rows = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
-        values, are_cut, missing = np.empty((0, 1), np.float32), np.zeros(len(keys), bool), dict(first_rows)
+        values = np.empty((0, 1), np.float32)
+        are_cut = np.zeros(len(keys), bool)
+        missing = dict(first_rows)
 
         def fill(batches: Iterable[Batch]) -> None:
             nonlocal values
@@ -126,7 +130,8 @@ class Pretrained:
                 if not len(values):
                     values = np.empty((len(keys), floats.shape[1]), np.float32)
                 rows = [missing.pop(key) for key in found]
-                values[rows], are_cut[rows] = floats, cut
+                values[rows] = floats
+                are_cut[rows] = cut
 
         fill(self.cache.find(sorted(first_rows)))
         if n_computed := len(missing):
@@ -174,10 +179,12 @@ class Pretrained:
 
     def are_cut(self, *texts: Sequence[str]) -> list[bool]:
         """Whether each text, or each pair of texts, has more tokens than the model reads."""
-        limit, rows = self.model.max_seq_length or np.inf, list(zip(*texts, strict=True))
+        limit = self.model.max_seq_length or np.inf
+        rows = list(zip(*texts, strict=True))
         # No token is shorter than a byte, so most short texts need no counting.
         sizes = (len("".join(row).encode()) + _MOST_SPECIAL_TOKENS for row in rows)
-        long, cut = [at for at, size in enumerate(sizes) if size > limit], [False] * len(rows)
+        long = [at for at, size in enumerate(sizes) if size > limit]
+        cut = [False] * len(rows)
         if long:
             tokens = self.model.tokenizer(*([side[at] for at in long] for side in texts), verbose=False)
             for at, ids in zip(long, tokens["input_ids"], strict=True):

@@ -61,8 +61,10 @@ class ChromaStore(Store):
         return function(*arguments, **options)
 
     def _connected(self, settings: Any) -> Any:
-        url, key = urlsplit(self.address.location), self.key("CHROMA_API_KEY")
-        is_secure, headers = url.scheme == "https", {"x-chroma-token": key} if key else None
+        url = urlsplit(self.address.location)
+        key = self.key("CHROMA_API_KEY")
+        is_secure = url.scheme == "https"
+        headers = {"x-chroma-token": key} if key else None
         host = url.netloc.rpartition("@")[2] + ("" if url.port or is_secure else ":8000")
         root = f"{url.scheme}://{host}{url.path.rstrip('/')}"
         # A wrong address shows sooner than a stall.
@@ -80,7 +82,8 @@ class ChromaStore(Store):
     def _copied(self, settings: Any) -> Any:
         """A client on a temporary copy, since it writes to whatever folder it opens."""
         original = self.existing("chroma.sqlite3")
-        copy, before = self.resources.enter_context(scratch_folder()), _sizes_and_times(original)
+        copy = self.resources.enter_context(scratch_folder())
+        before = _sizes_and_times(original)
         with needing_room(f"a copy of {original}", lambda: sum(size for size, _ in before.values())):
             copy_files(original, copy)
         if _sizes_and_times(original) != before:

@@ -27,7 +27,8 @@ class FaissStore(Store):
         self.refuse_columns()
         path = self.existing()
         try:
-            self.name, self._index = path.stem, faiss.read_index(str(path), faiss.IO_FLAG_READ_ONLY)
+            self.name = path.stem
+            self._index = faiss.read_index(str(path), faiss.IO_FLAG_READ_ONLY)
         except RuntimeError as error:
             reason = re.sub(r"^Error in .*?:\d+: ", "", str(error))  # Less its place in FAISS's source.
             raise ValueError(f"it is no index of float vectors that FAISS can read ({reason})") from None
@@ -78,7 +79,8 @@ class FaissStore(Store):
         return list(self._ids().tolist())
 
     def batches(self) -> Iterator[Batch]:
-        ids, done = self._ids(), 0
+        ids = self._ids()
+        done = 0
         for vectors in self._originals():
             yield ids[done : done + len(vectors)].tolist(), vectors
             done += len(vectors)

@@ -102,7 +102,9 @@ def search(query):
 class _FaissIndex(Index):
     def __init__(self, form: Form, source: BuildInput) -> None:
         faiss = _library()
-        self._form, self._metric, self._threads = form, source.metric, source.threads
+        self._form = form
+        self._metric = source.metric
+        self._threads = source.threads
         metric = faiss.METRIC_L2 if source.metric == "l2" else faiss.METRIC_INNER_PRODUCT
         with self._running(f"cannot build {form.name!r} on {source.dim} dimensions"):
             self._index = faiss.index_factory(source.dim, form.name, metric)
@@ -128,7 +130,8 @@ class _FaissIndex(Index):
                 trained.cp.min_points_per_centroid = 1
         size = max(MOST_TRAINING_ITEMS, _TRAINING_ITEMS_A_LIST * getattr(inner, "nlist", 0))
         # FAISS avoids BLAS on short sub-vectors, though it trains them several times as fast.
-        usual, faiss.cvar.distance_compute_blas_threshold = faiss.cvar.distance_compute_blas_threshold, 1
+        usual = faiss.cvar.distance_compute_blas_threshold
+        faiss.cvar.distance_compute_blas_threshold = 1
         try:
             self._index.train(self._prepared(source.sample(size)))
         finally:
@@ -150,7 +153,8 @@ class _FaissIndex(Index):
         )
 
     def _stored_bytes(self) -> int:
-        faiss, sizes = _library(), []
+        faiss = _library()
+        sizes = []
 
         def count(chunk: bytes) -> int:
             sizes.append(len(chunk))

@@ -88,7 +88,8 @@ class PgvectorStore(Store):
     def open(self) -> None:
         self._session = Session(f"postgresql:{self.address.url}")
         self.resources.callback(self._session.close)
-        self._run, self._quoted = self._session.run, self._session.quoted
+        self._run = self._session.run
+        self._quoted = self._session.quoted
         self._session.limit_statements()
         self._find_columns()
         self._find_indexes()
@@ -222,7 +223,8 @@ class PgvectorStore(Store):
 
     def _statement(self, k: int, settings: Settings, where: str | None) -> str:
         query = f"$1::{self._query_type}"
-        rows, order = f"{self._table}{_clause(where)}", f"{self._column} {self._operator} {query}"
+        rows = f"{self._table}{_clause(where)}"
+        order = f"{self._column} {self._operator} {query}"
         if (first := self._first) and first.is_on_expression:
             # Such an index serves only its own expression, which the query must go through too.
             same = f"(SELECT {first.expression} FROM (SELECT {query} AS {self._column}) AS query)"
@@ -242,7 +244,8 @@ class PgvectorStore(Store):
         return str(query.tolist())
 
     def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
-        statement, in_force = self._statement(k, settings, where), _in_force(settings)
+        statement = self._statement(k, settings, where)
+        in_force = _in_force(settings)
         self._run("SELECT 1", settings=in_force)  # Refuses a value that is out of range.
         return lambda query: [row[0] for row in self._run(statement, self._literal(query), settings=in_force)]
 
@@ -262,7 +265,8 @@ class PgvectorStore(Store):
         return {self._bypass(plan(query, settings), forced) for query in queries}
 
     def _bypass(self, planned: list[dict[str, Any]], forced: list[dict[str, Any]]) -> Bypass | None:
-        names, tables = {one.name for one in self._indexes}, {one.table for one in self._indexes}
+        names = {one.name for one in self._indexes}
+        tables = {one.table for one in self._indexes}
         # Counted, since the planner may use the index of one partition and scan another.
         used, usable = (sum(node.get("Index Name") in names for node in plan) for plan in (planned, forced))
         if used >= max(usable, 1):
@@ -281,7 +285,8 @@ class PgvectorStore(Store):
         settings_to_try: list[list[Settings]] = []
         for method, one in {one.method: one for one in self._indexes if one.method in _BREADTH}.items():
             is_graph = method == "hnsw"
-            name, scan = _BREADTH[method], f"{method}.iterative_scan"
+            name = _BREADTH[method]
+            scan = f"{method}.iterative_scan"
             now = int(current[name])
             values = [each for each in _EF_SEARCH if each > now] if is_graph else doublings(now, one.lists)
             # An iterative scan (pgvector 0.8) goes on until the list is full, and else costs nothing.

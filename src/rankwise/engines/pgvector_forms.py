@@ -91,9 +91,13 @@ class PgvectorForms(ExactForms):
         dim = setup.stored_dim
         stepped = {"": "v", "dims": f"subvector(v, 1, {dim})", "center": "(v - items_mean())"}[setup.step]
         if setup.form.name == "bit":
-            kind, operator, coded = f"bit({dim})", "<~>", f"binary_quantize({stepped})"
+            kind = f"bit({dim})"
+            operator = "<~>"
+            coded = f"binary_quantize({stepped})"
         else:
-            kind, operator, coded = f"halfvec({dim})", exact, stepped
+            kind = f"halfvec({dim})"
+            operator = exact
+            coded = stepped
         nearest = (
             "SELECT id FROM item_codes\n"
             f"ORDER BY code {operator} (SELECT item_code($1::vector)), id LIMIT {setup.shortlist or setup.k}"

@@ -46,7 +46,9 @@ class Session:
             "lock_timeout": f"{CONNECT_SECONDS}s",
         }
         """What every statement runs with."""
-        self._due, self._is_late, self._is_closed = math.inf, False, Event()
+        self._due = math.inf
+        self._is_late = False
+        self._is_closed = Event()
         Thread(target=self._watch, daemon=True).start()
 
     def limit_statements(self) -> None:
@@ -80,7 +82,8 @@ class Session:
 
     def stream(self, statement: str, *values: object) -> Iterator[list[Any]]:
         """The rows of a long read, a batch at a time. It stops as soon as another session waits for it."""
-        connection, looked = self._connection, time.monotonic()
+        connection = self._connection
+        looked = time.monotonic()
         try:
             with self._deadline():
                 connection.execute("BEGIN READ ONLY")

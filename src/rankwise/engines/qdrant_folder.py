@@ -86,5 +86,6 @@ def plain_value(stored: bytes) -> Any:
 def _operands(name: str, stack: list[Any], marks: list[int]) -> list[Any]:
     """Takes as many values off the stack as the instruction names, or else all since the last mark."""
     first = len(stack) - _OPERANDS[name] if name in _OPERANDS else marks.pop()
-    values, stack[first:] = stack[first:], []
+    values = stack[first:]
+    stack[first:] = []
     return values

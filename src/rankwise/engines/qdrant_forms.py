@@ -103,7 +103,8 @@ class QdrantForms(LibraryForms):
         return _Shard(_QUANTISERS[form.name], source)
 
     def code(self, setup: Setup) -> str:
-        (fitting, applied), quantiser = setup.python_step(), _QUANTISERS[setup.form.name]
+        (fitting, applied) = setup.python_step()
+        quantiser = _QUANTISERS[setup.form.name]
         distance = f'distance="{_DISTANCES[setup.metric]}"'
         stored = [f"size={setup.stored_dim}", distance, 'datatype="float16"']
         if quantiser.family in _CLIENT_CLASSES:
@@ -112,14 +113,16 @@ class QdrantForms(LibraryForms):
             stored[2:] = ["on_disk=True", "quantization_config=quantization"]
             fitting += f"quantization = models.{outer}(\n    {quantiser.family}={config}\n)\n"
         joined = ",\n        ".join(stored)
-        config, vector = f"models.VectorParams(\n        {joined},\n    )", "prepare(x)"
+        config = f"models.VectorParams(\n        {joined},\n    )"
+        vector = "prepare(x)"
         rescoring = f"rescore=True, oversampling={setup.shortlist / setup.k!r}" if setup.shortlist else ""
         query = "query=prepare(query), search_params=params"
         if setup.step and setup.shortlist:
             # Qdrant would rescore on what the step left, so the originals are a second vector.
             originals = f"size={setup.dim}, {distance}, on_disk=True"
             config = f'{{"small": {config}, "original": models.VectorParams(\n        {originals},\n    )}}'
-            vector, rescoring = '{"small": prepare(x), "original": x.tolist()}', ""
+            vector = '{"small": prepare(x), "original": x.tolist()}'
+            rescoring = ""
             query = (
                 'query=query.tolist(), using="original",\n        prefetch=models.Prefetch(\n'
                 f'            query=prepare(query), using="small", limit={setup.shortlist}, params=params\n'
@@ -171,7 +174,8 @@ class _Shard(Index):
     """A collection in a temporary folder, with no graph, so that every search is exhaustive."""
 
     def __init__(self, quantiser: _Quantiser, source: BuildInput) -> None:
-        self._threads, self._is_distance = source.threads, source.metric == "l2"
+        self._threads = source.threads
+        self._is_distance = source.metric == "l2"
         self.fixed_bytes = _CENTROIDS * 4 * source.dim if quantiser.family == "product" else 0
         config = _config(quantiser, source)
         # While it quantises, Qdrant holds the vectors twice. It maps its files, so a full disk would kill us.
@@ -194,7 +198,8 @@ class _Shard(Index):
             raise
 
     def _fill(self, source: BuildInput) -> None:
-        edge, first = _library(), 0
+        edge = _library()
+        first = 0
         for block in source.blocks():
             for start in range(0, len(block), _POINTS_AT_ONCE):
                 vectors = enumerate(block[start : start + _POINTS_AT_ONCE].tolist(), first + start)
@@ -207,7 +212,8 @@ class _Shard(Index):
     def search(self, queries: Array, depth: int) -> tuple[Ints, Array]:
         edge = _library()
         params = edge.SearchParams(quantization=edge.QuantizationSearchParams(rescore=False))
-        rows, scores = np.full((len(queries), depth), -1), np.zeros((len(queries), depth))
+        rows = np.full((len(queries), depth), -1)
+        scores = np.zeros((len(queries), depth))
 
         def ask(at: int) -> None:
             nearest = edge.Query.Nearest(queries[at].tolist())
@@ -228,7 +234,8 @@ class _Shard(Index):
 
 
 def _config(quantiser: _Quantiser, source: BuildInput) -> Any:
-    edge, quantization = _library(), None
+    edge = _library()
+    quantization = None
     if quantiser.in_edge:
         _, kind, field = _CLIENT_CLASSES[quantiser.family]
         variant = getattr(getattr(edge, _EDGE_VARIANTS[quantiser.family]), quantiser.in_edge)

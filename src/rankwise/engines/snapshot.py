@@ -28,7 +28,10 @@ class _TemporaryRows(Rows):
     """The file has no name, so it goes with this object or the process. A pickle holds the rows."""
 
     def __init__(self, blocks: Iterable[Array], store: Store) -> None:
-        self.source, self.n, self.dim, self.ids = store.address.shown, 0, 0, Ids(0)
+        self.source = store.address.shown
+        self.n = 0
+        self.dim = 0
+        self.ids = Ids(0)
         self._file, self._lock = TemporaryFile(prefix="rankwise-", buffering=0), Lock()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         for block in blocks:
@@ -36,7 +39,9 @@ class _TemporaryRows(Rows):
                 raise InputError(
                     f"{self.source} has vectors of {self.dim:,} and {block.shape[1]:,} dimensions."
                 )
-            self.n, self.dim, self._dtype = self.n + len(block), block.shape[1], block.dtype
+            self.n = self.n + len(block)
+            self.dim = block.shape[1]
+            self._dtype = block.dtype
             # Twice the vectors, since rows that come out of order are sorted into a second file.
             with needing_room(f"the vectors of {self.source}", lambda: 2 * store.count() * self._row_bytes):
                 unwritten = memoryview(block.tobytes())

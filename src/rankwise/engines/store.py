@@ -87,8 +87,11 @@ class Store(ABC):
     """Whether others may change the rows while the store is open."""
 
     def __init__(self, address: Address, options: StoreOptions) -> None:
-        self.address, self.options, self.resources = address, options, ExitStack()
-        self.defaults, self._secrets = {}, [address.key or ""]
+        self.address = address
+        self.options = options
+        self.resources = ExitStack()
+        self.defaults = {}
+        self._secrets = [address.key or ""]
 
     @abstractmethod
     def open(self) -> None:

@@ -73,7 +73,8 @@ def choose(
 
 def size_against(chosen: Candidate, baseline: Candidate) -> str:
     """ "384 bytes a vector instead of 1,536"."""
-    cost, usual = chosen.cost, baseline.cost.bytes
+    cost = chosen.cost
+    usual = baseline.cost.bytes
     if cost.bytes is None:
         return "an unknown amount of memory"
     instead = f" instead of {usual:,}" if usual and usual != cost.bytes else ""
@@ -98,7 +99,8 @@ def cheaper_but_undecided(
     name: str, claim: str, sample: QuerySample, needed: int | None, *, looks_so: bool
 ) -> str:
     """More queries could decide either way. Only if the mean `looks_so` are they said to show the claim."""
-    cannot, more = "cannot show that" if looks_so else "cannot tell whether", sample.how_many(needed)
+    cannot = "cannot show that" if looks_so else "cannot tell whether"
+    more = sample.how_many(needed)
     return f"{name} is cheaper, but {counted(sample.n_distinct, 'query')} {cannot} it {claim}: {more}."
 
 
@@ -182,7 +184,8 @@ def _same_as_incumbent(
     threshold: float,
 ) -> Recommendation:
     """The cheapest candidate that gives the same results as the incumbent."""
-    base, degrees = candidates[incumbent.index], agreement(incumbent.index)
+    base = candidates[incumbent.index]
+    degrees = agreement(incumbent.index)
     # Agreeing with a random order means nothing.
     verdicts = [None if base.is_random else each.verdict for each in degrees]
     same, undecided = (
@@ -191,7 +194,8 @@ def _same_as_incumbent(
     choice = choose(candidates, sample.n_items, incumbent.index, same, undecided)
     if choice.taken is None:
         return Recommendation(None, why_nothing(base))
-    taken, queries = candidates[choice.taken], counted(sample.n_distinct, "query")
+    taken = candidates[choice.taken]
+    queries = counted(sample.n_distinct, "query")
     # To differ from the original is a loss. To differ from another measure may be a gain.
     is_loss = taken is not base or incumbent.why == "original"
     worse = [is_loss and verdict == "different" for verdict in verdicts]
@@ -209,7 +213,8 @@ def _same_as_incumbent(
         )
     promising = None
     if choice.promising is not None:
-        promising, found = candidates[choice.promising].name, degrees[choice.promising]
+        promising = candidates[choice.promising].name
+        found = degrees[choice.promising]
         looks_so = found.degree >= threshold
         reasons.append(
             cheaper_but_undecided(

@@ -90,7 +90,8 @@ def open_experiment(inputs: Inputs, executor: Executor) -> Experiment:
             groups[word] = group
             systems = list(group.systems) if inputs.wraps_in_place else _named_apart(groups)
     refuse_past(MAX_MEASURES, len(systems), "candidates", "One analysis")
-    baseline, truth = _baseline(inputs, systems, dataset.default_measure), inputs.truth
+    baseline = _baseline(inputs, systems, dataset.default_measure)
+    truth = inputs.truth
     settings = settings_of(inputs.candidates, inputs.queries, inputs.reading, data=inputs.data)
     settings |= settings_of(inputs.models, inputs.text_search)
     settings |= settings_of(labels=truth.labels, query_labels=truth.query_labels, seed=inputs.seed)
@@ -144,7 +145,8 @@ def _named_apart(groups: Mapping[str, SystemGroup]) -> list[System]:
 
 
 def _baseline(inputs: Inputs, systems: Sequence[System], default: str) -> int:
-    options, names = inputs.candidates, [system.name for system in systems]
+    options = inputs.candidates
+    names = [system.name for system in systems]
     if options.baseline is None:
         is_preset = options.preset is not None or options.measures is None
         specs = (default, "cosine") if is_preset else ()

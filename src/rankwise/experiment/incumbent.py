@@ -18,10 +18,12 @@ def uncompressed_original(systems: Sequence[System]) -> int | None:
 def _is_compressed_form(form: System, original: System) -> bool:
     if not (form.measure and original.exact and form.model is original.model):
         return False
-    spec, plain = form.measure, original.exact.fitted.measure
+    spec = form.measure
+    plain = original.exact.fitted.measure
     if spec.row is None or plain.row is None:
         return False
-    steps, shared = [step.name for step in spec.steps], [step.name for step in plain.steps]
+    steps = [step.name for step in spec.steps]
+    shared = [step.name for step in plain.steps]
     added = spec.steps[len(shared) :]
     has_same_measure = spec.row is plain.row and spec.values == plain.values
     compares_signs = spec.row.base is bases.HAMMING and any(step.step.name == "binary" for step in added)

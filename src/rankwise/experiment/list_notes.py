@@ -16,7 +16,8 @@ _LEAST_OVERLAP = 0.02
 def list_notes(
     experiment: Experiment, counts: ListCounts | None, degrees: Sequence[DegreeVerdict]
 ) -> Iterator[Note]:
-    dataset, sample = experiment.dataset, experiment.dataset.query_sample
+    dataset = experiment.dataset
+    sample = experiment.dataset.query_sample
     yield from advice.rescoring_notes(experiment.candidates, dataset.n_items)
     yield from _idealised_steps(experiment)
     if sample.n_distinct < dataset.n_queries:

@@ -97,20 +97,25 @@ def judge_agreement(
     `certain` marks the baseline, and those that are proved equivalent to it and differ on no query.
     `sampling_error` widens the bounds of degrees that come from a sample of the items.
     """
-    values, n_tests = sample.distinct(degrees), count_tests(candidates, certain)
+    values = sample.distinct(degrees)
+    n_tests = count_tests(candidates, certain)
     # An upper bound on the degree is 1 less a lower bound on 1 − degree.
-    both, means = np.hstack([values, 1 - values]), degrees.mean(axis=0)
-    centres, bounds = both.mean(axis=0).reshape(2, -1), lower_bound(both, 0, seed, n_tests).reshape(2, -1)
+    both = np.hstack([values, 1 - values])
+    means = degrees.mean(axis=0)
+    centres = both.mean(axis=0).reshape(2, -1)
+    bounds = lower_bound(both, 0, seed, n_tests).reshape(2, -1)
     bounds = np.maximum(centres - np.hypot(centres - bounds, sampling_error), 0)
     # Copies of queries count in `means` but not in `values`. A verdict must be true of both.
     at_least, short_of_one = np.where(certain, [[1], [0]], np.minimum(bounds, [means, 1 - means]))
     verdicts = []
     for at, (low, high) in enumerate(zip(at_least.tolist(), (1 - short_of_one).tolist(), strict=True)):
-        verdict, needed = agreement_verdict(low, high, threshold), None
+        verdict = agreement_verdict(low, high, threshold)
+        needed = None
         if verdict == "undecided":
             same = reaches_with(values[:, at], 0, threshold, n_tests)
             different = reaches_with(1 - values[:, at], 0, 1 - threshold, n_tests)
             needed = sample.to_ask_for(queries_needed(len(values), same, different))
-        degree, overlap = float(degrees[:, at].mean()), float(overlaps[:, at].mean())
+        degree = float(degrees[:, at].mean())
+        overlap = float(overlaps[:, at].mean())
         verdicts.append(DegreeVerdict(verdict, degree, overlap, low, high, needed))
     return verdicts

@@ -54,7 +54,8 @@ def learn_measure(
     reading: ReadingOptions,
     execution: ExecutionOptions,
 ) -> LearnResult:
-    seed, share = whole_number(execution.seed, "seed", least=0), fraction(options.held_out, "held_out")
+    seed = whole_number(execution.seed, "seed", least=0)
+    share = fraction(options.held_out, "held_out")
     if share in (0, 1):
         raise InputError(
             f"{flag_of('held_out')} must lie between 0 and 1, such as 0.25, not {options.held_out}."
@@ -68,12 +69,14 @@ def learn_measure(
         check_output(out, data=data, labels=labels, ids=ids)
 
     collection = read_collection(data, ids=ids, labels=labels, threads=execution.threads, **vars(reading))
-    rows, dims = collection.rows, checked_dims(options.dims, collection.rows.dim, "dims")
+    rows = collection.rows
+    dims = checked_dims(options.dims, collection.rows.dim, "dims")
     classes = labelled.classes_of(collection.labels, rows.source)
     train, test, notes = _split(rows, classes, share, size, seed)
     state = np.random.RandomState(seed % 2**32)
     weights, _ = fit_weights(rows.take(train), class_codes(classes[train]), dims, state)
-    asked, truth = replace(asked, ids=collection.ids.texts(test)), TruthOptions(labels=classes[test])
+    asked = replace(asked, ids=collection.ids.texts(test))
+    truth = TruthOptions(labels=classes[test])
     evaluation = _evaluate(
         Inputs(rows.take(test), queries=asked, truth=truth, execution=execution), weights, judging
     )
@@ -108,7 +111,8 @@ def _split(
     reassurance = ". No held-out item has a copy among those trained on."
     chosen, groups, notes = labelled.draw_items(rows, classes, size, seed, reassurance)
     held = hold_out(groups, classes[chosen], share, seed)
-    train, test = chosen[~held], chosen[held]
+    train = chosen[~held]
+    test = chosen[held]
     for side in (train, test):
         sizes = np.unique(classes[side], return_counts=True)[1]
         if len(sizes) < 2 or sizes.max() < 2:
@@ -137,9 +141,11 @@ def _evaluate(inputs: Inputs, weights: Floats, metrics: MetricOptions) -> Evalua
 def _against_best(evaluation: Evaluation, seed: int) -> Iterator[LearnedAgainstBest]:
     """For each metric, the learned measure against the standard one that does best on it."""
     for name, per_query in evaluation.per_query.items():
-        metric, defined = parse_metric(name), np.flatnonzero(~np.isnan(per_query[:, 0]))
+        metric = parse_metric(name)
+        defined = np.flatnonzero(~np.isnan(per_query[:, 0]))
         if len(defined):
-            values, sample = per_query[defined], evaluation.query_sample.take(defined)
+            values = per_query[defined]
+            sample = evaluation.query_sample.take(defined)
             means = values.mean(axis=0)
             rival = int(np.argmax(metric.sign * means[:-1]))
             paired = PairedValues(values, evaluation.candidates, metric, evaluation.margin, sample, seed)

@@ -71,7 +71,8 @@ class TripletSampler:
     def draw(self, rows: Array, n_pairs: int, rng: np.random.Generator) -> TripletBatch:
         q = rng.choice(self._anchors, n_pairs)
         own = self._classes[self._by_class[q]]
-        start, size = self._starts[own], self._sizes[own]
+        start = self._starts[own]
+        size = self._sizes[own]
         p = start + (q - start + rng.integers(1, size)) % size
         # A few n are drawn outright: rare classes, and classes of one item, are in few pairs or none.
         n = ((start + rng.integers(size, len(self._by_class))) % len(self._by_class))[: max(1, n_pairs // 8)]
@@ -88,7 +89,8 @@ _ROWS_FOR_START = 2_000
 _LEARNING_RATE = 0.05
 """As a share of a typical starting weight, so that it suits any width."""
 _VALIDATION_SHARE = 0.1
-_MIN_VALIDATION_ITEMS, _MAX_VALIDATION_ITEMS = 10, 2_000
+_MIN_VALIDATION_ITEMS = 10
+_MAX_VALIDATION_ITEMS = 2_000
 _VALIDATION_BATCHES = 16
 _PATIENCE = 400
 """Steps without a gain of `_LEAST_GAIN`, after which training stops."""
@@ -99,7 +101,8 @@ def fit_weights(
     vectors: Array, classes: Ints, dims: int, state: np.random.RandomState, max_steps: int = MAX_STEPS
 ) -> tuple[Floats, int]:
     """W, of shape (dims, width), and the number of mini-batches that were run."""
-    rows, rng = ArrayRows(vectors, "X"), np.random.default_rng(state.randint(2**31))
+    rows = ArrayRows(vectors, "X")
+    rng = np.random.default_rng(state.randint(2**31))
     standard, scales = _standardised(rows)
     # The products are too small for threads to pay, and their rounding would depend on the count.
     with one_blas_thread():
@@ -135,7 +138,8 @@ def _standardised(rows: Rows) -> tuple[Array, Floats]:
     low = np.min([block.min(axis=0) for _, block in rows.blocks()], axis=0).astype(np.float64)
     high = np.max([block.max(axis=0) for _, block in rows.blocks()], axis=0).astype(np.float64)
     # Bringing each column into [−1, 1] first keeps squares from overflowing and underflowing.
-    middle, half_range = low / 2 + high / 2, high / 2 - low / 2
+    middle = low / 2 + high / 2
+    half_range = high / 2 - low / 2
     constant = half_range <= np.maximum(_CONSTANT * np.abs(middle), 1e-300)
     if constant.all():
         raise InputError("All rows are identical, so there is nothing to learn from.")
@@ -158,13 +162,16 @@ def _descend(
     validation_seed = rng.integers(2**32)
     best = weights = _pca_weights(rows, dims, rng)
     path = _adam(weights, (training.draw(rows, _PAIRS_A_BATCH, rng) for _ in count()))
-    lowest, step, last_gain = np.inf, 0, 0
+    lowest = np.inf
+    step = 0
+    last_gain = 0
     while True:
         log_rank = _mean_log_rank(weights, rows, validation, np.random.default_rng(validation_seed))
         if log_rank < lowest - _LEAST_GAIN:
             last_gain = step
         if log_rank <= lowest:
-            best, lowest = weights, log_rank
+            best = weights
+            lowest = log_rank
         if step == max_steps or step - last_gain >= _PATIENCE:
             return best, step
         # Checks come often at first, because small data starts to overfit within a few dozen steps.
@@ -204,7 +211,9 @@ def _pca_weights(rows: Array, dims: int, rng: np.random.Generator) -> Array:
 def _adam(weights: Array, batches: Iterator[TripletBatch]) -> Iterator[Array]:
     """After each step of Adam, the average of the recent weights, which is steadier than the last."""
     size = _LEARNING_RATE * float(np.sqrt(np.square(weights).mean()))
-    average, mean, square = weights, np.zeros_like(weights), np.zeros_like(weights)
+    average = weights
+    mean = np.zeros_like(weights)
+    square = np.zeros_like(weights)
     for step, batch in enumerate(batches, start=1):
         _, gradient = loss_and_gradient(weights, batch)
         mean += (gradient - mean) / min(step, 10)

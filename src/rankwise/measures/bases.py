@@ -61,7 +61,8 @@ def rescaled_sparse(rows: Sparse) -> Floats:
 def _within_range(side: Side) -> Side | None:
     """A copy with those rows rescaled whose squared products would leave float64's range; None if none do."""
     squares = side.squared_norms()
-    extreme, block = ~((squares > 1e-100) & (squares < 1e100)), side.block
+    extreme = ~((squares > 1e-100) & (squares < 1e100))
+    block = side.block
     if isinstance(block, Sparse):
         if not block.counts[extreme].any():
             return None
@@ -81,7 +82,8 @@ def _cosine(pairs: Pairs, offset: float) -> Floats:
         pairs = pairs.of(
             _within_range(pairs.queries) or pairs.queries, _within_range(pairs.items) or pairs.items
         )
-    dots, (query_squares, item_squares) = _dot(pairs), pairs.squared_norms()
+    dots = _dot(pairs)
+    (query_squares, item_squares) = pairs.squared_norms()
     out = np.empty(dots.shape)
     kernels.formulas.cosines(
         dots + offset if offset else dots, query_squares + offset, item_squares + offset, out
@@ -103,7 +105,8 @@ def _log_terms(side: Side) -> Floats:
 
 
 def _jensen_shannon(pairs: Pairs) -> Floats:
-    queries, items = pairs.queries, pairs.items
+    queries = pairs.queries
+    items = pairs.items
     out = np.empty((len(queries.values), len(items.values)))
     kernels.formulas.jensen_shannon(queries.values, _log_terms(queries), items.values, _log_terms(items), out)
     return out

@@ -17,7 +17,8 @@ _ORDINARY = 1e-120, 1e140
 _LEAST_SQUARE = 1e-280
 # A term of chi2 whose square underflows is below 1e-154, which cannot change a larger sum than this.
 _LEAST_CHI2 = 1e-130
-_PAIRS_A_BATCH, _VALUES_A_BATCH = 64, 1 << 18
+_PAIRS_A_BATCH = 64
+_VALUES_A_BATCH = 1 << 18
 
 Formula = Callable[[Floats, Floats], Floats]
 """From queries and items, row by row, to their distances."""
@@ -50,14 +51,16 @@ def _doubtful(pairs: Pairs, values: Floats, least: float) -> Array | None:
 def _redone(pairs: Pairs, values: Floats, marked: Array | None, formula: Formula) -> Floats:
     if marked is None:
         return values
-    (queries, items), block = pairs.places(marked), pairs.items.block
+    (queries, items) = pairs.places(marked)
+    block = pairs.items.block
     asked = pairs.queries.sparse() if isinstance(block, Sparse) else None
     size = _PAIRS_A_BATCH if asked else max(1, _VALUES_A_BATCH // pairs.items.values.shape[1])
     right = np.empty(len(queries))
     for start in range(0, len(queries), size):
         batch = slice(start, start + size)
         if asked and isinstance(block, Sparse):
-            one, other = asked[queries[batch]], block[items[batch]]
+            one = asked[queries[batch]]
+            other = block[items[batch]]
             columns = np.unique(np.concatenate([[0], one.columns, other.columns]))
             right[batch] = formula(one.within(columns), other.within(columns))
         else:
@@ -90,7 +93,8 @@ def l2(pairs: Pairs) -> Floats:
 
 def chi2(pairs: Pairs) -> Floats:
     def careful(queries: Floats, items: Floats) -> Floats:
-        gaps, both = queries - items, np.where(queries + items == 0, 1, queries + items)
+        gaps = queries - items
+        both = np.where(queries + items == 0, 1, queries + items)
         squares = gaps * gaps
         shares = np.where(both < np.inf, gaps / both, gaps / 2 / (queries / 2 + items / 2))
         return _total(np.where((squares > _LEAST_SQUARE) & (squares < np.inf), squares / both, gaps * shares))
@@ -102,7 +106,8 @@ def chi2(pairs: Pairs) -> Floats:
 def canberra(pairs: Pairs) -> Floats:
     def halved(queries: Floats, items: Floats) -> Floats:
         scale = np.where(np.abs(queries) + np.abs(items) < np.inf, 1, 0.5)
-        queries, items = queries * scale, items * scale
+        queries = queries * scale
+        items = items * scale
         both = np.abs(queries) + np.abs(items)
         return _total(np.abs(queries - items) / np.where(both == 0, 1, both))
 
@@ -112,7 +117,8 @@ def canberra(pairs: Pairs) -> Floats:
 
 def braycurtis(pairs: Pairs) -> Floats:
     def shrunk(queries: Floats, items: Floats) -> Floats:
-        queries, items = queries * 2.0**-64, items * 2.0**-64
+        queries = queries * 2.0**-64
+        items = items * 2.0**-64
         return _total(np.abs(queries - items)) / _total(np.abs(queries + items))
 
     above = pairs.sums(operations.ABSOLUTE)

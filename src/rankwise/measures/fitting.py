@@ -63,7 +63,8 @@ def space_of(rows: Rows) -> Space:
 
 class _Fitter:
     def __init__(self, items: Rows, seed: int) -> None:
-        self._items, self._seed = items, seed
+        self._items = items
+        self._seed = seed
         self._raw = space_of(items)
         self._spaces: dict[tuple[Space, str], Space] = {}
         self._columns: dict[Space, Columns] = {}
@@ -71,7 +72,8 @@ class _Fitter:
     def fit(self, measure: Measure) -> Fitted:
         refuse_rescoring(measure)
         self._check_kind_of_items(measure)
-        row, notes = measure.row, []
+        row = measure.row
+        notes = []
         if row is None:
             assert measure.function
             refuse_dense(self._raw.dim, self._items.source, measure.name)
@@ -152,7 +154,8 @@ class _Fitter:
     def _with_median_sigma(self, fitted: Fitted) -> Fitted:
         assert fitted.row.median_sigma
         sample = self._sample(_MEDIAN_SAMPLE)
-        scoring, above = BlockScorer(sample, sample), np.triu_indices(len(sample.rows), 1)
+        scoring = BlockScorer(sample, sample)
+        above = np.triu_indices(len(sample.rows), 1)
         if fitted.for_pairs(scoring.pairs(fitted)) is fitted:
             distances = fitted.row.median_sigma(scoring.base(fitted)[above])
         else:

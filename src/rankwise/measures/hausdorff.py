@@ -41,7 +41,8 @@ def hausdorff(a: ArrayLike, b: ArrayLike, align: str | None = None) -> float:
             "similarity" first scales each set to a root-mean-square radius of 1, and then moves it rigidly,
             so the value is in units of that radius.
     """
-    first, second = _points(a, "a"), _points(b, "b")
+    first = _points(a, "a")
+    second = _points(b, "b")
     if first.shape[1] != second.shape[1]:
         raise InputError(
             f"The points of a have {first.shape[1]} coordinates and those of b have {second.shape[1]}. "
@@ -197,7 +198,8 @@ def _pairs(
 
 
 def _least_squares(sources: Floats, targets: Floats, weights: Floats, rotate: bool) -> Motion:
-    source_centre, target_centre = weights @ sources / weights.sum(), weights @ targets / weights.sum()
+    source_centre = weights @ sources / weights.sum()
+    target_centre = weights @ targets / weights.sum()
     rotation = np.eye(sources.shape[1])
     if rotate:
         rotation = _best_rotation(((sources - source_centre).T * weights) @ (targets - target_centre))
@@ -206,7 +208,8 @@ def _least_squares(sources: Floats, targets: Floats, weights: Floats, rotate: bo
 
 def _fit(moving: _PointSet, fixed: _PointSet, motion: Motion, rotate: bool) -> tuple[float, Motion]:
     """The motion with the least largest gap on the way to a least-squares fit of some of the points."""
-    best, previous = (math.inf, motion), math.inf
+    best = (math.inf, motion)
+    previous = math.inf
     for _ in range(_FITTING_ROUNDS):
         sources, targets, gaps = _pairs(moving, fixed, motion, _SCOUTING_POINTS)
         if gaps.max() < best[0]:
@@ -220,7 +223,8 @@ def _fit(moving: _PointSet, fixed: _PointSet, motion: Motion, rotate: bool) -> t
 
 def _shrink(moving: _PointSet, fixed: _PointSet, motion: Motion, rotate: bool) -> float:
     """Lawson's reweighting: weights grow with the gaps, until least squares minimises the largest."""
-    best, stalled = math.inf, 0
+    best = math.inf
+    stalled = 0
     weights = np.ones(len(moving.distinct) + len(fixed.distinct))
     for _ in range(_SHRINKING_ROUNDS):
         sources, targets, gaps = _pairs(moving, fixed, motion, None)

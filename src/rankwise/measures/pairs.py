@@ -158,7 +158,8 @@ class Pairs:
     @shared
     def sums(self, operation: int) -> Floats:
         """The same values whatever the form of either side."""
-        queries, items = self.queries, self.items
+        queries = self.queries
+        items = self.items
         if isinstance(items.block, Sparse):
             return kernels.sparse.sums(operation, queries.inverted(), len(queries.rows), items.block)
         if isinstance(items.block, Bits) and queries.is_binary():
@@ -187,7 +188,8 @@ class Pairs:
 
     @shared
     def _differing_bits(self) -> Array:
-        queries, items = self.queries.words(), self.items.words()
+        queries = self.queries.words()
+        items = self.items.words()
         assert queries is not None and items is not None
         return kernels.integers.differing_bits(queries, items)
 

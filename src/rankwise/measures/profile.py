@@ -36,7 +36,8 @@ def profile(rows: Rows, executor: Executor) -> Profile | None:
     executor.check_paths(rows.paths)
     size = max(1, min(_VALUES_A_TASK // space_of(rows).width, -(-rows.n // executor.resources.workers)))
     shards = [range(start, min(start + size, rows.n)) for start in range(0, rows.n, size)]
-    norms, fingerprints = np.empty(rows.n), np.empty(rows.n)
+    norms = np.empty(rows.n)
+    fingerprints = np.empty(rows.n)
     summarise = _summarise if rows.compact is None else _summarise_compact
     with progress("Reading", rows.n) as advance:
         for shard, summary in zip(shards, executor.map(summarise, rows, shards), strict=True):
@@ -61,7 +62,8 @@ def _summarise(rows: Rows, shard: range) -> Floats:
 
 
 def _summarise_compact(rows: Rows, shard: range) -> Floats:
-    space, summaries = space_of(rows), []
+    space = space_of(rows)
+    summaries = []
     for vectors in blocks_of(rows, max(1, _VALUES_A_BLOCK // space.width), shard):
         side = vectors.within(space)
         block = side.block

@@ -127,7 +127,8 @@ class Fitted:
 
 
 def _unsquared_scores(fitted: Fitted, pairs: Pairs) -> Floats:
-    scores, lost = fitted.link(fitted.base(pairs)), extremes.lost_squares(pairs)
+    scores = fitted.link(fitted.base(pairs))
+    lost = extremes.lost_squares(pairs)
     if lost is None or not fitted.row.link_of_l2:
         return scores
     return np.where(lost, fitted.row.link_of_l2(extremes.l2(pairs), SimpleNamespace(**fitted.values)), scores)
@@ -250,12 +251,15 @@ class BlockScorer:
 
     def __init__(self, queries: Vectors, items: Vectors, to_come: Collection[Fitted] = ()) -> None:
         """`to_come` are the measures that will be asked for, if known."""
-        self.queries, self.items, self._to_come = queries, items, to_come
+        self.queries = queries
+        self.items = items
+        self._to_come = to_come
         self._pairs: dict[Space, Pairs] = {}
         self._bases: dict[Hashable, Floats] = {}
 
     def pairs(self, fitted: Fitted) -> Pairs:
-        items, queries = self.items.seen_by(fitted), self.queries.seen_by(fitted)
+        items = self.items.seen_by(fitted)
+        queries = self.queries.seen_by(fitted)
         if fitted.space not in self._pairs:
             wanted = {other.row.base.name for other in self._to_come if other.space is fitted.space}
             three_at_once = bases.L1.name in wanted and not wanted.isdisjoint(_BESIDE_L1)

@@ -44,7 +44,8 @@ def unpacked(block: Block, signed: bool) -> Bits:
 
 def look_packed(sample: Array) -> bool:
     """Whether some rows, in their stored type, could be packed bits."""
-    low, high = float(sample.min()), float(sample.max())
+    low = float(sample.min())
+    high = float(sample.max())
     if sample.dtype in (np.uint8, np.int8):
         return low < 0 or high > 1
     return high - low >= 128 and bool(_are_bytes(sample.astype(np.float64), low < 0).all())
@@ -68,9 +69,11 @@ class Columns:
 
     @cached_property
     def range(self) -> tuple[Floats, Floats]:
-        low, high = np.full(self.dim, np.inf), np.full(self.dim, -np.inf)
+        low = np.full(self.dim, np.inf)
+        high = np.full(self.dim, -np.inf)
         for block in self.blocks():
-            low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
+            low = np.minimum(low, block.min(axis=0))
+            high = np.maximum(high, block.max(axis=0))
         return low, high
 
     @cached_property
@@ -164,7 +167,8 @@ def _fit_center(columns: Columns) -> Transform:
 
 
 def _fit_zscore(columns: Columns) -> Transform:
-    mean, deviation = columns.mean, np.where(columns.deviation > 0, columns.deviation, np.inf)
+    mean = columns.mean
+    deviation = np.where(columns.deviation > 0, columns.deviation, np.inf)
     return Transform(lambda values: (values - mean) / deviation)
 
 

@@ -53,7 +53,8 @@ def fit_curve(scores: Floats, opinions: Floats) -> LogisticCurve:
     with np.errstate(over="ignore"):
         standard = (scores - middle) / spread
     finite = np.append(standard[np.isfinite(standard)], 0.0)
-    first, last = finite.min(), finite.max()
+    first = finite.min()
+    last = finite.max()
 
     def shape(trial: Floats) -> tuple[float, float]:
         width = float(np.exp(trial[1]))

@@ -22,7 +22,9 @@ from rankwise.reports.tables import cell_text
 from rankwise.reports.view import Chart, Dendrogram, Heatmap, Intervals, Plot, View
 from rankwise.storage import PathLike, replacing
 
-_NAME_WIDTH, _TITLE_WIDTH, _LONGEST_LABEL = 34, 64, 200
+_NAME_WIDTH = 34
+_TITLE_WIDTH = 64
+_LONGEST_LABEL = 200
 _LINE_INCHES = 0.17
 _MOST_NAMED_ROWS = 100
 _GRID = "#e3e6ea"
@@ -53,7 +55,8 @@ def draw(chart: Chart, ax: Axes | None = None, series: Sequence[str] = ()) -> Ax
         _paint_heatmap(chart, ax)
     else:
         assert isinstance(chart, Plot | Intervals | Dendrogram)
-        scene, beside = lay_out(chart, series), ax is None
+        scene = lay_out(chart, series)
+        beside = ax is None
         ax = ax or _new_axes(8.5, _scene_inches(scene))
         _paint_scene(scene, ax)
         _add_legend(scene.legend, ax, beside)
@@ -174,9 +177,11 @@ def _add_legend(keys: Sequence[LegendEntry], ax: Axes, beside: bool) -> None:
 
 
 def _paint_heatmap(chart: Heatmap, ax: Axes) -> None:
-    values, shades = heat.values_of(chart), heat.shades_of(chart)
+    values = heat.values_of(chart)
+    shades = heat.shades_of(chart)
     image = ax.imshow(values, cmap="Blues", clim=chart.limits, aspect="auto", interpolation="nearest")
-    rows, columns = list(chart.row_labels), list(chart.column_labels)
+    rows = list(chart.row_labels)
+    columns = list(chart.column_labels)
     if heat.has_numbered_columns(chart):
         columns = [str(number) for number in range(1, len(rows) + 1)]
         rows = [f"{name}  ({number})" for name, number in zip(rows, columns, strict=True)]

@@ -42,7 +42,8 @@ def path_data(mark: Mark, scene: Scene, most: int) -> str:
     x, y = _placed(mark, scene)
     known = ~np.isnan(x + y)
     strokes = np.cumsum(~known)[known]
-    x, y = x[known], y[known]
+    x = x[known]
+    y = y[known]
     kept = _thinned(x, y, strokes, len(x) if scene.rows else most)
     starts = np.diff(strokes[kept], prepend=-1) > 0
     steps = zip(starts.tolist(), (x[kept] * SIDE).tolist(), (y[kept] * SIDE).tolist(), strict=True)
@@ -89,7 +90,8 @@ def _thinned(x: Floats, y: Floats, strokes: NDArray[np.intp], most: int) -> NDAr
 
 _PICTURE_BYTES = 1_400_000
 _SMALLEST_SIDE = 16
-_CHARACTERS, _LONGEST_TEXT = 400_000, 20_000
+_CHARACTERS = 400_000
+_LONGEST_TEXT = 20_000
 _POINTS = 8_000
 _CELLS = 24_000
 _MOST_POINTS_A_SERIES = 1_000
@@ -109,7 +111,8 @@ class SizeBudget:
     @classmethod
     def of(cls, view: View) -> "SizeBudget":
         cards: list[Card] = []
-        lengths, shapes = [], []
+        lengths = []
+        shapes = []
         for block in view.blocks:
             if isinstance(block, SideBySide):
                 cards += [block.query, *block.results]
@@ -223,7 +226,8 @@ class Parts:
     def heat_rows(self, chart: Heatmap) -> list[list[tuple[str, float]]]:
         """Each cell's text and shade."""
         shown = np.s_[: self.budget.rows, :_MOST_HEAT_COLUMNS]
-        values, shades = heat.values_of(chart)[shown].tolist(), heat.shades_of(chart)[shown].tolist()
+        values = heat.values_of(chart)[shown].tolist()
+        shades = heat.shades_of(chart)[shown].tolist()
         texts = ([tables.cell_text(value, chart.format) for value in row] for row in values)
         return [list(zip(*row, strict=True)) for row in zip(texts, shades, strict=True)]
 

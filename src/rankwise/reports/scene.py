@@ -34,11 +34,14 @@ class Axis:
 
     def uncrowded(self) -> "Axis":
         """The axis without ticks whose labels would overlap on a narrow screen. The last tick stays."""
-        kept, taken_from = {}, math.inf
+        kept = {}
+        taken_from = math.inf
         for value, label in sorted(self.ticks.items(), reverse=True):
-            centre, half = self.fraction(value) * _CHARACTERS_ACROSS_A_PHONE, (len(label) + 1) / 2
+            centre = self.fraction(value) * _CHARACTERS_ACROSS_A_PHONE
+            half = (len(label) + 1) / 2
             if centre + half <= taken_from:
-                kept[value], taken_from = label, float(centre - half)
+                kept[value] = label
+                taken_from = float(centre - half)
         return replace(self, ticks=dict(reversed(kept.items())))
 
 
@@ -56,10 +59,12 @@ def axis_over(
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
     if math.isclose(low, high):
         spread = abs(low) / 10 or 0.5
-        low, high = low - spread, high + spread
+        low = low - spread
+        high = high + spread
     low, high = low - _PADDING * (high - low), high + _PADDING * (high - low)
     if log:
-        low, high = 10**low, 10**high
+        low = 10**low
+        high = 10**high
     if ticks is None:
         ticks = {tick: number_label(tick) for tick in _round_values(low, high, log, steps)}
     return Axis(low, high, {tick: label for tick, label in ticks.items() if low <= tick <= high}, title, log)
@@ -171,9 +176,11 @@ def _coinciding(series: Sequence[Series]) -> list[list[Series]]:
 
 
 def _series_marks(line: Series, look: SeriesStyle) -> Iterator[Mark]:
-    x, y = positions(line.x), positions(line.y)
+    x = positions(line.x)
+    y = positions(line.y)
     if line.low is not None and line.high is not None:
-        low, high = positions(line.low), positions(line.high)
+        low = positions(line.low)
+        high = positions(line.high)
         known = ~np.isnan(x + low + high)
         if line.style == "points" or known.sum() == 1:
             yield Mark("line", replace(look, dash=0), _strokes(x, x), _strokes(low, high))
@@ -188,13 +195,16 @@ def _series_marks(line: Series, look: SeriesStyle) -> Iterator[Mark]:
 
 
 def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
-    values, low, high = positions(chart.values), positions(chart.low), positions(chart.high)
+    values = positions(chart.values)
+    low = positions(chart.low)
+    high = positions(chart.high)
     lines = positions([guide.value for guide in chart.guides])
     near = _rows_on_axis(lines, values, low, high)
     x = axis_over(chart.x_limits or [values[near], low[near], high[near], lines], chart.x_label, steps=4)
     y = _row_axis(len(chart.labels))
     guides = _guide_marks(chart.guides, y, upright=True)
-    marks, known = list(guides), looks(series)
+    marks = list(guides)
+    known = looks(series)
     for row in np.flatnonzero(near).tolist():
         label = chart.labels[row]
         look = replace(known.get(label, INK if series else SeriesStyle(0)), dash=0)
@@ -224,13 +234,17 @@ def _off_axis_label(row: int, value: float, x: Axis) -> OffAxisLabel:
 
 def _dendrogram(chart: Dendrogram) -> Scene:
     tree = Tree.of(chart)
-    last, margin = 1 - tree.max_height, tree.max_height * 0.04
+    last = 1 - tree.max_height
+    margin = tree.max_height * 0.04
     ticks = {degree: f"{degree:.10g}" for degree in np.linspace(1, last, 3).tolist()}
-    x, y = Axis(1 + margin, last - margin, ticks, "degree"), _row_axis(len(chart.labels))
+    x = Axis(1 + margin, last - margin, ticks, "degree")
+    y = _row_axis(len(chart.labels))
     nodes = [(x.start, float(row)) for row in np.argsort(tree.order)]
     corners = []
     for first, second, height in tree.merges:
-        degree, upper, lower = max(1 - height, last), nodes[first], nodes[second]
+        degree = max(1 - height, last)
+        upper = nodes[first]
+        lower = nodes[second]
         corners += [upper, (degree, upper[1]), (degree, lower[1]), lower, (np.nan, np.nan)]
         nodes.append((degree, (upper[1] + lower[1]) / 2))
     branches = Mark("line", INK, *positions(corners).reshape(-1, 2).T)
@@ -245,7 +259,8 @@ def _row_axis(count: int) -> Axis:
 
 def _guide_marks(guides: Sequence[Guide], along: Axis, upright: bool) -> list[Mark]:
     """Each guide with a dash of its own, for the legend. Labels on close guides would overprint."""
-    marks, ends = [], positions([along.start, along.end])
+    marks = []
+    ends = positions([along.start, along.end])
     for place, guide in enumerate(guides, start=1):
         level = positions([guide.value] * 2)
         x, y = (level, ends) if upright else (ends, level)

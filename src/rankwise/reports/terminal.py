@@ -73,7 +73,8 @@ def _split(columns: Sequence[Column], width: int) -> list[list[Column]]:
     needs = [column.widths[0] + len(GAP) for column in others]
 
     def packed(room: int) -> list[list[Column]]:
-        parts, used = [[first]], 0
+        parts = [[first]]
+        used = 0
         for column, need in zip(others, needs, strict=True):
             if used and used + need > room:
                 parts.append([first])
@@ -108,7 +109,10 @@ def _padded(text: str, column: Column, width: int) -> str:
 
 
 CUT = "┊"
-_LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
+_LEFT = 1
+_RIGHT = 2
+_UP = 4
+_DOWN = 8
 _GLYPHS = " ───│┘└┴│┐┌┬│┤├┼"  # Indexed by the sides on which a line leaves the cell.
 
 
@@ -139,7 +143,8 @@ def _branches(tree: Tree, rows: dict[int, int], n_rows: int, span: int, cut: int
         # Rounding to a column must not carry a merge across the cut.
         column = _column(height, tree, span)
         column = min(column - 1, cut - 1) if tree.holds(1 - height) else max(column, cut + 1)
-        upper, lower = nodes[first], nodes[second]
+        upper = nodes[first]
+        lower = nodes[second]
         for row, start in (upper, lower):
             for x in range(start, column):
                 grid[row][x] |= _RIGHT
@@ -162,7 +167,8 @@ def _axis(tree: Tree, span: int) -> str:
 __all__ = ["as_text", "plain", "show"]
 
 WIDTH = 80
-_NARROWEST, _WIDEST = 50, 110
+_NARROWEST = 50
+_WIDEST = 110
 _LINES_A_NOTE = 2
 _STAND_INS = {
     **dict.fromkeys("─–—−", "-"),

@@ -22,7 +22,8 @@ _DRAWS_IN_THE_TAIL = 20, 200
 _MOST_WEIGHTS = 1 << 22
 _VALUES_AT_ONCE = 1 << 19
 # Weights and values are whole numbers whose products add up to less than 2**53, so BLAS cannot round them.
-_WEIGHT_STEPS, _VALUE_STEPS = 2.0**10, 2.0**30
+_WEIGHT_STEPS = 2.0**10
+_VALUE_STEPS = 2.0**30
 _MOST_QUERIES = 10**8
 
 
@@ -33,8 +34,11 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
         values: queries × columns. A column that holds a NaN gets NaN.
         worst: The imagined value, for all columns or for each.
     """
-    columns, alpha, rng = np.asarray(values, np.float64), ALPHA / max(1, n_tests), np.random.default_rng(seed)
-    deals, means = deal_batches(len(columns), rng), columns.mean(axis=0)
+    columns = np.asarray(values, np.float64)
+    alpha = ALPHA / max(1, n_tests)
+    rng = np.random.default_rng(seed)
+    deals = deal_batches(len(columns), rng)
+    means = columns.mean(axis=0)
     sums, steps = batch_sums(columns, deals, means, _VALUE_STEPS)
     sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in deals])).astype(np.float64)
     # Where weights are many, fewer draws still resolve the tail.
@@ -71,13 +75,17 @@ def reaches_with(values: Floats, worst: float, floor: float, n_tests: int = 1) -
 
 def _expected_bound(values: Floats, worst: float, n_tests: int) -> Callable[[int], tuple[float, float]]:
     """The `lower_bound` to expect of n queries like these, and its standard error."""
-    alpha, mean, spread = ALPHA / max(1, n_tests), float(values.mean()), deviation(values)
-    z, tail = NormalDist().inv_cdf(1 - alpha), -math.log(alpha) - 1
+    alpha = ALPHA / max(1, n_tests)
+    mean = float(values.mean())
+    spread = deviation(values)
+    z = NormalDist().inv_cdf(1 - alpha)
+    tail = -math.log(alpha) - 1
     # Rare large losses lengthen the lower tail of the weighted means, and make the spread itself uncertain.
     skew = max(0.0, -float(np.mean((values - mean) ** 3)) / spread**2) if spread else 0.0
 
     def expected(n: int) -> tuple[float, float]:
-        error, unseen = spread / n**0.5, (mean - worst) / n
+        error = spread / n**0.5
+        unseen = (mean - worst) / n
         gap = unseen + math.hypot(z * error, tail * unseen) + skew * (z * z - 1) / 3 / n
         return float(mean - gap), error + z * skew / 2 / n
 

@@ -50,7 +50,8 @@ def open_form(
 
     def exact(name: str, k: int) -> System:
         system = ExactSystem(name, model, fitted)
-        system.candidate, system.measure = replace(system.candidate, cost=cost), measure
+        system.candidate = replace(system.candidate, cost=cost)
+        system.measure = measure
         return system
 
     return exact
@@ -62,14 +63,20 @@ class BuiltForm:
     def __init__(
         self, measure: Measure, model: Model, fitted: Fitted, seed: int, threads: int | None
     ) -> None:
-        self.measure, self.model, self._space = measure, model, fitted.given_space
-        self._seed, self._threads = seed, threads
+        self.measure = measure
+        self.model = model
+        self._space = fitted.given_space
+        self._seed = seed
+        self._threads = threads
         self._open()
 
     def _open(self) -> None:
-        form, row, items = self.measure.form, self.measure.row, self.model.items
+        form = self.measure.form
+        row = self.measure.row
+        items = self.model.items
         assert form and row
-        forms, threads = FORMS[form.engine], local_executor(self._threads).resources.workers
+        forms = FORMS[form.engine]
+        threads = local_executor(self._threads).resources.workers
         assert isinstance(forms, LibraryForms)
         source = BuildInput(items.n, self._space.dim, row.name, self._blocks, self._sample, threads)
         self.index: Index = forms.build(form, source)
@@ -85,11 +92,13 @@ class BuiltForm:
 
     def lists(self, queries: Ints, depth: int) -> Lists:
         """At least `depth` results a query, where the engine finds so many."""
-        vectors, own = self._as_float32(self.model.query_vectors(queries)), self.model.own_of(queries)
+        vectors = self._as_float32(self.model.query_vectors(queries))
+        own = self.model.own_of(queries)
         most = min(self.model.items.n, depth + _LONGEST_TIE)
         # An engine cuts a tie where its list ends. An exhaustive search can look further for the rest.
         asked = depth + (own is not None) + (depth // 2 + 1 if self.index.is_exhaustive else 0)
-        pending, parts = np.arange(len(queries)), []
+        pending = np.arange(len(queries))
+        parts = []
         while len(pending):
             with self._searching:
                 rows, scores = self.index.search(vectors[pending], asked := min(asked, most))
@@ -98,7 +107,8 @@ class BuiltForm:
                 is_open = scores[:, -1] == scores[:, depth - (own is None)]
             kept = (rows >= 0) & ~is_open[:, None] & (True if own is None else rows != own[pending, None])
             parts.append((pending[np.nonzero(kept)[0]], rows[kept], scores[kept].astype(np.float64)))
-            pending, asked = pending[is_open], 4 * asked
+            pending = pending[is_open]
+            asked = 4 * asked
         owners, rows, scores = map(np.concatenate, zip(*parts, strict=True))
         return Lists.from_entries(len(queries), owners, rows, scores).top(depth)
 
@@ -125,7 +135,9 @@ class BuiltForm:
 class FormSystem(System):
     def __init__(self, built: BuiltForm, name: str, k: int) -> None:
         """`k` is how many results an application asks for. What a graph finds depends on it."""
-        model, self.built, self._k = built.model, built, k
+        model = built.model
+        self.built = built
+        self._k = k
         is_whole = built.index.is_exhaustive and model.items.n <= _WHOLE_LIST
         self.candidate = Candidate(
             name,
@@ -134,7 +146,8 @@ class FormSystem(System):
             whole_lists=is_whole,
             max_depth=None if is_whole else max(k, _WHOLE_LIST),
         )
-        self.measure, self.aliases = built.measure, (built.measure.name,)
+        self.measure = built.measure
+        self.aliases = (built.measure.name,)
         self.paths = (*model.items.paths, *model.queries.paths)
 
     @property
@@ -156,7 +169,8 @@ class FormSystem(System):
 def _continued(first: Lists, deeper: Lists) -> Lists:
     """`first`, and then the rest of `deeper`, whose better items would flatter an index."""
     known, keys = (each.owners.astype(np.int64) << 32 | each.codes for each in (first, deeper))
-    rest, ceiling = deeper.where(~np.isin(keys, known)), np.full(len(first), np.inf)
+    rest = deeper.where(~np.isin(keys, known))
+    ceiling = np.full(len(first), np.inf)
     np.minimum.at(ceiling, first.owners, np.nextafter(first.scores, -np.inf))
     return Lists.merged(
         [first, Lists(rest.offsets, rest.codes, np.minimum(rest.scores, ceiling[rest.owners]))]

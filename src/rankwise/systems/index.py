@@ -24,7 +24,8 @@ class IdLookup:
     """`Ids.codes` for many small calls, without its pass over all ids or the memory of a dict."""
 
     def __init__(self, ids: Ids) -> None:
-        self._ids, n = ids, 0 if ids.are_row_numbers else len(ids)
+        self._ids = ids
+        n = 0 if ids.are_row_numbers else len(ids)
         parts = np.split(np.arange(n), range(_IDS_AT_ONCE, n, _IDS_AT_ONCE))
         hashes = np.concatenate([_hashes(ids.texts(part)) for part in parts])
         self._order = np.argsort(hashes)
@@ -54,14 +55,18 @@ class IndexSystem(System):
 
     def __init__(self, name: str, dataset: Dataset, search: Search, depth: int, lookup: IdLookup) -> None:
         self.candidate = Candidate(name, whole_lists=False, max_depth=depth)
-        self._dataset, self._search, self._depth, self._lookup = dataset, search, depth, lookup
+        self._dataset = dataset
+        self._search = search
+        self._depth = depth
+        self._lookup = lookup
         self.seconds = np.full(dataset.n_queries, np.nan)
         """What each query took when it was last asked."""
         self.unknown: list[str] = []
         """Ids that it returned and the collection lacks, each as often as it came. They are dropped."""
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
-        dataset, found = self._dataset, []
+        dataset = self._dataset
+        found = []
         vectors = dataset.models[0].queries.take(request.queries)
         for query, vector in zip(request.queries.tolist(), vectors, strict=True):
             with _ONE_AT_A_TIME:
@@ -72,11 +77,13 @@ class IndexSystem(System):
                 raise InputError("A search must return one list of ids, best first, without their scores.")
             found.append(list(dict.fromkeys(map(str, ids))))
         texts = [each for ids in found for each in ids]
-        codes, lengths = self._lookup.codes(texts), np.array(list(map(len, found)))
+        codes = self._lookup.codes(texts)
+        lengths = np.array(list(map(len, found)))
         self.unknown.extend(texts[at] for at in np.flatnonzero(codes < 0))
         offsets = offsets_of(lengths)
         ranks = np.arange(len(codes)) - np.repeat(offsets[:-1], lengths)
-        lists, kept = Lists(offsets, codes.astype(np.int32), -ranks.astype(np.float64)), codes >= 0
+        lists = Lists(offsets, codes.astype(np.int32), -ranks.astype(np.float64))
+        kept = codes >= 0
         if dataset.query_items is not None:
             kept &= codes != dataset.query_items[request.queries][lists.owners]
         lists = lists.where(kept).top(self._depth)

@@ -19,7 +19,9 @@ class Plan:
 
     def __init__(self, systems: Sequence[System], n_queries: int, dropped: Ints | None = None) -> None:
         """`dropped` holds an item for each query, or -1, that is taken out of all its lists."""
-        self._systems, self.n_queries, self._dropped = systems, n_queries, dropped
+        self._systems = systems
+        self.n_queries = n_queries
+        self._dropped = dropped
         self._all = list(dict.fromkeys(_inputs_first(systems)))
         self.paths = tuple(dict.fromkeys(path for system in self._all for path in system.paths))
         searches = [system.exact for system in self._all if system.exact]
@@ -59,7 +61,8 @@ class Plan:
 
     def _complete(self, request: Request, found: Found) -> Iterator[Block]:
         """Adds the other systems' lists to the exact ones."""
-        depths, n_queries = self._depths(request.depth), len(request.queries)
+        depths = self._depths(request.depth)
+        n_queries = len(request.queries)
         size = self._queries_a_block(request.depth, request.memory)
         for rows in np.split(np.arange(n_queries), range(size, n_queries, size)):
             lists: dict[System, Lists] = {}

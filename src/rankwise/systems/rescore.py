@@ -29,16 +29,19 @@ class RescoredSystem(System):
             whole_lists=is_whole,
             max_depth=None if is_whole else depth,
         )
-        self.inputs, self._depth, self._by = ((first_stage, depth),), depth, by
-        self.measure, self.aliases, self.paths = spec, (spec.name,), by.paths
+        self.inputs = ((first_stage, depth),)
+        self._depth = depth
+        self._by = by
+        self.measure = spec
+        self.aliases = (spec.name,)
+        self.paths = by.paths
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
-        model, by = self._by.exact.model, self._by.exact.fitted
+        model = self._by.exact.model
+        by = self._by.exact.fitted
         lists = inputs[0].top(self._depth, cut_ties=True)  # Exactly so many, as engines take.
-        scores, size = (
-            np.empty(len(lists.codes)),
-            max(1, request.memory // (4 * bytes_a_row([by], model.items, model.queries))),
-        )
+        scores = np.empty(len(lists.codes))
+        size = max(1, request.memory // (4 * bytes_a_row([by], model.items, model.queries)))
         # Entries are visited in the order of the file, so that it is read once however it is stored.
         in_file_order = np.argsort(lists.codes)
         for first in range(0, len(scores), size):

@@ -27,7 +27,9 @@ class RunSystem(System):
         self.candidate = Candidate(
             name, whole_lists=False, lists_every_item=lists_every_item, tie_rule="trec"
         )
-        self._lists, self.aliases, self.answered = lists, paths_of(source), lists.lengths > 0
+        self._lists = lists
+        self.aliases = paths_of(source)
+        self.answered = lists.lengths > 0
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
         return self._lists.select(request.queries).top(request.depth, request.cut_ties)
@@ -37,7 +39,8 @@ class RunSystem(System):
 
 
 def open_runs(dataset: Dataset, inputs: Inputs) -> SystemGroup:
-    systems, notes = [], []
+    systems = []
+    notes = []
     for (name, run), items in zip(inputs.runs.items(), _item_codes(dataset, inputs), strict=True):
         query_codes, unknown_queries = dataset.find_queries(run.query_keys)
         _refuse_unmatched_ids(dataset, run, query_codes, items)
@@ -98,7 +101,9 @@ def _item_codes(dataset: Dataset, inputs: Inputs) -> list[Ints]:
 
 def _sorted(n_queries: int, queries: Ints, items: Ints, scores: Floats) -> Lists:
     order = np.argsort(queries, kind="stable")[np.count_nonzero(queries < 0) :]
-    queries, items, scores = queries[order], items[order], scores[order]
+    queries = queries[order]
+    items = items[order]
+    scores = scores[order]
     # Most runs come best first, and need no sort by score.
     if ((scores[1:] > scores[:-1]) & (queries[1:] == queries[:-1])).any():
         return Lists.from_entries(n_queries, queries, items, scores)
@@ -171,8 +176,11 @@ class MatrixSystem(System):
     """Where items stand in for queries, it has a row for every item."""
 
     def __init__(self, name: str, matrix: Rows, query_items: Ints | None, source: object = None) -> None:
-        self.candidate, self.aliases, self.paths = Candidate(name), paths_of(source), matrix.paths
-        self._matrix, self._query_items = matrix, query_items
+        self.candidate = Candidate(name)
+        self.aliases = paths_of(source)
+        self.paths = matrix.paths
+        self._matrix = matrix
+        self._query_items = query_items
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
         if self._query_items is None:

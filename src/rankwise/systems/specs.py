@@ -21,7 +21,8 @@ def open_measures(dataset: Dataset, inputs: Inputs) -> SystemGroup:
     models = dataset.models
     measures = _measures(inputs, dataset) if models else []
     refuse_past(MAX_MEASURES, len(measures) * len(models), "measures", "One analysis")
-    systems, notes = [], _repeated(inputs.measures)
+    systems = []
+    notes = _repeated(inputs.measures)
     for model in models:
         if model.own_measure and not (inputs.measures or inputs.candidates.preset) and len(measures) == 1:
             measures = [parse_measure(model.own_measure)]
@@ -59,7 +60,8 @@ def systems_of(
     systems: list[System] = []
     for name, measure in measures.items():
         first, *by = (ExactSystem(name, model, fitted[_identity(stage)]) for stage in stages[name])
-        rescore, form = measure.rescore, forms.get(_identity(stages[name][0]))
+        rescore = measure.rescore
+        form = forms.get(_identity(stages[name][0]))
         asked = (rescore.first_stage.name, rescore.depth) if rescore else (name, depth)
         stage = form(*asked) if form else first
         systems.append(RescoredSystem(name, stage, rescore.depth, by[0], measure) if rescore else stage)
@@ -81,8 +83,10 @@ def uses_preset(inputs: Inputs, dataset: Dataset) -> bool:
 
 
 def _measures(inputs: Inputs, dataset: Dataset) -> list[Measure]:
-    models, default = dataset.models, dataset.default_measure
-    options, dim = inputs.candidates, min(model.items.dim for model in models)
+    models = dataset.models
+    default = dataset.default_measure
+    options = inputs.candidates
+    dim = min(model.items.dim for model in models)
     if options.measures is not None and not inputs.measures:
         raise InputError("measures is empty. Name at least one, or leave it out for the common ones.")
     specs = [] if options.preset is None else preset_specs(options.preset, dim, inputs.depth)

@@ -28,7 +28,8 @@ from rankwise.wording import as_option, counted, flag_of, listed
 
 def texts_of(dataset: Dataset, flag: str) -> tuple[list[str], list[str], list[Note]]:
     """Every item's text, every query's, and the notes on reading them. `flag` is the option that asks."""
-    given, own = dataset.texts, dataset.query_items
+    given = dataset.texts
+    own = dataset.query_items
     if not dataset.has_collection:
         raise InputError(f"{flag} needs the whole collection. Give its texts as DATA.")
     if given.texts is None:
@@ -60,7 +61,8 @@ def _all_texts(source: Any, ids: Ids, role: str, notes: list[Note]) -> list[str]
     return [found[name] for name in wanted]
 
 
-_K1, _B = 1.2, 0.75
+_K1 = 1.2
+_B = 0.75
 _NO_LANGUAGE = "none"
 
 
@@ -68,7 +70,9 @@ class Bm25System(System):
     """As in a search engine, a list holds only the items that share a word with the query."""
 
     def __init__(self, index: Any, query_terms: Sequence[Sequence[int]], query_items: Ints | None) -> None:
-        self._index, self._query_terms, self._query_items = index, query_terms, query_items
+        self._index = index
+        self._query_terms = query_terms
+        self._query_items = query_items
         self._n_items = int(index.scores["num_docs"])
         postings = index.scores["data"].nbytes + index.scores["indices"].nbytes
         cost = Cost(math.ceil(postings / self._n_items), disk_bytes=0)
@@ -115,7 +119,8 @@ def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> SystemGroup:
         return bm25s.tokenize(composed, return_ids=as_numbers, **options)
 
     items, queries, notes = texts_of(dataset, flag)
-    index, words = bm25s.BM25(k1=_K1, b=_B, method="lucene"), tokenized(items, as_numbers=True)
+    index = bm25s.BM25(k1=_K1, b=_B, method="lucene")
+    words = tokenized(items, as_numbers=True)
     if not words.vocab:
         raise InputError(
             f"{flag} finds no words in the texts. If they are in another column, give {as_option('column')}."
@@ -189,7 +194,8 @@ class RerankedSystem(System):
     def __init__(self, first_stage: System, lists: Lists, depth: int, query_ms: float | None) -> None:
         cost = replace(first_stage.candidate.cost, reranked=depth, query_ms=query_ms)
         self.candidate = Candidate(f"rerank({first_stage.name})", cost, whole_lists=False, max_depth=depth)
-        self._lists, self._depth = lists, depth
+        self._lists = lists
+        self._depth = depth
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
         return self._lists.select(request.queries).top(request.depth, request.cut_ties)
@@ -217,7 +223,8 @@ def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -
         [(queries[pair >> 32], items[pair & 0xFFFFFFFF]) for pair in distinct.tolist()],
         [(queries[query], items[code]) for code in longest.codes[longest.owners == query]],
     )
-    scores, systems = outputs.values[:, 0].astype(np.float64), []
+    scores = outputs.values[:, 0].astype(np.float64)
+    systems = []
     for stage, top, pairs in zip(stages, tops, entries, strict=True):
         lists = Lists.from_entries(len(top), top.owners, top.codes, scores[np.searchsorted(distinct, pairs)])
         systems.append(RerankedSystem(stage, lists, depth, _query_ms(stage, milliseconds, dataset, inputs)))

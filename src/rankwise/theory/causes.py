@@ -174,16 +174,19 @@ class Causes:
     @cached_property
     def _underflown(self) -> dict[int, str]:
         """The share of each kernel's scores that are 0, in words, where any are."""
-        shares, items = {}, self.evidence.items
+        shares = {}
+        items = self.evidence.items
         for at, (fitted, seen) in enumerate(zip(self.measures, self.statistics, strict=True)):
             if not underflows(fitted):
                 continue
             if seen.n_entries >= seen.n_lists * (items.n - 1) > 0:
-                share, rough = seen.n_underflows / seen.n_entries, False
+                share = seen.n_underflows / seen.n_entries
+                rough = False
             else:
                 queries = self.sampled_queries
                 sampled = float(np.mean(BlockScorer(queries, self.sampled_items).scores(fitted) == 0))
-                share, rough = max(sampled, seen.n_underflows / max(1, seen.n_lists) / items.n), True
+                share = max(sampled, seen.n_underflows / max(1, seen.n_lists) / items.n)
+                rough = True
             if share:
                 shares[at] = (
                     f"about {percent(share)}" if rough and 0.001 <= share <= 0.999 else percent(share)
@@ -263,7 +266,8 @@ class Causes:
 
     def _duplicates(self, profile: Profile) -> Iterator[Note]:
         if profile.n_duplicates:
-            count, seen = profile.n_duplicates, len(profile.norms)
+            count = profile.n_duplicates
+            seen = len(profile.norms)
             yield Note(
                 "duplicates",
                 f"{counted(count, 'item')}{among(seen, self.evidence.items.n)} ({percent(count / seen)}) "

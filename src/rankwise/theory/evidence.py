@@ -41,7 +41,9 @@ class Evidence:
         self, items: Rows, queries: Rows, *, most_values: int | None = None, norms: Floats | None = None
     ) -> None:
         """Each check reads at most `most_values` values. `norms` are the items' lengths, if known."""
-        self.items, self.queries, self._norms = items, queries, norms
+        self.items = items
+        self.queries = queries
+        self._norms = norms
         width = space_of(items).width if items.form is Form.SPARSE else items.dim
         self._most_rows = max(1, most_values // width) if most_values else max(items.n, queries.n)
         self._checks: dict[Condition, ConditionCheck] = {}
@@ -116,7 +118,8 @@ class Evidence:
         bound = math.prod(float(self.lengths(rows, space).max()) for rows in both)
         if bound <= offset * (1 + FLOAT32_ROUNDING):
             return ConditionCheck(self._saw_all, f"the lengths keep every dot product within ±{bound:.6g}")
-        least, work = math.inf, 0
+        least = math.inf
+        work = 0
         for queries in self._blocks(self.queries, space):
             for items in self._blocks(self.items, space):
                 if work > _MOST_PRODUCTS:

@@ -87,7 +87,8 @@ class Directions:
             or min(map(len, self.cosines)) < 2
         ):
             return None
-        shortest, longest = float(lengths.min()), float(lengths.max())
+        shortest = float(lengths.min())
+        longest = float(lengths.max())
         middle = np.sqrt(shortest * longest)
 
         def holds(spread: float) -> bool:
@@ -113,7 +114,8 @@ class Directions:
             along = length * cosines
             # l2 and npoly peak where the item's length is the query's projection on it; dot has no peak.
             tried = [_closeness(fitted, along, r) for r in (shortest, longest, along.clip(shortest, longest))]
-            low, high = np.min(tried, axis=0), np.maximum.accumulate(np.max(tried, axis=0))
+            low = np.min(tried, axis=0)
+            high = np.maximum.accumulate(np.max(tried, axis=0))
             surely_below = np.searchsorted(high, low - _ROUNDING * np.abs(high).max())
             shares.append(surely_below.sum() / (len(along) * (len(along) - 1) / 2))
         return float(np.mean(shares))

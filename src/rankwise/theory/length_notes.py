@@ -17,7 +17,8 @@ from rankwise.wording import counted, listed, percent
 
 _NEARLY_CONSTANT = 0.02
 """The deviation of lengths, over their mean."""
-_PLAIN_DOT, _PLAIN_L2 = Quantity(bases.DOT), Quantity(bases.SQUARED_L2)
+_PLAIN_DOT = Quantity(bases.DOT)
+_PLAIN_L2 = Quantity(bases.SQUARED_L2)
 _PLAIN_COSINE = Quantity(bases.COSINE, 0.0)
 
 
@@ -92,7 +93,8 @@ def _hubs(causes: Causes, profile: Profile) -> Iterator[Note]:
     norms = profile.norms
     if at is None or len(norms) < causes.evidence.items.n or is_constant(norms):
         return
-    seen, few = causes.statistics[at], min(max(causes.hub_depth, len(norms) // 20), len(norms))
+    seen = causes.statistics[at]
+    few = min(max(causes.hub_depth, len(norms) // 20), len(norms))
     if not seen.n_lists:
         return
     longest = norms >= np.partition(norms, -few)[-few]

@@ -41,7 +41,8 @@ class Adviser:
         """Where no settings reach the target, its code is for those that come closest."""
         if not self.uses_index:
             return self._without_index()
-        cases, settings = range(len(self.filters)), self.best[0].settings
+        cases = range(len(self.filters))
+        settings = self.best[0].settings
         code = self.asker.store.configuration(self.asker.k, settings, self.filters) or None
         if short := [case for case in cases if not self.reaches(case)]:
             return Advice(None, self._why_none(min(short, key=lambda case: self.best[case].recall)), code)
@@ -67,8 +68,10 @@ class Adviser:
         return Advice(None, f"There is no setting to advise. {instead}", None)
 
     def _why(self, cases: Sequence[int]) -> str:
-        current, best = [self.current[case] for case in cases], [self.best[case] for case in cases]
-        is_drawn, are_several = self.asker.dataset.query_items is not None, len(cases) > 1
+        current = [self.current[case] for case in cases]
+        best = [self.best[case] for case in cases]
+        is_drawn = self.asker.dataset.query_items is not None
+        are_several = len(cases) > 1
         scope = " in every case" * are_several + " for these stand-ins" * is_drawn
         if best[0] is current[0]:
             keep = "" if is_drawn else ": keep your settings"
@@ -83,8 +86,11 @@ class Adviser:
         )
 
     def _why_none(self, case: int) -> str:
-        current, best, where = self.current[case], self.best[case], self.filters[case]
-        sample, index = self.asker.dataset.query_sample, self.asker.store.index
+        current = self.current[case]
+        best = self.best[case]
+        where = self.filters[case]
+        sample = self.asker.dataset.query_sample
+        index = self.asker.store.index
         with_best = f"with {changes_between(current.settings, best.settings) or 'your settings'}"
         under = f" under the filter {where!r}" if where else " with no filter" * (len(self.filters) > 1)
         recall = f"{rounded_down(best.recall, 3):.3f}"

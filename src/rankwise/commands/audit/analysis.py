@@ -50,7 +50,8 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
     wanted = StoreOptions(inputs.reading.column, inputs.reading.id_column, meant.name if meant else None)
     _check_files(inputs)
     with _opened(source, wanted) as store:
-        settings, filters = _settings(store, options.settings), _checked_filters(store, options.where)
+        settings = _settings(store, options.settings)
+        filters = _checked_filters(store, options.where)
         dataset = _dataset(store, inputs, executor)
         k = min(asked_k, max(1, dataset.n_items - (dataset.query_items is not None)))
         refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * k, "results", "An audit")
@@ -61,7 +62,8 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         questions += [(exact, _allowed(asker, where)) for where in filters]
         if exact.name != built_for.name:
             questions.append((_exact(dataset, built_for, inputs.seed), None))
-        truths, ceiling = find_truths(questions, k, executor), None
+        truths = find_truths(questions, k, executor)
+        ceiling = None
         if exact.name != built_for.name:
             perfect = truths.pop()
             ceiling = float(truths[0].grade(perfect.lists, perfect.request.queries).recall.mean())
@@ -218,7 +220,8 @@ def _measure(
     ceiling: float | None,
 ) -> tuple[tuple[Case, ...], Advice, list[Note]]:
     """The cases, the recommendation for all of them, and a note if rows changed meanwhile."""
-    store, filters = asker.store, [where for where, _ in asked]
+    store = asker.store
+    filters = [where for where, _ in asked]
     plain, for_filters = (
         store.settings_to_try(asker.asked_for, settings, is_filtered) if store.index.description else []
         for is_filtered in (False, True)

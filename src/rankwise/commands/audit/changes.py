@@ -79,6 +79,7 @@ def _are_alike(before: Array, now: Array) -> Array:
 
 def _disturbed(trial: Trial, changed: Array) -> float:
     """The share of the exact results' places that a new or changed row may have taken or left."""
-    exact, found = trial.graded.exact, trial.graded.found
+    exact = trial.graded.exact
+    found = trial.graded.found
     counts = [np.bincount(each.owners[changed[each.codes]], minlength=len(each)) for each in (exact, found)]
     return (trial.n_unknown + int(np.maximum(*counts).sum())) / len(exact.codes)

@@ -32,7 +32,8 @@ def index_notes(index: Index, measure: str, ceiling: float | None) -> Iterator[N
 
 def case_notes(cases: Sequence[Case], k: int) -> Iterator[Note]:
     for case in cases:
-        trial, under = case.current, f" with the filter {case.filter!r}" if case.filter else ""
+        trial = case.current
+        under = f" with the filter {case.filter!r}" if case.filter else ""
         if trial.why_unused:
             forced = trial.recall_by_index
             through = "" if forced is None else f" Forced through the index, recall is {forced:.3f}."
@@ -85,7 +86,8 @@ _UNRELATED = 1.25
 def mixed_vectors(items: Rows, seed: int) -> Iterator[Note]:
     vectors = items.floats(draw_rows(items.n, _SAMPLE, seed))
     lengths = np.linalg.norm(vectors, axis=1)
-    vectors, lengths = vectors[lengths > 0], lengths[lengths > 0]
+    vectors = vectors[lengths > 0]
+    lengths = lengths[lengths > 0]
     if len(vectors) < 2 * _LEAST_GROUP:
         return
     if evidence := _by_length(lengths) or _by_direction(vectors / lengths[:, None]):

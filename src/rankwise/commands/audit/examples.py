@@ -29,7 +29,8 @@ def worst_queries(
     ]
     if not picked:
         return (), ()
-    examples, own = [example for _, example in picked], dataset.query_items
+    examples = [example for _, example in picked]
+    own = dataset.query_items
     queries, items = captions_for(dataset, examples)
     if dataset.texts.texts is None:
         asked = [] if own is None else [own[[example.query for example in examples]]]

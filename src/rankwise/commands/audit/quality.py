@@ -34,10 +34,8 @@ def grade_quality(
     lists = {"exact": case.current.graded.exact, "current": case.current.graded.found}
     if case.chosen and case.chosen is not case.current:
         lists["recommended"] = case.chosen.graded.found
-    experiment, metric = (
-        Experiment(dataset, [RunSystem(name, each) for name, each in lists.items()]),
-        f"ndcg@{k}",
-    )
+    experiment = Experiment(dataset, [RunSystem(name, each) for name, each in lists.items()])
+    metric = f"ndcg@{k}"
     grading = prepare_grading(experiment, inputs, MetricOptions(metrics=[metric]), executor, cut_ties=True)
     assert grading
     results = fold(experiment.plan, grading.reducers, executor, queries=grading.queries, cut_ties=True)

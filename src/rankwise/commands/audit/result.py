@@ -134,7 +134,8 @@ class AuditResult(Result):
         )
 
     def _explained(self, case: Case) -> str:
-        trial, sentences = case.current, [self._finds(case)]
+        trial = case.current
+        sentences = [self._finds(case)]
         is_worse = trial.recall < min(self.target, self.cases[0].current.recall - 0.02)
         if case.filter and is_worse and self.index.filter_cause:
             share = percent(case.n_matching / self.n_items)
@@ -210,7 +211,8 @@ class AuditResult(Result):
         series = []
         for case in self.cases:
             trials = [case.current, *case.sweep]
-            x, y = [one.ms_median for one in trials], [one.recall for one in trials]
+            x = [one.ms_median for one in trials]
+            y = [one.recall for one in trials]
             series.append(
                 Series(label=case.name, x=x, y=y, low=[one.bound for one in trials], high=y, style="points")
             )

@@ -47,7 +47,10 @@ class Asker:
     """What all trials of one audit share."""
 
     def __init__(self, store: Store, dataset: Dataset, k: int, seed: int, has_data: bool) -> None:
-        self.store, self.dataset, self.k, self.seed = store, dataset, k, seed
+        self.store = store
+        self.dataset = dataset
+        self.k = k
+        self.seed = seed
         self.has_data = has_data
         """Whether the vectors came from the user, and not from the store."""
         self.lookup = IdLookup(dataset.item_ids)
@@ -58,7 +61,8 @@ class Asker:
         self.unknown_ids: set[str] = set()
 
     def ask(self, search: Search, truth: Truth, asked: Ints) -> _Answers:
-        index, parts = IndexSystem(self.store.name, self.dataset, search, self.k, self.lookup), []
+        index = IndexSystem(self.store.name, self.dataset, search, self.k, self.lookup)
+        parts = []
         with progress("Asking the index", len(asked)) as advance:
             for queries in _steps(asked):
                 parts.append(index.rank(replace(truth.request, queries=queries)))
@@ -100,9 +104,14 @@ class OpenTrial:
         n_tests: int,
         current: "OpenTrial | None" = None,
     ) -> None:
-        self._asker, self._where, self._truth, self._n_tests = asker, where, truth, n_tests
-        self.settings, self._current = settings, current
-        self._planned, self._forced = _Answers([], np.empty(0)), _Answers([], np.empty(0))
+        self._asker = asker
+        self._where = where
+        self._truth = truth
+        self._n_tests = n_tests
+        self.settings = settings
+        self._current = current
+        self._planned = _Answers([], np.empty(0))
+        self._forced = _Answers([], np.empty(0))
         self._plans: set[Bypass | None] = set()
         self._was_forced = self._spares_scans = False
 
@@ -145,8 +154,10 @@ class OpenTrial:
             self._ask(self._asker.order[len(self.recall) :])
 
     def _ask(self, queries: Ints) -> None:
-        asker, store = self._asker, self._asker.store
-        asked, so_far = (asker.asked_for, self.settings, self._where), self._planned.recall
+        asker = self._asker
+        store = self._asker.store
+        asked = (asker.asked_for, self.settings, self._where)
+        so_far = self._planned.recall
         # Full scans are dear. Once a pilot has shown that they lose nothing, only the index's recall is open.
         self._spares_scans = self._was_forced and len(so_far) >= PILOT and so_far.min() == 1
         with store.asking("search"):
@@ -167,7 +178,8 @@ class OpenTrial:
 
     def may_yet_reach(self, target: float) -> bool:
         """Whether the other queries are worth asking. A wrong guess costs speed, and never safety."""
-        done, n = len(self.recall), len(self._asker.order)
+        done = len(self.recall)
+        n = len(self._asker.order)
         if done == n or done < PILOT:
             return done < n
         doubt = _DOUBT * deviation(self.recall) * (1 / done - 1 / n) ** 0.5
@@ -180,7 +192,8 @@ class OpenTrial:
         """Once no more queries will be asked."""
         asked = self._asker.order[: len(self.recall)]
         graded = Graded.joined(self._counted.parts, np.argsort(asked))
-        lengths, recall = graded.found.lengths, graded.recall
+        lengths = graded.found.lengths
+        recall = graded.recall
         distinct = self._asker.dataset.query_sample.take(np.sort(asked)).distinct(recall[:, None])
         # Copies of a query are no further evidence, but the mean counts them and its bound must not pass it.
         bound = min(recall.mean(), lower_bound(distinct, 0.0, self._asker.seed, self._n_tests)[0])

@@ -65,8 +65,10 @@ def allowed_by(where: str, store: Store, lookup: IdLookup, n_items: int) -> Arra
 def find_truths(questions: Sequence[Question], k: int, executor: Executor) -> list["Truth"]:
     """Reads the items once. Each chunk of them is searched for all queries and questions, and dropped."""
     model = questions[0][0].exact.model
-    items, own = model.items, model.query_items
-    depth, room = k + (own is not None), min(_MOST_BYTES_A_CHUNK, executor.resources.memory // 8)
+    items = model.items
+    own = model.query_items
+    depth = k + (own is not None)
+    room = min(_MOST_BYTES_A_CHUNK, executor.resources.memory // 8)
     size = max(_LEAST_ROWS_A_CHUNK, room // (4 * items.dim))
     best: list[list[Lists]] = [[] for _ in questions]
     with progress("Finding the exact answers", items.n) as advance:
@@ -100,7 +102,9 @@ def _top(system: ExactSystem, items: Subset, depth: int, executor: Executor) -> 
 
 class Truth:
     def __init__(self, question: Question, lists: Lists, k: int, memory: int) -> None:
-        (self._ranker, self.allowed), self.lists, self._k = question, lists, k
+        (self._ranker, self.allowed) = question
+        self.lists = lists
+        self._k = k
         self._model = self._ranker.exact.model
         self.n_matching = self._model.items.n if self.allowed is None else int(self.allowed.sum())
         # A small budget, since each query's few items are scored by themselves anyway.
@@ -120,7 +124,8 @@ class Truth:
         ranks = np.arange(len(merged.codes)) - merged.offsets[merged.owners]
         fair = Lists(merged.offsets, merged.codes, -ranks.astype(np.float64))
         fair = fair.where(ranks < exact.lengths[merged.owners])
-        pair, n = [Candidate(name, whole_lists=False) for name in ("exact", "index")], self._model.items.n
+        pair = [Candidate(name, whole_lists=False) for name in ("exact", "index")]
+        n = self._model.items.n
         degrees = Degrees(candidates=pair, n_items=n, n_codes=n, depths=[self._k], pairs=[(0, 1)])
         degree = degrees.reduce(Block(queries, (fair, found)))[:, 0, 0, 0]
         return Graded(found, fair, np.minimum(hits.lengths / exact.lengths, 1), degree)
@@ -139,7 +144,8 @@ class Truth:
 
     def _rounding(self, scores: Floats, best: Floats) -> Floats:
         """What a float32 sum of d terms may be off by: about √d roundings of the terms' size."""
-        base, size = self._ranker.exact.fitted.row.base, np.abs(scores)
+        base = self._ranker.exact.fitted.row.base
+        size = np.abs(scores)
         if base is bases.COSINE:
             size = np.maximum(size, 1)
         elif base is bases.DOT:  # Its terms may cancel, so the query's best score gives their size.

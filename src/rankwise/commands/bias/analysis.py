@@ -37,7 +37,8 @@ def measure_bias(
     reading: ReadingOptions,
     execution: ExecutionOptions,
 ) -> BiasResult:
-    sources, seed = name_sets(data), whole_number(execution.seed, "seed", least=0)
+    sources = name_sets(data)
+    seed = whole_number(execution.seed, "seed", least=0)
     kind = choice(options.classifier, "classifier", ("1nn", "linear"))
     size = labelled.sample_size(options.sample_items, least=2)
     if ignore_labels and labels is not None:
@@ -54,10 +55,12 @@ def measure_bias(
         sets = [replace(one, labels=None) for one in sets]
 
     label_names, pool = pool_sets(sets, size, seed)
-    sizes, duplicates = np.bincount(pool.sets), _duplicates(pool)
+    sizes = np.bincount(pool.sets)
+    duplicates = _duplicates(pool)
     shared = _shared_classes(pool, label_names, sets)
     left_out = np.delete(label_names, shared).tolist()
-    (naming, confusion), transfers = name_that_dataset(pool, model, seed), []
+    (naming, confusion) = name_that_dataset(pool, model, seed)
+    transfers = []
     zeros = labelled.zero_vector_notes([measure] if measure else [], pool)
     if len(shared):
         pool = pool.part(np.isin(pool.classes, shared))

@@ -83,10 +83,13 @@ class NearestNeighbour:
 class LinearClassifier:
     """Logistic regression on z-scores, with every target weighted equally."""
 
-    name, measure, notes = "a linear classifier", None, ()
+    name = "a linear classifier"
+    measure = None
+    notes = ()
 
     def predict(self, train: Rows, targets: Ints, n_targets: int, test: Rows) -> Predictions:
-        predictions, present = Predictions.empty(test.n, n_targets), np.unique(targets)
+        predictions = Predictions.empty(test.n, n_targets)
+        present = np.unique(targets)
         predictions.scores[:, present] = _linear_scores(train, targets, test) if len(present) > 1 else 0
         likeliest = predictions.scores == predictions.scores.max(axis=1, keepdims=True)
         predictions.votes[:] = likeliest / likeliest.sum(axis=1, keepdims=True)
@@ -172,7 +175,8 @@ def name_that_dataset(pool: Pool, classifier: Classifier, seed: int) -> tuple[Ba
 
 def cross_dataset(pool: Pool, classifier: Classifier, seed: int) -> list[Transfer]:
     """One `Transfer` for each set as the training set."""
-    n_sets, n_classes = len(pool.sources), int(pool.classes.max()) + 1
+    n_sets = len(pool.sources)
+    n_classes = int(pool.classes.max()) + 1
     folds = _folds(pool, pool.sets * n_classes + pool.classes, seed)
     transfers = []
     for one in range(n_sets):
@@ -213,7 +217,8 @@ def _cross_validated(
             test = folds == fold
             train = trains & ~test
             part = classifier.predict(pool.part(train), targets[train], n_targets, pool.part(test))
-            predictions.votes[test], predictions.scores[test] = part.votes, part.scores
+            predictions.votes[test] = part.votes
+            predictions.scores[test] = part.scores
             advance(int(test.sum()))
     return predictions
 
@@ -223,7 +228,8 @@ def _negative_sets(scores: Floats, classes: Ints, own: Array) -> Floats:
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T
     precisions = np.empty((scores.shape[1], 2))
     for label, score in enumerate(scores.T):
-        lead, positive = score - np.where(score == first, second, first), classes == label
+        lead = score - np.where(score == first, second, first)
+        positive = classes == label
         negatives = lead[own & ~positive], lead[~own & ~positive]
         count = min(map(len, negatives))
         precisions[label] = [
@@ -239,7 +245,8 @@ def _quantiles(scores: Floats, count: int) -> Floats:
 
 def _average_precision(positives: Floats, negatives: Floats) -> float:
     """The metric `ap`, as the mean over all orders of tied items."""
-    scores, query = np.concatenate([positives, negatives]), np.zeros(1, dtype=np.int64)
+    scores = np.concatenate([positives, negatives])
+    query = np.zeros(1, dtype=np.int64)
     codes = np.arange(len(scores))
     marker = HitFinder(Classes(codes < len(positives), np.array([True]), None), Ids(len(codes)), len(codes))
     lists = Lists.from_entries(1, np.zeros_like(codes), codes, scores)

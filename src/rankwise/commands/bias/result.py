@@ -111,7 +111,8 @@ class BiasResult(Result):
         )
 
     def _naming_verdict(self) -> str:
-        accuracy, chance = self._naming, 1 / len(self.datasets)
+        accuracy = self._naming
+        chance = 1 / len(self.datasets)
         finding = "can be" if accuracy.low > chance else "could not be"
         return (
             f"The sets {finding} told apart: {self._classifier} names an item's set "

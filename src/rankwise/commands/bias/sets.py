@@ -75,8 +75,11 @@ class Pool(ArrayRows):
     groups: Ints
 
     def __post_init__(self) -> None:
-        self._array, self.n, self.dim = self.vectors, len(self.vectors), self.sources[0].dim
-        self.source, self.are_point_sets = "the sets", self.sources[0].are_point_sets
+        self._array = self.vectors
+        self.n = len(self.vectors)
+        self.dim = self.sources[0].dim
+        self.source = "the sets"
+        self.are_point_sets = self.sources[0].are_point_sets
 
     def place(self, row: int) -> str:
         return self.sources[int(self.sets[row])].place(self.rows[row])
@@ -89,10 +92,13 @@ class Pool(ArrayRows):
 def pool_sets(sets: Sequence[Collection], size: int | None, seed: int) -> tuple[Array, Pool]:
     """The names of the classes, and the pool. There are no classes unless every set has labels."""
     _check_sizes(sets, size)
-    sources, lengths = [one.rows for one in sets], [one.rows.n for one in sets]
-    owners, starts = np.repeat(np.arange(len(sets)), lengths), np.cumsum([0, *lengths])
+    sources = [one.rows for one in sets]
+    lengths = [one.rows.n for one in sets]
+    owners = np.repeat(np.arange(len(sets)), lengths)
+    starts = np.cumsum([0, *lengths])
     groups = duplicate_groups(*sources)
-    label_names, classes = np.array([], dtype=str), np.zeros_like(owners)
+    label_names = np.array([], dtype=str)
+    classes = np.zeros_like(owners)
     labels = [one.labels for one in sets if one.labels is not None]
     if len(labels) == len(sets):
         label_names, classes = np.unique(np.concatenate(labels), return_inverse=True)

@@ -46,7 +46,8 @@ def judge_clusterings(
     linkage = choice(options.linkage or "average", "linkage", LINKAGES)
     measures = _measures(options.measures, options.preset, linkage)
     size = labelled.sample_size(options.sample_items, least=2)
-    seed, executor = whole_number(execution.seed, "seed", least=0), local_executor(execution.threads)
+    seed = whole_number(execution.seed, "seed", least=0)
+    executor = local_executor(execution.threads)
     settings |= settings_of(options, reading, linkage=linkage, sample_items=size, seed=seed)
     settings["measures"] = [measure.name for measure in measures]
 
@@ -64,7 +65,9 @@ def judge_clusterings(
     classes = labelled.classes_of(collection.labels, rows.source)
     # SciPy settles tied merges by position, so the rows go in an order that their values alone decide.
     chosen, _, notes = labelled.draw_items(rows, classes, size, seed, ", which makes clustering look easier.")
-    items, classes, in_file_order = Subset(rows, chosen), classes[chosen], np.argsort(chosen)
+    items = Subset(rows, chosen)
+    classes = classes[chosen]
+    in_file_order = np.argsort(chosen)
     notes = [*collection.notes, *notes, *labelled.zero_vector_notes(measures, items)]
     cuts = []
     for fitted in fit_measures(measures, items, seed):

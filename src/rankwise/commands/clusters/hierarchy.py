@@ -63,7 +63,8 @@ class CostCurve:
         return int(np.flatnonzero(self.cost == self.cost.min())[-1])
 
 
-_FEWEST_BRANCHES, _MOST_BRANCHES = 20, 120
+_FEWEST_BRANCHES = 20
+_MOST_BRANCHES = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,8 @@ class TreeTop:
         heights = linkage[:, 2]
         margin = 0.05 * (np.ptp(heights[n - branches :]) or 1)
         levels = np.r_[heights[0] - margin, heights, heights[-1] + margin]
-        cut, floor = float(levels[n_merges : n_merges + 2].mean()), float(heights[n - branches] - margin)
+        cut = float(levels[n_merges : n_merges + 2].mean())
+        floor = float(heights[n - branches] - margin)
         return cls(linkage[n - branches :].copy(), n, n - n_merges, cut, floor, is_negated)
 
     def chart(self, name: str) -> Plot:
@@ -130,7 +132,8 @@ class TreeTop:
 # Centroid and median linkage can merge below an earlier merge, so they have no cuts by height.
 LINKAGES = ("average", "complete", "single", "weighted", "ward")
 _EUCLIDEAN = ("l2", "mahalanobis", "learned", "hellinger")
-_ROWS_A_TILE, _COLUMNS_A_TILE = 256, 512
+_ROWS_A_TILE = 256
+_COLUMNS_A_TILE = 512
 # Linkages that average can give heights that are equal on paper different last bits.
 _ROUNDING = 1e-12
 
@@ -169,11 +172,13 @@ def _dissimilarities(fitted: Fitted, items: Rows, executor: Executor) -> Floats:
     Tiles are small and go straight to their place: the allocator keeps what threads have freed, and that
     would add to the peak when SciPy makes its copy.
     """
-    n, vectors = items.n, Vectors.of(items)
+    n = items.n
+    vectors = Vectors.of(items)
     vectors.seen_by(fitted)  # Takes them through the steps once, for all tiles.
 
     def fill(values: Floats, top: int) -> int:
-        band, filled = vectors.part(top, top + _ROWS_A_TILE), 0
+        band = vectors.part(top, top + _ROWS_A_TILE)
+        filled = 0
         i = band.rows[:, None]
         for left in range(top, n, _COLUMNS_A_TILE):
             columns = vectors.part(left, left + _COLUMNS_A_TILE)

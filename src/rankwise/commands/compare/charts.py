@@ -43,8 +43,10 @@ def dendrogram(found: Agreement, depth: AtDepth) -> Dendrogram:
 
 
 def degree_by_depth(found: Agreement) -> Plot:
-    curve, base = found.curve, found.baseline
-    depths, values = list(curve.depths), np.stack([curve.degree, curve.low, curve.high])
+    curve = found.curve
+    base = found.baseline
+    depths = list(curve.depths)
+    values = np.stack([curve.degree, curve.low, curve.high])
     ticks = {float(depth): f"{depth:,}" for depth in depths if str(depth).rstrip("0") == "1"}
     whole = next((depth for depth in found.depths if depth.k is None), None)
     if whole and found.scope(whole) == "whole lists":

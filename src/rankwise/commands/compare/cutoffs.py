@@ -82,9 +82,11 @@ class Cutoffs:
 
 
 def match_cutoffs(experiment: Experiment, cutoff: float, executor: Executor, cut_ties: bool) -> Cutoffs:
-    candidates, baseline = experiment.candidates, experiment.baseline
+    candidates = experiment.candidates
+    baseline = experiment.baseline
     signs = [1 if each.larger_is_closer else -1 for each in candidates]
-    least, ranks = signs[baseline] * cutoff, _spaced_ranks(len(experiment.dataset.item_ids))
+    least = signs[baseline] * cutoff
+    ranks = _spaced_ranks(len(experiment.dataset.item_ids))
     ((wanted, sketches),) = fold(
         experiment.plan, [_Sketcher(baseline, least, ranks)], executor, cut_ties=cut_ties
     )
@@ -157,7 +159,8 @@ class _Tallier:
 
     def reduce(self, block: Block) -> list[Floats]:
         base = block.lists[self.baseline]
-        passing, tallies = _pairs(base.where(base.scores >= self.least)), []
+        passing = _pairs(base.where(base.scores >= self.least))
+        tallies = []
         for whole, (low, high) in zip(block.lists, self.brackets, strict=True):
             lists = whole.where(whole.scores >= low)
             entries = np.array([lists.scores, np.ones(len(lists.codes)), np.isin(_pairs(lists), passing)])
@@ -185,7 +188,8 @@ def _matching(name: str, sign: int, tally: Floats, wanted: int) -> Cutoff:
     if not len(passed) or passed[-1] < wanted:
         return Cutoff(name, None, None)
     at = int(np.abs(passed - wanted).argmin())
-    count, both = int(passed[at]), int(shared[at])
+    count = int(passed[at])
+    both = int(shared[at])
     # A wide tie could keep the baseline's pairs only by passing many others.
     equivalent = both >= _EQUIVALENT_FROM * max(wanted, count)
     return Cutoff(

@@ -33,7 +33,8 @@ from rankwise.stats.resampling import bootstrap_interval
 
 _CURVE_DEPTHS = (1, 3, 10, 30, 100, 300, 1000)
 # The curve is drawn from all queries up to the first number, and else from the second.
-_CURVE_QUERIES, _CURVE_SAMPLE = 250, 120
+_CURVE_QUERIES = 250
+_CURVE_SAMPLE = 120
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,7 +29,9 @@ class Findings:
 class Reasons:
     def __init__(self, experiment: Experiment, proofs: Proofs, depth: int | None, cut_ties: bool) -> None:
         """`depth` is the smallest finite one."""
-        self._experiment, self._proofs, self._cut_ties = experiment, proofs, cut_ties
+        self._experiment = experiment
+        self._proofs = proofs
+        self._cut_ties = cut_ties
         self._searches = {at: system.exact for at, system in enumerate(experiment.systems) if system.exact}
         kernels = [at for at, search in self._searches.items() if underflows(search.fitted)]
         by_dot = [at for at, search in self._searches.items() if favours_long_vectors(search.fitted)]
@@ -50,7 +52,8 @@ class Reasons:
         self, statistics: Sequence[ListStatistics], depths: Sequence[AtDepth]
     ) -> list[tuple[list[int], Causes]]:
         """For each model: the indexes of its exact searches among the candidates, and their `Causes`."""
-        dataset, found = self._experiment.dataset, []
+        dataset = self._experiment.dataset
+        found = []
         for model in dataset.models:
             own = [at for at, search in self._searches.items() if search.model is model]
             profile = dataset.profile if model is dataset.models[0] else None

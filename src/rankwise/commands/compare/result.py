@@ -82,10 +82,12 @@ class Comparison(Result):
         return self.agreement.shallowest if k is None else self.agreement.at(count_or_all(k, "k"))
 
     def _against_bytes(self) -> Plot:
-        found, graded = self.agreement, self.evaluation
+        found = self.agreement
+        graded = self.evaluation
         if graded is None:
             points = [(each.degree, each.at_least) for each in found.against_baseline]
-            label, guide = f"degree with {found.baseline_name}", Guide(found.threshold, "threshold")
+            label = f"degree with {found.baseline_name}"
+            guide = Guide(found.threshold, "threshold")
             return charts.against_bytes(found, "Agreement against size", label, points, guide)
         points = [(each.mean, each.bound) for each in graded.standings.against_leader]
         label = f"{graded.decisive.name}, less {graded.leader}'s"
@@ -100,7 +102,8 @@ class Comparison(Result):
         return {"quality": verdicts, name: self.evaluation.metrics[name].mean.tolist()}
 
     def _without_ground_truth(self) -> list[str]:
-        found, chosen = self.agreement, decision(self.recommendation)
+        found = self.agreement
+        chosen = decision(self.recommendation)
         identical = identical_lists(found.candidates, found.against_baseline, found.n_queries)
         if not identical or doubts_among(self.notes):
             return [chosen]
@@ -109,7 +112,8 @@ class Comparison(Result):
         return [identical, chosen] if found.bytes_differ else [identical]
 
     def _verdict(self, full: bool) -> list[str]:
-        graded, chosen = self.evaluation, self.recommendation
+        graded = self.evaluation
+        chosen = self.recommendation
         paragraphs = graded.paragraphs() if graded else self._without_ground_truth()
         mentioned = None if graded else chosen.promising
         paragraphs.append(sentences.conclusion(self.agreement, self.noun, mentioned=mentioned, full=full))
@@ -125,7 +129,8 @@ class Comparison(Result):
             glance, *quality = self.evaluation.sections(full, title)
         else:
             table = glance_table(self.candidates, self.against_baseline, self.recommendation, title, {})
-            glance, quality = Section("At a glance" if full else "", [table]), []
+            glance = Section("At a glance" if full else "", [table])
+            quality = []
         cutoffs = [Section("Score thresholds" if full else "", [self.cutoffs.table])] if self.cutoffs else []
         if not full:
             return [glance, *cutoffs, Section("", charts.dendrograms(found, found.shallowest))]

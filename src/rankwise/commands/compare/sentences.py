@@ -24,7 +24,8 @@ def conclusion(found: Agreement, noun: str, *, mentioned: str | None, full: bool
 
 
 def _count_classes(found: Agreement, depth: AtDepth, subject: str) -> str:
-    scope, count = found.scope(depth), len(depth.classes)
+    scope = found.scope(depth)
+    count = len(depth.classes)
     where = "Over whole lists" if scope == "whole lists" else f"In the {scope}"
     short = [name for name, own in zip(found.names, np.diag(depth.degree), strict=True) if np.isnan(own)]
     if len(found.candidates) - len(short) < 2:
@@ -45,8 +46,10 @@ def _with_verdict(found: Agreement, verdict: str) -> list[int]:
 
 
 def _against_baseline(found: Agreement) -> str:
-    names, base = found.names, found.baseline_name
-    same, different = _with_verdict(found, "same"), _with_verdict(found, "different")
+    names = found.names
+    base = found.baseline_name
+    same = _with_verdict(found, "same")
+    different = _with_verdict(found, "different")
     # A random order is mentioned only if nothing else differs.
     different = [at for at in different if not found.candidates[at].is_random] or different
     if same:
@@ -57,7 +60,8 @@ def _against_baseline(found: Agreement) -> str:
         return f"{opening}; {names[different[-1]]} does not: it {_keeps(found, different[-1])}."
     if not different:
         return ""
-    closest, last = different[0], different[-1]
+    closest = different[0]
+    last = different[-1]
     if len(different) == 1 or _with_verdict(found, "undecided"):
         return f"{names[last]} differs from {base}: it {_keeps(found, last)}."
     return (
@@ -67,7 +71,8 @@ def _against_baseline(found: Agreement) -> str:
 
 
 def _keeps(found: Agreement, other: int) -> str:
-    depth, base = found.shallowest, found.baseline_name
+    depth = found.shallowest
+    base = found.baseline_name
     overlap = depth.overlap[found.baseline, other]
     if overlap >= found.threshold:
         same = "the same" if overlap == 1 else "nearly the same"
@@ -102,7 +107,8 @@ def _other_classes(found: Agreement) -> str:
 
 def _deeper(found: Agreement, depth: AtDepth, full: bool) -> str:
     sentence = _count_classes(found, depth, "they")
-    deep, top = depth.degree[found.baseline], found.shallowest.degree[found.baseline]
+    deep = depth.degree[found.baseline]
+    top = found.shallowest.degree[found.baseline]
     hidden = [at for at in _with_verdict(found, "different") if deep[at] >= found.threshold]
     if not hidden:
         return f"{sentence}." if full or np.isnan(deep).any() else ""

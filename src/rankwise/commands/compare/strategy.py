@@ -75,7 +75,8 @@ def compare_candidates(
 
 def _with_something_to_compare(inputs: Inputs) -> Inputs:
     """One model alone is compared under the common measures, as one file of vectors is."""
-    model, options = inputs.models.model, inputs.candidates
+    model = inputs.models.model
+    options = inputs.candidates
     is_one = len(model) == 1 if isinstance(model, list | tuple | dict) else model is not None
     if is_one and not inputs.has_rivals and options.measures is None and options.preset is None:
         return replace(inputs, candidates=replace(options, preset="common"))
@@ -85,8 +86,10 @@ def _with_something_to_compare(inputs: Inputs) -> Inputs:
 def compare_digits(n_queries: int | str | None, seed: int) -> Comparison:
     from sklearn.datasets import load_digits
 
-    digits, execution = load_digits(), ExecutionOptions(seed)
-    classic, labels = CandidateOptions(preset="classic"), TruthOptions(labels=digits.target)
+    digits = load_digits()
+    execution = ExecutionOptions(seed)
+    classic = CandidateOptions(preset="classic")
+    labels = TruthOptions(labels=digits.target)
     queries = QueryOptions(n_queries=n_queries)
     inputs = Inputs(digits.images / 16, classic, queries, truth=labels, execution=execution)
     result = compare_candidates(inputs, AgreementOptions(), DegreeOptions(), MetricOptions())
@@ -94,7 +97,8 @@ def compare_digits(n_queries: int | str | None, seed: int) -> Comparison:
 
 
 def _rules(inputs: Inputs, agreement: AgreementOptions, degree: DegreeOptions) -> AgreementRules:
-    rbo_p, size = degree.rbo_p, degree.sample_items
+    rbo_p = degree.rbo_p
+    size = degree.sample_items
     if rbo_p is not None and fraction(rbo_p, "rbo_p") in (0, 1):
         raise InputError(f"{flag_of('rbo_p')} must lie between 0 and 1, not {rbo_p}.")
     return AgreementRules(
@@ -139,7 +143,9 @@ def _check_candidates(experiment: Experiment, rules: AgreementRules) -> None:
 def _compared(
     experiment: Experiment, rules: AgreementRules, grading: Grading | None, executor: Executor
 ) -> Comparison:
-    dataset, proofs, baseline = experiment.dataset, Proofs(experiment), experiment.baseline
+    dataset = experiment.dataset
+    proofs = Proofs(experiment)
+    baseline = experiment.baseline
     reasons = Reasons(experiment, proofs, rules.least_finite, rules.cut_ties)
     # With a sample and no top k, the whole collection is never ranked, and notes alone are not worth it.
     explaining = [reasons.reducer] if rules.exact_depths else []
@@ -149,7 +155,8 @@ def _compared(
 
     @cache
     def agreement(reference: int) -> list[DegreeVerdict]:
-        values, error = measured.beside(reference), measured.sampling_error_beside(reference)
+        values = measured.beside(reference)
+        error = measured.sampling_error_beside(reference)
         sample = dataset.query_sample
         return judge_degrees(
             experiment, reference, values, sample, proofs, rules.threshold, rules.seed, error
@@ -176,10 +183,13 @@ def _compared(
         else None
     )
     if evaluation:
-        notes[:0], verdicts, recommendation = evaluation.notes, evaluation.verdicts, evaluation.recommendation
+        notes[:0] = evaluation.notes
+        verdicts = evaluation.verdicts
+        recommendation = evaluation.recommendation
     else:
         notes[:0] = *few_queries(found.sample.n_distinct), *unanswered(experiment)
-        verdicts, doubts = tuple(map(Verdict.of, experiment.candidates, degrees)), doubts_among(notes)
+        verdicts = tuple(map(Verdict.of, experiment.candidates, degrees))
+        doubts = doubts_among(notes)
         recommendation = (
             withheld(doubts)
             if doubts
@@ -195,7 +205,8 @@ def _compared(
     leader, rivals = _to_illustrate(found, evaluation, recommendation.measure)
     examples = []
     if measured.first_results:
-        with_leader, relevant = measured.beside(leader)[:, 0], grading.relevant if grading else None
+        with_leader = measured.beside(leader)[:, 0]
+        relevant = grading.relevant if grading else None
         examples = pick_examples(leader, rivals, with_leader, measured.first_results, relevant)
     captions = captions_for(dataset, examples)
     notes += [note for each in captions for note in each.notes]

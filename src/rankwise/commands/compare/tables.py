@@ -11,7 +11,8 @@ from rankwise.reports.view import Cell, Table
 
 def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]]) -> Table:
     """The table that --format prints. `quality` holds the columns that ground truth adds."""
-    depth, base = found.shallowest, found.baseline
+    depth = found.shallowest
+    base = found.baseline
     measured = {"degree": depth.degree, "low": depth.low, "high": depth.high, "std": depth.std}
     measured |= {"overlap": depth.overlap} | ({} if depth.rbo is None else {"rbo": depth.rbo})
     columns: dict[str, Sequence[Cell]] = {

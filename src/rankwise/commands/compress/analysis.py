@@ -36,11 +36,15 @@ _SHARES_OF_THE_TREND = (100, 10)
 
 def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression:
     engine = choice(options.engine, "engine", tuple(FORMS))
-    k, target = whole_number(options.k, "k"), fraction(options.target, "target")
+    k = whole_number(options.k, "k")
+    target = fraction(options.target, "target")
     most = whole_number(options.max_rescore, "max_rescore", least=0)
     margin = None if options.margin is None else fraction(options.margin, "margin")
-    forms, seed, execution = FORMS[engine], inputs.seed, inputs.execution
-    version, executor = forms.version(), local_executor(execution.threads, execution.memory)
+    forms = FORMS[engine]
+    seed = inputs.seed
+    execution = inputs.execution
+    version = forms.version()
+    executor = local_executor(execution.threads, execution.memory)
     asked = None if options.measure is None else _metric(options.measure)
     dataset = _open(inputs, executor)
     if k >= dataset.list_length:
@@ -48,7 +52,8 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
             f"{as_option('k', '')}{k:,} asks for all {dataset.list_length:,} items, which any form would "
             "find. Give the number of results that your application asks for."
         )
-    measure, dim = asked or _metric(dataset.default_measure), dataset.models[0].items.dim
+    measure = asked or _metric(dataset.default_measure)
+    dim = dataset.models[0].items.dim
     truth = _ground_truth(dataset, inputs, margin, executor)
     bench = Bench(dataset, measure, k, seed, executor, ndcg_scorer(dataset, truth, k) if truth else None)
     depths = rescoring_depths(k, min(most, most_rescored(dataset.n_items)))
@@ -62,7 +67,8 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     search = Search(bench, candidates, depths, safety, sizes)
     with progress("Trying forms", 1) as advance:
         search.run(advance)
-    trials, graded = search.trials, search.graded
+    trials = search.trials
+    graded = search.graded
     wording = Wording(forms, safety, k, sizes)
     notes = (*(truth.notes if truth else ()), *_notes(inputs, dataset, k, most), *wording.notes())
 
@@ -149,7 +155,8 @@ def _ground_truth(
 
 def _trend(bench: Bench, setup: Setup) -> Iterator[TrendPoint]:
     """What a user with only a sample would see, so the form is trained anew on each."""
-    spec, depths = setup.measure.name.partition("@rescore")[0], [setup.shortlist] if setup.shortlist else []
+    spec = setup.measure.name.partition("@rescore")[0]
+    depths = [setup.shortlist] if setup.shortlist else []
     for size in (bench.dataset.n_items // share for share in _SHARES_OF_THE_TREND):
         if size > max(setup.k, setup.shortlist):
             try:

@@ -42,7 +42,9 @@ class Estimate:
 
 class Pilot:
     def __init__(self, whole: Bench) -> None:
-        dataset, k, seed = whole.dataset, whole.k, whole.seed
+        dataset = whole.dataset
+        k = whole.k
+        seed = whole.seed
         queries = draw_rows(dataset.n_queries, int(np.clip(_TRUE_NEIGHBOURS // k, *_QUERIES)), seed)
         near = np.unique(whole.nearest(k + max(k, _FEWEST_RIVALS), queries).codes)
         rest = np.setdiff1d(np.arange(dataset.n_items), near, assume_unique=True)
@@ -50,10 +52,12 @@ class Pilot:
         sample = np.random.default_rng([seed, 2]).choice(rest, min(size, len(rest)), replace=False)
         rows = np.union1d(near, sample)
         self._weights = np.where(np.isin(rows, near), 1, len(rest) / max(1, len(sample)))
-        model, dropped = dataset.models[0], None
+        model = dataset.models[0]
+        dropped = None
         if (left_out := dataset.excluded_items) is not None:
             dropped = np.where(np.isin(left_out, rows), np.searchsorted(rows, left_out), -1)[queries]
-        items, asked = Subset(model.items, rows), Subset(model.queries, queries)
+        items = Subset(model.items, rows)
+        asked = Subset(model.queries, queries)
         self._bench = whole.on(
             Dataset(
                 item_ids=dataset.item_ids.take(rows),
@@ -66,9 +70,11 @@ class Pilot:
 
     def estimate(self, spec: str, rescored: int) -> Estimate:
         """`rescored` is 0 for none."""
-        bench, k = self._bench, self._bench.k
+        bench = self._bench
+        k = self._bench.k
         system, _, lists = bench.shortlists(spec, max(k, rescored))
-        weights, is_hit = self._weights[lists.codes], bench.is_hit(lists)
+        weights = self._weights[lists.codes]
+        is_hit = bench.is_hit(lists)
         before = np.cumsum(weights) - weights
         before -= before[lists.offsets[lists.owners]]
 

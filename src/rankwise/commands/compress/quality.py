@@ -49,7 +49,8 @@ def _cautions(bench: Bench, truth: GroundTruth, judged: Ints, exact: Floats) -> 
     probe = ShiftProbe(truth.judgments, truth.shifted, 0, bench.k)
     yield from probe.doubts(probe.reduce(Block(np.arange(len(bench.exact_lists)), (bench.exact_lists,))))
     assert bench.scorer
-    (metric,), column = bench.scorer.metrics, exact[:, None]
+    (metric,) = bench.scorer.metrics
+    column = exact[:, None]
     yield from too_easy_or_hard(
         metric,
         column.mean(axis=0),

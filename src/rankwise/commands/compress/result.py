@@ -12,7 +12,8 @@ from rankwise.results import Result
 from rankwise.wording import as_option, counted, rounded_down
 
 _MOST_BRIEF_ROWS = 10
-_MEASURED, _ESTIMATED = "measured in full", "estimated by a pilot"
+_MEASURED = "measured in full"
+_ESTIMATED = "estimated by a pilot"
 _ABOUT_PILOTS = "A pilot tries a form on some of the items and queries, and flatters a poor one."
 
 Point = tuple[int, float]
@@ -78,7 +79,8 @@ class Compression(Result):
         return f"For queries like your items, take {name}." if self.items_stand_in else f"Take {name}."
 
     def _verdict(self) -> list[str]:
-        first, alone = self.recommendation, self.without_originals
+        first = self.recommendation
+        alone = self.without_originals
         paragraphs = [f"{self._headline} {first.reason}"]
         if first.measure == alone.measure:
             paragraphs[0] += " It needs no rescoring." if first.measure else ""
@@ -111,7 +113,9 @@ class Compression(Result):
         return [form for form in self.forms if form in shown]
 
     def _table(self, name: str, title: str, forms: Sequence[Graded], full: bool) -> Table:
-        names, rule, taken = [form.name for form in forms], self.quality, self.recommendation.measure
+        names = [form.name for form in forms]
+        rule = self.quality
+        taken = self.recommendation.measure
         columns: dict[str, Sequence[Cell]] = {
             "form": names,
             "bytes": [form.cost.bytes for form in forms],
@@ -157,7 +161,8 @@ class Compression(Result):
             measured = map(_point, self._frontier(rescoring=rescoring))
             return _rising([*measured, *self._estimates(rescoring=rescoring)])
 
-        taken, estimates = {answer.measure for answer in self._taken}, self._estimates(rescoring=True)
+        taken = {answer.measure for answer in self._taken}
+        estimates = self._estimates(rescoring=True)
         lines = [
             series("the best, with rescoring", frontier(rescoring=True), "line"),
             series("the best, without", frontier(rescoring=False), "line"),

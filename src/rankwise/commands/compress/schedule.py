@@ -53,7 +53,8 @@ Known = Mapping[Option, Standing | None]
 
 def options_of(engine: str, forms: Forms, metric: str, dim: int) -> list[Option]:
     # Whole bytes of bits, and widths that product quantisers divide.
-    half, quarter = dim // 32 * 16, dim // 64 * 16
+    half = dim // 32 * 16
+    quarter = dim // 64 * 16
     cuts = [("dims", half), ("dims", quarter), ("pca", quarter)]
     widths = {metric: dim} | {
         f"{metric}@{step}({n})": n for step, n in cuts if step in forms.steps and n >= _FEWEST_DIMENSIONS
@@ -89,7 +90,9 @@ class Schedule:
         self, options: Sequence[Option], are_items_many: bool, ceiling: Callable[[str], Standing | None]
     ) -> None:
         """`ceiling` gives what a prefix with a step achieves with no compression at all."""
-        self._options, self._are_items_many, self._ceiling = options, are_items_many, ceiling
+        self._options = options
+        self._are_items_many = are_items_many
+        self._ceiling = ceiling
 
     def next(self, known: Known) -> Option | None:
         if quick := self._quick(known):

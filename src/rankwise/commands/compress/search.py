@@ -26,7 +26,10 @@ class Search:
         self, bench: Bench, options: Sequence[Option], depths: Sequence[int], safety: Safety, sizes: Sizes
     ) -> None:
         self._sizes = sizes
-        self._bench, self._options, self._depths, self._safety = bench, options, depths, safety
+        self._bench = bench
+        self._options = options
+        self._depths = depths
+        self._safety = safety
         items = bench.dataset.models[0].items
         self._pilot = Pilot(bench) if items.n * items.dim >= _MANY_VALUES else None
         self._unfit = {

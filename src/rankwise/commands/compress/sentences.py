@@ -62,7 +62,8 @@ class Wording:
     def none_safe(self, forms: Sequence[Graded], trials: Sequence[Trial]) -> Answer:
         if not forms:
             return Answer(measure=None, reason=f"None of {self.forms.title}'s forms suits these vectors.")
-        rule, target = self.safety.quality, self.safety.target
+        rule = self.safety.quality
+        target = self.safety.target
         goal = (
             f"lose no more than {rule.margin:.2g} of {rule.metric}"
             if rule

@@ -51,9 +51,14 @@ class Bench:
         executor: Executor,
         scorer: MetricScorer | None = None,
     ) -> None:
-        self.dataset, self.measure, self.k, self.seed = dataset, measure, k, seed
-        self._executor, self.scorer = executor, scorer
-        self._model, self._queries = dataset.models[0], np.arange(dataset.n_queries)
+        self.dataset = dataset
+        self.measure = measure
+        self.k = k
+        self.seed = seed
+        self._executor = executor
+        self.scorer = scorer
+        self._model = dataset.models[0]
+        self._queries = np.arange(dataset.n_queries)
         (fitted,) = fit_measures([measure], self._model.items, seed)
         self._exact = ExactSystem(measure.name, self._model, fitted)
         self.exact_lists = self._lists(self._exact, k, cut_ties=False)
@@ -116,7 +121,8 @@ class Bench:
             yield wrapper.candidate, rescored.where(first_ranks < depth)
 
     def _trial(self, candidate: Candidate, fixed_bytes: int, lists: Lists) -> Trial:
-        lists, n_items = lists.top(self.k, cut_ties=True), self.dataset.n_items
+        lists = lists.top(self.k, cut_ties=True)
+        n_items = self.dataset.n_items
         hits = np.bincount(lists.owners, self.is_hit(lists), len(lists))
         degrees = Degrees(
             candidates=[self._exact.candidate, replace(candidate, max_depth=None)],

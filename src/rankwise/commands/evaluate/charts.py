@@ -41,7 +41,8 @@ def metric(result: Quality, name: str) -> Intervals:
 
 def differences(result: Quality, *, from_leader: bool = False) -> Intervals:
     reference = result.leader if from_leader else result.baseline
-    each, sign = result.standings.against_leader if from_leader else result.differences, result.decisive.sign
+    each = result.standings.against_leader if from_leader else result.differences
+    sign = result.decisive.sign
     bounds = [one.bound for one in each]
     return Intervals(
         name="differences",

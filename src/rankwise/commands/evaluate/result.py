@@ -98,7 +98,8 @@ class Evaluation(Quality, Result):
         return self._draw(chart, ax)
 
     def _view(self, full: bool) -> View:
-        verdict, sections = self.paragraphs(), self.sections(full)
+        verdict = self.paragraphs()
+        sections = self.sections(full)
         if self.engine_advice and self.engine_advice.table:
             verdict += (
                 [self.engine_advice.sentence] if full or self.recommendation.measure != self.baseline else []

@@ -10,7 +10,8 @@ from rankwise.wording import counted, listed, listed_with
 
 def alone(result: Quality) -> str:
     """For one candidate, where there is nothing to decide."""
-    summary, queries = result.metrics[result.decisive.name], counted(result.n_queries, "query")
+    summary = result.metrics[result.decisive.name]
+    queries = counted(result.n_queries, "query")
     opening = f"{result.baseline} has {result.decisive.name} {summary.mean[0]:.4f} over {queries}."
     interval = (
         f" Its 95% interval is {summary.low[0]:.4f} to {summary.high[0]:.4f}." if result.n_queries > 1 else ""
@@ -29,8 +30,10 @@ def _hurt(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
     taken = result.recommendation.measure
     praised = (each for each in others if each.hurt and (each.measure == taken or each.quality == "better"))
     if hurt := sorted(praised, key=lambda each: each.measure != taken):
-        first, rest = hurt[0], [f"{each.measure} on {each.hurt:,}" for each in hurt[1:]]
-        queries, more = counted(first.hurt, "query"), f"; so does {listed(rest, 4)}" if rest else ""
+        first = hurt[0]
+        rest = [f"{each.measure} on {each.hurt:,}" for each in hurt[1:]]
+        queries = counted(first.hurt, "query")
+        more = f"; so does {listed(rest, 4)}" if rest else ""
         yield f"On {queries}, {first.measure} does at most half as well as {result.baseline}{more}."
 
 

@@ -44,7 +44,9 @@ def evaluate_candidates(
 
 
 def _graded(grading: Grading, options: AgreementOptions, executor: Executor) -> Evaluation:
-    experiment, cut_ties, proofs = grading.experiment, options.cut_ties, Proofs(grading.experiment)
+    experiment = grading.experiment
+    cut_ties = options.cut_ties
+    proofs = Proofs(grading.experiment)
     with_baseline = against_baseline(experiment, [_AGREEMENT_DEPTH], cut_ties)
     agreeing = [with_baseline, TopLists(_AGREEMENT_DEPTH, cut_ties)] if len(experiment.systems) > 1 else []
     census = ListCensus(experiment.dataset, _AGREEMENT_DEPTH, cut_ties)

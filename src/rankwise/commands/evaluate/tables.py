@@ -23,7 +23,8 @@ _FORMATS = dict.fromkeys(("difference", "low", "high", "bound"), "+.4f") | {
 
 
 def at_a_glance(result: Quality, title: str, *, all_metrics: bool) -> Table:
-    name, differences = result.decisive.name, result.differences
+    name = result.decisive.name
+    differences = result.differences
     columns: dict[str, Sequence[Cell]] = {
         "quality": [each.quality if each.measure != result.baseline else "baseline" for each in differences],
         **_metric_columns(result, [name]),
@@ -43,7 +44,8 @@ def quality(result: Quality) -> Iterator[Table]:
     if len(result.measures) > 1:
         yield _verdicts(result, "differences", result.baseline, result.differences, result.margin)
     if result.leader != result.baseline:
-        differences, margin = result.standings.against_leader, result.standings.leader_margin
+        differences = result.standings.against_leader
+        margin = result.standings.leader_margin
         yield _verdicts(result, "differences_from_leader", result.leader, differences, margin)
 
 
@@ -150,7 +152,8 @@ def glance_table(
     caption: str = "",
 ) -> Table:
     """The columns that decide. `quality` holds those that ground truth adds, and `caption` explains them."""
-    names, sizes = [each.name for each in candidates], [each.cost.bytes for each in candidates]
+    names = [each.name for each in candidates]
+    sizes = [each.cost.bytes for each in candidates]
     columns: dict[str, Sequence[Cell]] = {"measure": names, **quality}
     if len(candidates) > 1:
         columns |= {

@@ -16,7 +16,8 @@ from rankwise.measures.scoring import Fitted
 from rankwise.storage import load_model, load_numbers
 
 MOST_DIMENSIONS = 2_048
-_MOST_VALUES_SHOWN, _MOST_ITEMS_SHOWN = 12, 5
+_MOST_VALUES_SHOWN = 12
+_MOST_ITEMS_SHOWN = 5
 _POINT_SETS = (
     [(0, 0)],
     [(3, 0)],
@@ -47,7 +48,8 @@ def scores_within(
     measures: Sequence[Measure], queries: Array, items: Array, seed: int
 ) -> list[Floats] | None:
     """Each measure's scores, with `items` as the whole collection. None if one is not defined on them."""
-    asked, collection = _rows(queries), _rows(items)
+    asked = _rows(queries)
+    collection = _rows(items)
     try:
         return [
             score_matrix(fitted, asked, collection) for fitted in fit_measures(measures, collection, seed)
@@ -96,7 +98,8 @@ def _grid(values: Sequence[float], dim: int) -> Floats:
 
 
 def _small_pools() -> Iterator[Floats]:
-    plane, space = _grid(range(5), 2)[1:], _grid(range(4), 3)[1:]
+    plane = _grid(range(5), 2)[1:]
+    space = _grid(range(4), 3)[1:]
     yield from (plane, space, _grid((0, 1, -1, 2, -2), 2)[1:], _grid((0, 1), 4)[1:], _grid((0, 1), 6)[1:])
     yield _grid((0, 1), 2)
     # For kernels that are very narrow or very wide, and for steps that round.
@@ -110,7 +113,8 @@ def _widened(pool: Floats, width: int, cut: int) -> Floats:
     """The pool padded with zeros to `width`. Its last column moves to `cut`, where a step drops it."""
     last = max(cut, pool.shape[1] - 1)
     wide = np.zeros((len(pool), max(width, last + 1)))
-    wide[:, : pool.shape[1] - 1], wide[:, last] = pool[:, :-1], pool[:, -1]
+    wide[:, : pool.shape[1] - 1] = pool[:, :-1]
+    wide[:, last] = pool[:, -1]
     return wide
 
 

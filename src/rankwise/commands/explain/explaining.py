@@ -30,7 +30,8 @@ def explain_measures(
     seed: int,
 ) -> MeasureExplanation | PairExplanation:
     measures = [_explainable(spec) for spec in ([first] if second is None else [first, second])]
-    seed, at = whole_number(seed, "seed", least=0), None if at is None else number(at, "at")
+    seed = whole_number(seed, "seed", least=0)
+    at = None if at is None else number(at, "at")
     k = whole_number(k, "k")
     if at is not None and second is None:
         raise InputError(

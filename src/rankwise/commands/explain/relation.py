@@ -117,7 +117,8 @@ class PairExplainer:
             return None
         for at, (cosine, other) in enumerate(permutations(self.data.fitted)):
             if differs_by_length(other, cosine):
-                sample, items = self._sample, self.data.items.rows
+                sample = self._sample
+                items = self.data.items.rows
                 cosines = BlockScorer(sample.queries, sample.items).base(cosine)
                 directions = Directions.of(
                     sample.queries.within(cosine.space).values,
@@ -128,7 +129,8 @@ class PairExplainer:
         return None
 
     def _provisos(self) -> Iterator[str]:
-        both, proof = (self.first, self.second), self._proof
+        both = (self.first, self.second)
+        proof = self._proof
         if proof is None:
             if self._counterexample:
                 return
@@ -184,7 +186,8 @@ class PairExplainer:
 
 _QUERY = np.array([[2.0, 1.25]])
 _THROUGH = np.array([[2.15, 1.75], [1.7, 2.3], [1.05, 2.85]])
-_SIDE, _STEPS = 4.0, 81
+_SIDE = 4.0
+_STEPS = 81
 
 
 def level_lines(measures: Sequence[Measure], seed: int) -> Plot | None:
@@ -240,14 +243,19 @@ def query_charts(
 ) -> Iterator[Plot]:
     """For the sampled query with this id, or else the first."""
     at = sample.query_ids.index(query_id) if query_id else 0
-    row, items, (first, second) = sample.queries.rows[at], data.items.rows, (one.name for one in data.fitted)
+    row = sample.queries.rows[at]
+    items = data.items.rows
+    (first, second) = (one.name for one in data.fitted)
     if items.are_point_sets:  # Too costly to score them all.
-        rows, scores = sample.items.rows, [values[at] for values in sample.scores]
+        rows = sample.items.rows
+        scores = [values[at] for values in sample.scores]
     else:
         asked = Subset(sample.queries.source, np.array([row]))
-        rows, scores = np.arange(items.n), [score_matrix(one, asked, items)[0] for one in data.fitted]
+        rows = np.arange(items.n)
+        scores = [score_matrix(one, asked, items)[0] for one in data.fitted]
     others = (rows != row) | (data.queries is not None)
-    rows, scores = rows[others], [values[others] for values in scores]
+    rows = rows[others]
+    scores = [values[others] for values in scores]
     k = min(k, len(rows))
     a, b = (values >= np.partition(values, -k)[-k] for values in closeness_of(data.fitted, scores))
     parts = {
@@ -295,5 +303,6 @@ def query_charts(
 
 def _by_angle(label: str, query: Side, items: Side) -> Series:
     """A zero vector stands at 90°, as its cosine is taken to be 0."""
-    lengths, cosines = items.lengths(), COSINE.compute(Pairs(query, items), 0.0)[0]
+    lengths = items.lengths()
+    cosines = COSINE.compute(Pairs(query, items), 0.0)[0]
     return Series(label=label, x=np.degrees(np.arccos(cosines)), y=lengths, style="points")

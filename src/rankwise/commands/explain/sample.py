@@ -59,7 +59,8 @@ class ScoredSample:
             if len(ranks):
                 gaps = [np.abs(values[queries, a] - values[queries, b]) for values in self.scores]
                 best = np.lexsort((-np.minimum(*(gap / (gap.max() or 1) for gap in gaps)), ranks))[0]
-                query, both = queries[best], [a[best], b[best]]
+                query = queries[best]
+                both = [a[best], b[best]]
                 return Counterexample(
                     query=self.queries.raw[query],
                     a=self.items.raw[both[0]],
@@ -72,8 +73,11 @@ class ScoredSample:
 
 def sample_pairs(data: FittedData, seed: int) -> ScoredSample:
     """The scores of some queries against some items. Without queries, items stand in for them."""
-    measures, items, queries = data.fitted, data.items, data.queries
-    pairs, random = _pairs_affordable(measures), np.random.default_rng(seed)
+    measures = data.fitted
+    items = data.items
+    queries = data.queries
+    pairs = _pairs_affordable(measures)
+    random = np.random.default_rng(seed)
     asking = queries or items
     most_rows = _MOST_VALUES // items.rows.dim
     n_queries = min(asking.rows.n, _USUAL_QUERIES, math.isqrt(pairs))
@@ -89,7 +93,8 @@ def sample_pairs(data: FittedData, seed: int) -> ScoredSample:
 
 def sample_square(data: FittedData, most: int, seed: int) -> ScoredSample:
     """The scores of at most `most` items against themselves, under the one measure."""
-    (fitted,), items = data.fitted, data.items
+    (fitted,) = data.fitted
+    items = data.items
     size = min(most, math.isqrt(_pairs_affordable([fitted])))
     rows = _draw(np.random.default_rng(seed), items.rows.n, size)
     scoring = BlockScorer(Vectors.of(items.rows, rows, are_queries=True), Vectors.of(items.rows, rows))

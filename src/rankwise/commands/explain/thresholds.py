@@ -56,10 +56,13 @@ def by_quantiles(sample: ScoredSample, at: float) -> Translation:
     first, second = (values[~np.isnan(values)] for values in sample.closeness)
     signs = [1 if fitted.row.larger_is_closer else -1 for fitted in sample.measures]
     passing = first >= signs[0] * at
-    n_passing, threshold, n_changed = int(passing.sum()), None, 0
+    n_passing = int(passing.sum())
+    threshold = None
+    n_changed = 0
     if n_passing:
         bar = float(np.partition(second, -n_passing)[-n_passing])
-        threshold, n_changed = signs[1] * bar + 0.0, int(np.count_nonzero(passing != (second >= bar)))
+        threshold = signs[1] * bar + 0.0
+        n_changed = int(np.count_nonzero(passing != (second >= bar)))
     return Translation(
         at=at,
         threshold=threshold,
@@ -100,14 +103,16 @@ def _base_of(route: Reduction, size: float, t: float) -> float:
 def _score_of(route: Reduction, values: Mapping[str, Any], size: float, t: float) -> float:
     assert route.measure.row
     with np.errstate(all="ignore"):
-        base, link = np.array([_base_of(route, size, np.float64(t))]), route.measure.row.link
+        base = np.array([_base_of(route, size, np.float64(t))])
+        link = route.measure.row.link
         return float((link(base, SimpleNamespace(**values)) if link else base)[0])
 
 
 def _inverse(function: Callable[[float], float], target: float, low: float, high: float) -> float:
     """The float at which a monotone function comes nearest to `target`, found by bisection."""
     rising = function(low) < function(high)
-    below, above = _ordinal(low), _ordinal(high)
+    below = _ordinal(low)
+    above = _ordinal(high)
     while above - below > 1:
         middle = (below + above) // 2
         below, above = (middle, above) if (function(_float(middle)) < target) == rising else (below, middle)

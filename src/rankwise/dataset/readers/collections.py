@@ -177,7 +177,8 @@ def _text_contents(path: Path, options: ReadOptions) -> Contents:
 
 
 def _collection(name: str, contents: Contents, role: str) -> Collection:
-    rows, shape = contents.rows, contents.item_shape
+    rows = contents.rows
+    shape = contents.item_shape
     count = counted(rows.n, "query", "queries") if role == "queries" else counted(rows.n, "item")
     size = (
         f"{count}, sets of points in {rows.dim:,} dimensions"

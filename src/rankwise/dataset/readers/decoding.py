@@ -31,7 +31,8 @@ def read_text(path: PathLike) -> tuple[str, tuple[Note, ...]]:
     # The byte-order mark decides, and then this order. Detectors that judge how natural a text looks
     # misread or refuse short lists of ids, even in valid UTF-8.
     decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
-    text, encoding = decoded.unicode_markup, str(decoded.original_encoding)
+    text = decoded.unicode_markup
+    encoding = str(decoded.original_encoding)
     if text is None or "\0" in text or (encoding != "utf-8" and _CONTROL_CHARACTER.search(text)):
         raise InputError(
             f"{path} is binary, in a format that rankwise does not read (or text with zero bytes, as "
@@ -72,7 +73,8 @@ def is_large(path: Path) -> bool:
 def text_pieces(path: Path) -> Iterator[tuple[int, str]]:
     """A UTF-8 file of any size in pieces of whole lines, each with the number of its first line."""
     with unpacked(path) as file, reading(path, "UTF-8 text"):
-        text, line = io.TextIOWrapper(cast(IO[bytes], file), "utf-8"), 1
+        text = io.TextIOWrapper(cast(IO[bytes], file), "utf-8")
+        line = 1
         while piece := text.read(_CHARACTERS_A_PIECE) + text.readline(MAX_LINE_BYTES + 2):
             _refuse_long_lines(path, piece, line)
             yield line, piece.replace("\ufeff", "")

@@ -106,7 +106,8 @@ def in_order_of(frame: Any, values: Any) -> Any:
     """A pandas Series in the order of a reordered or filtered data frame, by index. All else as it is."""
     if not (hasattr(frame, "iloc") and hasattr(values, "iloc")) or has_default_index(frame):
         return values
-    own, other = frame.index, values.index
+    own = frame.index
+    other = values.index
     # A wider table has its own ids to be joined by, unless it is only titles and texts.
     lacks_ids = values.shape[1:] in ((), (1,)) or all(names.is_text(str(name)) for name in values.columns)
     if not (lacks_ids and other.is_unique and own.names == other.names and own.isin(other).all()):

@@ -26,7 +26,9 @@ class ShardedRows(Rows):
     def __init__(self, shards: Sequence[Rows], source: str) -> None:
         self.shards = shards
         self._starts: list[int] = np.cumsum([0] + [shard.n for shard in shards]).tolist()
-        self.n, self.dim, self.source = self._starts[-1], shards[0].dim, source
+        self.n = self._starts[-1]
+        self.dim = shards[0].dim
+        self.source = source
         self.paths = tuple(path for shard in shards for path in shard.paths)
 
     @property

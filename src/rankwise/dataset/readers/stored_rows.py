@@ -37,7 +37,8 @@ class StoredRows(Rows):
 
     def __init__(self, path: Path, shape: tuple[int, ...], source: str, is_dense: bool = True) -> None:
         check_shape(shape, source, is_dense)
-        self.n, self.dim = shape[0], math.prod(shape[1:])
+        self.n = shape[0]
+        self.dim = math.prod(shape[1:])
         self.source = source
         self.paths = (path.absolute(),)
 
@@ -59,7 +60,8 @@ class LoadedRows(StoredRows):
         self, path: Path, shape: tuple[int, ...], source: str, load: Callable[[], Rows], is_dense: bool = True
     ) -> None:
         super().__init__(path, shape, source, is_dense)
-        self._load, self._is_dense = load, is_dense
+        self._load = load
+        self._is_dense = is_dense
         self._lock = threading.Lock()
         self._rows: Rows | None = None
 

@@ -119,7 +119,8 @@ def rows_in_cells(table: InputTable, column: int) -> tuple[Rows, tuple[str, ...]
 
 def _bits(table: InputTable, column: int) -> Rows:
     texts = table.text(column)
-    width, packed = len(texts[0]), []
+    width = len(texts[0])
+    packed = []
     for row, cell in enumerate(texts):
         if not cell or cell.strip("01"):
             raise InputError(f"{table.place(row, column)} is not a string of 0 and 1. Fix or drop the row.")
@@ -135,7 +136,8 @@ def _bits(table: InputTable, column: int) -> Rows:
 def _sparse(table: InputTable, column: int) -> Rows:
     from scipy.sparse import csr_array
 
-    indices, values = [], []
+    indices = []
+    values = []
     widths: list[int | None] = []
     for row, cell in enumerate(table.columns[column]):
         place = table.place(row, column)
@@ -148,7 +150,8 @@ def _sparse(table: InputTable, column: int) -> Rows:
         indices.append(own_indices)
         values.append(own_values)
         widths.append(width)
-    columns, offsets = np.concatenate(indices), np.cumsum([0, *map(len, indices)])
+    columns = np.concatenate(indices)
+    offsets = np.cumsum([0, *map(len, indices)])
     shape = (table.n_rows, widths[0] or int(columns.max(initial=0)) + 1)
     matrix = csr_array((np.concatenate(values), columns, offsets), shape)
     return SparseRows(matrix, table.source) if widths[0] else OpenWidthRows(matrix, table.source)
@@ -166,9 +169,11 @@ def _entries(cell: Any, place: str) -> tuple[Array, Array, int | None]:
             values = np.array([float(value) for _, value in pairs])
         elif cell.get("type") == 1:  # Spark keeps each row in whichever form is smaller.
             values = numeric(cell["values"], place)
-            indices, width = np.arange(len(values)), len(values)
+            indices = np.arange(len(values))
+            width = len(values)
         else:
-            indices, values = numeric(cell["indices"], place), numeric(cell["values"], place)
+            indices = numeric(cell["indices"], place)
+            values = numeric(cell["values"], place)
             width = int(cell.get("size") or 0)
     except (ValueError, TypeError, OverflowError) as error:
         raise InputError(f"{place} has something other than indices and numbers. Fix the row.") from error

@@ -22,7 +22,8 @@ def quasi_classes(degrees: ArrayLike, names: Sequence[str], threshold: float = 0
         names: One for each row. The classes do not depend on their order.
         threshold: From 0 to 1.
     """
-    matrix, names = numeric(degrees, "degrees"), list(names)
+    matrix = numeric(degrees, "degrees")
+    names = list(names)
     if matrix.dtype.itemsize < 8:
         # A narrow float holds 0.7 as 0.699999988, which is meant to pass a threshold of 0.7.
         matrix = matrix.astype(str) if matrix.dtype.kind == "f" else matrix
@@ -76,12 +77,15 @@ def _complete_linkage(distances: Floats) -> Floats:
         gone, kept = sorted((chain.pop(), chain.pop()))
         joins.append((distances[gone, kept], gone, kept))
         distances[kept] = distances[:, kept] = np.maximum(distances[gone], distances[kept])
-        distances[:, gone], is_left[gone] = np.inf, False
-    clusters, merges = np.arange(n), np.empty((n - 1, 4))
+        distances[:, gone] = np.inf
+        is_left[gone] = False
+    clusters = np.arange(n)
+    merges = np.empty((n - 1, 4))
     for at, (height, *members) in enumerate(sorted(joins, key=lambda join: join[0])):
         one, other = clusters[members]
         joined = (clusters == one) | (clusters == other)
-        clusters[joined], merges[at] = n + at, (one, other, height, joined.sum())
+        clusters[joined] = n + at
+        merges[at] = (one, other, height, joined.sum())
     return merges
 
 
@@ -110,7 +114,8 @@ def degree(a: Scores, b: Scores, k: int | str | None = None, p: float = 0.5, p_m
     """
     if hasattr(a, "keys") and hasattr(b, "keys"):
         a, b = _by_key(a, b)
-    first, second = _scores(a, "a"), _scores(b, "b")
+    first = _scores(a, "a")
+    second = _scores(b, "b")
     if len(first) != len(second):
         raise InputError(
             f"a has {len(first):,} scores and b has {len(second):,}. Give one for each item in both."
@@ -122,7 +127,8 @@ def degree(a: Scores, b: Scores, k: int | str | None = None, p: float = 0.5, p_m
 def _by_key(a: Any, b: Any) -> tuple[list[float], list[float]]:
     if list(a.keys()) == list(b.keys()):
         return [score for _, score in a.items()], [score for _, score in b.items()]
-    first, second = dict(a.items()), dict(b.items())
+    first = dict(a.items())
+    second = dict(b.items())
     lone = [key for key in first | second if key not in first or key not in second]
     if lone or len(first) != len(a) or len(second) != len(b):
         fault = f"only one has {listed(lone, 3)}" if lone else "a key is repeated"

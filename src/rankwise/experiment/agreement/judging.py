@@ -27,7 +27,8 @@ class Proofs:
         self.are_equivalent = cache(self._are_equivalent)
 
     def _are_equivalent(self, a: int, b: int) -> bool:
-        one, other = self._systems[a].exact, self._systems[b].exact
+        one = self._systems[a].exact
+        other = self._systems[b].exact
         if not (one and other and one.model is other.model):
             return False
         proof = prove(one.fitted.measure, other.fitted.measure)
@@ -55,7 +56,8 @@ def judge_degrees(
 
     `queries` are their codes, unless they are all of the dataset's.
     """
-    degrees, overlaps = values[:, 0], values[:, 1]
+    degrees = values[:, 0]
+    overlaps = values[:, 1]
     never_differ = (degrees == 1).all(axis=0).tolist()
     certain = [
         same and (at == reference or proofs.are_equivalent(reference, at))
@@ -66,7 +68,8 @@ def judge_degrees(
         given = degrees[rows], overlaps[rows], experiment.candidates, np.array(certain), sample.take(rows)
         return judge_agreement(*given, threshold, seed, sampling_error)
 
-    verdicts, codes = judged(np.arange(len(values))), slice(None) if queries is None else queries
+    verdicts = judged(np.arange(len(values)))
+    codes = slice(None) if queries is None else queries
     for at, verdict in enumerate(verdicts):
         # Two runs that lack a query have degree 1 there, which is no evidence that they are the same.
         rows = np.flatnonzero(experiment.answered_by(reference, at)[codes])

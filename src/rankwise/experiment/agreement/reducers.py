@@ -29,7 +29,9 @@ class Copies:
         members, starts = self._members
         groups = self.groups[lists.codes]
         order = np.lexsort((-lists.scores, groups, lists.owners))
-        owners, groups, scores = lists.owners[order], groups[order], lists.scores[order]
+        owners = lists.owners[order]
+        groups = groups[order]
+        scores = lists.scores[order]
         is_first_copy = (np.diff(owners, prepend=-1) != 0) | (np.diff(groups, prepend=-1) != 0)
         codes = members[starts[groups] + _steps_since(is_first_copy)]
         is_first_in_tie = is_first_copy.copy()
@@ -118,7 +120,8 @@ class Degrees:
         ]
         if self.copies and depth:
             # Two exact searches both keep all copies, and are compared as they are.
-            n, is_exact = len(tops), [each.whole_lists for each in self.candidates]
+            n = len(tops)
+            is_exact = [each.whole_lists for each in self.candidates]
             pairs = [(a, b) if is_exact[a] and is_exact[b] else (a + n, b + n) for a, b in pairs]
             tops += [self.copies.normalised(top).top(depth, self.cut_ties) for top in tops]
             whole += [False] * n
@@ -184,7 +187,8 @@ class ListCensus:
     """The reducer that gives `ListCounts`."""
 
     def __init__(self, dataset: Dataset, depth: Depth, cut_ties: bool) -> None:
-        self.depth, self._cut_ties = depth, cut_ties
+        self.depth = depth
+        self._cut_ties = cut_ties
         self._full_length = min(depth or 0, dataset.list_length - (dataset.same_id_items is not None))
         ids = dataset.query_ids, dataset.item_ids
         # Equal row numbers do not mean the same item, and drawn queries leave themselves out already.
@@ -204,7 +208,8 @@ class ListCensus:
     def _count_identical(self, queries: Ints, lists: Lists) -> int:
         if self._ids is None:
             return 0
-        asked, found = self._ids[0].texts(queries[lists.owners]), self._ids[1].texts(lists.codes)
+        asked = self._ids[0].texts(queries[lists.owners])
+        found = self._ids[1].texts(lists.codes)
         return sum(map(str.__eq__, asked, found))
 
     def combine(self, parts: Sequence[Ints]) -> ListCounts:

@@ -119,7 +119,8 @@ def outages(
 
 
 def uneven_judgments(names: Sequence[str], gap: Gap, *, changes_verdict: bool) -> Note:
-    first, second = names[gap.pooled], names[gap.candidate]
+    first = names[gap.pooled]
+    second = names[gap.candidate]
     results = "first results" if gap.depth == 1 else f"top {gap.depth}"
     effect = "The verdict holds even if the unjudged ones are relevant."
     if changes_verdict:
@@ -215,7 +216,8 @@ class ShiftProbe:
 
     def doubts(self, counts: Ints) -> Iterator[Note]:
         if self.shifted:
-            given, best = int(counts[0]), int(counts[1:].argmax())
+            given = int(counts[0])
+            best = int(counts[1:].argmax())
             shifted = int(counts[1 + best])
             # Neighbouring rows can be alike, so a shift must gain much, and more than chance would.
             if shifted > 1.25 * given and shifted - given > 3 * (shifted + given) ** 0.5:

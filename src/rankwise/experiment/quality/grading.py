@@ -36,9 +36,11 @@ from rankwise.stats.resampling import bootstrap_interval
 from rankwise.wording import as_option, listed, rounded_down
 
 # Up to so many pairs of query and item, curves come from whole lists even without --curves.
-_MOST_PAIRS, _MOST_PAIRS_FOR_A_REPORT = 2_000_000, 50_000_000
+_MOST_PAIRS = 2_000_000
+_MOST_PAIRS_FOR_A_REPORT = 50_000_000
 # The most queries that curves are drawn from, and the most scores kept for pooling them.
-_CURVE_LIMITS, _LIMITS_IF_ASKED = (1_000, 500_000), (10_000, 5_000_000)
+_CURVE_LIMITS = (1_000, 500_000)
+_LIMITS_IF_ASKED = (10_000, 5_000_000)
 
 
 def prepare_grading(
@@ -51,7 +53,8 @@ def prepare_grading(
     whole_lists: bool = False,
 ) -> "Grading | None":
     """None without ground truth. `whole_lists` says that the pass fetches those anyway, so curves can too."""
-    dataset, seed = experiment.dataset, inputs.seed
+    dataset = experiment.dataset
+    seed = inputs.seed
     rules = grading_rules(inputs, options, experiment.candidates)
     truth = find_ground_truth(dataset, inputs.truth, executor, seed)
     if truth is None:
@@ -83,7 +86,8 @@ def _tracer(
     experiment: Experiment, rules: GradingRules, scoring: MetricScorer, seed: int, whole_lists: bool
 ) -> CurveTracer:
     """Curves that nobody asked for must cost little beside the metrics."""
-    dataset, judged = experiment.dataset, scoring.finder.judgments.judged
+    dataset = experiment.dataset
+    judged = scoring.finder.judgments.judged
     is_asked = rules.curves is True or bool(rules.wanted)
     is_cheap = judged.sum() * dataset.n_items <= (_MOST_PAIRS_FOR_A_REPORT if rules.curves else _MOST_PAIRS)
     depth = None if whole_lists or is_asked or is_cheap or not dataset.has_collection else scoring.depth
@@ -133,14 +137,18 @@ class Grading:
     ) -> Evaluation:
         """From what `fold` gave for `reducers`. Doubts among `other_notes` void the recommendation."""
         scores, curves = self._with_unanswered(self.reducers[:2], results)
-        experiment, baseline, metric = self.experiment, self.experiment.baseline, self.rules.metrics[0]
+        experiment = self.experiment
+        baseline = self.experiment.baseline
+        metric = self.rules.metrics[0]
         per_query = {one.name: scores.values[:, :, index] for index, one in enumerate(self.rules.metrics)}
         summaries = {name: self._summary(values) for name, values in per_query.items()}
         defined = ~np.isnan(per_query[metric.name][:, 0])
         if not defined.any():
             raise InputError(f"{metric.name} is undefined: no query has both relevant and irrelevant items.")
-        queries, values = scores.queries[defined], per_query[metric.name][defined]
-        meaning, degrees = metric.meaning(self.truth.n_exact), agreement(baseline)
+        queries = scores.queries[defined]
+        values = per_query[metric.name][defined]
+        meaning = metric.meaning(self.truth.n_exact)
+        degrees = agreement(baseline)
 
         def judge(values: Floats) -> tuple[Standings, Recommendation]:
             standings = self._standings(values, queries, are_equivalent)
@@ -175,7 +183,9 @@ class Grading:
         )
         identical = identical_lists(experiment.candidates, degrees, len(scores.queries)) if are_equal else ""
         if doubts := doubts_among([*notes, *other_notes]):
-            recommendation, openers, identical = withheld(doubts), [], ""
+            recommendation = withheld(doubts)
+            openers = []
+            identical = ""
         incumbent = experiment.names[experiment.incumbent.index] if experiment.incumbent else None
         return Evaluation(
             openers=openers,
@@ -218,7 +228,8 @@ class Grading:
     def _standings(
         self, values: Floats, queries: Ints, are_equivalent: Callable[[int, int], bool]
     ) -> Standings:
-        margin, candidates = self.rules.margin, self.experiment.candidates
+        margin = self.rules.margin
+        candidates = self.experiment.candidates
         margin = (
             default_margin(float(values[:, self.experiment.baseline].mean())) if margin is None else margin
         )
@@ -226,7 +237,8 @@ class Grading:
             pair for pair in permutations(range(len(candidates)), 2) if np.array_equal(*values.T[list(pair)])
         )
         equivalent = frozenset(pair for pair in alike if are_equivalent(*sorted(pair)))
-        sample, metric = self._sample(queries), self.rules.metrics[0]
+        sample = self._sample(queries)
+        metric = self.rules.metrics[0]
         paired = PairedValues(values, candidates, metric, margin, sample, self.seed, equivalent)
         incumbent = self.experiment.incumbent.index if self.experiment.incumbent else None
         return rank_candidates(
@@ -253,7 +265,9 @@ class Grading:
 
     def _unless_the_truth(self, recommendation: Recommendation, scores: MetricValues) -> Recommendation:
         """Exact search wins against its own results by definition. The news is what the others find."""
-        experiment, k, depth = self.experiment, self.truth.n_exact, self.scoring.counted_depth
+        experiment = self.experiment
+        k = self.truth.n_exact
+        depth = self.scoring.counted_depth
         if k is None or experiment.incumbent or len(experiment.systems) < 2:
             return recommendation
         found = scores.counts[:, 2, -1] / len(scores.queries)
@@ -286,7 +300,8 @@ class Grading:
         judge: Callable[[Floats], tuple[Standings, Recommendation]],
     ) -> tuple[Standings, Recommendation, list[Note], bool]:
         """Withdraws what rests on one-sided judgments. Also gives the notes, and whether it withdrew any."""
-        judgments, names = self.truth.judgments, self.experiment.names
+        judgments = self.truth.judgments
+        names = self.experiment.names
         real = [at for at, each in enumerate(self.experiment.candidates) if not each.is_random]
         if judgments.exhaustive or len(real) < 2 or self.rules.metrics[0].family.name == "judged":
             return standings, recommendation, [], False
@@ -295,7 +310,9 @@ class Grading:
             notes = cautions.judgments_from_one([names[at] for at in real], holds_all)
             return standings, recommendation, list(notes), False
         gaps = pool_bias.find_gaps(counts, real)
-        differences, deciding, is_void = list(standings.differences), [], False
+        differences = list(standings.differences)
+        deciding = []
+        is_void = False
         for gap, values in zip(gaps, self._with_unjudged_relevant(gaps), strict=True):
             then, recommended_then = judge(values)
             withdrawn = _verdicts_that_turn(standings, then, gap.candidate)
@@ -319,7 +336,9 @@ class Grading:
         """For each gap: the first metric as queries × candidates, were its unjudged results relevant."""
         if not gaps:
             return []
-        judgments, metric, cut_ties = self.truth.judgments, self.rules.metrics[0], self.scoring.cut_ties
+        judgments = self.truth.judgments
+        metric = self.rules.metrics[0]
+        cut_ties = self.scoring.cut_ties
         assert isinstance(judgments, Grades)
         run = partial(
             fold, self.experiment.plan, executor=self.executor, queries=self.queries, cut_ties=cut_ties

@@ -47,7 +47,8 @@ def find_ground_truth(
     dataset: Dataset, options: TruthOptions, executor: Executor, seed: int
 ) -> GroundTruth | None:
     """What was asked for by name goes before what merely came with the data."""
-    k, file = int(options.truth_k), dataset.items
+    k = int(options.truth_k)
+    file = dataset.items
     if options.qrels is not None:
         return _from_qrels(dataset, read_qrels(options.qrels, k), float(options.min_grade), k)
     if options.truth is not None:
@@ -72,7 +73,9 @@ def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, s
         raise InputError(
             f"{flag_of('truth')} needs vectors to search. Give them as DATA, or give {as_option('qrels')}."
         )
-    measure, model, k = parse_measure(options.truth), dataset.models[0], int(options.truth_k)
+    measure = parse_measure(options.truth)
+    model = dataset.models[0]
+    k = int(options.truth_k)
     systems, _ = systems_of(model, {measure.name: measure}, seed)
     (lists,) = fold(Plan(systems, dataset.n_queries, dataset.same_id_items), [ListKeeper(k, False)], executor)
     of_model = f" in {model.items.source}" if len(dataset.models) > 1 else ""
@@ -81,7 +84,8 @@ def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, s
 
 
 def _from_file(dataset: Dataset, file: Collection, k: int) -> GroundTruth:
-    neighbours, distances = file.neighbours, file.neighbour_distances
+    neighbours = file.neighbours
+    distances = file.neighbour_distances
     assert neighbours is not None
     if k > neighbours.shape[1]:
         raise InputError(
@@ -104,7 +108,8 @@ def _with_copies(dataset: Dataset, queries: Ints, items: Ints) -> tuple[Ints, In
     if (groups := dataset.duplicate_groups) is None:
         return queries, items
     inside = (items >= 0) & (items < dataset.n_items)
-    by_group, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    by_group = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)
     owners, wanted = np.unique([queries[inside], groups[items[inside]]], axis=1)
     copies = by_group[spans(np.cumsum(sizes)[wanted] - sizes[wanted], sizes[wanted])]
     owners = np.repeat(owners, sizes[wanted])
@@ -125,7 +130,8 @@ def _from_labels(dataset: Dataset, labels: Array, query_labels: Array) -> Ground
 
 
 def _from_neighbours(dataset: Dataset, queries: Ints, items: Ints, k: int, description: str) -> GroundTruth:
-    shape, n_unknown = (dataset.n_queries, dataset.n_items), len(dataset.item_ids) - dataset.n_items
+    shape = (dataset.n_queries, dataset.n_items)
+    n_unknown = len(dataset.item_ids) - dataset.n_items
     grades = Grades(
         shape, queries, items, np.ones(len(items)), exhaustive=True, n_unknown=n_unknown, most_relevant=k
     )
@@ -133,7 +139,8 @@ def _from_neighbours(dataset: Dataset, queries: Ints, items: Ints, k: int, descr
 
 
 def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) -> GroundTruth:
-    (query_codes, strangers), items = dataset.find_queries(qrels.query_keys), dataset.find_items(qrels.items)
+    (query_codes, strangers) = dataset.find_queries(qrels.query_keys)
+    items = dataset.find_items(qrels.items)
     _refuse_unmatched(qrels.source, "query", qrels.query_keys, query_codes, dataset.query_ids)
     _refuse_unmatched(qrels.source, "document", qrels.items, items, dataset.item_ids)
     query_ids = dataset.query_ids
@@ -147,8 +154,12 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
     # A dropped item stays judged, as in BEIR, but is no exact neighbour: exact search could not find it.
     if (left_out := dataset.excluded_items if are_neighbours else dataset.query_items) is not None:
         keep &= (items < 0) | (items != np.pad(left_out, (0, len(strangers)), constant_values=-1)[queries])
-    shape, n_unknown = (len(query_ids), dataset.n_items), len(dataset.item_ids) - dataset.n_items
-    queries, items, values, most = queries[keep], items[keep], qrels.values[keep], None
+    shape = (len(query_ids), dataset.n_items)
+    n_unknown = len(dataset.item_ids) - dataset.n_items
+    queries = queries[keep]
+    items = items[keep]
+    values = qrels.values[keep]
+    most = None
     description = f"{counted(len(values), 'judgment')} from {Path(qrels.source).name}"
     description += f", {qrels.read_as}" if qrels.read_as else ""
     if are_neighbours:

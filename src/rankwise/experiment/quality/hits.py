@@ -118,14 +118,17 @@ class HitFinder:
             if grades.min() < grades.max():
                 # Ties come in no promised order; this one makes sums of grades repeatable, and suits `best`.
                 order = tied[np.lexsort((grades[tied] * (1 if rule == "worst" else -1), starts[tied]))]
-                entries[tied], grades[tied] = entries[order], grades[order]
+                entries[tied] = entries[order]
+                grades[tied] = grades[order]
             if rule != "mean":
                 places = self._untied(lists, entries[tied], starts[tied], stops[tied], rule)
                 order = np.argsort(places)
-                starts[tied], grades[tied] = places[order], grades[tied[order]]
+                starts[tied] = places[order]
+                grades[tied] = grades[tied[order]]
                 stops = starts + 1
         firsts = np.flatnonzero(np.diff(starts, prepend=-1))
-        starts, stops = starts[firsts], stops[firsts]
+        starts = starts[firsts]
+        stops = stops[firsts]
         owners = np.repeat(np.arange(len(lists)), np.diff(np.searchsorted(starts, lists.offsets)))
         return Hits(
             judgments=self.judgments,

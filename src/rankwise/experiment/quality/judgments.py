@@ -70,9 +70,12 @@ class Grades(Judgments):
         `most_relevant` is for neighbours with their ties: so many count, and any of a tie will do.
         """
         n_queries, n_items = shape
-        self._shape, self._items = shape, items
-        self.exhaustive, self._outside = exhaustive, (items < 0) | (items >= n_items)
-        self.judged, self._entries = np.bincount(queries, minlength=n_queries) > 0, (queries, grades)
+        self._shape = shape
+        self._items = items
+        self.exhaustive = exhaustive
+        self._outside = (items < 0) | (items >= n_items)
+        self.judged = np.bincount(queries, minlength=n_queries) > 0
+        self._entries = (queries, grades)
         self._count_from(min_grade)
         self._ideal = Lists.from_entries(
             n_queries, queries[grades > 0], items[grades > 0], grades[grades > 0]
@@ -88,7 +91,8 @@ class Grades(Judgments):
         self._has_a_grade = np.zeros(n_items + n_unknown, dtype=bool)
         self._has_a_grade[items[inside]] = True
         if most_relevant is not None and (self.n_relevant > most_relevant).any():
-            self.has_tied_neighbours, self.n_relevant = True, np.minimum(self.n_relevant, most_relevant)
+            self.has_tied_neighbours = True
+            self.n_relevant = np.minimum(self.n_relevant, most_relevant)
             self.gain = (self.n_relevant - self.n_outside).astype(np.float64)
 
     def from_grade(self, min_grade: float) -> "Grades":
@@ -110,7 +114,8 @@ class Grades(Judgments):
         )
 
     def _count_from(self, min_grade: float) -> None:
-        (queries, grades), self.min_grade = self._entries, min_grade
+        (queries, grades) = self._entries
+        self.min_grade = min_grade
         self.n_relevant, self.n_outside, self.n_judged_irrelevant = (
             np.bincount(queries[which], minlength=len(self.judged))
             for which in (
@@ -150,7 +155,8 @@ class Classes(Judgments):
     def __init__(self, item_labels: Array, query_labels: Array, query_items: Ints | None) -> None:
         names, codes = np.unique(np.concatenate([item_labels, query_labels]), return_inverse=True)
         small = codes.astype(np.min_scalar_type(len(names)))
-        self._items, self._queries = small[: len(item_labels)], small[len(item_labels) :]
+        self._items = small[: len(item_labels)]
+        self._queries = small[len(item_labels) :]
         self.n_classes = len(names)
         self.judged = np.ones(len(query_labels), dtype=bool)
         self.n_relevant = np.bincount(self._items, minlength=len(names))[self._queries]

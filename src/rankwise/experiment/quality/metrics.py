@@ -104,10 +104,12 @@ def map_at_r(hits: Hits) -> Floats:
 def bpref(hits: Hits) -> Floats:
     """As trec_eval's: only judged irrelevant items count against a relevant one, R of them at most."""
     if hits.judgments.exhaustive:
-        tied, n_irrelevant = hits.sizes - hits.relevant, hits.n_irrelevant
+        tied = hits.sizes - hits.relevant
+        n_irrelevant = hits.n_irrelevant
         above: Ints = hits.above - hits.relevant_above
     else:
-        tied, n_irrelevant = hits.graded - hits.relevant, hits.judgments.n_judged_irrelevant[hits.queries]
+        tied = hits.graded - hits.relevant
+        n_irrelevant = hits.judgments.n_judged_irrelevant[hits.queries]
         above = hits.before(tied)
     most = hits.n_relevant[hits.owners]
     # Of the g irrelevant items in its tie, any number from 0 to g is as likely to come first.
@@ -129,7 +131,8 @@ def _at_first_relevant(hits: Hits, k: int | None, worth: Callable[[Array], Float
     values = np.zeros(len(hits.queries))
     values[hits.owners[ties]] = worth(hits.above[ties] + 1)
     for tie in ties[hits.relevant[ties] < hits.sizes[ties]]:
-        m, r = int(hits.sizes[tie]), int(hits.relevant[tie])
+        m = int(hits.sizes[tie])
+        r = int(hits.relevant[tie])
         # The chance of 40·m/r misses in a row is below e⁻⁴⁰.
         misses = np.arange(min(count[tie], m - r + 1, 40 * m // r))
         none_yet = np.cumprod(1 - r / (m - misses))
@@ -170,7 +173,8 @@ def corrected_rank(hits: Hits) -> Floats:
 
 def equal_error_rate(hits: Hits) -> Floats:
     # FP/N + TP/R − 1 rises along the list and is 0 at the point sought; times N·R it is a whole number.
-    positives, negatives = hits.n_relevant[hits.owners], hits.n_irrelevant[hits.owners]
+    positives = hits.n_relevant[hits.owners]
+    negatives = hits.n_irrelevant[hits.owners]
     before = (hits.above - hits.relevant_above) * positives + (hits.relevant_above - positives) * negatives
     rise = (hits.sizes - hits.relevant) * positives + hits.relevant * negatives
     missed = hits.n_relevant - hits.total(hits.relevant * np.clip(ratio(-before, rise), 0, 1))

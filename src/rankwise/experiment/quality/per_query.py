@@ -36,7 +36,8 @@ class MetricScorer:
     @cached_property
     def finders(self) -> dict[float | None, HitFinder]:
         """By a metric's own lowest relevant grade."""
-        grades, judgments = filter(None, {metric.min_grade for metric in self.metrics}), self.finder.judgments
+        grades = filter(None, {metric.min_grade for metric in self.metrics})
+        judgments = self.finder.judgments
         own = {grade: replace(self.finder, judgments=judgments.from_grade(grade)) for grade in grades}
         return {None: self.finder} | own
 

@@ -26,7 +26,8 @@ def counts_by_depth(hits: Hits, depth: int) -> Floats:
     The shape is 3 × `depth`. A tie's judged items are spread evenly over its ranks.
     """
     near = np.flatnonzero(hits.above < depth)
-    starts, sizes = hits.above[near], hits.sizes[near]
+    starts = hits.above[near]
+    sizes = hits.sizes[near]
 
     def by_rank(per_tie: Ints) -> Floats:
         shares = per_tie[near] / sizes

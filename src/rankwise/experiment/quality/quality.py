@@ -82,10 +82,13 @@ class PairedValues:
         return np.asarray(np.round(self.metric.sign * self.values.mean(axis=0), 12))
 
     def against(self, reference: int) -> list[Difference]:
-        sign, places = self.metric.sign, range(len(self.candidates))
+        sign = self.metric.sign
+        places = range(len(self.candidates))
         differences = self.values - self.values[:, [reference]]
-        means, (low, high) = differences.mean(axis=0), bootstrap_interval(differences, self.seed)
-        gains, p = self._gains(reference), self._p_values(reference)
+        means = differences.mean(axis=0)
+        (low, high) = bootstrap_interval(differences, self.seed)
+        gains = self._gains(reference)
+        p = self._p_values(reference)
         certain = np.array([at == reference or (at, reference) in self.equivalent for at in places])
         n_tests = count_tests(self.candidates, certain)
         own = self.values[:, [reference]]
@@ -122,13 +125,15 @@ class PairedValues:
         return self.sample.distinct(self.metric.sign * (self.values - self.values[:, [reference]]))
 
     def _p_values(self, reference: int) -> Floats:
-        others, p = np.arange(len(self.candidates)) != reference, np.full(len(self.candidates), np.nan)
+        others = np.arange(len(self.candidates)) != reference
+        p = np.full(len(self.candidates), np.nan)
         if others.any() and reference not in self._tested:
             p[others] = holm(permutation_test(self._gains(reference)[:, others], self.seed))
         return self._tested.setdefault(reference, p)
 
     def _needed(self, gains: Floats, worst: float, n_tests: int) -> int | None:
-        mean, spread = float(gains.mean()), deviation(gains)
+        mean = float(gains.mean())
+        spread = deviation(gains)
         z = NormalDist().inv_cdf(1 - ALPHA / 2 / (len(self.candidates) - 1))
 
         def is_significant(n: int) -> bool:

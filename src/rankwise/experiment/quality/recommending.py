@@ -50,7 +50,9 @@ def rank_candidates(
     paired: PairedValues, baseline: int, incumbent: int | None, *, has_default_margin: bool
 ) -> Standings:
     """The standings. The baseline, which may merely be the first listed, has no say in who leads."""
-    candidates, signed_means, differences = paired.candidates, paired.signed_means, paired.against(baseline)
+    candidates = paired.candidates
+    signed_means = paired.signed_means
+    differences = paired.against(baseline)
     real = (at for at, each in enumerate(candidates) if not each.is_random)
     best_first = sorted(real, key=lambda at: (-signed_means[at], at != incumbent, candidates[at].name))
     usable = [at for at in best_first if advice.can_be_taken(candidates[at], paired.sample.n_items)]
@@ -64,7 +66,8 @@ def rank_candidates(
     against_leader = against(leader)
     against_incumbent = [] if incumbent is None else against_leader
     if better := [at for at in usable if against_incumbent and against_incumbent[at].quality == "better"]:
-        leader, against_leader = better[0], against(better[0])
+        leader = better[0]
+        against_leader = against(better[0])
     return Standings(
         paired,
         baseline,
@@ -80,8 +83,10 @@ def rank_candidates(
 
 def recommend(standings: Standings, meaning: str, agreement: advice.AgreementWith) -> Recommendation:
     """The cheapest candidate that is as good as the leader. `meaning` explains the metric."""
-    paired, leader = standings.paired, standings.leader
-    candidates, n_items = paired.candidates, paired.sample.n_items
+    paired = standings.paired
+    leader = standings.leader
+    candidates = paired.candidates
+    n_items = paired.sample.n_items
     names = [each.name for each in candidates]
     # Being as good as a random order is no merit.
     others = [] if candidates[leader].is_random else standings.best_first
@@ -101,7 +106,8 @@ def recommend(standings: Standings, meaning: str, agreement: advice.AgreementWit
         reasons += _what_would_tell(standings, rivals, choice.promising)
     promising = None
     if choice.promising is not None:
-        promising, found = names[choice.promising], standings.against_leader[choice.promising]
+        promising = names[choice.promising]
+        found = standings.against_leader[choice.promising]
         looks_so = paired.metric.sign * found.mean >= -standings.leader_margin
         reasons.append(
             advice.cheaper_but_undecided(
@@ -123,13 +129,15 @@ def _is_safe(difference: Difference, standings: Standings) -> bool:
 
 def _doubt(standings: Standings, taken: int, rivals: Sequence[int]) -> str:
     """The opening sentence where the `rivals` might be a better choice."""
-    paired, candidates = standings.paired, standings.paired.candidates
+    paired = standings.paired
+    candidates = standings.paired.candidates
     if taken != standings.leader:
         claim = f"be as good as {candidates[standings.leader].name}"
         return advice.cheapest_so_far(
             candidates[taken], claim, paired.sample, [candidates[at] for at in rivals]
         )
-    name, queries = candidates[taken].name, counted(paired.sample.n_distinct, "query")
+    name = candidates[taken].name
+    queries = counted(paired.sample.n_distinct, "query")
     others = listed([candidates[at].name for at in standings.best_first if at in rivals], 3)
     if standings.incumbent is not None:
         beaten = candidates[standings.incumbent].name
@@ -140,7 +148,8 @@ def _doubt(standings: Standings, taken: int, rivals: Sequence[int]) -> str:
 
 
 def _why(standings: Standings, taken: int, safe: Sequence[int], meaning: str) -> str:
-    paired, candidates = standings.paired, standings.paired.candidates
+    paired = standings.paired
+    candidates = standings.paired.candidates
     leader = candidates[standings.leader]
     base = leader if standings.incumbent is None else candidates[standings.incumbent]
     metric = f"{paired.metric.name} ({meaning})"
@@ -175,7 +184,8 @@ def _why(standings: Standings, taken: int, safe: Sequence[int], meaning: str) ->
 def _what_would_tell(standings: Standings, rivals: Sequence[int], promising: int | None) -> Iterator[str]:
     """For a leader without an incumbent: the queries that would settle its rivals, and who is no rival."""
     paired = standings.paired
-    candidates, leader = paired.candidates, paired.candidates[standings.leader]
+    candidates = paired.candidates
+    leader = paired.candidates[standings.leader]
     close = [
         candidates[at]
         for at in standings.contenders
@@ -196,7 +206,8 @@ def _what_would_tell(standings: Standings, rivals: Sequence[int], promising: int
 
 
 def _who_is_best(standings: Standings, taken: int, mentioned: Sequence[int]) -> Iterator[str]:
-    paired, (best, *others) = standings.paired, standings.contenders
+    paired = standings.paired
+    (best, *others) = standings.contenders
     names = [each.name for each in paired.candidates]
     opening = f"{'It' if best == taken else names[best]} has the best {paired.metric.name}"
     if best == taken and others and set(others) <= set(mentioned):

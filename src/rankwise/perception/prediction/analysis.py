@@ -96,7 +96,8 @@ def _analyse(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> Perce
     most_gaps = max(_MOST_GAPS, min(missing.mean() for missing in gaps.values()))
     inputs = [name for name, missing in gaps.items() if missing.mean() <= most_gaps]
     whole = ~np.any([gaps[name] for name in inputs], axis=0)
-    scores, opinions = {name: table.scores[name][whole] for name in inputs}, table.opinions[whole]
+    scores = {name: table.scores[name][whole] for name in inputs}
+    opinions = table.opinions[whole]
     groups = np.arange(len(opinions)) if table.groups is None else np.array(table.groups, object)[whole]
     codes = np.unique(groups, return_inverse=True)[1]
     obstacle = obstacle_to_fitting(codes, seed)
@@ -138,7 +139,8 @@ def _can_correlate(values: Floats, opinions: Floats) -> bool:
 
 def _single(name: str, values: Floats, opinions: Floats) -> Predictor:
     known = ~np.isnan(values)
-    values, opinions = values[known], opinions[known]
+    values = values[known]
+    opinions = opinions[known]
     order = spearman(values, opinions)
     # As with a distance, a score that falls as opinion rises is negated first.
     degree = degree_of_scores(ranks(-values if order < 0 else values), ranks(opinions))

@@ -134,7 +134,8 @@ class PerceiveResult(Result):
         )
 
     def _on_singles(self) -> Iterator[str]:
-        ranked, leaders = self._ranked, self._leaders
+        ranked = self._ranked
+        leaders = self._leaders
         if not self._significant:
             yield (
                 f"No single score is shown to predict opinion: the strongest Spearman correlation, "
@@ -178,7 +179,8 @@ class PerceiveResult(Result):
         if validation is None:
             return f"No measure is fitted: {self._obstacle}."
         units = counted(validation.n_groups, "held-out " + ("row" if self._table.group is None else "group"))
-        ours, theirs = validation.learned.rmse, validation.singles[validation.best_single].rmse
+        ours = validation.learned.rmse
+        theirs = validation.singles[validation.best_single].rmse
         evidence = f"on {units} its error (RMSE) is {ours:.3f} against {theirs:.3f}"
         # The score with the least error need not be the one that orders best.
         leads = validation.best_single in self._leaders
@@ -219,7 +221,8 @@ class PerceiveResult(Result):
         )
 
     def _held_out_table(self, validation: CrossValidation) -> Table:
-        judged, weights = {**validation.singles, LEARNED: validation.learned}, validation.weights
+        judged = {**validation.singles, LEARNED: validation.learned}
+        weights = validation.weights
         unit = "it" if self._table.group is None else f"its {self._table.group}"
         return Table(
             name="held_out",
@@ -250,7 +253,8 @@ class PerceiveResult(Result):
 
     def _scatter(self, single: Predictor, place: int) -> Plot:
         finite = np.isfinite(single.values)
-        values, hidden = single.values[finite], int((~finite).sum())
+        values = single.values[finite]
+        hidden = int((~finite).sum())
         series = [_points(values, single.opinions[finite])]
         if single.curve and len(values):
             along = np.union1d(

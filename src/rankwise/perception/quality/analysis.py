@@ -84,12 +84,14 @@ def discordant_pairs(psnr: Floats, ssim: Floats, most: int) -> list[tuple[int, i
     One of each two is among the images that the scores place most differently, which keeps the work linear.
     """
     images = np.flatnonzero(~np.isnan(ssim))
-    by_psnr, by_ssim = _ranks(psnr[images]), _ranks(ssim[images])
+    by_psnr = _ranks(psnr[images])
+    by_ssim = _ranks(ssim[images])
     # Each score's ties are broken by the other, so that only an opposite order displaces an image.
     displacement = np.argsort(np.lexsort((by_ssim, by_psnr))) - np.argsort(np.lexsort((by_psnr, by_ssim)))
     gaps = {}
     for one in np.argsort(-abs(displacement), kind="stable")[:_MOST_DISPLACED]:
-        ahead, behind = by_psnr[one] - by_psnr, by_ssim - by_ssim[one]
+        ahead = by_psnr[one] - by_psnr
+        behind = by_ssim - by_ssim[one]
         gap = np.where(ahead * behind > 0, np.minimum(abs(ahead), abs(behind)), 0)
         others = np.flatnonzero(gap)
         for other in others[np.argsort(-gap[others], kind="stable")[:most]]:

@@ -18,7 +18,8 @@ from rankwise.wording import as_option
 
 WINDOW = 11
 _SIGMA = 1.5
-_K1, _K2 = 0.01, 0.03
+_K1 = 0.01
+_K2 = 0.03
 _GREY = (0.298936, 0.587043, 0.114021)
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 MULTISCALE_SIDE = WINDOW * 2 ** (len(_SCALE_WEIGHTS) - 1)
@@ -36,10 +37,12 @@ def single_and_multiscale(a: Array, b: Array, peak: float) -> tuple[float, float
     side = min(a.shape[:2])
     if side < MULTISCALE_SIDE:
         return structural_similarity(a, b, peak) if side >= WINDOW else math.nan, math.nan
-    a, b = _grey(a), _grey(b)
+    a = _grey(a)
+    b = _grey(b)
     scales = [_mean_terms(a, b, peak)]
     for _ in _SCALE_WEIGHTS[1:]:
-        a, b = _halved(a), _halved(b)
+        a = _halved(a)
+        b = _halved(b)
         scales.append(_mean_terms(a, b, peak))
     terms = [structure for _, structure in scales[:-1]] + [scales[-1][0]]
     # A negative term has no real power: structure that is inverted counts as lost.
@@ -73,7 +76,8 @@ def _mean_terms(a: Array, b: Array, peak: float) -> tuple[float, float]:
     In the sum s and the difference d of the images, the two terms are 1 − 2μd²/(μs² + μd² + 2C₁) and
     1 − 2σd²/(σs² + σd² + 2C₂). That takes four blurs instead of five, and equal images give exactly 1.
     """
-    c1, c2 = 2 * (_K1 * peak) ** 2, 2 * (_K2 * peak) ** 2
+    c1 = 2 * (_K1 * peak) ** 2
+    c2 = 2 * (_K2 * peak) ** 2
     similarity = structure = 0.0
     for rows in strips(len(a), overlap=WINDOW - 1):
         sum_mean2, sum_variance = _moments(np.add(a[rows], b[rows], dtype=np.float64))
@@ -100,7 +104,8 @@ def _blurred(values: Floats) -> Floats:
 
 
 # Images in 0..1 may overshoot a little, as a filter's output does. A white of 255 is far beyond that.
-_ABOUT_ONE, _FAR_ABOVE_ONE = 2, 32
+_ABOUT_ONE = 2
+_FAR_ABOVE_ONE = 32
 
 
 def mse(a: object, b: object) -> float:
@@ -157,7 +162,8 @@ def as_picture(image: object, what: str) -> Picture:
 
 
 def _pair(a: object, b: object) -> tuple[Picture, Picture]:
-    reference, distorted = as_picture(a, "the first image"), as_picture(b, "the second image")
+    reference = as_picture(a, "the first image")
+    distorted = as_picture(b, "the second image")
     if reference.pixels.shape != distorted.pixels.shape:
         raise InputError(
             f"The shapes differ: {reference.source} has {reference.pixels.shape} and {distorted.source} "
@@ -176,7 +182,9 @@ def _pair(a: object, b: object) -> tuple[Picture, Picture]:
 
 
 def _peak_with_warning(reference: Picture, distorted: Picture, given: float | None) -> float:
-    peak, a, b = choose_peak(reference, distorted, given), reference.pixels, distorted.pixels
+    peak = choose_peak(reference, distorted, given)
+    a = reference.pixels
+    b = distorted.pixels
     if given is not None and (peak_is_too_high(a, b, peak) or float(a.max()) > _ABOUT_ONE * peak):
         warnings.warn(
             f"peak={peak:g} does not fit images whose values reach {max(a.max(), b.max()):g}. "

@@ -74,7 +74,8 @@ def read_pair(pair: ImagePair) -> tuple[Picture, Picture]:
 def _score(pair: ImagePair, given_peak: float | None) -> ScoredPair:
     reference, distorted = read_pair(pair)
     peak = fidelity.choose_peak(reference, distorted, given_peak)
-    a, b = reference.pixels, distorted.pixels
+    a = reference.pixels
+    b = distorted.pixels
     error = fidelity.mean_square(a, b) if a.ndim == b.ndim else fidelity.mean_square(as_rgb(a), as_rgb(b))
     snr, psnr = (fidelity.decibels(signal, error) for signal in (fidelity.mean_square(a), peak**2))
     ssim, ms_ssim = single_and_multiscale(a, b, peak)

@@ -25,7 +25,8 @@ def match_pairs(
     reference: object, distorted: object, skip_unmatched: bool
 ) -> tuple[list[ImagePair], list[Note]]:
     """Each distorted image with its reference. A side is one image, a folder, or a mapping by name."""
-    references, versions = _named(reference, "reference"), _named(distorted, "distorted")
+    references = _named(reference, "reference")
+    versions = _named(distorted, "distorted")
     if not _is_many(reference):
         (only,) = references
         return [ImagePair(name, only, reference, image) for name, image in versions.items()], []

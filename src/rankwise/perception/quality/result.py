@@ -71,7 +71,8 @@ class QualityResult(Result):
         return self._draw(self._scatter(), ax)
 
     def _fields(self) -> dict[str, Any]:
-        table, names = self._scores_table(full=True), self.names
+        table = self._scores_table(full=True)
+        names = self.names
         peaks = {image.peak for image in self._images}
         return {
             "images": [dict(zip(table.columns, row, strict=True)) for row in table.rows],
@@ -101,7 +102,8 @@ class QualityResult(Result):
         )
 
     def _verdict(self) -> list[str]:
-        names, identical = self.names, self.scores["mse"] == 0
+        names = self.names
+        identical = self.scores["mse"] == 0
         peaks = listed([f"{peak:g}" for peak in sorted({image.peak for image in self._images})])
         if identical.all():
             who = names[0] if len(names) == 1 else f"Each of the {len(names):,} images"
@@ -142,13 +144,15 @@ class QualityResult(Result):
         return {name: float(values[image]) for name, values in self.scores.items()}
 
     def _scores_table(self, full: bool) -> Table:
-        columns, caption = ["name", *self.scores, "peak", "reference"], ""
+        columns = ["name", *self.scores, "peak", "reference"]
+        caption = ""
         rows: list[list[Cell]] = [
             [image.pair.name, *self._scores_of(place).values(), image.peak, image.pair.reference_name]
             for place, image in enumerate(self._images)
         ]
         if not full:
-            columns, rows = columns[:-2], [row[:-2] for row in rows]
+            columns = columns[:-2]
+            rows = [row[:-2] for row in rows]
         if not full and len(rows) > _MOST_ON_TERMINAL:
             rows = [rows[image] for image in self._worst_first()[:_MOST_ON_TERMINAL]]
             caption = (
@@ -178,7 +182,9 @@ class QualityResult(Result):
         )
 
     def _discordant_table(self, most: int | None) -> Table:
-        names, psnr, ssim = self.names, self.scores["psnr"], self.scores["ssim"]
+        names = self.names
+        psnr = self.scores["psnr"]
+        ssim = self.scores["ssim"]
         return Table(
             name="disagreements",
             title="Where PSNR and SSIM disagree most",
@@ -215,7 +221,8 @@ class QualityResult(Result):
         )
 
     def _galleries(self) -> list[Block]:
-        shown, text = list(range(len(self._images))), EXPLANATION
+        shown = list(range(len(self._images)))
+        text = EXPLANATION
         if len(shown) > _MOST_PICTURED:
             disputed = [image for two in self._discordant[:3] for image in two]
             shown = list(dict.fromkeys(disputed + self._worst_first()))[:_MOST_PICTURED]
@@ -270,7 +277,8 @@ def pair_gallery(image: ScoredPair, caption: str) -> Gallery:
 
 def error_map(reference: Array, distorted: Array, peak: float) -> Array:
     """A small RGB map of the differences, taken before shrinking, which would average noise away."""
-    a, b = as_rgb(reference), as_rgb(distorted)
+    a = as_rgb(reference)
+    b = as_rgb(distorted)
     levels = np.empty(a.shape[:2], np.uint8)
     for rows in strips(len(a)):
         error = np.sqrt(np.square(np.subtract(a[rows], b[rows], dtype=np.float64)).mean(axis=2))

@@ -74,7 +74,8 @@ def _rejected(erratic: Flags) -> Flags:
 def _stimuli(panel: Panel, chosen: Estimate, estimates: Mapping[str, Estimate]) -> tuple[Stimulus, ...]:
     hidden = panel.hidden_reference
     dmos = np.where(hidden < 0, np.nan, chosen.score - chosen.score[hidden] + panel.scale.top)
-    grades, margin = panel.scale.grades(chosen.score), student_margin(chosen.deviation, chosen.counted)
+    grades = panel.scale.grades(chosen.score)
+    margin = student_margin(chosen.deviation, chosen.counted)
     return tuple(
         Stimulus(
             name=name,
@@ -95,8 +96,10 @@ def _stimuli(panel: Panel, chosen: Estimate, estimates: Mapping[str, Estimate]) 
 def _observers(
     panel: Panel, votes: Votes, chosen: Estimate, erratic: Flags, rejected: Flags
 ) -> tuple[Observer, ...]:
-    repeats, degrees = _repeat_agreement(panel, votes), _degree_with_panel(votes)
-    n_ratings, opposed = np.bincount(panel.observer), methods.against_the_panel(votes)
+    repeats = _repeat_agreement(panel, votes)
+    degrees = _degree_with_panel(votes)
+    n_ratings = np.bincount(panel.observer)
+    opposed = methods.against_the_panel(votes)
     return tuple(
         Observer(
             name=name,
@@ -130,7 +133,8 @@ def _degree_with_panel(votes: Votes) -> Floats:
     shared = n_others > 0
     sums = np.bincount(votes.stimulus, votes.score)[votes.stimulus] - votes.score
     # Rounded, so that means that are equal on paper tie.
-    own, others = votes.score[shared].round(9), (sums[shared] / n_others[shared]).round(9)
+    own = votes.score[shared].round(9)
+    others = (sums[shared] / n_others[shared]).round(9)
     ends = offsets_of(np.bincount(votes.observer[shared], minlength=votes.n_observers))
     return np.array(
         [

@@ -23,7 +23,8 @@ class Votes:
     """One vote for each observer and stimulus that they rated: the mean of their repeats."""
 
     def __init__(self, panel: Panel) -> None:
-        self.n_stimuli, self.n_observers = len(panel.stimuli), len(panel.observers)
+        self.n_stimuli = len(panel.stimuli)
+        self.n_observers = len(panel.observers)
         pairs, self.of_rating = np.unique(
             panel.observer * self.n_stimuli + panel.stimulus, return_inverse=True
         )
@@ -65,13 +66,15 @@ class Estimate:
 
 def plain_mean(votes: Votes, left_out: Flags | None = None) -> Estimate:
     """The mean over observers (`mos`), or over those not `left_out` (`bt500`)."""
-    weights, bias = votes.weights_without(left_out), votes.bias(votes.means)
+    weights = votes.weights_without(left_out)
+    bias = votes.bias(votes.means)
     return _estimate(votes, votes.score, weights, bias, votes.inconsistency(votes.means, bias))
 
 
 def bias_removed(votes: Votes, left_out: Flags | None = None) -> Estimate:
     """The mean once each observer's bias is subtracted (`p913`), over those not `left_out`."""
-    weights, bias = votes.weights_without(left_out), votes.bias(votes.means)
+    weights = votes.weights_without(left_out)
+    bias = votes.bias(votes.means)
     unbiased = votes.score - bias[votes.observer]
     return _estimate(votes, unbiased, weights, bias, votes.inconsistency(votes.by_stimulus(unbiased), bias))
 
@@ -83,12 +86,15 @@ def consistency_weighted(votes: Votes) -> Estimate:
     """
     start = bias_removed(votes)
     floor = float(np.median(start.inconsistency)) / 2
-    scores, bias, settled = votes.means, start.bias, False
+    scores = votes.means
+    bias = start.bias
+    settled = False
     for _ in range(_MOST_ROUNDS):
         inconsistency = np.maximum(votes.inconsistency(scores, bias), floor)
         weights = (inconsistency**-2)[votes.observer] if floor else None
         unbiased = votes.score - bias[votes.observer]
-        previous, scores = scores, votes.by_stimulus(unbiased, weights)
+        previous = scores
+        scores = votes.by_stimulus(unbiased, weights)
         bias = votes.bias(scores)
         if settled := bool(np.abs(scores - previous).max() < ROUNDING):
             break
@@ -108,13 +114,15 @@ def screen(panel: Panel) -> Flags:
         return np.bincount(panel.observer[flags], minlength=len(panel.observers))
 
     offsets = panel.score - mean(panel.score)
-    variance, n = mean(offsets**2), np.bincount(panel.stimulus)[panel.stimulus]
+    variance = mean(offsets**2)
+    n = np.bincount(panel.stimulus)[panel.stimulus]
     disputed = variance > ROUNDING**2
     with np.errstate(invalid="ignore", divide="ignore"):
         normal = np.abs(mean(offsets**4) / variance**2 - 3) <= 1 + ROUNDING
         reach = np.where(normal, 2, np.sqrt(20)) * np.sqrt(variance * n / (n - 1))
     far = disputed & (np.abs(offsets) >= reach * (1 - ROUNDING))
-    above, below = count(far & (offsets > 0)), count(far & (offsets < 0))
+    above = count(far & (offsets > 0))
+    below = count(far & (offsets < 0))
     often = 20 * (above + below) > np.bincount(panel.observer)
     on_both_sides = 10 * np.abs(above - below) < 3 * (above + below)
     erratic: Flags = often & on_both_sides

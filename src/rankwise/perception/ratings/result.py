@@ -233,7 +233,8 @@ class RatingsResult(Result):
     def _scores_chart(self) -> Intervals | Plot:
         ranked = self._best_first
         scores, low, high = ([getattr(one, field) for one in ranked] for field in ("score", "low", "high"))
-        title, axis = "Scores with their 95% intervals", f"score ({self.method})"
+        title = "Scores with their 95% intervals"
+        axis = f"score ({self.method})"
         if len(ranked) <= _LABELLED_ROWS:
             labels = [stimulus.name for stimulus in ranked]
             return Intervals(

@@ -169,7 +169,8 @@ def _is_text(table: InputTable, column: int) -> bool:
 def _rating_columns(table: InputTable, taken: set[int | None]) -> tuple[list[int], list[str]]:
     """The columns of a wide table that hold ratings, and the others that nothing accounts for."""
     summaries = _summaries(table.header)
-    rated, left_out = [], []
+    rated = []
+    left_out = []
     for column, name in enumerate(table.header):
         if column in taken:
             continue

@@ -73,7 +73,8 @@ def read_scores(
     of_scores = next((table for table in tables if table is not of_opinions), of_opinions)
     rows_of, unmatched, notes = _join(of_scores, of_opinions)
     opinions = _values(of_opinions, column, finite=True)[rows_of[of_opinions]]
-    rated, n_stimuli = ~np.isnan(opinions), _rows_above_totals(of_opinions)
+    rated = ~np.isnan(opinions)
+    n_stimuli = _rows_above_totals(of_opinions)
     if not rated.all():
         lacking = counted(int((~rated).sum()), "row")
         notes.append(Note("missing_opinions", f"Left out {lacking} without an opinion."))
@@ -82,7 +83,8 @@ def read_scores(
             Note("left_out", f"{of_opinions.place(n_stimuli)}: left out as a summary, with any rows below.")
         )
     rated &= rows_of[of_opinions] < n_stimuli
-    rows_of, opinions = {table: rows[rated] for table, rows in rows_of.items()}, opinions[rated]
+    rows_of = {table: rows[rated] for table, rows in rows_of.items()}
+    opinions = opinions[rated]
     _check_opinions(of_opinions, column, opinions)
     group_column = _find([group], list(rows_of), as_option("group")) if group else None
     if group_column == (of_opinions, column):
@@ -133,7 +135,8 @@ def _has_intervals(table: InputTable) -> bool:
 
 def _rows_above_totals(table: InputTable) -> int:
     """The number of rows before any closing rows such as "Mean" and "Total"."""
-    count, labels = table.n_rows, table.columns[0]
+    count = table.n_rows
+    labels = table.columns[0]
     while count and headers.is_statistic(str(labels[count - 1])):
         count -= 1
     return count
@@ -157,7 +160,8 @@ def _join(
     """Each table's rows, side by side; the names that did not join; and notes on those."""
     if of_scores is of_opinions:
         return {of_opinions: np.arange(of_opinions.n_rows)}, {"scores": [], "opinions": []}, []
-    ours, theirs = stimulus_names(of_scores), stimulus_names(of_opinions)
+    ours = stimulus_names(of_scores)
+    theirs = stimulus_names(of_opinions)
     matches = match_names(ours, theirs)
     if not matches:
         raise InputError(
@@ -165,7 +169,8 @@ def _join(
             f"({listed(theirs, 3)}). Give each stimulus one name in both."
         )
     rows_of = {of_scores: np.array(list(matches)), of_opinions: np.array(list(matches.values()))}
-    unmatched, notes = {}, []
+    unmatched = {}
+    notes = []
     for key, table, labels in (("scores", of_scores, ours), ("opinions", of_opinions, theirs)):
         unmatched[key] = [labels[row] for row in np.setdiff1d(np.arange(len(labels)), rows_of[table])]
         if alone := unmatched[key]:
@@ -199,7 +204,8 @@ def _choose(
         if opinion in chosen:
             raise InputError(f"{opinion.name} is the opinion itself. Take it out of {as_option('columns')}.")
         return chosen, left_out
-    table, chosen = tables[0], []
+    table = tables[0]
+    chosen = []
     for column, name in enumerate(table.header):
         if (table, column) in (opinion, *labels) or not table.is_numeric(column):
             continue
@@ -233,7 +239,8 @@ def _varying_scores(
     )
     scores = {}
     for table, column in chosen:
-        name, values = table.header[column], _values(table, column, finite=False)[rows_of[table]]
+        name = table.header[column]
+        values = _values(table, column, finite=False)[rows_of[table]]
         if name in scores or name == LEARNED:
             raise InputError(f"{table.source}: the name {name} is already taken. Rename that column.")
         known = ~np.isnan(values)

@@ -21,7 +21,8 @@ _ROWS_OF = {"quality": "images", "ratings": "stimuli"}
 def read_table_or_result(source: object, what: str) -> InputTable:
     """Any table; or the rows that `quality` or `ratings` gave, as a result, its dict or its JSON file."""
     if is_path(source) and format_of(split_key(source)[0]) == "text":
-        what, (text, notes) = str(source), read_text(split_key(source)[0])
+        what = str(source)
+        (text, notes) = read_text(split_key(source)[0])
         with suppress(ValueError, RecursionError):
             source = json.loads(text)
         if not isinstance(source, dict | list):

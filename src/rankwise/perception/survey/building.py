@@ -75,7 +75,8 @@ def _check_sizes(version: SurveyImage, original: SurveyImage) -> None:
 def _read_images(
     files: Sequence[tuple[str, Path]], threads: int | None, folder: PathLike
 ) -> list[SurveyImage]:
-    stimuli, size = [], 0
+    stimuli = []
+    size = 0
     outcomes = map_images(
         lambda file: _stimulus(*file),
         files,

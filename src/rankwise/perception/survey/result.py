@@ -139,7 +139,8 @@ class SurveyResult(Result):
         }
 
     def _view(self, full: bool) -> View:
-        count, page = len(self._stimuli), self.settings["html"]
+        count = len(self._stimuli)
+        page = self.settings["html"]
         megabytes = sum(len(image.png) for image in self._images) * 4 / 3e6
         how = "twice each, after their references" if self._references else "twice each"
         return View(

@@ -50,14 +50,16 @@ class Scan:
             bytes_a_row(each, model.queries, model.items) for model, each in self._measures.items()
         )
         self._kept_blocks: dict[Model, list[Vectors]] = {}
-        self._lock, self._of_thread = Lock(), local()
+        self._lock = Lock()
+        self._of_thread = local()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scan, (self.searches,)
 
     def fetch(self, request: Request, depths: Depths) -> Iterator[tuple[Ints, Found]]:
         """The request's queries with their lists, in one batch or several."""
-        queries, top = request.queries, self._finite(depths)
+        queries = request.queries
+        top = self._finite(depths)
         if top:
             found: Found = {}
             for model, measures in self._measures.items():
@@ -91,7 +93,9 @@ class Scan:
 
     def split(self, queries: Ints, depths: Depths, resources: Resources) -> tuple[list[Ints], list[range]]:
         """Groups of queries and, where it pays, shards of items."""
-        n, memory, workers = self._n_items, resources.memory_a_worker, resources.workers
+        n = self._n_items
+        memory = resources.memory_a_worker
+        workers = resources.workers
         if not (top := self._finite(depths)):
             size = min(self._queries_for_whole_lists(depths, resources), math.ceil(len(queries) / workers))
             return np.split(queries, range(size, len(queries), size)), []
@@ -120,7 +124,9 @@ class Scan:
         return sum((one.width + 32) * (0.4 if can_screen(one) else one.row.base.cost) for one in measures)
 
     def _queries_for_whole_lists(self, depths: Depths, resources: Resources) -> int:
-        n, least, memory = self._n_items, self.least_memory(depths), resources.memory_a_worker
+        n = self._n_items
+        least = self.least_memory(depths)
+        memory = resources.memory_a_worker
         if least > max(memory, _LEAST_MEMORY):
             needed = math.ceil(least * resources.memory / memory / 1e8) / 10
             raise InputError(
@@ -187,7 +193,8 @@ def whole_lists(
     `buffer` is for the values of the measures' bases: bases × queries × items.
     """
     own = model.own_of(queries)
-    asked, scored_as = model.query_vectors(queries), {each: each for each in measures}
+    asked = model.query_vectors(queries)
+    scored_as = {each: each for each in measures}
     while (bases := _closeness_of_bases(list(scored_as.values()), asked, blocks(), buffer)) is None:
         scored_as = {each: each.unsquared for each in measures}
         buffer = np.empty((len({each.base_key for each in scored_as.values()}), *buffer.shape[1:]))

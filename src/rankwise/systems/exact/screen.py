@@ -49,7 +49,9 @@ class BitScreen:
     def __init__(
         self, space: Space, measures: Sequence[Fitted], queries: Vectors, depths: Sequence[int]
     ) -> None:
-        self._space, self._measures, self._queries = space, measures, queries.within(space).words()
+        self._space = space
+        self._measures = measures
+        self._queries = queries.within(space).words()
         self._heaps = [np.full((len(queries.rows), depth), -np.inf) for depth in depths]
         self._buffer = _Buffer()
 
@@ -61,7 +63,8 @@ class BitScreen:
             self._queries, words, self._buffer.shaped(len(self._queries), len(words))
         )
         zeros = np.zeros(len(items.rows), np.float32)
-        found, shortlists = np.empty((2, counts.size // PAIRS_A_CANDIDATE), np.int64), {}
+        found = np.empty((2, counts.size // PAIRS_A_CANDIDATE), np.int64)
+        shortlists = {}
         for fitted, heaps in zip(self._measures, self._heaps, strict=True):
             count = kernels.shortlist.shortlist(counts, zeros - 1, zeros, np.zeros(len(counts)), heaps, found)
             if count >= 0:
@@ -95,7 +98,9 @@ class Screen:
     def __init__(
         self, space: Space, measures: Sequence[Fitted], queries: Vectors, depths: Sequence[int]
     ) -> None:
-        self._space, self._measures, self._queries = space, measures, queries
+        self._space = space
+        self._measures = measures
+        self._queries = queries
         self._rough = _Rough.of(queries.within(space).values)
         self._heaps = [np.full((len(queries.rows), depth), -np.inf) for depth in depths]
         self._panels: Array | None = None
@@ -114,7 +119,8 @@ class Screen:
             if fitted.row.domain:
                 self._queries.seen_by(fitted), items.seen_by(fitted)
         exact = items.within(self._space).values if self._space.parent else items.raw
-        queries, rough = self._rough, _Rough.of(exact)
+        queries = self._rough
+        rough = _Rough.of(exact)
         if queries is None or rough is None:
             return {}
         kinds = {fitted.row.base is bases.L1 for fitted in self._measures}
@@ -151,7 +157,8 @@ class Screen:
         return out
 
     def _exact_scores(self, fitted: Fitted, owners: Ints, exact: Array, columns: Ints) -> Floats:
-        scores, size = np.empty(len(owners)), max(1, _VALUES_A_BATCH // exact.shape[1])
+        scores = np.empty(len(owners))
+        size = max(1, _VALUES_A_BATCH // exact.shape[1])
         for start in range(0, len(owners), size):
             batch = slice(start, start + size)
             items = Side(as_floats(exact[columns[batch]]), columns[batch])
@@ -170,7 +177,8 @@ def _key(base: bases.Base, queries: _Rough, items: _Rough, dot_error: float) -> 
     """
     dim = items.values.shape[1]
     error = (dim + 16) * _FLOAT32_EPSILON
-    lengths, longest = np.sqrt(queries.squares, dtype=np.float64), float(np.sqrt(items.squares.max()))
+    lengths = np.sqrt(queries.squares, dtype=np.float64)
+    longest = float(np.sqrt(items.squares.max()))
     zeros = np.zeros_like(items.squares)
     if base is bases.DOT:
         return zeros + 1, zeros, (error + dot_error) * lengths * longest

@@ -19,7 +19,8 @@ class ExactSystem(System):
             larger_is_closer=fitted.row.larger_is_closer,
             is_random=fitted.row.base is bases.RANDOM,
         )
-        self.exact, self.measure = ExactSearch(model, fitted), fitted.measure
+        self.exact = ExactSearch(model, fitted)
+        self.measure = fitted.measure
         self.aliases = fitted.name, fitted.measure.function
         self.paths = (*model.items.paths, *model.queries.paths)
 

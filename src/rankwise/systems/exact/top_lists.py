@@ -24,7 +24,9 @@ class _Pool:
     """The entries that may still be in each query's top k."""
 
     def __init__(self, request: Request, depth: int, own: Ints | None) -> None:
-        self.depth, self._own, self._cut_ties = depth, own, request.cut_ties
+        self.depth = depth
+        self._own = own
+        self._cut_ties = request.cut_ties
         # A query's own item may take one of the places before it is dropped.
         self.places = depth + (own is not None)
         self._floors = np.full(len(request.queries), -np.inf)
@@ -73,7 +75,8 @@ def top_lists(
     model: Model, depths: Mapping[Fitted, int], request: Request, memory_share: float
 ) -> dict[Fitted, Lists]:
     """Each measure's lists down to its depth, over the request's shard."""
-    queries, own = model.query_vectors(request.queries), model.own_of(request.queries)
+    queries = model.query_vectors(request.queries)
+    own = model.own_of(request.queries)
     pools = {fitted: _Pool(request, depth, own) for fitted, depth in depths.items()}
     bytes_an_item = bytes_a_row(depths, model.items, model.queries) + 16 * len(request.queries)
     size = max(_ITEMS_A_BLOCK, _BYTES_A_SMALL_BLOCK // bytes_an_item)

@@ -33,7 +33,9 @@ def matlab_arrays(path: Path) -> dict[str, StoredArray]:
 
 class MatlabArray(StoredArray):
     def __init__(self, path: Path, key: str, shape: tuple[int, ...], kind: str) -> None:
-        self.path, self.source, self._key = path.absolute(), f"{path}:{key}", key
+        self.path = path.absolute()
+        self.source = f"{path}:{key}"
+        self._key = key
         self.is_sparse = kind == "sparse"
         self.shape = shape if self.is_sparse else matlab_shape(shape)
         self.dtype = np.dtype(object if kind in _NOT_NUMBERS else np.float64)
@@ -85,8 +87,11 @@ def tensor_arrays(path: Path) -> dict[str, StoredArray]:
 
 class _Tensor(StoredArray):
     def __init__(self, path: Path, key: str, tensor: Any) -> None:
-        self.path, self.source, self._key = path.absolute(), f"{path}:{key}", key
-        self.shape, self._type = tuple(tensor.get_shape()), tensor.get_dtype()
+        self.path = path.absolute()
+        self.source = f"{path}:{key}"
+        self._key = key
+        self.shape = tuple(tensor.get_shape())
+        self._type = tensor.get_dtype()
         self.dtype = np.dtype(_TYPES.get(self._type, "V"))
 
     def values(self) -> Array:
@@ -111,7 +116,8 @@ class _Tensor(StoredArray):
 
 class Archive:
     def __init__(self, path: Path, kind: str) -> None:
-        self.path, self._kind = path, kind
+        self.path = path
+        self._kind = kind
         self.arrays = _LISTERS[kind](path)
 
     def find(self, *wanted: str) -> str | None:
@@ -143,11 +149,14 @@ def _npz_arrays(path: Path) -> dict[str, StoredArray]:
 
 class _NpzArray(StoredArray):
     def __init__(self, path: Path, archive: zipfile.ZipFile, entry: str) -> None:
-        self.path, self.source = path.absolute(), f"{path}:{entry.removesuffix('.npy')}"
-        self._entry, self._size = entry, archive.getinfo(entry).file_size
+        self.path = path.absolute()
+        self.source = f"{path}:{entry.removesuffix('.npy')}"
+        self._entry = entry
+        self._size = archive.getinfo(entry).file_size
         with archive.open(entry) as file:
             self._header = npy_header(file, self.source)
-        self.shape, self.dtype = self._header.shape, self._header.dtype
+        self.shape = self._header.shape
+        self.dtype = self._header.dtype
         if not self.dtype.hasobject:
             self._header.check_size(self._size, self.source)
 
@@ -178,8 +187,12 @@ def _hdf5_arrays(path: Path) -> dict[str, StoredArray]:
 
 class _Hdf5Array(StoredArray):
     def __init__(self, path: Path, key: str, node: Any) -> None:
-        self.path, self.source, self._key = path.absolute(), f"{path}:{key}", key
-        self.shape, self.dtype, self._size = node.shape, node.dtype, node.nbytes
+        self.path = path.absolute()
+        self.source = f"{path}:{key}"
+        self._key = key
+        self.shape = node.shape
+        self.dtype = node.dtype
+        self._size = node.nbytes
         # MATLAB stores its arrays by column, so HDF5 sees their axes reversed.
         self._is_matlab = "MATLAB_class" in node.attrs
         if self._is_matlab:

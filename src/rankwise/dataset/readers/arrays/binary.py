@@ -106,9 +106,12 @@ class BinaryFile(StoredArray):
     """A file with one array, which is memory-mapped unless it is compressed."""
 
     def __init__(self, path: Path, kind: str) -> None:
-        self.path, self.source, self._kind = path.absolute(), str(path), kind
+        self.path = path.absolute()
+        self.source = str(path)
+        self._kind = kind
         with unpacked(path) as stream:
-            file, self._is_compressed = BytesIO(stream.read(_HEADER_BYTES)), is_compressed(path)
+            file = BytesIO(stream.read(_HEADER_BYTES))
+            self._is_compressed = is_compressed(path)
             size = sum(map(len, pieces_of(path))) if self._is_compressed else path.stat().st_size
             if kind == "vecs":
                 self._header = _vecs_header(file.read(4), size, path)
@@ -121,7 +124,8 @@ class BinaryFile(StoredArray):
         refuse_pickled(self._header, self.source)
         self._header.check_size(size, self.source)
         element = self._header.dtype["vector"] if kind == "vecs" else self._header.dtype
-        self.shape, self.dtype = self._header.shape + element.shape, element.base
+        self.shape = self._header.shape + element.shape
+        self.dtype = element.base
 
     def values(self, rows: slice | Ints | EllipsisType = ...) -> Array:
         with reading(self.source):
@@ -175,7 +179,8 @@ def _words(data: bytes | mmap.mmap, source: str) -> tuple[list[str], Ints, int]:
     at = data.find(b"\n") + 1
     count, dim = map(int, data[:at].split())
     check_shape((count, dim), source)
-    words, offsets = [], []
+    words = []
+    offsets = []
     for _ in range(count):
         space = data.find(b" ", at, at + MAX_FIELD_BYTES)
         if space < 0 or space + 1 + 4 * dim > len(data):

@@ -123,7 +123,8 @@ def _with_ids_and_labels(
     contents: Contents, archive: Archive, options: ReadOptions, by_name: bool
 ) -> Contents:
     """Adds the ids and labels that the archive keeps beside the vectors."""
-    count, remarks = contents.rows.n, list(contents.remarks)
+    count = contents.rows.n
+    remarks = list(contents.remarks)
 
     def chosen(asked: str | None, usual: tuple[str, ...]) -> str | None:
         return archive.key(asked) if asked else archive.find(*usual) if by_name else None

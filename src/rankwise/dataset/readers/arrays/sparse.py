@@ -49,7 +49,8 @@ class SparseRows(CompactRows):
 
 def stored_sparse_rows(archive: Archive) -> Rows:
     """The rows of a file that `scipy.sparse.save_npz` wrote."""
-    source, shape = str(archive.path), archive.arrays["shape"].values()
+    source = str(archive.path)
+    shape = archive.arrays["shape"].values()
     if shape.shape != (2,) or shape.dtype.kind not in "iu" or shape.min() < 0:
         raise InputError(f"{source} is not a sparse matrix with one row an item.")
     stored = sum(math.prod(array.shape) for array in archive.arrays.values())
@@ -74,7 +75,8 @@ class OpenWidthRows(SparseRows):
 
     def __init__(self, as_indexed: Any, source: str, span: range | None = None) -> None:
         """Column i of the CSR matrix `as_indexed` is the file's index i."""
-        self.as_indexed, self.span = as_indexed, span or range(as_indexed.shape[1])
+        self.as_indexed = as_indexed
+        self.span = span or range(as_indexed.shape[1])
         parts = (as_indexed.data, as_indexed.indices - self.span.start, as_indexed.indptr)
         super().__init__(type(as_indexed)(parts, (as_indexed.shape[0], len(self.span)), copy=True), source)
 
@@ -83,7 +85,8 @@ def stacked_open(parts: Sequence[OpenWidthRows], source: str) -> OpenWidthRows:
     """The rows of several files, one below the other."""
     from scipy.sparse import csr_array, vstack
 
-    span, matrices = _common_span(parts), (part.as_indexed for part in parts)
+    span = _common_span(parts)
+    matrices = (part.as_indexed for part in parts)
     widened = [csr_array((one.data, one.indices, one.indptr), (one.shape[0], span.stop)) for one in matrices]
     return OpenWidthRows(vstack(widened, format="csr"), source, span)
 

@@ -161,7 +161,8 @@ def _tiff_header(file: BinaryIO, start: bytes) -> ImageHeader:
 
 def _is_plain_layout(tags: Any) -> bool:
     """Whether OpenCV reads this layout. For the others it silently returns wrong values."""
-    colours, channels = tags.get(_Tag.PhotometricInterpretation), tags.get(_Tag.SamplesPerPixel, 1)
+    colours = tags.get(_Tag.PhotometricInterpretation)
+    channels = tags.get(_Tag.SamplesPerPixel, 1)
     interleaved = tags.get(_Tag.PlanarConfiguration, 1) == 1
     premultiplied = 1 in tags.get(_Tag.ExtraSamples, ())
     return (colours, channels) == (1, 1) or (colours == 2 and interleaved and not premultiplied)

@@ -156,7 +156,8 @@ def from_ranks(text: str, source: str) -> Entries:
 def _by_rank(entries: Entries) -> Entries:
     """The entries with their values taken as ranks. Those must count up, or they could be scores."""
     order = np.argsort(entries.queries, kind="stable")
-    ranks, is_first = entries.values[order], np.diff(entries.queries[order], prepend=-1) != 0
+    ranks = entries.values[order]
+    is_first = np.diff(entries.queries[order], prepend=-1) != 0
     is_rank = np.where(is_first, (ranks == 0) | (ranks == 1), ranks > np.roll(ranks, 1))
     is_rank &= ranks == np.floor(ranks)
     if not is_rank.all() or is_first.all():
@@ -241,7 +242,9 @@ def _columns(table: InputTable, layout: PairFormat, fallback: int | None) -> tup
 
 def from_dict(nested: Mapping[Any, Any], layout: PairFormat, source: str) -> Entries:
     known: dict[str, int] = {}
-    codes, items, values = [], [], []
+    codes = []
+    items = []
+    values = []
     for query, results in nested.items():
         (text,) = _texts([query], source)
         where = f"{source}, query {text}"

@@ -83,7 +83,9 @@ def _short_decimals(fields: Array) -> Floats | None:
         return None
     characters = np.ascontiguousarray(fields.view(np.uint8).reshape(len(fields), -1).T)
     digits = characters - np.uint8(ord("0"))
-    is_digit, is_point, is_negative = digits < 10, characters == ord("."), characters[0] == ord("-")
+    is_digit = digits < 10
+    is_point = characters == ord(".")
+    is_negative = characters[0] == ord("-")
     is_known = is_digit | is_point | (characters == 0)
     is_known[0] |= is_negative
     if not (
@@ -127,4 +129,5 @@ def split_lines(text: str, source: str) -> Iterator[Lines]:
         kept = kept[data[edges[firsts[kept], 0]] != ord("#")]
         if len(kept):
             yield Lines(source, data, edges, firsts[kept], counts[kept], lines_before + kept + 1)
-        start, lines_before = stop, lines_before + len(counts) - 1
+        start = stop
+        lines_before = lines_before + len(counts) - 1

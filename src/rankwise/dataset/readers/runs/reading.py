@@ -154,7 +154,8 @@ def _checked(entries: Entries, layout: PairFormat) -> ScoredPairs:
         fault = "NaN" if np.isnan(entries.values[faults[0]]) else "infinite"
         raise InputError(f"{entries.place(faults[0])}: the {layout.value} is {fault}. Fix or drop it.")
     entries = _without_repeats(entries, layout)
-    query_ids, rows = list(entries.query_ids), entries.rows
+    query_ids = list(entries.query_ids)
+    rows = entries.rows
     return ScoredPairs(
         source=entries.source,
         query_keys=IdColumn.of_texts(query_ids) if rows is None else RowNumbers(np.arange(len(query_ids))),
@@ -173,7 +174,8 @@ def _without_repeats(entries: Entries, layout: PairFormat) -> Entries:
     ordered = np.sort(keys)
     seen: dict[tuple[int, str], int] = {}
     for entry in np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
-        query, item = entries.queries[entry], entries.items.texts[entry]
+        query = entries.queries[entry]
+        item = entries.items.texts[entry]
         if (first := seen.setdefault((query, item), entry)) != entry:
             if (
                 not layout.is_ranked
@@ -214,7 +216,9 @@ def _inverted_scores(entries: Entries, name: str) -> Iterator[Note]:
 
 def _rise_with_rank(ranks: Array, queries: Ints, scores: Array) -> bool:
     order = np.lexsort((ranks, queries[: len(ranks)]))
-    ranks, queries, scores = ranks[order], queries[order], scores[order]
+    ranks = ranks[order]
+    queries = queries[order]
+    scores = scores[order]
     steps = (queries[1:] == queries[:-1]) & (ranks[1:] > ranks[:-1])
     return bool((steps & (scores[1:] > scores[:-1])).sum() > (steps & (scores[1:] < scores[:-1])).sum())
 

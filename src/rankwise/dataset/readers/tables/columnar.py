@@ -32,12 +32,14 @@ class ColumnarFile(ABC):
     format_name: ClassVar[str]
 
     def __init__(self, path: Path) -> None:
-        self.path, self.source = path.absolute(), str(path)
+        self.path = path.absolute()
+        self.source = str(path)
         self._uuids: set[str] = set()
         with reading(path, self.format_name):
             schema, sizes = self._layout()
             self._stored_names: list[str] = schema.names
-            self.n_rows, self.group_starts = sum(sizes), np.cumsum([0, *sizes[:-1]])
+            self.n_rows = sum(sizes)
+            self.group_starts = np.cumsum([0, *sizes[:-1]])
             fields = [one for at, field in enumerate(schema) for one in self._fields((at,), field)]
             self._paths = [path for path, _, _ in fields]
             self.names = [name for _, name, _ in fields]
@@ -61,7 +63,8 @@ class ColumnarFile(ABC):
 
     def _fields(self, path: FieldPath, field: Any, prefix: str = "") -> list[tuple[FieldPath, str, Any]]:
         """The column, or its fields as `name.field` if it is a struct with vectors somewhere within."""
-        name, kind = prefix + field.name, getattr(field.type, "storage_type", field.type)
+        name = prefix + field.name
+        kind = getattr(field.type, "storage_type", field.type)
         if _is_sparse_vector(kind):
             if kind.get_field_index("type") >= 0 and self._are_all_dense(path):
                 return [((*path, "values"), name, kind.field("values").type)]
@@ -114,7 +117,8 @@ class ColumnarFile(ABC):
             if self.holds_lists(j) or _is_scalar(self.types[j]) or _is_sparse_vector(self.types[j])
         ]
         with reading(self.source, self.format_name):
-            pieces, n_read = [], 0
+            pieces = []
+            n_read = 0
             for batch in self.batches(stored, min(count, 1 << 16)) if stored else ():
                 pieces.append(batch)
                 if (n_read := n_read + len(batch)) >= count:
@@ -211,7 +215,8 @@ class ArrowFile(ColumnarFile):
 
     def _open(self, columns: Sequence[int] = ()) -> Any:
         """A reader of these columns, or of all. The file is memory-mapped."""
-        file, options = pa.memory_map(str(self.path)), pa.ipc.IpcReadOptions(included_fields=list(columns))
+        file = pa.memory_map(str(self.path))
+        options = pa.ipc.IpcReadOptions(included_fields=list(columns))
         is_stream = file.read_at(6, 0) != b"ARROW1"
         return (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file, options=options)
 

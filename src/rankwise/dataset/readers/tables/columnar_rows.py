@@ -34,7 +34,8 @@ class ColumnarRows(StoredRows):
 
     def __init__(self, file: ColumnarFile, columns: list[int], dim: int) -> None:
         super().__init__(file.path, (file.n_rows, dim), file.source)
-        self._file, self._columns = file, columns
+        self._file = file
+        self._columns = columns
         self._thread = threading.local()
         self._in_lists = file.holds_lists(columns[0])
         types = {file.types[j].value_type if self._in_lists else file.types[j] for j in columns}
@@ -51,7 +52,8 @@ class ColumnarRows(StoredRows):
     def read(self, start: int, stop: int) -> Array:
         stop = min(stop, self.n)
         block = np.empty((max(stop - start, 0), self.dim), self._dtype)
-        cursor, row = self._cursor_before(start), start
+        cursor = self._cursor_before(start)
+        row = start
         with reading(self.source, self._file.format_name):
             while row < stop:
                 while row >= cursor.start + len(cursor.batch):

@@ -164,7 +164,8 @@ class InputTable:
 
     def holds_bits(self, column: int) -> bool:
         """Whether its cells are strings of 0 and 1 that would hardly be meant as decimal numbers."""
-        name, values = self.header[column], self.columns[column]
+        name = self.header[column]
+        values = self.columns[column]
         if values.dtype.kind != "T" or not any(map(_BITS.fullmatch, values[:5].tolist())):
             return False
         if self.is_key(column) or names.plain(name) in names.LABEL_KEYS:
@@ -220,7 +221,8 @@ class InputTable:
         return np.array(rows)
 
     def _vector(self, row: int, column: int) -> Array:
-        cell, place = self.columns[column][row], self.place(row, column)
+        cell = self.columns[column][row]
+        place = self.place(row, column)
         if isinstance(cell, dict) and cell.get("type") == 1:  # Spark's dense vector.
             cell = cell.get("values")
         if isinstance(cell, list) and any(isinstance(part, str) for part in cell):

@@ -55,11 +55,13 @@ def table_of_rows(
     width = _width(top)
     refuse_past(MAX_DIMENSIONS, width, "columns", source)
     start = _title_rows(top, width, separator)
-    first, below = top[start], top[start + 1 :]
+    first = top[start]
+    below = top[start + 1 :]
     if _lacks_index_name(first, below, width):
         first = ["", *first]
     _check_width(source, head[start][0], first, width)
-    has_header, notes = _is_header(first[:width], below), _numbers_note(source, first[:width], below)
+    has_header = _is_header(first[:width], below)
+    notes = _numbers_note(source, first[:width], below)
     header = first[:width] if has_header else [str(number + 1) for number in range(width)]
     body: Iterable[tuple[int, Row]] = chain(head[start + has_header :], rows)
     if has_header and _has_fractions(below):
@@ -268,6 +270,8 @@ def _split(source: str, lines: Iterable[str], separator: str, sample: str) -> It
     with reading(source, "a table"):
         for following in reader:
             yield start, [cell.strip() for cell in row]
-            row, start, line = following, line, reader.line_num + 1
+            row = following
+            start = line
+            line = reader.line_num + 1
     if row:  # It swallowed the empty lines added above.
         raise InputError(f"{source}, line {start}: a quotation mark is never closed. Close or remove it.")

@@ -82,7 +82,8 @@ def with_row_count(table: InputTable, column: int, count: int, noun: str) -> Inp
     extra = table.n_rows - count
     if 0 < extra <= 5 and table.lines is not None and not table.has_header:
         texts = table.text(column)
-        name, values = texts[extra - 1], texts[extra:]
+        name = texts[extra - 1]
+        values = texts[extra:]
         # Among classes that come many times each, a first word that never comes again is no class.
         stands_out = extra == 1 and 2 * len(set(values.tolist())) <= count and not table.is_numeric(column)
         if not (values == name).any() and (names.is_known(name) or stands_out):

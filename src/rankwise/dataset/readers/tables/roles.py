@@ -278,7 +278,8 @@ def refuse_passed_over(table: InputTable, unread: list[int], dimensions: list[in
 
 def refuse_short_lists(table: InputTable, column: int, numeric: list[int]) -> None:
     """Refuses a column of lists, such as a size "(28, 28)", that is shorter than the numbers beside it."""
-    name, beside = table.header[column], [table.header[j] for j in numeric]
+    name = table.header[column]
+    beside = [table.header[j] for j in numeric]
     if len(beside) > table.vector_length(column) and names.plain(name) not in names.VECTOR_NAMES:
         raise InputError(
             f"{table.source} has short lists in column {name}, and numbers in {listed(beside, 3)}. "

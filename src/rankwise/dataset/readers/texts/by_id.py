@@ -49,7 +49,8 @@ def read_texts(
 
 
 def _text_columns(table: InputTable, role: str) -> list[int]:
-    width, is_split_at_tabs = len(table.header), not table.has_header and table.separator is None
+    width = len(table.header)
+    is_split_at_tabs = not table.has_header and table.separator is None
     if evident := evident_columns(table, role):
         return evident
     if width > 2 and not is_split_at_tabs:
@@ -89,7 +90,8 @@ def _key_column(table: InputTable, texts: Sequence[int], role: str, ids: Ids) ->
 
 class _ByPosition:
     def __init__(self, ids: Ids, wanted: Sequence[str]) -> None:
-        self._n_ids, self._wanted = len(ids), dict(zip(ids.codes(wanted).tolist(), wanted, strict=True))
+        self._n_ids = len(ids)
+        self._wanted = dict(zip(ids.codes(wanted).tolist(), wanted, strict=True))
         self._found: dict[str, str] = {}
         self._n_rows = self._last_filled = 0
 
@@ -113,7 +115,9 @@ class _ByPosition:
 
 class _ById:
     def __init__(self, ids: Ids, wanted: Sequence[str], first: InputTable, key: int) -> None:
-        self._ids, self._wanted, self._key = ids, set(wanted), first.header[key]
+        self._ids = ids
+        self._wanted = set(wanted)
+        self._key = first.header[key]
         self._first_keys: list[str] = first.text(key)[:_IDS_TO_LOOK_AT].tolist()
         self._found: dict[str, str] = {}
         self._n_rows = 0
@@ -132,7 +136,8 @@ class _ById:
             self._has_number[number] |= bool(np.any(keys == str(number)))
 
     def checked(self, source: str) -> dict[str, str]:
-        ids, are_unknown = self._ids, self._ids.codes(self._first_keys) < 0
+        ids = self._ids
+        are_unknown = self._ids.codes(self._first_keys) < 0
         if ids.are_row_numbers and list(self._has_number.values()) == [False, True, False]:
             raise InputError(
                 f"The ids in {source} count from 1, but the vectors have none, so their rows count from 0. "

@@ -22,21 +22,24 @@ MOST_NUMBERS_BESIDE_TEXTS = 8
 
 
 def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: bool) -> Corpus:
-    options, every = options.for_columns(table.find), range(len(table.header))
+    options = options.for_columns(table.find)
+    every = range(len(table.header))
     numeric = [j for j in every if table.is_numeric(j) and not table.is_key(j)]
     if not may_hold_vectors and (
         len(numeric) > MOST_NUMBERS_BESIDE_TEXTS or any(map(table.holds_vectors, every))
     ):
         raise HoldsVectors(f"{table.source} holds vectors")
     texts = _text_columns(table, options)
-    key, label = id_column(table, options, texts), _label_column(table, options)
+    key = id_column(table, options, texts)
+    label = _label_column(table, options)
     roles: dict[str, Sequence[int | None]] = {"read": texts, "ids": [key], "labels": [label]}
     remarks = [
         f"{role} from {listed([table.called(j) for j in columns if j is not None])}"
         for role, columns in roles.items()
         if None not in columns and (table.has_header or len(every) > 1)
     ]
-    joined, notes = texts_in(table, texts), list(table.encoding_notes)
+    joined = texts_in(table, texts)
+    notes = list(table.encoding_notes)
     notes += [] if options.column else title_only_notes(table, texts)
     notes += _notes_on_row_numbers(table, joined) if key is None and options.wants_ids else []
     fix = f"Make the ids distinct, or give another {as_option('id_column')} (or `{NO_IDS}`)."

@@ -168,7 +168,8 @@ def _read_images(folder: Path, threads: int | None) -> Corpus:
     from rankwise.dataset.readers.images.folder import read_image_folder
 
     # Decoding small copies first finds the unreadable ones, before a model spends time on the rest.
-    small, files = read_image_folder(folder, threads=threads), list_images(folder)
+    small = read_image_folder(folder, threads=threads)
+    files = list_images(folder)
     return Corpus(
         source=str(folder),
         ids=small.ids,

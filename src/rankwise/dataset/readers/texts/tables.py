@@ -185,7 +185,8 @@ def _with_header(table: InputTable, options: ReadOptions) -> InputTable:
     """Words above words do not show as a header, so the first row is one if it has a column's usual name."""
     if table.has_header or table.n_rows < 2:
         return table
-    first, asked = table.first_row, set(map(names.plain, (options.column or "text").split(",")))
+    first = table.first_row
+    asked = set(map(names.plain, (options.column or "text").split(",")))
     names_texts = any(names.is_text(cell) or names.plain(cell) in asked for cell in first)
     return table.with_first_row_as_header() if names_texts or _names_other_columns(table) else table
 
