@@ -44,7 +44,9 @@ def read_text(path: PathLike) -> tuple[str, tuple[Note, ...]]:
             "Save it as UTF-8."
         )
     # Files joined by `cat` have a mark at each seam.
-    text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\ufeff", "")
+    if "\r" in text:  # Far quicker than the search for two characters.
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     _refuse_long_lines(path, text)
     if encoding == "utf-8":
         return text, ()

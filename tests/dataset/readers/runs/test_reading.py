@@ -118,7 +118,10 @@ def test_a_faulty_run_is_refused_with_its_line(tmp_path, content, message):
 
 @given(
     st.lists(
-        st.from_regex(r"-?[0-9]{0,8}\.?[0-9]{0,9}|[-.0-9e]{1,4}", fullmatch=True), min_size=1, max_size=3
+        st.from_regex(r"[-+]?[0-9]{0,20}\.?[0-9]{0,20}|[-+.0-9edfx_]{1,5}", fullmatch=True)
+        | st.floats(allow_nan=False).map(repr),
+        min_size=1,
+        max_size=9,
     )
 )
 @settings(max_examples=300)

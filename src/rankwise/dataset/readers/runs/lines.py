@@ -1,6 +1,7 @@
 """Lines of fields with white space between, as TREC writes runs and qrels, split a megabyte at a time."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,7 @@ from rankwise.errors import InputError
 from rankwise.limits import MAX_FIELD_BYTES
 
 _CHARACTERS_AT_ONCE = 1 << 20
-_MOST_EXACT_DIGITS = 15
-_POWERS_OF_TEN = np.array([10**power for power in range(_MOST_EXACT_DIGITS)], dtype=np.float64)
+_EVERY_OTHER_BIT = bytes([0b01010101])
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,22 @@ class Lines:
     def place(self, line: int) -> str:
         return f"{self.source}, line {self.numbers[line]}"
 
+    def _field_edges(self, index: int, most: int | None = None) -> Ints:
+        """The start and stop of that field in each line, or in the first `most`. A long field is refused."""
+        edges = self.edges.take(self.firsts[:most] + index, axis=0)
+        lengths = edges[:, 1] - edges[:, 0]
+        if lengths.max() > MAX_FIELD_BYTES:
+            raise InputError(
+                f"{self.place(int(lengths.argmax()))}: a field of {lengths.max():,} bytes is past the limit "
+                f"of {MAX_FIELD_BYTES:,}."
+            )
+        return edges
+
     def field(self, index: int, most: int | None = None) -> Array:
         """That field of every line, or of the first `most`, as fixed-width bytes."""
-        starts, stops = self.edges.take(self.firsts[:most] + index, axis=0).T
+        starts, stops = self._field_edges(index, most).T
         lengths = stops - starts
         width = int(lengths.max())
-        if width > MAX_FIELD_BYTES:
-            raise InputError(
-                f"{self.place(int(lengths.argmax()))}: a field of {width:,} bytes is past the limit of "
-                f"{MAX_FIELD_BYTES:,}."
-            )
         # A view in which item i is the `width` bytes from byte i on.
         windows: Array = np.ndarray(len(self.data) - width, f"S{width}", self.data, strides=1)
         fields: Array = windows[starts]
@@ -52,16 +58,17 @@ class Lines:
 
     def floats(self, index: int, what: str) -> Floats:
         """That field as numbers."""
-        fields = self.field(index)
-        if (values := _short_decimals(fields)) is not None:
-            return values
-        try:
-            # Python would read 1_0 as ten.
-            if b"_" not in fields.tobytes():
-                return fields.astype(np.float64)
-        except ValueError:
-            pass
-        texts = [field.decode() for field in fields.tolist()]
+        import pyarrow as pa
+
+        # As Arrow's offsets, the edges give the fields in place and the text between them, marked as null.
+        edges = self._field_edges(index)
+        buffers = [pa.py_buffer(part) for part in (_EVERY_OTHER_BIT * len(edges), edges, self.data)]
+        strings = pa.Array.from_buffers(pa.large_string(), edges.size - 1, buffers)
+        with suppress(pa.ArrowInvalid):
+            # Arrow's own allocator would keep megabytes after the call.
+            values = strings.cast(pa.float64(), memory_pool=pa.system_memory_pool())
+            return np.frombuffer(values.buffers()[1], count=len(values))[::2].copy()
+        texts = [field.decode() for field in self.field(index).tolist()]
         # 1,234 is a fraction or a thousand; any other use of the comma settles which.
         if any(_has_decimal_comma(text) for text in texts):
             texts = [text.replace(",", ".") for text in texts]
@@ -74,39 +81,12 @@ class Lines:
         return np.array(texts, dtype=np.float64)
 
 
-def _short_decimals(fields: Array) -> Floats | None:
-    """Several times faster than the general way; None unless all are short and plain, like -12.5.
-
-    Up to 15 digits make an exact float64, as does the power of ten, so their quotient is rounded correctly.
-    """
-    if fields.itemsize > _MOST_EXACT_DIGITS:
-        return None
-    characters = np.ascontiguousarray(fields.view(np.uint8).reshape(len(fields), -1).T)
-    digits = characters - np.uint8(ord("0"))
-    is_digit = digits < 10
-    is_point = characters == ord(".")
-    is_negative = characters[0] == ord("-")
-    is_known = is_digit | is_point | (characters == 0)
-    is_known[0] |= is_negative
-    if not (
-        is_known.all() and is_digit.any(axis=0).all() and is_point.sum(axis=0, dtype=np.uint8).max() <= 1
-    ):
-        return None
-    whole, decimals, past_point = (np.zeros(len(fields), dtype) for dtype in (np.float64, np.uint8, bool))
-    for digit, counts, point in zip(digits * is_digit, is_digit, is_point, strict=True):
-        whole *= counts * np.uint8(9) + np.uint8(1)
-        whole += digit
-        past_point |= point
-        decimals += counts & past_point
-    return np.where(is_negative, -whole, whole) / _POWERS_OF_TEN[decimals]
-
-
 def is_number(text: str) -> bool:
     try:
         float(text)
     except ValueError:
         return False
-    return "_" not in text
+    return "_" not in text  # Python would read 1_0 as ten.
 
 
 def _has_decimal_comma(text: str) -> bool:
