@@ -10,7 +10,7 @@ import numpy as np
 
 from rankwise.compute.lists import Block, Lists
 from rankwise.data.arrays import Floats, Ints
-from rankwise.data.rows import Rows, draw_rows
+from rankwise.data.rows import draw_rows
 from rankwise.errors import Note
 from rankwise.measures import bases
 from rankwise.measures.profile import Profile
@@ -165,11 +165,13 @@ class Causes:
     @cached_property
     def sampled_items(self) -> Vectors:
         items = self.evidence.items
-        return _drawn(items, max(32, min(_SAMPLE_ITEMS, _SAMPLE_VALUES // items.dim)))
+        size = max(32, min(_SAMPLE_ITEMS, _SAMPLE_VALUES // items.dim))
+        return Vectors.of(items, draw_rows(items.n, size, 0))
 
     @cached_property
     def sampled_queries(self) -> Vectors:
-        return _drawn(self.evidence.queries, _SAMPLE_QUERIES, are_queries=True)
+        queries = self.evidence.queries
+        return Vectors.of(queries, draw_rows(queries.n, _SAMPLE_QUERIES, 0), are_queries=True)
 
     @cached_property
     def _underflown(self) -> dict[int, str]:
@@ -287,10 +289,6 @@ def _needs_direction(fitted: Fitted) -> Space | None:
     return next(
         (space.parent for space in fitted.space.chain() if space.step and space.step.name == "unit"), None
     )
-
-
-def _drawn(rows: Rows, size: int, *, are_queries: bool = False) -> Vectors:
-    return Vectors.of(rows, draw_rows(rows.n, size, 0), are_queries=are_queries)
 
 
 def at_depth(depth: int | None) -> str:

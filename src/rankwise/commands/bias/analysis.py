@@ -59,7 +59,7 @@ def measure_bias(
     duplicates = _duplicates(pool)
     shared = _shared_classes(pool, label_names, sets)
     left_out = np.delete(label_names, shared).tolist()
-    (naming, confusion) = name_that_dataset(pool, model, seed)
+    naming, confusion = name_that_dataset(pool, model, seed)
     transfers = []
     zeros = labelled.zero_vector_notes([measure] if measure else [], pool)
     if len(shared):

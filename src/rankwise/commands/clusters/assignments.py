@@ -13,8 +13,7 @@ from rankwise.commands.clusters.hierarchy import cost_of
 from rankwise.commands.clusters.result import ClustersResult, clusters_result, score_clustering
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.ids import Ids
-from rankwise.dataset.readers import labels
-from rankwise.dataset.readers.labels import read_labels
+from rankwise.dataset.readers.labels import read_ids, read_label_table, read_labels
 from rankwise.dataset.readers.naming import distinct_names
 from rankwise.dataset.readers.opening import has_known_suffix, is_path
 from rankwise.dataset.readers.tables import names
@@ -87,7 +86,7 @@ def common_ids(
     keyed = [(table, column) for table, column in tables if column is not None]
     plain = [table for table, column in tables if column is None]
     if ids is not None:
-        return labels.read_ids(ids, (plain or [tables[0][0]])[0].n_rows, notes)
+        return read_ids(ids, (plain or [tables[0][0]])[0].n_rows, notes)
     if not plain:
         return Ids(own_ids(*keyed[0]))
     if not keyed and all(map(may_start_with_header, plain)):
@@ -100,7 +99,7 @@ def common_ids(
     for (source, what), (table, column) in zip(sources, tables, strict=True):
         if column is None and table.n_rows > len(rows):
             try:  # The extra line may be a header.
-                labels.read_labels(source, rows, what)
+                read_labels(source, rows, what)
             except InputError as error:
                 raise InputError(f"{error} The number of rows is that of {shortest.source}.") from None
     for table, column in keyed:
@@ -115,5 +114,5 @@ def common_ids(
 
 
 def _with_id_column(source: object, what: str) -> tuple[InputTable, int | None]:
-    table, column, _ = labels.read_label_table(source, what)
+    table, column, _ = read_label_table(source, what)
     return table, None if column is None or only_counts_rows(table, column) else column

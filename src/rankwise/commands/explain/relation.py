@@ -17,7 +17,6 @@ from rankwise.commands.explain.counterexamples import (
 )
 from rankwise.commands.explain.pair import PairExplanation, Relation
 from rankwise.commands.explain.sample import FittedData, ScoredSample, sample_pairs
-from rankwise.data.arrays import Floats
 from rankwise.data.rows import Subset, draw_rows
 from rankwise.errors import InputError
 from rankwise.measures.bases import COSINE
@@ -186,6 +185,7 @@ class PairExplainer:
 
 _QUERY = np.array([[2.0, 1.25]])
 _THROUGH = np.array([[2.15, 1.75], [1.7, 2.3], [1.05, 2.85]])
+_BREAK = np.full((1, 2), np.nan)
 _SIDE = 4.0
 _STEPS = 81
 
@@ -208,7 +208,7 @@ def level_lines(measures: Sequence[Measure], seed: int) -> Plot | None:
         lines = [np.asarray(line) for level in np.unique(levels) for line in contours.lines(level)]
         if not lines:
             return None
-        x, y = np.concatenate(list(_with_breaks(lines))).T
+        x, y = np.vstack([part for line in lines for part in (line, _BREAK)]).T
         series.append(Series(label=measure.name, x=x, y=y))
     return Plot(
         name="level_lines",
@@ -229,12 +229,6 @@ def level_lines(measures: Sequence[Measure], seed: int) -> Plot | None:
     )
 
 
-def _with_breaks(lines: Sequence[Floats]) -> Iterator[Floats]:
-    for line in lines:
-        yield line
-        yield np.full((1, 2), np.nan)
-
-
 _MOST_OTHERS = 800
 
 
@@ -245,7 +239,7 @@ def query_charts(
     at = sample.query_ids.index(query_id) if query_id else 0
     row = sample.queries.rows[at]
     items = data.items.rows
-    (first, second) = (one.name for one in data.fitted)
+    first, second = (one.name for one in data.fitted)
     if items.are_point_sets:  # Too costly to score them all.
         rows = sample.items.rows
         scores = [values[at] for values in sample.scores]

@@ -6,16 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from rankwise.data.arrays import Array
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
-from rankwise.data.rows import PointSets
+from rankwise.data.rows import PointSets, Rows
 from rankwise.dataset.readers import shards
 from rankwise.dataset.readers.arrays.archives import Archive
 from rankwise.dataset.readers.arrays.binary import BinaryFile, word2vec_contents
 from rankwise.dataset.readers.arrays.contents import archive_contents, array_contents, stored_contents
 from rankwise.dataset.readers.arrays.sparse import SparseRows, is_libsvm, is_sparse, libsvm_contents
 from rankwise.dataset.readers.decoding import read_text
-from rankwise.dataset.readers.images.folder import is_image, thumbnail_of
 from rankwise.dataset.readers.labels import given_for, with_ids_and_labels
 from rankwise.dataset.readers.opening import (
     ARCHIVES,
@@ -34,6 +36,8 @@ from rankwise.engines.snapshot import is_store, read_store
 from rankwise.errors import InputError, MissingFile, Note
 from rankwise.storage import PathLike
 from rankwise.wording import as_option, counted, flag_of
+
+_CHANNELS = (1, 3, 4)
 
 
 def read_collection(
@@ -192,7 +196,7 @@ def _collection(name: str, contents: Contents, role: str) -> Collection:
         Ids(rows.n if contents.ids is None else contents.ids),
         ", ".join([size, *flattening, *contents.remarks]),
         labels=contents.labels,
-        thumbnail=partial(thumbnail_of, rows, shape) if is_image(shape) else None,
+        thumbnail=partial(_thumbnail, rows, shape) if _is_image_shape(shape) else None,
         queries=_collection(name, contents.queries, "queries") if contents.queries else None,
         neighbours=contents.neighbours,
         neighbour_distances=contents.neighbour_distances,
@@ -207,3 +211,25 @@ def _with_given(collection: Collection, ids: Any, labels: Any, role: str) -> Col
     remarks = [f"{what} from {Path(file).name}" for what, file in files.items() if is_path(file)]
     described = replace(collection, description=", ".join([collection.description, *remarks]))
     return with_ids_and_labels(described, ids, labels, role)
+
+
+def _is_image_shape(shape: tuple[int, ...]) -> bool:
+    """Whether the shape is (h, w), (h, w, channels) or (channels, h, w)."""
+    if len(shape) == 3 and shape[2] in _CHANNELS:
+        return min(shape[:2]) > 1
+    if len(shape) == 3 and shape[0] in _CHANNELS:
+        return min(shape[1:]) > 1
+    return len(shape) == 2 and min(shape) > 1
+
+
+def _thumbnail(rows: Rows, shape: tuple[int, ...], row: int) -> Array:
+    image = rows.take(np.array([row])).reshape(shape)
+    if image.ndim == 3:
+        image = image if shape[2] in _CHANNELS else np.moveaxis(image, 0, 2)
+        image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
+    if image.dtype == np.uint8 and image.max() > 31:
+        return np.ascontiguousarray(image)
+    # The range of other arrays is unknown (0 to 1, 0 to 16, z-scores), so each picture fills its own.
+    values = np.nan_to_num(image.astype(np.float64)) / 2
+    low = min(values.min(), 0)
+    return np.rint((values - low) / (values.max() - low or 1) * 255).astype(np.uint8)

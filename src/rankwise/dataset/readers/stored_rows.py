@@ -87,10 +87,13 @@ class LoadedRows(StoredRows):
 class StoredArray(ABC):
     """An array in a file, whose shape and type are known before its values are read."""
 
-    path: Path
-    source: str
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+
+    def __init__(self, path: Path, key: str | None = None) -> None:
+        self.path = path.absolute()
+        self.source = str(path) if key is None else f"{path}:{key}"
+        self._key = key
 
     @abstractmethod
     def values(self) -> Array:

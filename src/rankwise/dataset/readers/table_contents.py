@@ -49,7 +49,7 @@ def _refuse_totals(table: InputTable, matrix: Array) -> None:
 
 
 def columnar_contents(path: Path, kind: str, options: ReadOptions) -> Contents:
-    from rankwise.dataset.readers.tables.columnar_rows import ColumnarRows
+    from rankwise.dataset.readers.tables.columnar import ColumnarRows
 
     file = open_columnar(path, kind)
     top = file.table(most_rows=_ROWS_FOR_ROLES)

@@ -15,8 +15,9 @@ from rankwise.dataset.readers.opening import is_path, without_compression
 from rankwise.dataset.readers.tables.frames import is_table
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
+from rankwise.perception.readers import stimulus_names as naming
+from rankwise.perception.readers.opinion_headers import find_reference
 from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
-from rankwise.perception.readers.references import read_references
 from rankwise.perception.readers.tables import (
     FIVE,
     HUNDRED,
@@ -24,6 +25,7 @@ from rankwise.perception.readers.tables import (
     Scale,
     parse_scale,
     read_table_or_result,
+    with_infinities,
 )
 from rankwise.wording import as_option, counted, listed
 
@@ -53,8 +55,11 @@ def read_ratings(data: object, layout: RatingLayout, references: object) -> Pane
     stimuli, stimulus = _numbered(chain.from_iterable(sheet.stimuli for sheet in sheets))
     observers, observer = _numbered(chain.from_iterable(sheet.observers for sheet in sheets))
     score = np.concatenate([sheet.scores for sheet in sheets])
-    scale = _checked_scale(sheets, score, observer, declared_scale(sheets, scale))
-    made_from = read_references(references, sheets, stimuli)
+    scale = _checked_scale(sheets, score, observer, _declared_scale(sheets, scale))
+    reference_names, versions = (
+        (_references_in_ratings(sheets), []) if references is None else _given_references(references, stimuli)
+    )
+    hidden = _hidden_references(stimuli, reference_names, versions)
     return Panel(
         stimuli=stimuli,
         observers=observers,
@@ -62,19 +67,19 @@ def read_ratings(data: object, layout: RatingLayout, references: object) -> Pane
         observer=observer,
         score=score,
         scale=scale,
-        references=made_from.names,
-        hidden_reference=made_from.hidden,
+        references=reference_names,
+        hidden_reference=hidden,
         description=(
             f"{counted(len(score), 'rating')} of {counted(len(stimuli), 'stimulus', 'stimuli')} by "
             f"{counted(len(observers), 'observer')} on the {scale.name} scale "
             f"({'; '.join(dict.fromkeys(sheet.shape for sheet in sheets))})"
         ),
         notes=(
-            *notes_on_surveys(sheets),
+            *_notes_on_surveys(sheets),
             *copies,
             *(note for sheet in sheets for note in (*sheet.table.notes, *sheet.notes)),
             *_notes_on_names(sheets, stimuli, observers),
-            *made_from.notes,
+            *_notes_on_references(stimuli, reference_names, hidden),
         ),
     )
 
@@ -134,7 +139,7 @@ def _without_copies(sheets: list[Sheet]) -> tuple[list[Sheet], list[Note]]:
             *sheet.observers,
             *sheet.stimuli,
             sheet.scores.tobytes(),
-            *sorted(surveys_of(sheet)),
+            *sorted(_surveys_of(sheet)),
         )
         if kept.setdefault(content, sheet) is not sheet:
             copies.append(sheet.table.source)
@@ -156,7 +161,7 @@ def _table_of(source: object, what: str) -> InputTable:
             )
         return InputTable(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
     table = read_table_or_result(source, what)
-    check_version(table)
+    _check_version(table)
     return table
 
 
@@ -232,21 +237,21 @@ FORMAT_VERSION = 2
 """Version 2 added `scale_top` and `form`. Version 1 knew only five grades of single images."""
 
 
-def check_version(table: InputTable) -> None:
+def _check_version(table: InputTable) -> None:
     version = table.find("format_version")
     if version is not None and (table.numbers(version, allow_empty=True) > FORMAT_VERSION).any():
         raise InputError(f"{table.source} comes from the survey of a newer rankwise. Upgrade rankwise.")
 
 
-def surveys_of(sheet: Sheet) -> set[str]:
+def _surveys_of(sheet: Sheet) -> set[str]:
     return set(_cells(sheet, "survey")) - {""}
 
 
-def declared_scale(sheets: Sequence[Sheet], given: Scale | None) -> Scale | None:
+def _declared_scale(sheets: Sequence[Sheet], given: Scale | None) -> Scale | None:
     """The scale that the survey files were graded on, or else the given one."""
     sources = {} if given is None else {given: as_option("scale")}
     for sheet in sheets:
-        if surveys_of(sheet) and sheet.table.find("format_version") is not None:
+        if _surveys_of(sheet) and sheet.table.find("format_version") is not None:
             for top in set(_cells(sheet, "scale_top")) or {""}:
                 sources.setdefault(parse_scale(top.removesuffix(".0")) if top else FIVE, sheet.table.source)
     if len(sources) > 1:
@@ -255,8 +260,8 @@ def declared_scale(sheets: Sequence[Sheet], given: Scale | None) -> Scale | None
     return next(iter(sources), None)
 
 
-def notes_on_surveys(sheets: Sequence[Sheet]) -> Iterator[Note]:
-    files = {survey: sheet.table.source for sheet in sheets for survey in sorted(surveys_of(sheet))}
+def _notes_on_surveys(sheets: Sequence[Sheet]) -> Iterator[Note]:
+    files = {survey: sheet.table.source for sheet in sheets for survey in sorted(_surveys_of(sheet))}
     if len(files) > 1:
         yield Note(
             "mixed_surveys",
@@ -283,3 +288,72 @@ def _cells(sheet: Sheet, name: str) -> list[str]:
     if column is None or np.isin(column, sheet.columns):
         return []
     return list(sheet.table.text(column)[sheet.rows].tolist())
+
+
+_SCORES_OF_A_COPY = {"mse": 0.0, "psnr": np.inf, "ssim": 1.0}
+
+
+def _references_in_ratings(sheets: list[Sheet]) -> dict[str, str]:
+    references: dict[str, str] = {}
+    for sheet in sheets:
+        for rating, (name, reference) in enumerate(zip(sheet.stimuli, sheet.references or (), strict=False)):
+            if reference and references.setdefault(name, reference) != reference:
+                raise InputError(
+                    f"{sheet.table.place(int(sheet.rows[rating]))}: the reference of {name} is {reference}, "
+                    f"but earlier it was {references[name]}. Give each stimulus one name and one reference."
+                )
+    return references
+
+
+def _given_references(source: object, stimuli: list[str]) -> tuple[dict[str, str], list[int]]:
+    """Each stimulus's reference, and the stimuli that the table's scores show to differ from theirs."""
+    table = read_table_or_result(source, "the references")
+    column = find_reference(table)
+    names = naming.stimulus_names(table)
+    references = naming.names_in(table, table.column("reference") if column is None else column)
+    matches = naming.match_names(stimuli, names)
+    if not matches:
+        raise InputError(
+            f"{table.source} names none of the stimuli. It has {listed(names, 3)}; the ratings have "
+            f"{listed(stimuli, 3)}."
+        )
+    known = {code: row for code, row in matches.items() if references[row]}
+    altered = _altered_rows(table)
+    return (
+        {stimuli[code]: references[row] for code, row in known.items()},
+        [code for code, row in known.items() if row in altered],
+    )
+
+
+def _altered_rows(table: InputTable) -> set[int]:
+    for name, perfect in _SCORES_OF_A_COPY.items():
+        if (column := table.find(name)) is not None:
+            scores = with_infinities(table, column)
+            return set(np.flatnonzero(~np.isnan(scores) & ~np.isclose(scores, perfect)).tolist())
+    return set()
+
+
+def _hidden_references(stimuli: list[str], references: Mapping[str, str], versions: list[int]) -> Ints:
+    """Each stimulus's rated reference, or -1. "cat" finds "cat.png"; "cat.png" does not find "cat.jpg"."""
+    codes = naming.unique_spellings(stimuli, naming.stem) | naming.unique_spellings(stimuli, str)
+    hidden = np.array([codes.get(references.get(name, ""), -1) for name in stimuli])
+    hidden[np.isin(hidden, versions)] = -1
+    # A stimulus that names only itself is a version that kept the file name of its source.
+    hidden[hidden == np.arange(len(hidden))] = -1
+    serving = hidden[hidden >= 0]
+    hidden[serving] = np.where(hidden[serving] < 0, serving, hidden[serving])
+    return hidden
+
+
+def _notes_on_references(stimuli: list[str], references: Mapping[str, str], hidden: Ints) -> Iterator[Note]:
+    lacking = [
+        references[name]
+        for name, code in zip(stimuli, hidden, strict=True)
+        if code < 0 and name in references
+    ]
+    if lacking:
+        yield Note(
+            "unrated_references",
+            f"There is no DMOS for {counted(len(lacking), 'stimulus', 'stimuli')}, whose reference was not "
+            f"rated as a stimulus of its own: {listed(list(dict.fromkeys(lacking)))}.",
+        )

@@ -22,7 +22,7 @@ def read_table_or_result(source: object, what: str) -> InputTable:
     """Any table; or the rows that `quality` or `ratings` gave, as a result, its dict or its JSON file."""
     if is_path(source) and format_of(split_key(source)[0]) == "text":
         what = str(source)
-        (text, notes) = read_text(split_key(source)[0])
+        text, notes = read_text(split_key(source)[0])
         with suppress(ValueError, RecursionError):
             source = json.loads(text)
         if not isinstance(source, dict | list):

@@ -33,9 +33,7 @@ def matlab_arrays(path: Path) -> dict[str, StoredArray]:
 
 class MatlabArray(StoredArray):
     def __init__(self, path: Path, key: str, shape: tuple[int, ...], kind: str) -> None:
-        self.path = path.absolute()
-        self.source = f"{path}:{key}"
-        self._key = key
+        super().__init__(path, key)
         self.is_sparse = kind == "sparse"
         self.shape = shape if self.is_sparse else matlab_shape(shape)
         self.dtype = np.dtype(object if kind in _NOT_NUMBERS else np.float64)
@@ -87,9 +85,7 @@ def tensor_arrays(path: Path) -> dict[str, StoredArray]:
 
 class _Tensor(StoredArray):
     def __init__(self, path: Path, key: str, tensor: Any) -> None:
-        self.path = path.absolute()
-        self.source = f"{path}:{key}"
-        self._key = key
+        super().__init__(path, key)
         self.shape = tuple(tensor.get_shape())
         self._type = tensor.get_dtype()
         self.dtype = np.dtype(_TYPES.get(self._type, "V"))
@@ -149,8 +145,7 @@ def _npz_arrays(path: Path) -> dict[str, StoredArray]:
 
 class _NpzArray(StoredArray):
     def __init__(self, path: Path, archive: zipfile.ZipFile, entry: str) -> None:
-        self.path = path.absolute()
-        self.source = f"{path}:{entry.removesuffix('.npy')}"
+        super().__init__(path, entry.removesuffix(".npy"))
         self._entry = entry
         self._size = archive.getinfo(entry).file_size
         with archive.open(entry) as file:
@@ -187,9 +182,7 @@ def _hdf5_arrays(path: Path) -> dict[str, StoredArray]:
 
 class _Hdf5Array(StoredArray):
     def __init__(self, path: Path, key: str, node: Any) -> None:
-        self.path = path.absolute()
-        self.source = f"{path}:{key}"
-        self._key = key
+        super().__init__(path, key)
         self.shape = node.shape
         self.dtype = node.dtype
         self._size = node.nbytes

@@ -106,8 +106,7 @@ class BinaryFile(StoredArray):
     """A file with one array, which is memory-mapped unless it is compressed."""
 
     def __init__(self, path: Path, kind: str) -> None:
-        self.path = path.absolute()
-        self.source = str(path)
+        super().__init__(path)
         self._kind = kind
         with unpacked(path) as stream:
             file = BytesIO(stream.read(_HEADER_BYTES))
