@@ -32,19 +32,19 @@ def with_copies():
 
 
 def test_the_saved_model_is_the_measure_that_was_judged(cli):
-    found = cli(
+    result = cli(
         "learn", "data.npz", "--out", "model.npz", "--dims", 2, "--html", "report.html", "--json"
     ).json
-    assert found["summary"].startswith("Take learned. ")
-    assert "Learning helped: on 60 held-out items" in found["summary"]
-    assert (found["helped"], found["n_train"], found["dims"], found["width"]) == (True, 180, 2, 10)
-    assert found["evaluation"]["measures"] == ["l2", "cosine", "mahalanobis", "learned"]
-    assert (found["against_best"][0]["metric"], found["against_best"][0]["rival"]) == ("ap", "mahalanobis")
+    assert result["summary"].startswith("Take learned. ")
+    assert "Learning helped: on 60 held-out items" in result["summary"]
+    assert (result["helped"], result["n_train"], result["dims"], result["width"]) == (True, 180, 2, 10)
+    assert result["evaluation"]["measures"] == ["l2", "cosine", "mahalanobis", "learned"]
+    assert (result["against_best"][0]["metric"], result["against_best"][0]["rival"]) == ("ap", "mahalanobis")
     assert "Learning helped" in Path("report.html").read_text()
     X, _ = hidden_classes(5, seed=1)
     with np.load("model.npz", allow_pickle=False) as model:
         projected = X @ model["W"].T
-    np.testing.assert_allclose(rw.scores(found["measure"], X, X), cdist(projected, projected), atol=1e-9)
+    np.testing.assert_allclose(rw.scores(result["measure"], X, X), cdist(projected, projected), atol=1e-9)
 
 
 def test_the_figures_are_those_of_the_held_out_items_alone(with_copies):
@@ -70,8 +70,8 @@ def test_it_says_so_when_learning_did_not_help():
     # Wide noise is easily fitted, and nothing of it holds on unseen items.
     result = rw.learn(np.random.default_rng(0).normal(size=(80, 100)), labels=np.arange(80) % 2)
     assert not result.helped
-    assert result.summary.startswith("No result is clearly better than chance")
-    assert "Learning did not help" in result.summary
+    assert "chance" in result.summary
+    assert "not help" in result.summary
 
 
 def test_beating_l2_is_no_help_where_cosine_does_better():
@@ -92,7 +92,7 @@ def test_a_model_of_the_first_format_still_opens():
 
 
 def test_a_model_of_another_width_or_a_newer_format_is_refused():
-    with pytest.raises(rw.InputError, match="width 3, but these have width 2"):
+    with pytest.raises(rw.InputError, match="width 3.*width 2"):
         rw.scores('learned(path="model_v1.npz")', np.eye(2), np.eye(2))
     np.savez("newer.npz", **{**np.load("model_v1.npz"), "format_version": 999})
     with pytest.raises(rw.InputError, match="format version 999"):

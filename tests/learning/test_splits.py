@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankwise.data.rows import ArrayRows
-from rankwise.stats.splits import count_copies, deal_folds, duplicate_groups, hold_out
+from rankwise.stats.splits import count_copies, stratified_folds, duplicate_groups, hold_out
 
 labelled_rows = st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=1, max_size=40).map(np.array)
 
@@ -23,7 +23,7 @@ def test_equal_values_are_duplicates_whatever_their_type_or_sign_of_zero():
     assert len(set(groups_of(np.uint8([[0, 1]]), np.float32([[-0.0, 1]]), [[False, True]]))) == 1
 
 
-@given(labelled_rows, st.integers(0, 99), st.sampled_from([(deal_folds, 3), (hold_out, 0.3)]))
+@given(labelled_rows, st.integers(0, 99), st.sampled_from([(stratified_folds, 3), (hold_out, 0.3)]))
 def test_splits_keep_duplicates_together_and_ignore_row_order_and_class_numbers(table, seed, way):
     split, size = way
     groups, classes = groups_of(table[:, :2]), table[:, 2]
@@ -35,7 +35,7 @@ def test_splits_keep_duplicates_together_and_ignore_row_order_and_class_numbers(
 
 def test_folds_share_out_every_class():
     classes = np.repeat([0, 1, 2], [50, 10, 5])
-    folds = deal_folds(np.arange(65), classes, 5, seed=0)
+    folds = stratified_folds(np.arange(65), classes, 5, seed=0)
     assert all(np.bincount(classes[folds == fold]).tolist() == [10, 2, 1] for fold in range(5))
 
 

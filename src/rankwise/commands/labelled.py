@@ -54,5 +54,5 @@ def zero_vector_notes(measures: Sequence[Measure], rows: Rows) -> list[Note]:
 
 
 def copies_phrase(count: int) -> str:
-    """ "1 row repeats another", "25 rows repeat another"."""
+    """A phrase such as "25 rows repeat another"."""
     return f"{counted(count, 'row repeats', 'rows repeat')} another"

@@ -19,8 +19,8 @@ def scores(measure: MeasureLike, queries: Any, items: Any, *, seed: int = 0) -> 
         seed: For `random`, and for the sample behind a kernel's default sigma.
     """
     parsed = parse_measure(measure)
-    asked = read_collection(queries, role="queries", point_sets=parsed.takes_point_sets).rows
+    query_rows = read_collection(queries, role="queries", point_sets=parsed.takes_point_sets).rows
     rows = read_collection(items, point_sets=parsed.takes_point_sets).rows
-    check_widths(rows, asked)
+    check_widths(rows, query_rows)
     (fitted,) = fit_measures([parsed], rows, whole_number(seed, "seed", least=0))
-    return score_matrix(fitted, asked, rows)
+    return score_matrix(fitted, query_rows, rows)

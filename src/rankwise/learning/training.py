@@ -17,7 +17,7 @@ from rankwise.stats.splits import duplicate_groups
 
 @dataclass(frozen=True)
 class TripletBatch:
-    """Pairs of one class: row i of the first half with row i of the second.
+    """A mini-batch of same-class pairs: row i of the first half goes with row i of the second.
 
     Either item of a pair is a q with the other as its p, and every row of another class is an n. So one
     projection of a few hundred rows serves tens of thousands of triplets. Unpaired rows follow, as n alone.
@@ -111,10 +111,10 @@ def fit_weights(
 
 
 def checked_dims(dims: object, width: int, name: str) -> int:
-    wanted = min(DEFAULT_DIMS, width) if dims is None else whole_number(dims, name)
-    if wanted > width:
-        raise InputError(f"{name} is {wanted:,}, but the vectors have only {width:,} columns. Ask for fewer.")
-    return wanted
+    n_dims = min(DEFAULT_DIMS, width) if dims is None else whole_number(dims, name)
+    if n_dims > width:
+        raise InputError(f"{name} is {n_dims:,}, but the vectors have only {width:,} columns. Ask for fewer.")
+    return n_dims
 
 
 def class_codes(labels: Array) -> Ints:
@@ -157,7 +157,7 @@ def _standardised(rows: Rows) -> tuple[Array, Floats]:
 def _descend(
     rows: Array, classes: Ints, groups: Ints, dims: int, max_steps: int, rng: np.random.Generator
 ) -> tuple[Array, int]:
-    """The weights at the best check, and the steps run. `groups` is equal for identical rows."""
+    """The weights that validate best, and the number of steps run. `groups` is equal for identical rows."""
     training, validation = _samplers(classes, groups, rng)
     validation_seed = rng.integers(2**32)
     best = weights = _pca_weights(rows, dims, rng)

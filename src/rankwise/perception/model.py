@@ -27,7 +27,7 @@ _GRID_POINTS = 2_000
 
 
 class LogisticCurve(NamedTuple):
-    """Runs from `start` at −∞ to `end` at +∞, clipped to the fitted opinions, `least` to `most`."""
+    """A logistic curve from `start` at −∞ to `end` at +∞, clipped to the range `least` to `most`."""
 
     start: float
     end: float
@@ -85,7 +85,7 @@ def _rise(scores: Floats, centre: float, width: float) -> Floats:
 
 
 def _location(scores: Floats) -> tuple[float, float]:
-    """The middle and the spread of the finite scores, unmoved by a few far ones, as MSE has."""
+    """The median and the interquartile range of the distinct finite scores."""
     distinct = np.unique(scores[np.isfinite(scores)])
     if len(distinct) < 2:
         return float(distinct.sum()), 1.0

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankwise.data.arrays import Floats
-from rankwise.stats.resampling import ALPHA, batch_sums, deal_batches
+from rankwise.stats.resampling import ALPHA, batch_sums, random_batches
 
 Z_POWER = NormalDist().inv_cdf(0.8)
 """How many standard errors past a limit an expected value must lie, for an 80% chance to clear it."""
@@ -28,7 +28,7 @@ _MOST_QUERIES = 10**8
 
 
 def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1) -> Floats:
-    """What each column's true mean reaches, with 95% confidence in `n_tests` such claims together.
+    """A lower bound on each column's true mean, with 95% confidence over `n_tests` such bounds together.
 
     Args:
         values: queries × columns. A column that holds a NaN gets NaN.
@@ -37,10 +37,10 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
     columns = np.asarray(values, np.float64)
     alpha = ALPHA / max(1, n_tests)
     rng = np.random.default_rng(seed)
-    deals = deal_batches(len(columns), rng)
+    batches = random_batches(len(columns), rng)
     means = columns.mean(axis=0)
-    sums, steps = batch_sums(columns, deals, means, _VALUE_STEPS)
-    sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in deals])).astype(np.float64)
+    sums, steps = batch_sums(columns, batches, means, _VALUE_STEPS)
+    sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in batches])).astype(np.float64)
     # Where weights are many, fewer draws still resolve the tail.
     in_tail = int(np.clip(alpha * _MOST_WEIGHTS / len(sums), *_DRAWS_IN_THE_TAIL))
     # The draws' own chance must not raise the error rate, so the quantile is one standard error lower.
@@ -58,12 +58,12 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
 
 
 def rough_bound(values: Floats, worst: float, n_tests: int = 1) -> float:
-    """About what `lower_bound` gives for one column, by a formula. No verdict may rest on it."""
+    """A closed-form estimate of `lower_bound` for one column. No verdict may rest on it."""
     return _expected_bound(values, worst, n_tests)(len(values))[0]
 
 
 def reaches_with(values: Floats, worst: float, floor: float, n_tests: int = 1) -> Callable[[int], bool]:
-    """Whether n queries like these have an 80% chance of a `lower_bound` at or above `floor`."""
+    """A function of n: whether n such queries have an 80% chance of a `lower_bound` of at least `floor`."""
     expected = _expected_bound(values, worst, n_tests)
 
     def reaches(n: int) -> bool:
@@ -74,7 +74,7 @@ def reaches_with(values: Floats, worst: float, floor: float, n_tests: int = 1) -
 
 
 def _expected_bound(values: Floats, worst: float, n_tests: int) -> Callable[[int], tuple[float, float]]:
-    """The `lower_bound` to expect of n queries like these, and its standard error."""
+    """A function of n that gives the `lower_bound` to expect of n such queries, and its standard error."""
     alpha = ALPHA / max(1, n_tests)
     mean = float(values.mean())
     spread = deviation(values)
@@ -97,7 +97,7 @@ def deviation(values: Floats) -> float:
 
 
 def queries_needed(n_now: int, *ways: Callable[[int], bool]) -> int | None:
-    """The fewest queries, to two digits, for which one of the `ways` to decide holds. None if none would."""
+    """The fewest queries, to two significant digits, for which any of `ways` is true; or None."""
     # The estimate is too rough to promise that a handful of further queries will do.
     n = max(FEW_QUERIES, math.ceil(1.1 * n_now))
     while (n := rounded_up(n)) <= _MOST_QUERIES:
@@ -108,6 +108,6 @@ def queries_needed(n_now: int, *ways: Callable[[int], bool]) -> int | None:
 
 
 def rounded_up(count: float) -> int:
-    """To two significant digits."""
+    """The count rounded up to two significant digits."""
     step: int = 10 ** max(0, len(str(math.ceil(count))) - 2)
     return math.ceil(count / step) * step

@@ -37,11 +37,11 @@ class QuerySample:
         return means
 
     def to_ask_for(self, needed: int | None) -> int | None:
-        """How many to draw in order to get `needed` distinct ones, since some are copies or unjudged."""
+        """The number of queries to draw to get `needed` distinct ones, since some are copies or unjudged."""
         return rounded_up(needed * self.n_drawn / self.n_distinct) if needed and self.n_drawn else needed
 
     def how_many(self, needed: int | None, *, is_least: bool = False) -> str:
-        """What would settle a verdict, as the end of a sentence. `is_least` if some would need more."""
+        """A clause that says how many queries would settle a verdict. `is_least` adds "or more"."""
         more = " or more" if is_least else ""
         if needed is None:
             return "it is so close a call that more queries may not help"

@@ -13,10 +13,10 @@ MOST_BATCHES = 2000
 _GRID = 2.0**41
 
 
-def deal_batches(n: int, rng: np.random.Generator) -> list[Ints]:
-    """Deals rows 0 to n at random into at most MOST_BATCHES batches, as cards are dealt to players.
+def random_batches(n: int, rng: np.random.Generator) -> list[Ints]:
+    """Rows 0 to n, assigned at random to at most MOST_BATCHES batches.
 
-    Each array is one deal: its i-th row goes to batch i. The batches' sums are as independent as the rows,
+    The i-th row of each array goes to batch i. The batches' sums are as independent as the rows,
     so resampling them is as valid, at a bounded cost.
     """
     rows = np.arange(n) if n <= MOST_BATCHES else rng.permutation(n)
@@ -24,15 +24,15 @@ def deal_batches(n: int, rng: np.random.Generator) -> list[Ints]:
 
 
 def batch_sums(
-    values: Floats, deals: list[Ints], centre: Floats | float = 0.0, grid: float = _GRID
+    values: Floats, batches: list[Ints], centre: Floats | float = 0.0, grid: float = _GRID
 ) -> tuple[Floats, Floats]:
     """Each batch's sum of `values - centre` as a whole number of steps, and each column's step.
 
     How BLAS rounds a sum depends on the column's place and the number of threads. Sums of whole numbers
     are exact, so results repeat.
     """
-    sums = np.zeros((len(deals[0]), values.shape[1]))
-    for rows in deals:
+    sums = np.zeros((len(batches[0]), values.shape[1]))
+    for rows in batches:
         sums[: len(rows)] += values[rows] - centre
     steps = np.maximum(np.abs(sums).max(axis=0) / grid, np.finfo(np.float64).tiny)
     return np.rint(sums / steps), steps
@@ -46,7 +46,7 @@ _FLIPS_AT_ONCE = 1 << 9
 def permutation_test(differences: Floats, seed: int) -> Floats:
     """Each column's two-sided p-value. Every pattern of signs is tried where there are few, else a sample."""
     rng = np.random.default_rng(seed)
-    sums, _ = batch_sums(differences, deal_batches(len(differences), rng))
+    sums, _ = batch_sums(differences, random_batches(len(differences), rng))
     # Each batch was rounded by up to half a step, which must not split sums that are equal on paper.
     observed = np.abs(sums.sum(axis=0)) - len(sums)
     as_far = np.vstack([np.abs(signs @ sums) >= observed for signs in _signs(len(sums), rng)])
@@ -65,7 +65,7 @@ def _signs(n: int, rng: np.random.Generator) -> Iterator[Floats]:
 
 
 def holm(p_values: Floats) -> Floats:
-    """Corrected so that the chance of any false finding among them all is at most the level."""
+    """The p-values with Holm's correction for multiple tests."""
     order = np.argsort(p_values)
     corrected = np.empty_like(p_values)
     corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
@@ -78,7 +78,7 @@ _COLUMNS_AT_ONCE = 256
 
 
 def bootstrap_interval(values: ArrayLike, seed: int) -> tuple[Floats, Floats]:
-    """The low and high ends for the mean over axis 0, in the shape of the other axes.
+    """The low and high ends of the 95% interval for the mean over axis 0, shaped like the other axes.
 
     Every column meets the same resamples. One that holds a NaN or an infinity gets NaN.
     """
@@ -87,11 +87,11 @@ def bootstrap_interval(values: ArrayLike, seed: int) -> tuple[Floats, Floats]:
     if array.size:
         columns = array.reshape(len(array), -1)
         rng = np.random.default_rng(seed)
-        deals = deal_batches(len(columns), rng)
-        counts = _resample_counts(len(deals[0]), rng)
+        batches = random_batches(len(columns), rng)
+        counts = _resample_counts(len(batches[0]), rng)
         for first in range(0, columns.shape[1], _COLUMNS_AT_ONCE):
             some = slice(first, first + _COLUMNS_AT_ONCE)
-            ends[:, some] = _ends(columns[:, some], deals, counts)
+            ends[:, some] = _ends(columns[:, some], batches, counts)
     low, high = ends.reshape(2, *array.shape[1:])
     return low, high
 
@@ -105,11 +105,11 @@ def _resample_counts(n: int, rng: np.random.Generator) -> Floats:
     return counts
 
 
-def _ends(columns: Floats, deals: list[Ints], counts: Floats) -> Floats:
+def _ends(columns: Floats, batches: list[Ints], counts: Floats) -> Floats:
     n = len(columns)
     with np.errstate(invalid="ignore"):
         means = columns.mean(axis=0, dtype=np.float64)
-        sums, steps = batch_sums(columns, deals, means)
+        sums, steps = batch_sums(columns, batches, means)
         tail = _tail(n)
         shifts = np.quantile(sums.T @ counts.T, [tail, 1 - tail], axis=1) * steps / n
         ends: Floats = np.clip(means + shifts, columns.min(axis=0), columns.max(axis=0))

@@ -14,7 +14,7 @@ _WIDEST_AS_DENSE = 1 << 16
 
 
 def duplicate_groups(*parts: Rows) -> Ints:
-    """For the parts' rows laid end to end: a number that identical rows share, and no others.
+    """A group number for each row of the concatenated parts, equal only for identical rows.
 
     The numbers follow from the rows' values alone, so the splits below do not depend on row order.
     """
@@ -34,7 +34,7 @@ def duplicate_groups(*parts: Rows) -> Ints:
 
 
 def count_copies(groups: Ints) -> int:
-    """The rows that repeat another."""
+    """The number of rows that repeat an earlier one."""
     return len(groups) - len(np.unique(groups))
 
 
@@ -46,14 +46,14 @@ def sample_in_order(groups: Ints, classes: Ints, size: int | None, seed: int) ->
     return order[draw_rows(len(order), size, seed)]
 
 
-def deal_folds(groups: Ints, classes: Ints, n_folds: int, seed: int) -> Ints:
+def stratified_folds(groups: Ints, classes: Ints, n_folds: int, seed: int) -> Ints:
     """Each row's fold. Every class is spread evenly over the folds."""
     place, _ = _shuffled_by_class(groups, classes, seed)
     return place % n_folds
 
 
 def hold_out(groups: Ints, classes: Ints, share: float, seed: int) -> Array:
-    """Marks about `share` of every class, leaving at least two distinct items on either side.
+    """A mask of the test rows: about `share` of each class, with two distinct items or more on either side.
 
     A class too small for that goes whole to one side, where its items still have each other.
     """
@@ -69,7 +69,7 @@ def hold_out(groups: Ints, classes: Ints, share: float, seed: int) -> Array:
 
 
 def _shuffled_by_class(groups: Ints, classes: Ints, seed: int) -> tuple[Ints, Ints]:
-    """Lines the groups up at random, class by class: each row's place, and the length of each class's run.
+    """Each row's place in a random order of the groups, class by class; and the groups in each class.
 
     Groups whose rows disagree on the class form a class of their own. How classes are numbered has no effect.
     """

@@ -88,7 +88,7 @@ def _count_ties_across(lists: Lists, depth: int) -> int:
 
 
 def _count_zeros(lists: Lists) -> int:
-    """A kernel's scores are never negative, so its zeros end the list."""
+    """The number of scores that are 0. A kernel's are never negative, so its zeros end each list."""
     ends = zip(lists.offsets[:-1].tolist(), lists.offsets[1:].tolist(), strict=True)
     return sum(
         stop - bisect_left(range(stop), True, lo=start, key=lambda at: lists.scores[at] == 0)
@@ -105,12 +105,14 @@ _SAMPLE_QUERIES = 64
 
 
 def underflows(fitted: Fitted) -> bool:
+    """Whether the measure is a kernel whose scores can underflow to 0."""
     return fitted.row.median_sigma is not None
 
 
 def boundary_ties(
     names: Sequence[str], statistics: Sequence[ListStatistics], depth: int | None, cut_ties: bool
 ) -> Iterator[Note]:
+    """A note if a tie runs across rank `depth` in any system's lists."""
     tied = {name: one for name, one in zip(names, statistics, strict=True) if one.n_tied}
     if tied:
         most = max(tied, key=lambda name: tied[name].n_tied)
@@ -130,7 +132,7 @@ def boundary_ties(
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Causes:
-    """What is known of the measures on one collection."""
+    """Explains why measures agree or differ on one collection, from proofs and statistics of their lists."""
 
     names: Sequence[str]
     measures: Sequence[Fitted]
@@ -144,8 +146,8 @@ class Causes:
     @cached_property
     def proofs(self) -> dict[Pair, Proof]:
         pairs = combinations(range(len(self.measures)), 2)
-        found = {(a, b): prove(self.measures[a].measure, self.measures[b].measure) for a, b in pairs}
-        return {pair: proof for pair, proof in found.items() if proof}
+        proofs = {(a, b): prove(self.measures[a].measure, self.measures[b].measure) for a, b in pairs}
+        return {pair: proof for pair, proof in proofs.items() if proof}
 
     def holds(self, pair: Pair) -> bool:
         return pair in self.proofs and self.evidence.holds(self.proofs[pair], self.measures)
@@ -158,7 +160,7 @@ class Causes:
             yield from self._duplicates(self.profile)
 
     def least_degree(self, pair: Pair) -> tuple[float, str]:
-        """The pair's lowest degree, and where it has it."""
+        """The pair's lowest equivalence degree over the depths, and that depth in words."""
         depth = min(self.degrees, key=lambda depth: self.degrees[depth][pair])
         return float(self.degrees[depth][pair]), at_depth(depth)
 
@@ -174,7 +176,7 @@ class Causes:
         return Vectors.of(queries, draw_rows(queries.n, _SAMPLE_QUERIES, 0), are_queries=True)
 
     @cached_property
-    def _underflown(self) -> dict[int, str]:
+    def _underflow_shares(self) -> dict[int, str]:
         """The share of each kernel's scores that are 0, in words, where any are."""
         shares = {}
         items = self.evidence.items
@@ -196,19 +198,19 @@ class Causes:
         return shares
 
     def _underflow(self) -> Iterator[Note]:
-        for at, share in self._underflown.items():
+        for at, share in self._underflow_shares.items():
             fitted = self.measures[at]
             twin = "l1" if fitted.row.base is bases.L1 else "l2"
             partners = [
                 pair
                 for pair, proof in self.proofs.items()
-                if at in pair and not proof.conditions and len(set(pair) & set(self._underflown)) == 1
+                if at in pair and not proof.conditions and len(set(pair) & set(self._underflow_shares)) == 1
             ]
             effect = "Lists that reach those zeros lose its order."
             if partners:
                 degree, where = self.least_degree(partners[0])
                 twin = self.names[sum(partners[0]) - at]
-                effect = f"Their degree is {_short_of_one(degree)} {where}."
+                effect = f"Their degree is {_format_degree(degree)} {where}."
                 if degree == 1:
                     effect = f"Their degree is still 1 {where}, but deeper lists would fall short."
             yield Note(
@@ -222,7 +224,7 @@ class Causes:
             pair
             for pair, proof in self.proofs.items()
             if self.least_degree(pair)[0] < 1
-            and not set(pair) & set(self._underflown)
+            and not set(pair) & set(self._underflow_shares)
             and self.holds(pair)
             and not self._broken_by_zero(proof)
         ]
@@ -234,7 +236,7 @@ class Causes:
             yield Note(
                 "rounding",
                 f"{self.names[worst[0]]} and {self.names[worst[1]]} are equivalent{scope}, yet their "
-                f"degree is {_short_of_one(degree)} {where}. Rounding makes or splits ties between "
+                f"degree is {_format_degree(degree)} {where}. Rounding makes or splits ties between "
                 f"scores that are equal or nearly so.{others}",
             )
 
@@ -242,16 +244,16 @@ class Causes:
         return any(not self.evidence.check(one, self.measures).holds for one in proof.fails_on_zero)
 
     def _zero_vectors(self) -> Iterator[Note]:
-        """Counted as each measure sees them: a step can make a zero vector, and so can correlation."""
+        """Notes on zero vectors, counted after each measure's steps, which can make new ones."""
         by_space: dict[Space, list[str]] = {}
         for name, fitted in zip(self.names, self.measures, strict=True):
-            if space := _needs_direction(fitted):
+            if space := _normalised_space(fitted):
                 by_space.setdefault(space, []).append(name)
-        found: dict[str, list[str]] = {}
+        by_counts: dict[str, list[str]] = {}
         for space, names in by_space.items():
             if counts := self._count_zero_vectors(space):
-                found.setdefault(counts, []).extend(names)
-        for counts, names in found.items():
+                by_counts.setdefault(counts, []).extend(names)
+        for counts, names in by_counts.items():
             yield Note(
                 "zero_vectors",
                 f"Zero vectors under {listed(names)}: {counts}. They have no direction, so their cosine "
@@ -278,8 +280,8 @@ class Causes:
             )
 
 
-def _needs_direction(fitted: Fitted) -> Space | None:
-    """The vectors that the measure takes directions of."""
+def _normalised_space(fitted: Fitted) -> Space | None:
+    """The space in which the measure normalises vectors, or None if it never does."""
     if fitted.row.base is bases.COSINE and not fitted.values.get("offset"):
         space = fitted.space
         # A step that only rounds the items makes no zero vectors to speak of.
@@ -299,5 +301,5 @@ def among(seen: int, total: int) -> str:
     return "" if seen == total else f" among {seen:,} looked at"
 
 
-def _short_of_one(degree: float) -> str:
+def _format_degree(degree: float) -> str:
     return f"{degree:.4f}" if degree < 0.99995 else f"1 − {1 - degree:.0e}"

@@ -37,6 +37,8 @@ def is_constant(values: Floats) -> bool:
 
 
 class Evidence:
+    """Checks the conditions of proofs on a collection and its queries, and caches the answers."""
+
     def __init__(
         self, items: Rows, queries: Rows, *, most_values: int | None = None, norms: Floats | None = None
     ) -> None:
@@ -59,7 +61,7 @@ class Evidence:
         return self._checks[condition]
 
     def lengths(self, rows: Rows, space: Space) -> Floats:
-        """The lengths of as many rows as `most_values` allows."""
+        """The L2 norms of the rows in this space, for as many rows as `most_values` allows."""
         if rows is self.items and space.parent is None and self._norms is not None:
             return self._norms
         return self._of_rows(Side.lengths, rows, space)
@@ -80,11 +82,13 @@ class Evidence:
                 False, f"the items' lengths run from {lengths.min():.6g} to {lengths.max():.6g}"
             )
         # A query's length changes no order within its list, unless it is zero.
-        asked = self.lengths(self.queries, space)
-        if not asked.all():
-            return ConditionCheck(False, f"{self.queries.place(int(asked.argmin()))} is a zero vector")
+        query_lengths = self.lengths(self.queries, space)
+        if not query_lengths.all():
+            return ConditionCheck(
+                False, f"{self.queries.place(int(query_lengths.argmin()))} is a zero vector"
+            )
         size = float(lengths.mean())
-        shared = is_constant(np.append(asked, size))
+        shared = is_constant(np.append(query_lengths, size))
         figure = f"all {'vectors' if shared else 'items'} have length {size:.6g}"
         return ConditionCheck(len(lengths) == self.items.n or None, figure, size if shared else None)
 
@@ -99,8 +103,8 @@ class Evidence:
 
     def _binary(self, space: Space) -> ConditionCheck:
         for vectors in chain(self._blocks(self.items, space), self._blocks(self.queries, space)):
-            if found := outside_of(BINARY, vectors.within(space)):
-                return ConditionCheck(False, f"{vectors.place(found[0])} holds {found[2]:g}")
+            if outlier := outside_of(BINARY, vectors.within(space)):
+                return ConditionCheck(False, f"{vectors.place(outlier[0])} holds {outlier[2]:g}")
         return ConditionCheck(self._saw_all, "all values are 0 or 1")
 
     def _no_zero(self, space: Space) -> ConditionCheck:

@@ -63,7 +63,7 @@ class LengthBound:
 
 @dataclass(frozen=True, eq=False)
 class Directions:
-    """Sampled queries and items, without the items' lengths."""
+    """The cosines between sampled queries and items, with the queries' lengths."""
 
     query_lengths: Floats
     cosines: Sequence[Floats]
@@ -71,15 +71,15 @@ class Directions:
 
     @classmethod
     def of(cls, queries: Floats, cosines: Floats) -> "Directions":
-        """A NaN among the `cosines`, which are queries × items, leaves that pair out."""
+        """The directions from a queries × items matrix of cosines, in which NaN leaves a pair out."""
         return cls(lengths_of(queries), [np.sort(row[~np.isnan(row)]) for row in cosines])
 
     def without_the_query(self) -> "Directions":
-        """A query that was drawn from the items is not in its own list."""
+        """These directions without each query's cosine of 1 with itself."""
         return replace(self, cosines=[row[:-1] if row[-1] > 1 - _ROUNDING else row for row in self.cosines])
 
     def bound(self, fitted: Fitted, lengths: Floats, threshold: float) -> LengthBound | None:
-        """From all items' `lengths`. None without a pair, or where the lengths are equal or out of range."""
+        """The least degree that the `lengths` allow. None without a pair, or for equal or extreme lengths."""
         both = np.append(lengths, self.query_lengths)
         if (
             is_constant(lengths)
@@ -122,7 +122,7 @@ class Directions:
 
 
 def _closeness(fitted: Fitted, along: Floats, length: Floats | float) -> Floats:
-    """In the measure's order, for items of this `length`. `along` is the query's length times the cosine."""
+    """A score in the measure's order for items of this `length`. `along` is the query's length × cosine."""
     if fitted.row.base is bases.DOT:
         return along * length
     if fitted.row.base is bases.SQUARED_L2:

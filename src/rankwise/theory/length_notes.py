@@ -65,8 +65,8 @@ def _constant_norms(causes: Causes, profile: Profile) -> Iterator[Note]:
 
 
 def _length_bound(causes: Causes, profile: Profile, threshold: float) -> Iterator[Note]:
-    """For the first measure that the lengths alone keep in cosine's class."""
-    at = _plainest(causes, _PLAIN_COSINE)
+    """A note on the first measure whose agreement with cosine follows from the items' lengths alone."""
+    at = _first_ranking_by(causes, _PLAIN_COSINE)
     if at is None or len(profile.norms) < causes.evidence.items.n:
         return
     cosine = causes.measures[at]
@@ -110,7 +110,9 @@ def _hubs(causes: Causes, profile: Profile) -> Iterator[Note]:
 
 
 def _length_and_direction(causes: Causes) -> Iterator[Note]:
-    dot, cosine, l2 = (_plainest(causes, quantity) for quantity in (_PLAIN_DOT, _PLAIN_COSINE, _PLAIN_L2))
+    dot, cosine, l2 = (
+        _first_ranking_by(causes, quantity) for quantity in (_PLAIN_DOT, _PLAIN_COSINE, _PLAIN_L2)
+    )
     if dot is None or cosine is None or l2 is None:
         return
     depth = max(
@@ -136,7 +138,8 @@ def _length_and_direction(causes: Causes) -> Iterator[Note]:
     )
 
 
-def _plainest(causes: Causes, quantity: Quantity) -> int | None:
+def _first_ranking_by(causes: Causes, quantity: Quantity) -> int | None:
+    """The position of the first measure that ranks by this quantity and keeps its gaps, or None."""
     plain = (at for at, one in enumerate(causes.measures) if one.row.keeps_gaps and _is_on(one, quantity))
     return next(plain, None)
 

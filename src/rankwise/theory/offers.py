@@ -21,7 +21,7 @@ class EngineAdvice:
     """Engines that have the measure, but not the form that the vectors are stored in."""
 
     @property
-    def _offers(self) -> Offers:
+    def _engine_metrics(self) -> Offers:
         offers = OFFERS.get(self.through, {})
         return {engine: offer for engine, offer in offers.items() if engine not in self.without}
 
@@ -33,16 +33,19 @@ class EngineAdvice:
             name="engines",
             title=f"{self.through} in search engines",
             columns=("engine", "name", "returns"),
-            rows=[(engine, *offer) for engine, offer in self._offers.items()],
+            rows=[(engine, *offer) for engine, offer in self._engine_metrics.items()],
         )
 
     @property
     def engines(self) -> dict[str, dict[str, str]]:
-        """For JSON."""
-        return {engine: {"name": name, "returns": score} for engine, (name, score) in self._offers.items()}
+        """Each engine's name for the measure and the score that it returns, for JSON."""
+        return {
+            engine: {"name": name, "returns": score} for engine, (name, score) in self._engine_metrics.items()
+        }
 
 
 def advise(measure: Measure) -> EngineAdvice:
+    """The engines that can give this measure's order, and how to set them up."""
     if measure.row is None:
         return EngineAdvice()
     bare = replace(measure, steps=(), rescore=None, form=None)

@@ -17,7 +17,7 @@ Kind = Literal["one_length", "binary", "one_sum", "no_zero", "unfolded"]
 
 @dataclass(frozen=True)
 class Quantity:
-    """A base, on vectors that went through some steps."""
+    """A base measure, such as dot or cosine, with its argument and the steps applied before it."""
 
     base: bases.Base
     argument: object = None
@@ -42,7 +42,7 @@ class Quantity:
 
     @property
     def span(self) -> tuple[float, float]:
-        """The values that it can take."""
+        """The lowest and the highest value that it can take."""
         if self.base is bases.COSINE:
             return -1.0, 1.0
         if self.base in (bases.JACCARD, bases.OCHIAI, bases.INTERSECTION):
@@ -85,7 +85,7 @@ _ON_SETS = {
     ),
 }
 ESTABLISHED_BY: dict[str, Kind] = {"unit": "one_length", "binary": "binary"}
-STEPS_THAT_MERGE_NO_ITEMS = ("center", "zscore")
+INJECTIVE_STEPS = ("center", "zscore")
 
 
 def identities(quantity: Quantity) -> Iterator[Identity]:
@@ -172,7 +172,7 @@ class Reduction:
 
     @property
     def fold(self) -> float | None:
-        """Where the measure's function of its base turns back, as an even power does at 0. None if never."""
+        """The value of the base at which the measure stops being monotone, as x² does at 0; or None."""
         assert self.measure.row
         return self.measure.row.folds_at(self.measure.values)
 
@@ -241,7 +241,7 @@ class Proof:
         return tuple(one for one in self.premises if one.established and one.kind == "one_length")
 
     def link(self) -> str:
-        """The functions that join the two."""
+        """The equations that relate the two measures, as text."""
         meeting = str(self.first.end)
         symbol = meeting if meeting.isidentifier() else "t"
         formulas = {route.measure.name: route.formula() for route in (self.first, self.second)}
@@ -260,14 +260,14 @@ class Proof:
 
 def reductions(measure: Measure) -> list[Reduction]:
     """All reductions of a measure, shortest first. A user's function and a rescored list have none."""
-    found = [Reduction(measure)] if measure.row and not measure.rescore else []
-    for route in found:
-        found += [Reduction(measure, (*route.through, identity)) for identity in identities(route.end)]
-    return found
+    routes = [Reduction(measure)] if measure.row and not measure.rescore else []
+    for route in routes:
+        routes += [Reduction(measure, (*route.through, identity)) for identity in identities(route.end)]
+    return routes
 
 
 def prove(first: Measure, second: Measure) -> Proof | None:
-    """The proof that asks least of the data."""
+    """A proof that the two measures give the same order, with the fewest conditions; or None."""
     others = reductions(second)
     proofs = [Proof(one, other) for one in reductions(first) for other in others if one.end == other.end]
     stated = [proof for proof in proofs if proof.is_worth_stating]

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 import rankwise as rw
 from rankwise.commands.bias.experiments import mean_accuracy
 from rankwise.data.rows import ArrayRows
-from rankwise.stats.splits import deal_folds, duplicate_groups
+from rankwise.stats.splits import stratified_folds, duplicate_groups
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -36,9 +36,11 @@ def pooled(sets, labels):
 @given(st.integers(0, 1000))
 def test_accuracies_equal_a_count_item_by_item(seed):
     sets, labels = tied_sets(seed)
-    found = rw.bias(sets, labels=labels, measure="l1", threads=1).to_dict()
+    result = rw.bias(sets, labels=labels, measure="l1", threads=1).to_dict()
     X, owners, y, groups = pooled(sets, labels)
-    naming_folds, class_folds = (deal_folds(groups, strata, 5, 0) for strata in (owners, 3 * owners + y))
+    naming_folds, class_folds = (
+        stratified_folds(groups, strata, 5, 0) for strata in (owners, 3 * owners + y)
+    )
     confusion, cross = np.zeros((2, 3, 3))
     for item, own in enumerate(owners):
         for other in range(3):
@@ -47,30 +49,30 @@ def test_accuracies_equal_a_count_item_by_item(seed):
             is_new = groups[item] not in groups[owners == other]
             train = (owners == other) & (is_new | (class_folds != class_folds[item]))
             cross[other, own] += credit(X[train], y[train], X[item], y[item]) / len(sets[own])
-    np.testing.assert_allclose(found["name_that_dataset"]["confusion"], confusion)
-    assert found["name_that_dataset"]["accuracy"] == pytest.approx(
+    np.testing.assert_allclose(result["name_that_dataset"]["confusion"], confusion)
+    assert result["name_that_dataset"]["accuracy"] == pytest.approx(
         np.mean(confusion.diagonal() / [14, 18, 11])
     )
-    np.testing.assert_allclose(found["cross"], cross)
+    np.testing.assert_allclose(result["cross"], cross)
     own, others = cross.diagonal(), (cross.sum(axis=1) - cross.diagonal()) / 2
     drops = [100 * (a - b) / a if a else None for a, b in zip(own, others, strict=True)]
-    assert found["drop"] == pytest.approx(drops)
+    assert result["drop"] == pytest.approx(drops)
 
 
 def test_negative_sets_equal_a_count_item_by_item():
     labels = [np.arange(30) % 3] * 2
     rng = np.random.default_rng(0)
     sets = [rng.normal(size=(30, 3)) + np.eye(3)[labels[0]] * gap for gap in (2, 1)]
-    found = rw.bias(sets, labels=labels, measure="l1").to_dict()["negative_set"]
+    result = rw.bias(sets, labels=labels, measure="l1").to_dict()["negative_set"]
     X, owners, y, groups = pooled(sets, labels)
-    folds = deal_folds(groups, 3 * owners + y, 5, 0)
+    folds = stratified_folds(groups, 3 * owners + y, 5, 0)
     distances = np.where(folds[:, None] == folds, np.inf, np.abs(X[:, None] - X).sum(axis=2))
     for one, label, swapped in np.ndindex(2, 3, 2):
         own, positive = owners == one, y == label
         lead = distances[:, own & ~positive].min(axis=1) - distances[:, own & positive].min(axis=1)
         judged = np.where(positive, own, own != swapped)
         expected = average_precision_score(positive[judged], lead[judged])
-        assert found["by_class"][one][label][swapped] == pytest.approx(expected)
+        assert result["by_class"][one][label][swapped] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("classifier", ["1nn", "linear"])
@@ -93,29 +95,29 @@ def test_the_order_of_rows_and_of_sets_changes_nothing(options):
     expected = rw.bias(sets, labels=labels, **options).to_dict()
     for order in list(permutations(range(3)))[1::2]:
         turned, turned_labels = ([some[one][::-1] for one in order] for some in (sets, labels))
-        found = rw.bias(turned, labels=turned_labels, **options).to_dict()
+        result = rw.bias(turned, labels=turned_labels, **options).to_dict()
         square = np.ix_(order, order)
-        np.testing.assert_allclose(found["cross"], np.array(expected["cross"])[square])
+        np.testing.assert_allclose(result["cross"], np.array(expected["cross"])[square])
         confusion = np.array(expected["name_that_dataset"]["confusion"])
-        np.testing.assert_allclose(found["name_that_dataset"]["confusion"], confusion[square])
+        np.testing.assert_allclose(result["name_that_dataset"]["confusion"], confusion[square])
         by_class = np.array(expected["negative_set"]["by_class"])
-        np.testing.assert_allclose(found["negative_set"]["by_class"], by_class[list(order)])
+        np.testing.assert_allclose(result["negative_set"]["by_class"], by_class[list(order)])
 
 
 def test_a_set_and_its_copy_are_named_exactly_at_chance():
     vectors = np.random.default_rng(0).normal(size=(40, 3))
-    found = rw.bias(vectors, vectors[::-1]).to_dict()
-    assert found["name_that_dataset"]["confusion"] == [[20, 20], [20, 20]]
-    assert found["duplicates"] == [[0, 40], [40, 0]]
+    result = rw.bias(vectors, vectors[::-1]).to_dict()
+    assert result["name_that_dataset"]["confusion"] == [[20, 20], [20, 20]]
+    assert result["duplicates"] == [[0, 40], [40, 0]]
 
 
 def test_copies_within_a_set_are_no_help_in_naming_it_or_on_its_diagonal():
     rng = np.random.default_rng(0)
     sets = [np.repeat(rng.normal(size=(100, 5)), 4, axis=0) for _ in range(2)]
     result = rw.bias(sets, labels=[np.repeat(np.arange(100) % 2, 4)] * 2)
-    found = result.to_dict()
-    assert found["name_that_dataset"]["low"] < 0.5 < found["name_that_dataset"]["high"]
-    assert max(found["self"]) < 0.7
+    fields = result.to_dict()
+    assert fields["name_that_dataset"]["low"] < 0.5 < fields["name_that_dataset"]["high"]
+    assert max(fields["self"]) < 0.7
     assert "in set 1, 300 rows repeat another" in result.notes[0].message
 
 
@@ -154,20 +156,20 @@ def office_caltech(folder):
 
 def test_the_published_accuracies_across_office_and_caltech_come_out(reference_data):
     sets, labels = office_caltech(reference_data)
-    found = rw.bias(sets, labels=labels).to_dict()
+    result = rw.bias(sets, labels=labels).to_dict()
     with (reference_data / "office_caltech" / "published_1nn.csv").open() as file:
         published = {
             (row["train"], row["test"]): float(row["accuracy_percent"]) for row in csv.DictReader(file)
         }
-    place = found["datasets"].index
+    place = result["datasets"].index
     assert len(published) == 12
-    assert {(a, b): round(100 * found["cross"][place(a)][place(b)], 1) for a, b in published} == published
-    assert found["duplicates"][0][0] == 25
+    assert {(a, b): round(100 * result["cross"][place(a)][place(b)], 1) for a, b in published} == published
+    assert result["duplicates"][0][0] == 25
 
 
 def test_two_random_halves_of_amazon_are_named_at_chance(reference_data):
     vectors = np.random.default_rng(0).permutation(office_caltech(reference_data)[0]["amazon"])
-    accuracy = rw.bias(vectors[::2], vectors[1::2])._naming
+    accuracy = rw.bias(vectors[::2], vectors[1::2])._set_accuracy
     assert accuracy.low < 0.5 < accuracy.high
 
 

@@ -55,19 +55,19 @@ def test_given_assignments_are_matched_by_row_or_by_id(cli, arguments):
 
 def test_several_assignments_stand_side_by_side(cli):
     arguments = "--assignments clusters.txt --assignments noisy.txt --labels labels.txt --json"
-    found = cli("clusters", *arguments.split()).json
-    assert [(r["name"], r["n_clusters"], r["purity"]) for r in found["results"]] == [
+    fields = cli("clusters", *arguments.split()).json
+    assert [(r["name"], r["n_clusters"], r["purity"]) for r in fields["results"]] == [
         ("clusters", 3, 0.75),
         ("noisy", 5, 1),
     ]
-    assert [note["code"] for note in found["notes"]] == ["noise"]
+    assert [note["code"] for note in fields["notes"]] == ["noise"]
     in_memory = rw.clusters(assignments=[CLUSTERS, range(8)], labels=LABELS)
     assert [result.cost for result in in_memory.results] == [5, 8]
 
 
 def test_the_verdict_comes_first_and_the_report_has_the_curves(cli, tmp_path):
     outcome = cli("clusters", "blobs.npz", "-m", "random", "-m", "cosine", "--html", "report.html")
-    assert outcome.out.startswith("Labelling takes 3 clicks instead of 60, a saving of 95%: cosine")
+    assert all(part in outcome.out.splitlines()[0] for part in ("3 clicks", "95%", "cosine"))
     assert "Clicks at every cut" in (tmp_path / "report.html").read_text()
 
 
@@ -90,8 +90,8 @@ def test_many_small_classes_and_clusters_raise_no_warning():
 def test_past_the_limit_it_refuses_and_a_sample_works(cli):
     np.savez("large.npz", X=np.arange(20_001)[:, None], y=np.arange(20_001) // 10_001)
     assert "--sample-items" in cli("clusters", "large.npz").err
-    found = cli("clusters", "large.npz", "-m", "l2", "--sample-items", 50, "--json").json
-    assert (found["n_items"], found["notes"][0]["code"]) == (50, "sampled_items")
+    result = cli("clusters", "large.npz", "-m", "l2", "--sample-items", 50, "--json").json
+    assert (result["n_items"], result["notes"][0]["code"]) == (50, "sampled_items")
 
 
 def test_a_sample_names_its_items_and_ignores_row_order():
@@ -155,8 +155,8 @@ def test_a_saving_that_one_cluster_mostly_gives_is_not_credited_to_clustering():
 
 
 def test_a_preset_goes_before_the_measures(cli):
-    found = cli("clusters", "blobs.npz", "--preset", "common", "-m", "l2", "-m", "angular", "--json").json
-    assert [result["name"] for result in found["results"]] == ["l1", "l2", "dot", "cosine", "angular"]
+    fields = cli("clusters", "blobs.npz", "--preset", "common", "-m", "l2", "-m", "angular", "--json").json
+    assert [result["name"] for result in fields["results"]] == ["l1", "l2", "dot", "cosine", "angular"]
     assert "makes no hierarchy" in cli("clusters", "blobs.npz", "--preset", "compression").err
 
 

@@ -37,14 +37,14 @@ def test_every_declared_axiom_holds(spec):
         items = np.concatenate([data[kind], data[kind][:1], data[kind][1:2] * (1 if kind == "binary" else 2)])
         if within_domain(spec, items) and not (kind == "binary" and spec == "mahalanobis"):
             scores = rw.scores(spec, items, items).tolist()
-            for axiom in declared(parse_measure(spec)):
+            for axiom in declared_axioms(parse_measure(spec)):
                 assert holds_by_definition(axiom, scores, differences(items)), (axiom, kind)
 
 
 def test_hausdorff_is_a_distance():
     sets = [np.random.default_rng(size).normal(size=(size, 2)) for size in range(1, 8)]
     scores = rw.scores("hausdorff", sets, sets)
-    for axiom in declared(parse_measure("hausdorff")):
+    for axiom in declared_axioms(parse_measure("hausdorff")):
         assert holds_by_definition(axiom, scores, differences(sets))
 
 

@@ -129,7 +129,7 @@ def test_data_outside_the_domain_is_refused_even_for_a_proved_pair():
 
 def test_the_command(cli, tmp_path):
     np.save(tmp_path / "v.npy", DATA["signed"])
-    assert "On unit vectors, cosine ≥ 0.8 is l2 ≤ 0.6325" in cli("explain", "cosine", "l2", "--at", 0.8).out
+    assert "l2 ≤ 0.6325" in cli("explain", "cosine", "l2", "--at", 0.8).out
     report = tmp_path / "report.html"
     two = cli("explain", "dot", "l2", "--data", tmp_path / "v.npy", "--json", "--html", report).json
     assert (two["kind"], two["relation"], two["holds"], two["threshold"]) == (

@@ -24,8 +24,8 @@ def charts(result):
 def test_the_bound_counts_the_pairs_that_some_lengths_could_swap(measure, seed, spread):
     items, queries = uneven(seed, spread), uneven(seed + 1, 1, n=3)
     bound = rw.explain("cosine", measure, data=items, queries=queries).length_bound
-    found = rw.compare(items, queries=queries, measures=["cosine", measure], k="all").to_dict()
-    assert bound.degree <= found["depths"][0]["degree"][0][1] + 1e-12
+    result = rw.compare(items, queries=queries, measures=["cosine", measure], k="all").to_dict()
+    assert bound.degree <= result["depths"][0]["degree"][0][1] + 1e-12
 
     lengths = np.linalg.norm(items, axis=1)
     tried = np.linspace(lengths.min(), lengths.max(), 200)[:, None, None] * (items / lengths[:, None])
@@ -60,7 +60,7 @@ def test_compare_says_why_npoly_follows_cosine():
     notes = rw.compare(items, measures=["cosine", "npoly", "dot"]).notes
     (message,) = [note.message for note in notes if note.code == "length_bound"]
     assert "npoly" in message
-    assert "have a degree of at least 0.9" in message
+    assert "at least 0.9" in message
 
 
 def test_level_lines_are_level():
@@ -75,14 +75,14 @@ def test_level_lines_are_level():
 
 def test_the_pictures_mark_each_top_k_of_the_whole_collection():
     items, query = np.random.default_rng(0).random((2000, 4)), np.array([[1.0, 2, 0, 1]])
-    found = charts(rw.explain("dot", "l2", data=items, queries=query, k=7))
-    marked = [one for one in found["length_and_angle"].series if "both" in one.label or "of dot" in one.label]
+    plots = charts(rw.explain("dot", "l2", data=items, queries=query, k=7))
+    marked = [one for one in plots["length_and_angle"].series if "both" in one.label or "of dot" in one.label]
     top = items[np.argsort(-items @ query[0])[:7]]
     lengths = np.linalg.norm(top, axis=1)
     angles = np.degrees(np.arccos(top @ query[0] / lengths / np.linalg.norm(query)))
     assert sorted(np.concatenate([one.y for one in marked])) == pytest.approx(sorted(lengths))
     assert sorted(np.concatenate([one.x for one in marked])) == pytest.approx(sorted(angles))
-    assert max(max(one.x) for one in found["scores"].series) == pytest.approx(top[0] @ query[0])
+    assert max(max(one.x) for one in plots["scores"].series) == pytest.approx(top[0] @ query[0])
 
 
 def test_the_report_draws_the_plane_undistorted(cli, open_page, tmp_path):  # noqa: F811

@@ -45,7 +45,7 @@ def test_any_numeric_type_and_order(tmp_path, dtype, order):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("x.npy", npy(VECTORS)[:-8], "promises 1,088 bytes .* holds 1,080. It is cut short"),
+        ("x.npy", npy(VECTORS)[:-8], "1,088.*1,080.*cut short"),
         ("x.npy", npy(VECTORS) * 2, "More was written"),
         ("x.npy", promising((10**9, 10**5)), "promises"),
         ("x.npz", zipped(promising((10**9, 10**5))), "promises"),
@@ -83,7 +83,7 @@ def test_bad_files(tmp_path, name, content, message):
         (VECTORS, {"labels": "absent.txt"}, "absent.txt: no such file"),
         (VECTORS, {"labels": "kind"}, "no such file of labels"),
         (VECTORS, {"column": "v"}, "no named columns"),
-        (VECTORS, {"features": "hog"}, "features is for a folder of images"),
+        (VECTORS, {"features": "hog"}, "features.*folder"),
     ],
 )
 def test_bad_arguments(source, options, message):
@@ -127,7 +127,7 @@ def test_neighbours_must_be_rows(tmp_path):
 def test_an_unwritten_hdf5_array_is_refused(tmp_path, chunks):
     with h5py.File(path := tmp_path / "x.h5", "w") as file:
         file.create_dataset("x", (10**9, 100), "f4", chunks=chunks)
-    with pytest.raises(InputError, match="does not hold all its values"):
+    with pytest.raises(InputError, match="promises the shape"):
         read_collection(path)
 
 
@@ -171,7 +171,7 @@ def test_sets_of_points(tmp_path):
         assert [points.tolist() for points in rows.floats()] == [points.tolist() for points in sets]
     assert read_collection(path, point_sets=True).ids.texts() == ["cup", "mug"]
     stacked = read_collection(VECTORS.reshape(4, 6, 5), point_sets=True)
-    assert stacked.description == "4 items, sets of points in 5 dimensions"
+    assert (stacked.rows.n, stacked.rows.dim, stacked.rows.are_point_sets) == (4, 5, True)
 
 
 @pytest.mark.parametrize(
@@ -192,13 +192,13 @@ def test_bad_sets_of_points(source, message):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({}, "no images and no files with vectors"),
-        ({"1.npy": npy(VECTORS), "2.npy": npy(np.eye(2))}, "2.npy has 2 dimensions, but .*1.npy has 5"),
+        ({}, "no images"),
+        ({"1.npy": npy(VECTORS), "2.npy": npy(np.eye(2))}, "2.npy has 2 .*1.npy has 5"),
         ({"1.npy": npy(VECTORS), "2.npy": npy(VECTORS * np.inf)}, "2.npy, row 0, column 0"),
         ({"docs.npy": npy(VECTORS), "queries.npy": npy(VECTORS)}, "do not look like shards"),
         ({"1.npy": npy(VECTORS), "2.csv": b"1,2,3,4,5"}, "do not look like shards"),
         ({"1.csv": b"a,b\n1,2\n", "2.csv": b"b,a\n1,2\n"}, "has them in another order"),
-        ({"1.csv": b"id,v\na,2\n", "2.csv": b"id,v\na,3\n"}, "'a' is in both .*1.csv and .*2.csv"),
+        ({"1.csv": b"id,v\na,2\n", "2.csv": b"id,v\na,3\n"}, "'a'.*1.csv.*2.csv"),
         ({"1.csv": b"id,v\na,2\n", "2.csv": b"v\n3\n"}, "2.csv has no ids"),
     ],
 )

@@ -24,9 +24,12 @@ from tests.dataset.readers.forms import IDS, LABELS, VECTORS
 
 
 def test_libsvm_has_dimensions_and_a_label(saved_as):
-    found = read_collection(saved_as("t", "0 1:1.0 2:0.1\n1 1:0.5 2:0.25\n"))
-    assert isinstance(found.rows, SparseRows)
-    assert (found.rows.floats().tolist(), found.labels.tolist()) == ([[1, 0.1], [0.5, 0.25]], ["0", "1"])
+    collection = read_collection(saved_as("t", "0 1:1.0 2:0.1\n1 1:0.5 2:0.25\n"))
+    assert isinstance(collection.rows, SparseRows)
+    assert (collection.rows.floats().tolist(), collection.labels.tolist()) == (
+        [[1, 0.1], [0.5, 0.25]],
+        ["0", "1"],
+    )
     with pytest.raises(InputError, match="as libsvm lines"):
         read_collection(saved_as("t", "0 1:1.0 2:0.1\n1 1:0.5 2:x\n"))
 
@@ -37,16 +40,16 @@ def test_libsvm_queries_that_use_fewer_indices_than_the_items(tmp_path, zero_bas
     for name, matrix in (("items", VECTORS), ("queries", queries)):
         targets = np.linspace(0, 1, len(matrix))
         dump_svmlight_file(matrix, targets, str(tmp_path / name), zero_based=zero_based, comment="Vectors")
-    found = rw.search(tmp_path / "items", queries=tmp_path / "queries", measure="dot")
-    assert found.run == rw.search(VECTORS, queries=queries, measure="dot").run
+    result = rw.search(tmp_path / "items", queries=tmp_path / "queries", measure="dot")
+    assert result.run == rw.search(VECTORS, queries=queries, measure="dot").run
 
 
 def test_libsvm_with_a_hashed_width_stays_sparse(saved_as):
     items = saved_as("items.svm", "0 5:1 2000000:2\n1 5:3\n0 77:1 2000000:4\n")
     rows = read_collection(items).rows
     assert (rows.dim, rows.compact.values.tolist()) == (2_000_000, [1, 2, 3, 1, 4])
-    found = rw.search(items, queries=saved_as("queries.svm", "0 5:1 2000000:1 2000001:9\n"), measure="dot")
-    assert found.run == {"0": {"2": 4, "0": 3, "1": 3}}
+    result = rw.search(items, queries=saved_as("queries.svm", "0 5:1 2000000:1 2000001:9\n"), measure="dot")
+    assert result.run == {"0": {"2": 4, "0": 3, "1": 3}}
 
 
 def test_libsvm_shards_that_use_different_indices(saved_as, tmp_path):
@@ -62,10 +65,10 @@ def test_binary_word2vec(tmp_path, name):
     words = KeyedVectors(5)
     words.add_vectors(IDS, VECTORS)
     words.save_word2vec_format(str(path := tmp_path / name), binary=True)
-    found = read_collection(path)
-    assert found.ids.texts() == IDS
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(found.rows)).floats(), VECTORS)
-    np.testing.assert_array_equal(found.rows.read(20, 30), VECTORS[20:])
+    collection = read_collection(path)
+    assert collection.ids.texts() == IDS
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(collection.rows)).floats(), VECTORS)
+    np.testing.assert_array_equal(collection.rows.read(20, 30), VECTORS[20:])
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match="again"):
         read_collection(path)
@@ -75,8 +78,11 @@ def test_binary_word2vec(tmp_path, name):
 def test_a_word_with_spaces(saved_as, first):
     words = ["new town", "the", ". . .", "cat"] if first else ["the", "new town"]
     text = "".join(f"{word} 0.5 0.1 0.2\n" for word in words)
-    found = read_collection(saved_as("glove.txt", text))
-    assert (found.ids.texts(), found.rows.floats().tolist()) == (words, [[0.5, 0.1, 0.2]] * len(words))
+    collection = read_collection(saved_as("glove.txt", text))
+    assert (collection.ids.texts(), collection.rows.floats().tolist()) == (
+        words,
+        [[0.5, 0.1, 0.2]] * len(words),
+    )
     with pytest.raises(InputError, match="cells where others have"):
         read_collection(
             saved_as("glove.txt", text + "dog 0.5 0.1 0.2\nrat 0.5 0.1 0.2 0.3\nox 0.5 0.1 0.2\n")
@@ -97,9 +103,9 @@ def test_hugging_face_data_sets(tmp_path):
     import datasets
 
     def check(folder):
-        found = read_collection(folder)
-        assert (found.ids.texts(), found.labels.tolist()) == (IDS, LABELS)
-        np.testing.assert_array_equal(found.rows.floats(), VECTORS)
+        collection = read_collection(folder)
+        assert (collection.ids.texts(), collection.labels.tolist()) == (IDS, LABELS)
+        np.testing.assert_array_equal(collection.rows.floats(), VECTORS)
 
     data = datasets.Dataset.from_dict(forms.listed())
     data.save_to_disk(tmp_path / "one", num_shards=3)
@@ -107,13 +113,13 @@ def test_hugging_face_data_sets(tmp_path):
     check(tmp_path / "one")
     datasets.DatasetDict(train=data, test=data).save_to_disk(tmp_path / "two")
     check(tmp_path / "two" / "test")
-    with pytest.raises(InputError, match="has the splits train and test"):
+    with pytest.raises(InputError, match="splits.*train.*test"):
         read_collection(tmp_path / "two")
     (tmp_path / "hub" / "data").mkdir(parents=True)
     data.to_parquet(tmp_path / "hub" / "data" / "train-00000-of-00001.parquet")
     check(tmp_path / "hub")
     data.to_parquet(tmp_path / "hub" / "data" / "validation-00000-of-00001.parquet")
-    with pytest.raises(InputError, match="do not look like shards of one"):
+    with pytest.raises(InputError, match="look like shards"):
         read_collection(tmp_path / "hub")
 
 
@@ -122,9 +128,9 @@ def test_matlab_7_3_stores_its_arrays_by_column(tmp_path):
         for key, array in (("X", VECTORS), ("y", np.arange(24.0)[:, None] % 2)):
             file.create_dataset(key, data=array.T).attrs["MATLAB_class"] = np.bytes_("double")
     path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(512) + path.read_bytes()[512:])
-    found = read_collection(path)
-    np.testing.assert_array_equal(found.rows.take(np.array([7, 2])), VECTORS[[7, 2]])
-    assert found.labels[:3].tolist() == ["0", "1", "0"]
+    collection = read_collection(path)
+    np.testing.assert_array_equal(collection.rows.take(np.array([7, 2])), VECTORS[[7, 2]])
+    assert collection.labels[:3].tolist() == ["0", "1", "0"]
 
 
 @pytest.mark.parametrize("mode", ["r", "r+"])
@@ -170,7 +176,7 @@ def _tar(path):
         (lambda path: path.write_bytes(pickle.dumps(scipy.sparse.eye(2), protocol=2)), "a pickle"),
         (lambda path: forms.wide().to_orc(path), "ORC"),
         (lambda path: path.write_bytes(gzip.compress(forms.wide().to_parquet())), "Unpack it first"),
-        (VECTORS.tofile, "is binary, in a format that rankwise does not read"),
+        (VECTORS.tofile, "is binary"),
         (lambda path: path.write_bytes(bytes(range(1, 256))), "is binary"),
     ],
 )

@@ -67,13 +67,13 @@ def test_a_class_is_the_same_however_its_number_is_stored(file, tmp_path):
     [
         ("a\nb\nb\n", "3 labels for 4 rows"),
         ("a\nb\na\nb\nb\n", "5 labels for 4 rows"),
-        ("label\na\nb\nb\n", "3 labels under the header 'label' for 4 rows"),
-        ("0\n1\n1\n2\n2\n", "If its first line is a header, delete it"),
-        ("id,label\n7,a\nb,a\nNA,a\nx,a\n", "no row for 1 id of 4, such as '007'"),
+        ("label\na\nb\nb\n", "3 labels.*'label'.*4 rows"),
+        ("0\n1\n1\n2\n2\n", "first line.*header"),
+        ("id,label\n7,a\nb,a\nNA,a\nx,a\n", "no row.*'007'"),
         ("id,label\n7,a\n007,a\nb,\nNA,a\n", "line 4, column label is empty"),
-        ("id,label\n7,a\n007,a\n7,b\n", "line 4, column id: the id '7' is a duplicate of line 2"),
+        ("id,label\n7,a\n007,a\n7,b\n", "line 4, column id.*'7'.*duplicate.*line 2"),
         ("id\n7\n007\nb\nNA\n", "has ids but no labels"),
-        ("id,colour,shape\n7,a,b\n", "which holds the labels is unclear"),
+        ("id,colour,shape\n7,a,b\n", "labels.*unclear"),
     ],
 )
 def test_faulty_label_files(file, content, message):

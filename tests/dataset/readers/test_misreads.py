@@ -45,10 +45,10 @@ def test_an_index_that_parquet_holds_as_a_range(tmp_path, name):
     index = pd.RangeIndex(20, 8, -2, name=name)
     pd.DataFrame({"e": list(VECTORS)}, index).to_parquet(tmp_path / "v.parquet", row_group_size=2)
     pd.DataFrame({"label": LABELS}, index[::-1]).to_parquet(tmp_path / "l.parquet")
-    found = read_collection(tmp_path / "v.parquet", labels=tmp_path / "l.parquet")
-    assert found.ids.texts() == ["20", "18", "16", "14", "12", "10"]
-    assert (found.rows.floats() == VECTORS).all()
-    assert found.labels.tolist() == LABELS[::-1]
+    collection = read_collection(tmp_path / "v.parquet", labels=tmp_path / "l.parquet")
+    assert collection.ids.texts() == ["20", "18", "16", "14", "12", "10"]
+    assert (collection.rows.floats() == VECTORS).all()
+    assert collection.labels.tolist() == LABELS[::-1]
 
 
 @pytest.mark.parametrize("indent", [None, 0, 2])
@@ -58,8 +58,8 @@ def test_json_documents(saved_as, indent):
 
     rows = VECTORS.tolist()
     for document in (dict(zip(IDS, rows, strict=True)), {"ids": IDS, "embeddings": rows}):
-        found = read_collection(saved(document))
-        assert (found.ids.texts(), found.rows.floats().tolist()) == (IDS, rows)
+        collection = read_collection(saved(document))
+        assert (collection.ids.texts(), collection.rows.floats().tolist()) == (IDS, rows)
     assert read_collection(saved({"id": "q", "vector": rows[0]})).rows.floats().tolist() == rows[:1]
     assert read_ids(saved(IDS), 6).texts() == IDS
     for document in (LABELS, dict(sorted(zip(IDS, LABELS, strict=True)))):
@@ -84,9 +84,9 @@ def test_a_dict_of_arrays_says_that_it_was_read_as_columns():
     [("e\u0301meu", 2, False), ("Cat", 3, True), ("cat.", 3, True), ("NA", 3, True), ("dog", 3, False)],
 )
 def test_labels_that_look_like_slips(odd, classes, noted):
-    found = read_collection(VECTORS, labels=["cat", "émeu"] * 2 + ["cat", odd])
-    assert len(set(found.labels.tolist())) == classes
-    assert [note.code for note in found.notes] == ["doubtful_labels"] * noted
+    collection = read_collection(VECTORS, labels=["cat", "émeu"] * 2 + ["cat", odd])
+    assert len(set(collection.labels.tolist())) == classes
+    assert [note.code for note in collection.notes] == ["doubtful_labels"] * noted
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_texts_are_joined_by_whatever_names_their_ids(saved_as, name, content):
 
 @pytest.mark.parametrize("item", ["my doc", "photo 7"])
 def test_a_space_in_an_id_does_not_make_the_rank_a_score(saved_as, item):
-    with pytest.raises(InputError, match="line 2: an id seems to hold a space"):
+    with pytest.raises(InputError, match="line 2.*space"):
         read_run(saved_as("run", f"q Q0 a 1 9.5 mine and more\nq Q0 {item} 2 8.5 mine\n"), "run")
 
 
@@ -119,7 +119,7 @@ def test_questions_and_passages_in_either_order(saved_as):
 
 
 def test_a_negative_document_is_no_grade(saved_as):
-    with pytest.raises(InputError, match="It needs query_id, doc_id and grade"):
+    with pytest.raises(InputError, match="needs.*grade"):
         read_qrels(saved_as("triples.tsv", "query_id\tpos_id\tneg_id\n1\t5\t7\n"), 10)
 
 

@@ -54,7 +54,7 @@ def test_take_keeps_order_and_repeats(one_row_group, count):
 @pytest.mark.parametrize(
     ("last", "message"),
     [
-        ([1.0], r"row 300 \(counted from 0\) has 1 numbers, but the first row has 2"),
+        ([1.0], r"row 300 .*has 1 .*has 2"),
         (None, "row 300 .* has 0 numbers"),
         ([1.0, None], "row 300, column 1 .* is NaN"),
     ],

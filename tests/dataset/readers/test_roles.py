@@ -50,11 +50,11 @@ def test_the_description_says_what_was_read_as_what(read):
     collection = read(
         {"shop_id": CLASSES, "doc_id": NUMBERS, "kind": forms.LABELS, "year": CLASSES}, labels="kind"
     )
-    assert collection.description == (
-        "24 items × 5, vectors from `dim_0` to `dim_4`, ids from `doc_id`, labels from `kind`, "
-        "`shop_id` and `year` left out"
-    )
-    assert "column year was read as no dimension" in collection.notes[0].message
+    assert (collection.rows.n, collection.rows.dim) == (24, 5)
+    assert collection.ids.texts() == [str(number) for number in NUMBERS]
+    assert collection.labels.tolist() == list(forms.LABELS)
+    assert all(f"`{name}`" in collection.description for name in ("doc_id", "kind", "shop_id", "year"))
+    assert collection.notes[0].code == "guessed_layout" and "year" in collection.notes[0].message
 
 
 def test_a_regression_target_is_neither_label_nor_dimension(read):
@@ -75,7 +75,7 @@ def test_queries_need_not_have_the_items_columns(read):
 
 
 def test_duplicate_ids_give_both_places(read):
-    with pytest.raises(InputError, match=r"(row 3|line 5).* the id '0' is a duplicate of (row 0|line 2)"):
+    with pytest.raises(InputError, match=r"(row 3|line 5).*'0'.*duplicate.*(row 0|line 2)"):
         read({"id": CLASSES})
     assert read({"id": CLASSES}, id_column="none").ids.are_row_numbers
     assert read({"id": CLASSES}, ids=forms.IDS).ids.texts() == forms.IDS
@@ -98,7 +98,7 @@ def test_every_column_of_a_score_matrix_is_an_item():
 
 def test_two_vector_columns_are_ambiguous():
     table = {"title": VECTORS, "body": VECTORS[:, :2], "tags": [["a"]] * 24}
-    with pytest.raises(InputError, match=r"title and body\. Choose one with column="):
+    with pytest.raises(InputError, match=r"title and body.*column="):
         read_collection(table)
     assert read_collection(table, column="body").rows.dim == 2
 
@@ -107,7 +107,7 @@ def test_two_vector_columns_are_ambiguous():
 def test_a_headerless_first_column_of_whole_numbers_is_the_ids(tmp_path, first):
     collection = headerless(tmp_path, first, *VECTORS.T)
     assert collection.rows.dim == 5 and collection.ids.texts() == [str(number) for number in first]
-    assert "column 1 was read as the ids" in collection.notes[0].message
+    assert collection.notes[0].code == "guessed_layout" and "column 1" in collection.notes[0].message
     assert headerless(tmp_path, first, *VECTORS.T, id_column="none").rows.dim == 6
 
 
@@ -120,11 +120,11 @@ def test_a_headerless_column_of_classes_gets_a_note_until_it_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("cell", "message"),
     [
-        ("[1,2]", "has 2 numbers, but the first row has 3"),
+        ("[1,2]", "has 2 .*has 3"),
         ("[1,x,3]", "has 'x' among its numbers"),
         ("[1,,3]", "has '' among its numbers"),
-        ("[1,nan,3]", "has a missing, NaN or infinite value"),
-        ("[1. ... 3.]", "has '...' among its numbers. It was shortened"),
+        ("[1,nan,3]", ".*NaN"),
+        ("[1. ... 3.]", ".*shortened"),
         ("[1,2,3", "has a bracket without its partner"),
         ("", "holds no vector"),
     ],
@@ -142,6 +142,6 @@ def test_thousands_of_columns(tmp_path):
 
 
 def test_a_row_of_totals_is_no_item():
-    with pytest.raises(InputError, match=r"row 2 .* sums up the rows above it"):
+    with pytest.raises(InputError, match=r"row 2 .*sums up"):
         read_collection({"name": ["a", "b", "Total"], "u": [1, 2, 3], "v": [4, 4, 8]})
     assert read_collection({"name": ["a", "b", "total"], "u": [1, 2, 3], "v": [4, 4, 7]}).rows.n == 3

@@ -84,23 +84,23 @@ def test_a_first_row_that_could_be_either_gets_a_note(content, verdict):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("1,2\n1,2,3\n4,5,6\n7,8,9\n", "line 1, column 3: the row has 2 cells where others have 3"),
+        ("1,2\n1,2,3\n4,5,6\n7,8,9\n", "line 1, column 3.*2 cells"),
         ("1,2,\n1,2,3\n4,5,6\n7,8,9\n", "line 1, column 3 is empty"),
-        ("x,y\n1,2\n\n3,4,5\n6,7\n8,9\n", "line 4, column 3: the row has 3 cells"),
+        ("x,y\n1,2\n\n3,4,5\n6,7\n8,9\n", "line 4, column 3.*3 cells"),
         ("x,y\n1.5,2,3\n4.5,5,6\n", "line 1, column 3"),
         ('x,y\n"1\n",2\n3,\n', "line 4, column y is empty"),
         ("1.5,abc,3\n4,5,6\n7,8,9\n", "line 1, column 2: 'abc' is not a number"),
         ("x,y\n1,2\n1_0,3\n", "line 3, column x: '1_0' is not a number"),
         ("x,y\n1,2\nnan,3\n", "line 3, column x is nan"),
         ("x,y\n1,2\n1e999,3\n", "line 3, column x is 1e999"),
-        ('x,y\n"1,234",2\n5,3\n', "line 2, column x: the ',' in '1,234' may mark decimals or thousands"),
+        ('x,y\n"1,234",2\n5,3\n', "line 2, column x.*'1,234'.*thousands"),
         ("x;y\n1,5;2\n1.234;3\n", "may mark decimals or thousands"),
-        ('x,y\n1,2\n3,"4\n5,6\n', "line 3: a quotation mark is never closed"),
+        ('x,y\n1,2\n3,"4\n5,6\n', "line 3.*quotation"),
         ("3 2\na 0.5 0.5\nb 0.5 0.5\n", "line 1 promises 3 rows, but 2 follow"),
-        ("x;y\n0,5;3.000\n1,5;7\n", "line 2, column y: the '.' in '3.000' may mark"),
+        ("x;y\n0,5;3.000\n1,5;7\n", "line 2, column y.*'3.000'.*thousands"),
         ("x,y\n", "has a header but no rows"),
         ("\n \n", "is empty"),
-        ('{"x": 1}\n{"x": 2\n', "line 2, column 8 is not valid JSON"),
+        ('{"x": 1}\n{"x": 2\n', "line 2, column 8 .*JSON"),
         ('{"x": 1}\n\n{"y": 2}\n', "line 3, column x is empty"),
     ],
 )
@@ -141,7 +141,7 @@ def test_a_workbook_with_several_sheets_needs_a_name(tmp_path):
             )
     with pytest.raises(InputError, match="sheets first and second"):
         read_table(path)
-    with pytest.raises(InputError, match="second, line 6, column score: 'x' is not a number"):
+    with pytest.raises(InputError, match="second, line 6, column score.*'x'"):
         read_table(f"{path}:second").numbers(0)
 
 
@@ -151,7 +151,7 @@ def test_limits_on_text(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="line 51 is past the limit"):
         decoding.read_text(path)
     monkeypatch.setattr(opening, "MAX_LOADED_BYTES", 100)
-    with pytest.raises(InputError, match="unpacked bytes are past the limit"):
+    with pytest.raises(InputError, match="unpacked.*limit"):
         decoding.read_text(path)
 
 

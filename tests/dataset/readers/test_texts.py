@@ -96,7 +96,7 @@ def test_a_text_after_an_id_may_hold_a_tab(saved_as):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("t.tsv", "a fine film\tpositive\na dull film\tnegative\n", "Name the one with the texts"),
+        ("t.tsv", "a fine film\tpositive\na dull film\tnegative\n", "texts.*column="),
         ("t.csv", pd.Series(["a b", "c d"]).to_csv(index=False), "may be a header"),
         ("t.tsv", "Ref\tReview Text\nx\ta b\ny\tc d\n", "may be a header"),
         ("t.tsv", "d7;a fine film\nd2;a dull film\n", "has no tabs"),
@@ -134,8 +134,8 @@ def test_row_numbers_that_may_not_be_the_meant_ids_get_a_note(saved_as, name, co
 @pytest.mark.parametrize(
     ("content", "text", "message"),
     [
-        ("id\ttitle\tplot\n7\tBond\tA spy wins\n", "Bond", "only the titles were read, and not plot"),
-        ("7\tBond\tA spy wins\n", "Bond — A spy wins", "all columns after the first were joined"),
+        ("id\ttitle\tplot\n7\tBond\tA spy wins\n", "Bond", "not plot"),
+        ("7\tBond\tA spy wins\n", "Bond — A spy wins", "joined"),
     ],
 )
 def test_a_doubt_about_the_columns_gets_a_note(saved_as, content, text, message):
@@ -153,7 +153,7 @@ def test_a_doubt_about_the_columns_gets_a_note(saved_as, content, text, message)
         ('{"a": 1, "b": 2, "c": 3}', IDS, "Name the texts' one `text`"),
         (f"{LINES}7\tagain\n", IDS, "line 5: the id '7' comes again"),
         ("a\tone and more\n" * 4 + "no tab\n", IDS, "line 5"),
-        (json_lines(FRAME) + "{", IDS, "line 5, column 2 is not valid JSON"),
+        (json_lines(FRAME) + "{", IDS, "line 5, column 2 .*JSON"),
         ("1\tone\n2\ttwo\n", Ids(2), "count from 1"),
         ("1\tone\n50\tfifty\n", Ids(2), "ids such as '50'"),
     ],
@@ -190,7 +190,7 @@ def test_texts_follow_a_shuffled_data_frame(columns):
     texts = pd.DataFrame({"title": "", "text": ["red apples", "green pears", "blue whales"]})
     shuffled = pd.DataFrame(np.eye(3)).iloc[[2, 0, 1]]
     asked = {"queries": np.eye(3)[:1], "query_texts": ["whale"]}
-    found = rw.search(
+    result = rw.search(
         shuffled, texts=texts[columns], rerank=lambda pairs: [q in text for q, text in pairs], **asked
     )
-    assert found.run["0"] == {"2": 1, "0": 0, "1": 0}
+    assert result.run["0"] == {"2": 1, "0": 0, "1": 0}

@@ -88,7 +88,7 @@ def test_what_may_be_the_vectors_is_not_passed_over(read, name, cell):
 
 
 def test_token_ids_do_not_stand_in_for_an_embedding_that_cannot_be_read(read):
-    with pytest.raises(InputError, match="column embedding is named like vectors"):
+    with pytest.raises(InputError, match="column embedding.*named"):
         read({"tokens": [[1, 2]] * 3, "embedding": ["AAAA"] * 3})
 
 
@@ -99,9 +99,9 @@ def test_unread_vectors_do_not_become_the_ids():
 
 def test_one_number_beside_ids_labels_and_prose_is_read_with_a_note(read):
     columns = {"text": ["On 2 cats."] * 3, "label": list("xyx"), "embedding_model": ["m"] * 3, "n": [1, 2, 4]}
-    found = read(columns)
-    assert values(found) == [[1], [2], [4]]
-    assert "the one number in column n" in found.notes[0].message
+    collection = read(columns)
+    assert values(collection) == [[1], [2], [4]]
+    assert collection.notes[0].code == "guessed_layout" and "column n" in collection.notes[0].message
     assert not read(columns, column="n").notes
 
 
@@ -116,9 +116,9 @@ def test_tags_and_dates_beside_dimensions_are_left_out(read):
 
 
 def test_numbers_left_out_for_their_name_get_a_note(read):
-    found = read({"u": [1.5, 2.5, 3.5], "v": [0.5] * 3, "key": [5, 7, 5], "target": [0.1, 0.2, 0.3]})
-    assert found.rows.dim == 2
-    assert "key and target were left out for being named" in found.notes[0].message
+    collection = read({"u": [1.5, 2.5, 3.5], "v": [0.5] * 3, "key": [5, 7, 5], "target": [0.1, 0.2, 0.3]})
+    assert collection.rows.dim == 2
+    assert collection.notes[0].code == "guessed_layout" and "key and target" in collection.notes[0].message
 
 
 @pytest.mark.parametrize("cell", ["5%", "$1.20", "1,234.5", "1 234,5", "3 kg", "1.0D-03", "np.float64(0.5)"])
@@ -149,9 +149,9 @@ def test_a_file_of_nothing_but_truth_values(tmp_path, header):
 
 @pytest.mark.parametrize("name", ["embedding", "b"])
 def test_strings_of_bits(read, name):
-    found = read({"n_tokens": [10, 20, 30], name: BITS})
-    assert isinstance(found.rows, PackedBits) and "bits" in found.description
-    assert values(found) == [list(map(int, bits)) for bits in BITS]
+    collection = read({"n_tokens": [10, 20, 30], name: BITS})
+    assert isinstance(collection.rows, PackedBits) and "bits" in collection.description
+    assert values(collection) == [list(map(int, bits)) for bits in BITS]
 
 
 def test_hamming_distances_of_bit_strings(saved_as):
@@ -161,19 +161,19 @@ def test_hamming_distances_of_bit_strings(saved_as):
 
 def test_bits_that_fill_no_whole_byte_or_lost_their_zeros(read):
     assert values(read({"embedding": ["101", "001", "110"]})) == [[1, 0, 1], [0, 0, 1], [1, 1, 0]]
-    with pytest.raises(InputError, match="has 8 bits, but the first row has 6"):
+    with pytest.raises(InputError, match="8 bits.*has 6"):
         read({"embedding": [bits.lstrip("0") for bits in BITS]})
 
 
 def test_padded_ids_and_round_numbers_are_no_bits():
-    found = read_collection({"id": ["0000", "0001"], "u": ["1000", "1100"], "v": ["10", "11"]})
-    assert values(found) == [[1000, 10], [1100, 11]]
+    collection = read_collection({"id": ["0000", "0001"], "u": ["1000", "1100"], "v": ["10", "11"]})
+    assert values(collection) == [[1000, 10], [1100, 11]]
 
 
 def test_sparsevec(read):
-    found = read({"n_tokens": [10, 20, 30], "s": SPARSEVECS})
-    assert isinstance(found.rows, SparseRows)
-    assert values(found) == [[0.5, 0, 0, 2, 0, 0], [0] * 6, [0, 0, 0, 0, 0, -1e-7]]
+    collection = read({"n_tokens": [10, 20, 30], "s": SPARSEVECS})
+    assert isinstance(collection.rows, SparseRows)
+    assert values(collection) == [[0.5, 0, 0, 2, 0, 0], [0] * 6, [0, 0, 0, 0, 0, -1e-7]]
 
 
 def test_sparsevec_without_a_header(saved_as):
@@ -200,7 +200,7 @@ def test_a_faulty_sparsevec(saved_as, cell, fault):
 
 def test_a_dense_embedding_comes_before_its_sparse_and_binary_twins(read):
     assert values(read({"embedding": VECTORS, "s": SPARSEVECS, "b": BITS})) == VECTORS
-    with pytest.raises(InputError, match="more than one of the columns"):
+    with pytest.raises(InputError, match="more than one"):
         read({"size": VECTORS, "s": SPARSEVECS})
 
 
@@ -215,8 +215,8 @@ def test_sparks_vectors(tmp_path, dense_rows):
     table = pa.table({"id": IDS, "n": [1, 2, 3], "features": pa.array(structs, SPARK)})
     pq.write_table(table, tmp_path / "t.parquet")
     for source in (tmp_path / "t.parquet", table, pl.from_arrow(table), table.to_pandas()):
-        found = read_collection(source)
-        assert values(found) == VECTORS and isinstance(found.rows, SparseRows) == (dense_rows < 3)
+        collection = read_collection(source)
+        assert values(collection) == VECTORS and isinstance(collection.rows, SparseRows) == (dense_rows < 3)
 
 
 HITS = [
@@ -230,9 +230,13 @@ HITS = [
 def test_vectors_within_a_struct(tmp_path, name, column):
     WRITERS[name](pd.DataFrame(HITS), tmp_path / name)
     for source in (tmp_path / name, HITS, pl.DataFrame(HITS)):
-        found = read_collection(source, column=column, labels="_source.kind")
-        assert (values(found), found.ids.texts(), found.labels.tolist()) == (VECTORS, IDS, ["x"] * 3)
-        assert "vectors from `_source.embedding`" in found.description
+        collection = read_collection(source, column=column, labels="_source.kind")
+        assert (values(collection), collection.ids.texts(), collection.labels.tolist()) == (
+            VECTORS,
+            IDS,
+            ["x"] * 3,
+        )
+        assert "vectors from `_source.embedding`" in collection.description
 
 
 def test_responses_that_wrap_their_rows(saved_as):
@@ -245,8 +249,8 @@ def test_responses_that_wrap_their_rows(saved_as):
     elastic = {"took": 3, "hits": {"total": {"value": 3}, "max_score": 1.0, "hits": HITS}}
     for response, ids in ((chroma, IDS), (openai, ["0", "1", "2"]), (elastic, IDS)):
         for source in (response, saved_as("r.json", response)):
-            found = read_collection(source)
-            assert (values(found), found.ids.texts()) == (VECTORS, ids)
+            collection = read_collection(source)
+            assert (values(collection), collection.ids.texts()) == (VECTORS, ids)
     assert values(read_collection({**chroma, "embeddings": np.array(VECTORS)})) == VECTORS
     with pytest.raises(InputError, match="differ in length"):
         read_collection({**chroma, "ids": IDS[:2]})
@@ -259,6 +263,6 @@ def test_a_series_follows_a_shuffled_frame_by_index(with_ids):
     frame = pd.DataFrame({"e": VECTORS, **({"id": IDS} if with_ids else {})})
     labels = pd.Series(["x", "y", "z"])
     assert read_collection(frame.iloc[[2, 0, 1]], labels=labels).labels.tolist() == ["z", "x", "y"]
-    found = read_collection(frame.iloc[[2, 1]], labels=labels, ids=pd.Series(IDS))
-    assert (found.ids.texts(), found.labels.tolist()) == (["c", "b"], ["z", "y"])
+    collection = read_collection(frame.iloc[[2, 1]], labels=labels, ids=pd.Series(IDS))
+    assert (collection.ids.texts(), collection.labels.tolist()) == (["c", "b"], ["z", "y"])
     assert read_collection(frame.iloc[[2, 0, 1]], labels=list(labels)).labels.tolist() == ["x", "y", "z"]

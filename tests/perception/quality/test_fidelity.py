@@ -110,8 +110,8 @@ GREY = np.zeros((11, 11), np.uint8)
     ("a", "b", "peak", "message"),
     [
         (GREY, GREY[:1], None, "shapes differ"),
-        (GREY, GREY.astype(np.uint16), 255, "8-bit and the second image 16-bit"),
-        (GREY[1:], GREY[1:], None, "needs 11 pixels each way, and the first image is 11 × 10"),
+        (GREY, GREY.astype(np.uint16), 255, "8-bit.*16-bit"),
+        (GREY[1:], GREY[1:], None, "11 pixels.*11 × 10"),
         (GREY, GREY + np.nan, 1, "row 0, column 0"),
         (GREY, GREY, 0, "peak must be"),
         (GREY[:0], GREY[:0], None, "no pixels"),

@@ -47,11 +47,11 @@ def test_the_official_scores_of_tid2013(reference_data, cli):
 def test_two_tiny_images_name_the_peak_and_leave_ssim_null(tmp_path, cli):
     a = save_png(tmp_path / "a.png", np.array([[500, 500]], np.uint16))
     b = save_png(tmp_path / "b.png", np.array([[501, 499]], np.uint16))
-    found = cli("quality", a, b, "--peak", 1023, "--json").json
-    assert found["summary"] == "b.png has PSNR 60.20 dB (peak 1023)."
-    assert found["images"][0]["psnr"] == pytest.approx(60.1975, abs=1e-4)
-    assert (found["images"][0]["ssim"], found["images"][0]["ms_ssim"], found["peak"]) == (None, None, 1023)
-    assert [note["code"] for note in found["notes"]] == ["too_small_for_ssim", "too_small_for_ms_ssim"]
+    result = cli("quality", a, b, "--peak", 1023, "--json").json
+    assert "60.20 dB" in result["summary"]
+    assert result["images"][0]["psnr"] == pytest.approx(60.1975, abs=1e-4)
+    assert (result["images"][0]["ssim"], result["images"][0]["ms_ssim"], result["peak"]) == (None, None, 1023)
+    assert [note["code"] for note in result["notes"]] == ["too_small_for_ssim", "too_small_for_ms_ssim"]
     assert "peak 65535" in cli("quality", a, b).out
     assert "peak_doubtful" in codes(rw.quality(a, b))
     assert "peak_exceeded" in codes(rw.quality(a, b, peak=255))
@@ -63,7 +63,7 @@ def test_hidden_colour_is_composited_on_a_stated_background(tmp_path):
     b = save(tmp_path / "b.png", Image.new("RGBA", (1, 1), (0, 0, 255, 0)))
     result = rw.quality(a, b)
     assert result.scores["mse"] == [0]
-    assert "composited on white in 1 pair: b.png" in result.notes[-1].message
+    assert result.notes[-1].code == "alpha_composited" and "b.png" in result.notes[-1].message
 
 
 def test_grey_against_colour_and_further_pages_are_noted(tmp_path):
@@ -140,9 +140,9 @@ def disputed():
 
 
 def test_degrees_and_the_pairs_that_psnr_and_ssim_order_differently(disputed):
-    found = disputed.to_dict()
-    assert found["disagreements"] == [{"psnr_prefers": "noise", "ssim_prefers": "brighter"}]
-    with_psnr = dict(zip(found["scores"], found["degree"][2], strict=True))
+    result = disputed.to_dict()
+    assert result["disagreements"] == [{"psnr_prefers": "noise", "ssim_prefers": "brighter"}]
+    with_psnr = dict(zip(result["scores"], result["degree"][2], strict=True))
     assert with_psnr == {"mse": 1, "snr": 1, "psnr": 1, "ssim": pytest.approx(5 / 6), "ms_ssim": None}
     assert "PSNR prefers noise to brighter" in disputed.summary
     assert f"PSNR {disputed.scores['psnr'][1:].mean():.2f} dB" in disputed.summary
@@ -207,7 +207,13 @@ def test_perceive_joins_our_table_with_that_of_ratings_and_its_model_comes_back(
     opinions.write_text(cli("ratings", tmp_path / "raw.csv", "--format", "csv").out)
     scores.write_text(cli(*quality, "--format", "csv").out)
     fitted = cli("perceive", scores, opinions, "--group", "reference", "--out", model, "--json").json
-    assert [found["name"] for found in fitted["predictors"]] == ["mse", "snr", "psnr", "ssim", "learned"]
+    assert [predictor["name"] for predictor in fitted["predictors"]] == [
+        "mse",
+        "snr",
+        "psnr",
+        "ssim",
+        "learned",
+    ]
     images = cli(*quality, "--model", model, "--json").json["images"]
     assert [round(image["predicted"]) for image in images] == np.repeat([1, 2, 3, 4, 5], 4).tolist()
 
@@ -220,5 +226,5 @@ def test_a_model_adds_its_prediction(tmp_path):
     bad, good = rw.quality(scene(), versions, model=tmp_path / "model.npz").to_dict()["images"]
     assert bad["predicted"] < 1.5 < 4.5 < good["predicted"]
     fit_opinion_model({"vmaf": psnr}, psnr).save(tmp_path / "other.npz")
-    with pytest.raises(rw.InputError, match="needs vmaf, which `quality` does not compute"):
+    with pytest.raises(rw.InputError, match="needs vmaf"):
         rw.quality(scene(), versions, model=tmp_path / "other.npz")

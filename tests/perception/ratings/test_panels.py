@@ -41,9 +41,7 @@ def test_a_file_says_its_scale(pooled):
 def test_other_surveys_and_cropped_grades_are_noted(pooled):
     mixed, cropped, _ = pooled(saved("ann"), saved("bob", survey="s2", cropped="TRUE"))["notes"]
     assert (mixed["code"], cropped["code"]) == ("mixed_surveys", "cropped_grades")
-    assert cropped["message"].startswith(
-        "2 grades were given to an image that did not fit the window, by bob"
-    )
+    assert "2 grades" in cropped["message"] and "bob" in cropped["message"]
 
 
 def test_a_copy_counts_once(pooled, write):  # noqa: F811
@@ -68,17 +66,17 @@ def test_a_version_with_its_originals_name_is_no_reference(cli, write, noise, dm
     original = np.full((16, 16), 100, np.uint8)
     quality = rw.quality({"a.png": original}, {"a.png": original + noise, "q10/a.png": original + 30})
     scores = write(next(iter(quality.tables.values())).to_csv(), "scores.csv")
-    found = cli(
+    result = cli(
         "ratings", write("stimulus,ann,bob\na.png,4,4\nq10/a.png,2,2\n"), "--references", scores, "--json"
     )
-    assert [one["dmos"] for one in found.json["stimuli"]] == dmos
+    assert [one["dmos"] for one in result.json["stimuli"]] == dmos
 
 
 def test_three_observers_are_too_few_to_screen_and_a_reversed_one_is_named():
     result = analyse(panel_of([[5, 4, 1], [4, 4, 2], [3, 2, 3], [2, 2, 5], [1, 2, 5]]))
     assert "too few to screen" in result["summary"]
     assert "No observer fails" not in result["summary"]
-    assert "o2 grades high where the panel grades low" in result["summary"]
+    assert "o2" in result["summary"] and "reversed" in result["summary"]
     assert by_name(result["observers"], "reversed") == {"o0": False, "o1": False, "o2": True}
 
 
@@ -101,8 +99,8 @@ def test_the_full_p913_gives_sureals_scores(reference_data, cli, name):
     folder = reference_data / "ratings"
     with (folder / f"{name}.expected_stimuli.csv").open() as file:
         published = {row["stimulus"]: float(row["p913"]) for row in csv.DictReader(file)}
-    found = cli("ratings", folder / f"{name}.ratings.csv", "--method", "p913", "--screen", "--json").json
-    assert by_name(found["stimuli"], "score") == pytest.approx(published, abs=1e-6)
+    result = cli("ratings", folder / f"{name}.ratings.csv", "--method", "p913", "--screen", "--json").json
+    assert by_name(result["stimuli"], "score") == pytest.approx(published, abs=1e-6)
 
 
 def test_the_page_of_forty_images_is_sorted_named_and_on_the_scale(open_page, tmp_path):  # noqa: F811

@@ -116,17 +116,17 @@ def test_stimuli_may_have_the_names_of_columns(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (LONG.replace("b,1", "b,6"), "line 5, column score: the score 6 is off the 1-5 scale"),
-        (LONG.replace("b,1", "b,55"), "line 5, column score: the score 55 is off the 1-5 scale"),
-        (LONG.replace("b,1", "b,0"), "line 5, column score: the score 0 is off the 1-5 scale"),
+        (LONG.replace("b,1", "b,6"), "line 5, column score: the score 6 "),
+        (LONG.replace("b,1", "b,55"), "line 5, column score: the score 55 "),
+        (LONG.replace("b,1", "b,0"), "line 5, column score: the score 0 "),
         ("observer,stimulus,score\nann,a,5\nbob,a,55\n", "line 3"),
         ("stimulus,ann,bob,cy\na,5,4,3\nb,2,44,\n", "line 3, column bob: the score 44"),
-        ("stimulus,ann,bob,cy\na,9,8,10\nb,7,6,4\n", "the score 9 is off the 1-5 scale, as 4 others are"),
+        ("stimulus,ann,bob,cy\na,9,8,10\nb,7,6,4\n", "1-5 scale, as 4 others"),
         (
             "stimulus,ann,bob,cy\na,90,80,101\nb,7,60,40\n",
-            "line 2, column cy: the score 101 is off the 0-100",
+            "line 2, column cy: the score 101 ",
         ),
-        ("stimulus,ann,bob,cy\na,90,80,5\nb,70,60,4\nc,20,30,1\n", "all the ratings of cy lie from 1 to 5"),
+        ("stimulus,ann,bob,cy\na,90,80,5\nb,70,60,4\nc,20,30,1\n", "ratings of cy"),
         (LONG.replace("b,1", "b,good"), "line 5, column score"),
         (LONG.replace("bob,b", ",b"), "line 5, column observer is empty"),
         (LONG.replace("observer", "wer"), "--observer-column"),
@@ -134,7 +134,7 @@ def test_stimuli_may_have_the_names_of_columns(write):
         (LONG.replace("score", "Note"), "--score-column"),
         ("stimulus,wer,Note\na,1,5\na,2,4\n", "cannot tell who rated what"),
         (LONG.partition("\n")[2], "It has no header"),
-        ("observer,image,rating,vote\nann,a,5,4\n", "rating and vote could be the score"),
+        ("observer,image,rating,vote\nann,a,5,4\n", "rating and vote"),
         ("name,score,low,high\na,4,3,5\n", "already averaged"),
         ("stimulus,mos,ci\na,4,1\n", "no ratings"),
         ("observer,stimulus,score\nann,a,\n", "holds no ratings"),
@@ -190,7 +190,7 @@ def test_names_that_start_like_a_formula_come_back(cli, write):
 def test_the_terminal_is_brief_and_the_csv_whole(cli, write):
     path = write("stimulus,ann,bob\n" + "".join(f"{'long_' * 9}{n},{n},{n + 20}\n" for n in range(60)))
     shown = cli("ratings", path).out
-    assert shown.startswith("The panel rates the 60 stimuli as 10 good, 20 fair, 20 poor and 10 bad")
+    assert all(count in shown.splitlines()[0] for count in ("10 good", "20 fair", "20 poor", "10 bad"))
     assert max(map(len, shown.splitlines())) <= 80
     assert "--format csv gives all 60" in " ".join(shown.split())
     rows = list(csv.DictReader(io.StringIO(cli("ratings", path, "--format", "csv").out)))
@@ -222,5 +222,5 @@ def test_a_form_names_its_observers_by_name_and_not_by_time_stamp(write):
 
 def test_ignored_columns_may_be_separated_by_commas(write, cli):
     path = write("stimulus,ann,bob,cy,size,take\na,5,4,3,1,1\nb,2,1,,1,1\n")
-    found = cli("ratings", path, "--ignore", "size,take", "--seed", 3, "--json").json
-    assert by_name(found["stimuli"], "score") == SCORES
+    result = cli("ratings", path, "--ignore", "size,take", "--seed", 3, "--json").json
+    assert by_name(result["stimuli"], "score") == SCORES

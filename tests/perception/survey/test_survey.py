@@ -84,9 +84,9 @@ def test_a_survey_taken_with_a_reload_is_read_by_ratings(folder, take, tmp_path,
         ("'=Observer, 1", "1600x1000", "false")
     }
     assert "'=1+1.png" in {row["stimulus"] for row in rows}
-    found = cli("ratings", tmp_path / "answers.csv", "--json").json
-    assert {stimulus["name"]: stimulus["score"] for stimulus in found["stimuli"]} == GRADES
-    assert [observer["name"] for observer in found["observers"]] == ["=Observer, 1"]
+    result = cli("ratings", tmp_path / "answers.csv", "--json").json
+    assert {stimulus["name"]: stimulus["score"] for stimulus in result["stimuli"]} == GRADES
+    assert [observer["name"] for observer in result["observers"]] == ["=Observer, 1"]
     assert (visit.errors, visit.requests) == ([], [])
 
 
@@ -145,8 +145,8 @@ def test_the_page_holds_the_pixels_and_the_names_that_quality_scores(tmp_path, c
     folder = tmp_path / "images"
     save(folder / "a" / "turned.jpg", scene(), exif=exif(6))
     save_png(folder / "deep.png", scene().astype(np.uint16) * 250)
-    found = cli("survey", folder, "--html", tmp_path / "survey.html", "--json").json
-    names = [stimulus["name"] for stimulus in found["stimuli"]]
+    result = cli("survey", folder, "--html", tmp_path / "survey.html", "--json").json
+    names = [stimulus["name"] for stimulus in result["stimuli"]]
     assert names == rw.quality(folder, folder).names
     embedded = re.findall(r'type="text/plain">(.*?)<', (tmp_path / "survey.html").read_text())
     for name, text in zip(names, embedded, strict=True):

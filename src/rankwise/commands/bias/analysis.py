@@ -16,7 +16,7 @@ from rankwise.commands.bias.experiments import (
     name_that_dataset,
 )
 from rankwise.commands.bias.result import BiasResult
-from rankwise.commands.bias.sets import Pool, name_sets, pool_sets, read_sets
+from rankwise.commands.bias.sets import PooledSets, name_sets, pool_sets, read_sets
 from rankwise.compute.executor import local_executor
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.collection import Collection
@@ -72,7 +72,7 @@ def measure_bias(
         datasets=tuple(one.name for one in sets),
         _sizes=sizes,
         _classifier=model.name,
-        _naming=naming,
+        _set_accuracy=naming,
         _confusion=confusion,
         duplicates=duplicates,
         classes=tuple(label_names[shared].tolist()),
@@ -98,7 +98,7 @@ def _classifier(kind: str, measure: MeasureLike | None, seed: int, threads: int 
     return NearestNeighbour(parsed, local_executor(threads), seed)
 
 
-def _shared_classes(pool: Pool, label_names: Array, sets: Sequence[Collection]) -> Ints:
+def _shared_classes(pool: PooledSets, label_names: Array, sets: Sequence[Collection]) -> Ints:
     if not len(label_names):
         return np.array([], dtype=np.int64)
     held = [np.unique(pool.classes[pool.sets == one]) for one in range(len(sets))]
@@ -117,7 +117,7 @@ def _shared_classes(pool: Pool, label_names: Array, sets: Sequence[Collection]) 
     return shared
 
 
-def _duplicates(pool: Pool) -> Ints:
+def _duplicates(pool: PooledSets) -> Ints:
     groups = [pool.groups[pool.sets == one] for one in range(len(pool.sources))]
     return np.array(
         [

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rankwise.commands.bias.sets import Pool
+from rankwise.commands.bias.sets import PooledSets
 from rankwise.compute.executor import Executor
 from rankwise.compute.lists import Lists
 from rankwise.data.arrays import Array, Floats, Ints
@@ -20,7 +20,7 @@ from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import BlockScorer, Vectors
 from rankwise.reports.progress import progress
 from rankwise.stats.resampling import Z
-from rankwise.stats.splits import deal_folds
+from rankwise.stats.splits import stratified_folds
 
 _SCORES_A_BLOCK = 1 << 21
 _MOST_ITERATIONS = 200
@@ -141,7 +141,7 @@ def mean_accuracy(credit: Floats, sets: Ints, groups: Ints) -> BalancedAccuracy:
 
 @dataclass(frozen=True, eq=False)
 class Transfer:
-    """How a classifier trained on one set does."""
+    """The accuracy, on every set, of a classifier that was trained on one."""
 
     accuracies: Floats
     """On each set; on its own, by cross-validation."""
@@ -164,7 +164,7 @@ def percent_drop(own: float, others: float) -> float:
     return 100 * (own - others) / own if own else np.nan
 
 
-def name_that_dataset(pool: Pool, classifier: Classifier, seed: int) -> tuple[BalancedAccuracy, Floats]:
+def name_that_dataset(pool: PooledSets, classifier: Classifier, seed: int) -> tuple[BalancedAccuracy, Floats]:
     """How well the classifier tells which set an item is from, and the confusion matrix."""
     n_sets = len(pool.sources)
     folds = _folds(pool, pool.sets, seed)
@@ -173,7 +173,7 @@ def name_that_dataset(pool: Pool, classifier: Classifier, seed: int) -> tuple[Ba
     return mean_accuracy(votes[np.arange(pool.n), pool.sets], pool.sets, pool.groups), confusion
 
 
-def cross_dataset(pool: Pool, classifier: Classifier, seed: int) -> list[Transfer]:
+def cross_dataset(pool: PooledSets, classifier: Classifier, seed: int) -> list[Transfer]:
     """One `Transfer` for each set as the training set."""
     n_sets = len(pool.sources)
     n_classes = int(pool.classes.max()) + 1
@@ -192,14 +192,14 @@ def cross_dataset(pool: Pool, classifier: Classifier, seed: int) -> list[Transfe
         at_home, away = (
             mean_accuracy(credit[side], pool.sets[side], pool.groups[side]) for side in (own, ~own)
         )
-        precisions = _negative_sets(held_out.scores, pool.classes, own)
+        precisions = _negative_set_precisions(held_out.scores, pool.classes, own)
         transfers.append(Transfer(accuracies, at_home, away, precisions))
     return transfers
 
 
-def _folds(pool: Pool, strata: Ints, seed: int) -> Ints:
+def _folds(pool: PooledSets, strata: Ints, seed: int) -> Ints:
     """Each item's fold, dealt over all sets at once so that a row which two sets share is in one fold."""
-    folds = deal_folds(pool.groups, strata, N_FOLDS, seed)
+    folds = stratified_folds(pool.groups, strata, N_FOLDS, seed)
     for one, whole in enumerate(pool.sources):
         if len(np.unique(folds[pool.sets == one])) < 2:
             raise InputError(f"{whole.source}: too few distinct items to hold any out. Give a larger set.")
@@ -207,7 +207,7 @@ def _folds(pool: Pool, strata: Ints, seed: int) -> Ints:
 
 
 def _cross_validated(
-    pool: Pool, trains: Array, targets: Ints, folds: Ints, classifier: Classifier
+    pool: PooledSets, trains: Array, targets: Ints, folds: Ints, classifier: Classifier
 ) -> Predictions:
     """Predictions for every item, each from training on the items in `trains` outside its fold."""
     n_targets = int(targets.max()) + 1
@@ -223,8 +223,8 @@ def _cross_validated(
     return predictions
 
 
-def _negative_sets(scores: Floats, classes: Ints, own: Array) -> Floats:
-    """`Transfer.precisions`. An item's score for a class is its lead over the likeliest other class."""
+def _negative_set_precisions(scores: Floats, classes: Ints, own: Array) -> Floats:
+    """Each class's average precision among the set's own negatives and among the others': classes × 2."""
     second, first = np.partition(scores, -2, axis=1)[:, -2:].T
     precisions = np.empty((scores.shape[1], 2))
     for label, score in enumerate(scores.T):

@@ -21,7 +21,7 @@ class BiasResult(Result):
     datasets: tuple[str, ...]
     _sizes: Ints
     _classifier: str
-    _naming: BalancedAccuracy
+    _set_accuracy: BalancedAccuracy
     _confusion: Floats
     """Items of each set (rows) that were named as each set (columns)."""
     duplicates: Ints
@@ -34,7 +34,7 @@ class BiasResult(Result):
     @property
     def accuracy(self) -> float:
         """The balanced accuracy in naming an item's set."""
-        return self._naming.value
+        return self._set_accuracy.value
 
     @property
     def cross(self) -> Floats | None:
@@ -62,9 +62,9 @@ class BiasResult(Result):
             "n_items": self._sizes,
             "duplicates": self.duplicates,
             "name_that_dataset": {
-                "accuracy": self._naming.value,
-                "low": self._naming.low,
-                "high": self._naming.high,
+                "accuracy": self._set_accuracy.value,
+                "low": self._set_accuracy.low,
+                "high": self._set_accuracy.high,
                 "chance": 1 / len(self.datasets),
                 "confusion": self._confusion,
             },
@@ -105,13 +105,13 @@ class BiasResult(Result):
             sections = [Section("Across sets", cross), *sections, Section("Negative-set bias", negatives)]
         return View(
             title="Will results carry over?",
-            verdict=[*self._transfer_verdict(), self._naming_verdict()],
+            verdict=[*self._transfer_verdict(), self._set_accuracy_verdict()],
             subject=self._subject,
             sections=sections,
         )
 
-    def _naming_verdict(self) -> str:
-        accuracy = self._naming
+    def _set_accuracy_verdict(self) -> str:
+        accuracy = self._set_accuracy
         chance = 1 / len(self.datasets)
         finding = "can be" if accuracy.low > chance else "could not be"
         return (

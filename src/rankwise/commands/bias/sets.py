@@ -33,7 +33,7 @@ def name_sets(data: Sequence[Any]) -> dict[str, Any]:
 
 
 def read_sets(sources: Mapping[str, Any], labels: Any, **options: Any) -> Iterator[Collection]:
-    """Each set under its name, which messages use too. `options` go to `read_collection`."""
+    """Each source as a collection under its name. `options` go to `read_collection`."""
     for (name, source), own in zip(sources.items(), _labels_by_set(labels, list(sources)), strict=True):
         try:
             collection = read_collection(source, labels=own, **options)
@@ -64,8 +64,8 @@ def _labels_by_set(labels: Any, names: Sequence[str]) -> list[Any]:
 
 
 @dataclass(eq=False)
-class Pool(ArrayRows):
-    """Beside each item's vector: its set, its row there, its class and its group of duplicates."""
+class PooledSets(ArrayRows):
+    """All sets' vectors together, with each one's set, its row there, its class and its duplicate group."""
 
     sources: Sequence[Rows]
     vectors: Array
@@ -84,12 +84,12 @@ class Pool(ArrayRows):
     def place(self, row: int) -> str:
         return self.sources[int(self.sets[row])].place(self.rows[row])
 
-    def part(self, which: Array) -> "Pool":
+    def part(self, which: Array) -> "PooledSets":
         columns = ("vectors", "sets", "rows", "classes", "groups")
         return replace(self, **{name: getattr(self, name)[which] for name in columns})
 
 
-def pool_sets(sets: Sequence[Collection], size: int | None, seed: int) -> tuple[Array, Pool]:
+def pool_sets(sets: Sequence[Collection], size: int | None, seed: int) -> tuple[Array, PooledSets]:
     """The names of the classes, and the pool. There are no classes unless every set has labels."""
     _check_sizes(sets, size)
     sources = [one.rows for one in sets]
@@ -107,7 +107,7 @@ def pool_sets(sets: Sequence[Collection], size: int | None, seed: int) -> tuple[
     ]
     kept = np.concatenate([start + some for start, some in zip(starts, rows, strict=False)])
     vectors = np.concatenate([whole.take(some) for whole, some in zip(sources, rows, strict=True)])
-    pool = Pool(sources, vectors, owners[kept], np.concatenate(rows), classes[kept], groups[kept])
+    pool = PooledSets(sources, vectors, owners[kept], np.concatenate(rows), classes[kept], groups[kept])
     # In the order of their values, so that not even rounding depends on the order of the rows or the sets.
     return label_names, pool.part(np.lexsort((pool.classes, pool.groups)))
 

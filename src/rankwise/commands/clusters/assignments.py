@@ -18,7 +18,7 @@ from rankwise.dataset.readers.naming import distinct_names
 from rankwise.dataset.readers.opening import has_known_suffix, is_path
 from rankwise.dataset.readers.tables import names
 from rankwise.dataset.readers.tables.label_columns import may_start_with_header, only_counts_rows
-from rankwise.dataset.readers.tables.table import InputTable, own_ids
+from rankwise.dataset.readers.tables.table import InputTable, unique_ids
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, counted, flag_of
 
@@ -37,7 +37,7 @@ def judge_assignments(
 ) -> ClustersResult:
     if labels is None:
         raise InputError(f"{flag_of('assignments')} needs {as_option('labels')} to be judged against.")
-    sources = _several(assignments)
+    sources = _clusterings(assignments)
     notes: list[Note] = []
     ids = common_ids(sources, labels, given_ids, notes)
     classes = labelled.classes_of(
@@ -55,8 +55,8 @@ def judge_assignments(
     return clusters_result(results, ids, classes, subject, notes, settings)
 
 
-def _several(assignments: Any) -> list[Any]:
-    """The clusterings given. A flat list of cluster labels is one clustering."""
+def _clusterings(assignments: Any) -> list[Any]:
+    """A list of the clusterings given. A flat list of cluster labels is one clustering."""
 
     def is_clustering(part: object) -> bool:
         if isinstance(part, str):
@@ -80,7 +80,7 @@ def _cluster_codes(texts: Array) -> tuple[Ints, int]:
 def common_ids(
     assignments: Sequence[object], given_labels: object, ids: object = None, notes: list[Note] | None = None
 ) -> Ids:
-    """The items to read the assignments and labels for: those of the first assignments, or `ids`."""
+    """The ids by which assignments and labels are matched: `ids`, the first assignments' or row numbers."""
     sources = [*((source, "assignments") for source in assignments), (given_labels, "labels")]
     tables = [_with_id_column(source, what) for source, what in sources]
     keyed = [(table, column) for table, column in tables if column is not None]
@@ -88,7 +88,7 @@ def common_ids(
     if ids is not None:
         return read_ids(ids, (plain or [tables[0][0]])[0].n_rows, notes)
     if not plain:
-        return Ids(own_ids(*keyed[0]))
+        return Ids(unique_ids(*keyed[0]))
     if not keyed and all(map(may_start_with_header, plain)):
         raise InputError(
             f"{plain[0].source} and {plain[-1].source} both start with a word that never comes again, so "

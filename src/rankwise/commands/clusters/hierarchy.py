@@ -26,6 +26,7 @@ def majority_total(clusters: Ints, classes: Ints) -> int:
 
 
 def cost_of(clusters: Ints, classes: Ints) -> int:
+    """The clicks that labelling takes: one for each cluster, and one for each item outside its majority."""
     return len(np.unique(clusters)) + len(clusters) - majority_total(clusters, classes)
 
 
@@ -59,7 +60,7 @@ class CostCurve:
 
     @property
     def cheapest(self) -> int:
-        """Of equally cheap cuts, the one with the fewest clusters."""
+        """The position of the cheapest cut; among equals, the one with the fewest clusters."""
         return int(np.flatnonzero(self.cost == self.cost.min())[-1])
 
 
@@ -68,7 +69,7 @@ _MOST_BRANCHES = 120
 
 
 @dataclass(frozen=True, eq=False)
-class TreeTop:
+class Dendrogram:
     merges: Floats
     """The last rows of SciPy's linkage."""
     n_items: int
@@ -81,8 +82,8 @@ class TreeTop:
     """Whether the heights are a similarity's, negated."""
 
     @classmethod
-    def of(cls, linkage: Floats, n_merges: int, is_negated: bool) -> "TreeTop":
-        """For the cut after `n_merges` merges. It reaches a little below the cut, where there is room."""
+    def of(cls, linkage: Floats, n_merges: int, is_negated: bool) -> "Dendrogram":
+        """The top of the tree, down to a little below the cut that follows `n_merges` merges."""
         n = len(linkage) + 1
         branches = min(n, int(np.clip(1.5 * (n - n_merges), _FEWEST_BRANCHES, _MOST_BRANCHES)))
         heights = linkage[:, 2]
@@ -148,7 +149,7 @@ def check_linkage(linkage: str, measure: Measure) -> None:
 
 def cheapest_cut(
     fitted: Fitted, items: Rows, classes: Ints, linkage: str, executor: Executor
-) -> tuple[Ints, CostCurve, TreeTop]:
+) -> tuple[Ints, CostCurve, Dendrogram]:
     """Each item's cluster at the cheapest cut, the cost at every cut, and the top of the tree."""
     tree = hierarchy.linkage(_dissimilarities(fitted, items, executor), linkage)
     heights = tree[:, 2]
@@ -161,7 +162,7 @@ def cheapest_cut(
         cost=costs_after_merges(tree[:, :2].astype(np.int64), classes)[cuts],
         score=np.append(np.nan, -heights if fitted.row.larger_is_closer else heights)[cuts],
     )
-    top = TreeTop.of(tree, int(cuts[curve.cheapest]), fitted.row.larger_is_closer)
+    top = Dendrogram.of(tree, int(cuts[curve.cheapest]), fitted.row.larger_is_closer)
     tree[:, 2] = np.arange(1, items.n)
     return hierarchy.fcluster(tree, cuts[curve.cheapest], "distance") - 1, curve, top
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.commands.clusters.hierarchy import CostCurve, TreeTop, cost_of, majority_total
+from rankwise.commands.clusters.hierarchy import CostCurve, Dendrogram, cost_of, majority_total
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note, unknown
@@ -32,7 +32,7 @@ class Clustering:
     ari: float
     nmi: float
     curve: CostCurve | None
-    _top: TreeTop | None
+    _top: Dendrogram | None
 
     def _fields(self) -> dict[str, Any]:
         keys = ("name", "cost", "n_clusters", "saving", "purity", "ari", "nmi")
@@ -41,7 +41,7 @@ class Clustering:
 
 
 def score_clustering(
-    name: str, assignments: Ints, classes: Ints, curve: CostCurve | None = None, top: TreeTop | None = None
+    name: str, assignments: Ints, classes: Ints, curve: CostCurve | None = None, top: Dendrogram | None = None
 ) -> Clustering:
     # Imported here, so that scikit-learn is not yet in memory while a hierarchy is built.
     from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score

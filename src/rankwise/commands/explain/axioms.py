@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from rankwise.commands.explain.counterexamples import complexity, example_pools, scores_within
+from rankwise.commands.explain.counterexamples import complexity, example_pools, example_scores
 from rankwise.commands.explain.sample import ScoredSample
 from rankwise.data.arrays import Array, Floats
 from rankwise.measures.measure import Measure, parse_measure
 from rankwise.measures.row import DISTANCE, QUASI_DISTANCE, Axioms
-from rankwise.theory.proofs import STEPS_THAT_MERGE_NO_ITEMS, prove
+from rankwise.theory.proofs import INJECTIVE_STEPS, prove
 
 MOST_ITEMS = 64
 """Every triple of so many items is tested."""
@@ -82,12 +82,12 @@ class AxiomStatus:
     violation: Violation | None = None
 
 
-def declared(measure: Measure) -> Axioms:
+def declared_axioms(measure: Measure) -> Axioms:
     """The axioms that the catalogue declares of the measure and that its steps preserve."""
     if measure.row is None or any(step.step.items_only for step in measure.steps):
         return frozenset()
     axioms = measure.row.axioms_with(measure.values)
-    if any(step.step.name not in STEPS_THAT_MERGE_NO_ITEMS for step in measure.steps):
+    if any(step.step.name not in INJECTIVE_STEPS for step in measure.steps):
         axioms -= {"separation"}
     # Maximality is a matter of order alone, so it passes to whatever always gives cosine's.
     proof = prove(measure, replace(parse_measure("cosine"), steps=measure.steps))
@@ -95,12 +95,12 @@ def declared(measure: Measure) -> Axioms:
     return axioms | {"maximality"} if like_cosine else axioms
 
 
-def examine(
+def check_axioms(
     measure: Measure, larger_is_closer: bool, sample: ScoredSample | None, seed: int
 ) -> Iterator[AxiomStatus]:
-    """Whether each axiom holds. A user's function is tested on the sample alone."""
+    """The status of each axiom for this measure. A user's function is tested on the sample alone."""
     for axiom in OF_SIMILARITIES if larger_is_closer else OF_DISTANCES:
-        if axiom.name in declared(measure):
+        if axiom.name in declared_axioms(measure):
             yield AxiomStatus(axiom.name, axiom.statement, True, "proved")
             continue
         violation = (
@@ -148,7 +148,7 @@ def _differ(items: Array) -> Array:
 
 def _small_violation(axiom: Axiom, measure: Measure, seed: int) -> Violation | None:
     for pool in example_pools([measure]):
-        scored = scores_within([measure], pool[:MOST_ITEMS], pool, seed)
+        scored = example_scores([measure], pool[:MOST_ITEMS], pool, seed)
         violation = scored and find_violation(axiom, pool[:MOST_ITEMS], scored[0][:, :MOST_ITEMS])
         if violation:
             alone = _needs_no_other_items(violation, measure, seed)
@@ -161,7 +161,7 @@ def _needs_no_other_items(violation: Violation, measure: Measure, seed: int) -> 
     if measure.takes_point_sets:
         return True
     items = np.array(list(violation.items.values()))
-    again = scores_within([measure], items, items, seed)
+    again = example_scores([measure], items, items, seed)
     return again is not None and all(
         again[0]["xyz".index(pair[0]), "xyz".index(pair[1])] == score
         for pair, score in violation.scores.items()

@@ -44,22 +44,23 @@ def example_pools(measures: Sequence[Measure]) -> Iterator[Array]:
     yield np.random.default_rng(0).integers(0, 10, shape).astype(np.float64)
 
 
-def scores_within(
+def example_scores(
     measures: Sequence[Measure], queries: Array, items: Array, seed: int
 ) -> list[Floats] | None:
     """Each measure's scores, with `items` as the whole collection. None if one is not defined on them."""
-    asked = _rows(queries)
+    query_rows = _rows(queries)
     collection = _rows(items)
     try:
         return [
-            score_matrix(fitted, asked, collection) for fitted in fit_measures(measures, collection, seed)
+            score_matrix(fitted, query_rows, collection)
+            for fitted in fit_measures(measures, collection, seed)
         ]
     except InputError:
         return None
 
 
 def complexity(pool: Array) -> Floats:
-    """A cost for each row: low for one that is easy to read and is no corner case."""
+    """A score for each example, lowest for those that are easy to read and are no corner case."""
     if pool.dtype == object:
         return np.array([np.abs(points).sum() + len(points) for points in pool])
     return np.asarray(
@@ -158,10 +159,10 @@ def closeness_of(measures: Sequence[Measure | Fitted], scores: Sequence[Floats])
 
 
 def disagreements(first: Floats, second: Floats, *, reversals: bool) -> tuple[Ints, Ints, Ints, Ints]:
-    """Queries, items a and b, and a's rank, from two matrices of closeness in which NaN leaves a pair out.
+    """(queries, items a, items b, a's ranks) where two matrices of closeness disagree. NaN is skipped.
 
-    The two are reversed, or else tied under one alone. Where orders differ at all they differ between
-    neighbours in the first, so only those are looked at.
+    With `reversals` a and b swap; without, only one matrix ties them. Where orders differ they differ
+    between neighbours in the first, so only those are looked at.
     """
     order = np.lexsort((-second, -first))
     signs = [_clear_signs(np.take_along_axis(values, order, axis=1)) for values in (first, second)]
@@ -180,13 +181,13 @@ def _clear_signs(values: Floats) -> Floats:
 
 
 def small_counterexample(measures: Sequence[Measure], seed: int = 0) -> Counterexample | None:
-    """A reversal if one is found, else a tie that only one of the two has."""
+    """A small example that the measures order in reverse, or else that only one ties; or None."""
     scored: list[tuple[Array, list[Floats]]] = []
     for pool in example_pools(measures):
-        if (scores := scores_within(measures, pool, pool, seed)) is not None:
+        if (scores := example_scores(measures, pool, pool, seed)) is not None:
             scored.append((pool, scores))
-            if found := _in_pool(measures, pool, scores, seed, reversals=True):
-                return found
+            if reversal := _in_pool(measures, pool, scores, seed, reversals=True):
+                return reversal
     tied = (_in_pool(measures, pool, scores, seed, reversals=False) for pool, scores in scored)
     return next(filter(None, tied), None)
 
@@ -201,7 +202,7 @@ def _in_pool(
     )
     triples = np.column_stack([queries, a, b])[simplest[:_TRIES]].tolist()
     for query, items in _collections(triples, np.argsort(-costs, kind="stable").tolist()):
-        again = scores_within(measures, pool[[query]], pool[items], seed)
+        again = example_scores(measures, pool[[query]], pool[items], seed)
         again = again and [values[:, :2] for values in again]
         if again and len(disagreements(*closeness_of(measures, again), reversals=reversals)[0]):
             return Counterexample(

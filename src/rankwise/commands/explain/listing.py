@@ -92,7 +92,7 @@ def _class(row: Row) -> str:
 
 
 def _signature(row: Row) -> str:
-    """A spec that works as it stands, unless a value is required."""
+    """The measure's spec with its defaults, or with "…" for each required value."""
     required = ",".join(f"{one.name}=…" for one in row.parameters if one.required)
     return f"{row.name}({required})" if required else specs.spell(row.name, _defaults(row.parameters))
 

@@ -106,24 +106,24 @@ class PairExplanation(Result):
         return f"It is not known whether {both} give the same order."
 
     def _translation(self) -> Iterator[str]:
-        if not (found := self.translation):
+        if not (match := self.translation):
             return
         first, second = (
             f"{name} {'≥' if larger else '≤'}"
             for name, larger in zip(self.measures, self._larger_is_closer, strict=True)
         )
-        given = f"{first} {found.at:g}"
-        if found.threshold is None:
-            yield f"None of {counted(found.n_pairs or 0, 'sampled pair')} has {given}: nothing to match."
-        elif found.n_pairs and found.n_passing:
+        given = f"{first} {match.at:g}"
+        if match.threshold is None:
+            yield f"None of {counted(match.n_pairs or 0, 'sampled pair')} has {given}: nothing to match."
+        elif match.n_pairs and match.n_passing:
             yield (
-                f"No function links their scores here. {given} passes {found.n_passing:,} of "
-                f"{counted(found.n_pairs, 'sampled pair')} ({percent(found.n_passing / found.n_pairs)}); the "
-                f"threshold that passes as many is {second} {found.threshold:.4g}. Between the two, "
-                f"{counted(found.n_changed or 0, 'pair changes', 'pairs change')} sides."
+                f"No function links their scores here. {given} passes {match.n_passing:,} of "
+                f"{counted(match.n_pairs, 'sampled pair')} ({percent(match.n_passing / match.n_pairs)}); the "
+                f"threshold that passes as many is {second} {match.threshold:.4g}. Between the two, "
+                f"{counted(match.n_changed or 0, 'pair changes', 'pairs change')} sides."
             )
         else:
-            yield f"{self._assuming}{given} is {second} {found.threshold:.4g}."
+            yield f"{self._assuming}{given} is {second} {match.threshold:.4g}."
 
     def _example(self) -> Iterator[Block]:
         if not (example := self.counterexample):

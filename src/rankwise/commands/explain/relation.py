@@ -12,7 +12,7 @@ from rankwise.commands.explain import thresholds
 from rankwise.commands.explain.counterexamples import (
     Counterexample,
     closeness_of,
-    scores_within,
+    example_scores,
     small_counterexample,
 )
 from rankwise.commands.explain.pair import PairExplanation, Relation
@@ -91,7 +91,7 @@ class PairExplainer:
 
     @cached_property
     def _sample(self) -> ScoredSample | None:
-        """Scored even when no counterexample is needed: scoring refuses data outside a measure's domain."""
+        """A scored sample of the data, or None. Scoring it also refuses data outside a measure's domain."""
         return sample_pairs(self.data, self.seed) if self.data else None
 
     @cached_property
@@ -173,14 +173,14 @@ class PairExplainer:
     def _translate(self, at: float) -> thresholds.Translation:
         sizes = [check.size for one, check in self._checks.items() if one.kind in ("one_length", "one_sum")]
         if self._sample and not (self._holds and None not in sizes):
-            return thresholds.by_quantiles(self._sample, at)
+            return thresholds.quantile_threshold(self._sample, at)
         if self._proof is None:
             raise InputError(
                 f"No function links {self.first.name} and {self.second.name}, so {as_option('at')} needs "
                 f"{as_option('data')}, on which it matches their quantiles."
             )
         values = [one.values for one in (self.data.fitted if self.data else (self.first, self.second))]
-        return thresholds.through_link(self._proof, at, values, next(filter(None, sizes), 1.0))
+        return thresholds.exact_threshold(self._proof, at, values, next(filter(None, sizes), 1.0))
 
 
 _QUERY = np.array([[2.0, 1.25]])
@@ -191,14 +191,14 @@ _STEPS = 81
 
 
 def level_lines(measures: Sequence[Measure], seed: int) -> Plot | None:
-    """None unless both are defined on points with two positive coordinates."""
+    """A plot of both measures' contours around a query. None unless both are defined on the plane."""
     from contourpy import contour_generator
 
     if any(one.row is None or one.row.name == "random" or one.takes_point_sets for one in measures):
         return None
     axis = np.linspace(_SIDE / 1000, _SIDE, _STEPS)
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-    scores = scores_within(measures, _QUERY, np.concatenate([_THROUGH, grid]), seed)
+    scores = example_scores(measures, _QUERY, np.concatenate([_THROUGH, grid]), seed)
     if scores is None:
         return None
     series = []
@@ -235,7 +235,7 @@ _MOST_OTHERS = 800
 def query_charts(
     data: FittedData, sample: ScoredSample, query_id: str | None, k: int, seed: int
 ) -> Iterator[Plot]:
-    """For the sampled query with this id, or else the first."""
+    """Scatter plots of the items for the sampled query with this id, or else for the first."""
     at = sample.query_ids.index(query_id) if query_id else 0
     row = sample.queries.rows[at]
     items = data.items.rows
@@ -244,9 +244,9 @@ def query_charts(
         rows = sample.items.rows
         scores = [values[at] for values in sample.scores]
     else:
-        asked = Subset(sample.queries.source, np.array([row]))
+        query_rows = Subset(sample.queries.source, np.array([row]))
         rows = np.arange(items.n)
-        scores = [score_matrix(one, asked, items)[0] for one in data.fitted]
+        scores = [score_matrix(one, query_rows, items)[0] for one in data.fitted]
     others = (rows != row) | (data.queries is not None)
     rows = rows[others]
     scores = [values[others] for values in scores]
@@ -296,7 +296,7 @@ def query_charts(
 
 
 def _by_angle(label: str, query: Side, items: Side) -> Series:
-    """A zero vector stands at 90°, as its cosine is taken to be 0."""
+    """The items as points by angle to the query and length. A zero vector stands at 90°."""
     lengths = items.lengths()
     cosines = COSINE.compute(Pairs(query, items), 0.0)[0]
     return Series(label=label, x=np.degrees(np.arccos(cosines)), y=lengths, style="points")

@@ -53,7 +53,7 @@ class ScoredSample:
         return closeness_of(self.measures, self.scores)
 
     def counterexample(self) -> Counterexample | None:
-        """The disagreement nearest the top of a list, the clearest first. A reversal goes before a tie."""
+        """The clearest disagreement nearest the top of a list, or None. A reversal goes before a tie."""
         for reversals in (True, False):
             queries, a, b, ranks = disagreements(*self.closeness, reversals=reversals)
             if len(ranks):
@@ -78,16 +78,23 @@ def sample_pairs(data: FittedData, seed: int) -> ScoredSample:
     queries = data.queries
     pairs = _pairs_affordable(measures)
     random = np.random.default_rng(seed)
-    asking = queries or items
+    query_pool = queries or items
     most_rows = _MOST_VALUES // items.rows.dim
-    n_queries = min(asking.rows.n, _USUAL_QUERIES, math.isqrt(pairs))
-    found = _draw(random, items.rows.n, min(most_rows, pairs // n_queries))
-    asked = _draw(random, asking.rows.n, min(most_rows, pairs // len(found)))
-    scoring = BlockScorer(Vectors.of(asking.rows, asked, are_queries=True), Vectors.of(items.rows, found))
-    own = (asked[:, None] == found) & (queries is None)
+    n_queries = min(query_pool.rows.n, _USUAL_QUERIES, math.isqrt(pairs))
+    item_rows = _draw(random, items.rows.n, min(most_rows, pairs // n_queries))
+    query_rows = _draw(random, query_pool.rows.n, min(most_rows, pairs // len(item_rows)))
+    scoring = BlockScorer(
+        Vectors.of(query_pool.rows, query_rows, are_queries=True), Vectors.of(items.rows, item_rows)
+    )
+    own = (query_rows[:, None] == item_rows) & (queries is None)
     scores = [np.where(own, np.nan, scoring.scores(fitted)) for fitted in measures]
     return ScoredSample(
-        measures, scoring.queries, scoring.items, asking.ids.texts(asked), items.ids.texts(found), scores
+        measures,
+        scoring.queries,
+        scoring.items,
+        query_pool.ids.texts(query_rows),
+        items.ids.texts(item_rows),
+        scores,
     )
 
 

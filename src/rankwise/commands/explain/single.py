@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from rankwise.commands.explain.axioms import MOST_ITEMS, AxiomStatus, class_of, examine
+from rankwise.commands.explain.axioms import MOST_ITEMS, AxiomStatus, check_axioms, class_of
 from rankwise.commands.explain.counterexamples import describe_collection, format_item
 from rankwise.commands.explain.sample import FittedData, sample_square
 from rankwise.errors import InputError
@@ -113,7 +113,7 @@ def explain_measure(
         measure=measure.name,
         formula=row.formula,
         larger_is_closer=row.larger_is_closer,
-        _statuses=tuple(examine(measure, row.larger_is_closer, sample, seed)),
+        _statuses=tuple(check_axioms(measure, row.larger_is_closer, sample, seed)),
         _remarks=tuple(filter(None, [*remarks, row.proviso])),
         _advice=advise(measure),
         _subject=data.subject if data else "",

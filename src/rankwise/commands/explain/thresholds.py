@@ -29,8 +29,11 @@ class Translation:
     """The pairs that pass under one measure and not under the other."""
 
 
-def through_link(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], size: float) -> Translation:
-    """The exact threshold. `values` are the measures' parameters, and `size` the common length or sum."""
+def exact_threshold(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], size: float) -> Translation:
+    """The exact equivalent of the threshold `at`. `size` is the common length or sum of the vectors.
+
+    `values` holds the parameters of each measure.
+    """
     routes = (proof.first, proof.second)
     values = _completed(routes, values)
     first, second = (partial(_score_of, *each, size) for each in zip(routes, values, strict=True))
@@ -51,8 +54,8 @@ def through_link(proof: Proof, at: float, values: Sequence[Mapping[str, Any]], s
     return Translation(at=at, threshold=second(_inverse(first, at, low, high)) + 0.0, method="link")
 
 
-def by_quantiles(sample: ScoredSample, at: float) -> Translation:
-    """The threshold that lets through as many of the sampled pairs."""
+def quantile_threshold(sample: ScoredSample, at: float) -> Translation:
+    """The second measure's threshold that passes as many sampled pairs as `at` does under the first."""
     first, second = (values[~np.isnan(values)] for values in sample.closeness)
     signs = [1 if fitted.row.larger_is_closer else -1 for fitted in sample.measures]
     passing = first >= signs[0] * at

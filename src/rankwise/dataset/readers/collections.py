@@ -18,7 +18,7 @@ from rankwise.dataset.readers.arrays.binary import BinaryFile, word2vec_contents
 from rankwise.dataset.readers.arrays.contents import archive_contents, array_contents, stored_contents
 from rankwise.dataset.readers.arrays.sparse import SparseRows, is_libsvm, is_sparse, libsvm_contents
 from rankwise.dataset.readers.decoding import read_text
-from rankwise.dataset.readers.labels import given_for, with_ids_and_labels
+from rankwise.dataset.readers.labels import aligned_ids_and_labels, with_ids_and_labels
 from rankwise.dataset.readers.opening import (
     ARCHIVES,
     ARRAY_FILES,
@@ -59,7 +59,7 @@ def read_collection(
     if type(source).__module__.startswith("h5py") and hasattr(source, "filename"):
         source.flush()
         source = source.filename
-    ids, labels, label_column = given_for(source, ids, labels)
+    ids, labels, label_column = aligned_ids_and_labels(source, ids, labels)
     options = ReadOptions(
         role, column, id_column, label_column, ids is not None, labels is not None, point_sets
     )
@@ -71,13 +71,15 @@ def read_collection(
                 f"{stored.rows.source} has its own ids and vectors, so {as_option('ids')} and "
                 f"{as_option('features')} do not apply, and {as_option('labels')} must be a file."
             )
-        return _with_given(stored, None, labels, role)
+        return _with_user_ids_and_labels(stored, None, labels, role)
     if is_path(source) and holds_images(split_key(source)[0]):
         from rankwise.dataset.readers.images.folder import read_image_folder
 
         _refuse_columns(str(source), options)
         _refuse_point_sets(str(source), options)
-        return _with_given(read_image_folder(Path(source), features, threads), ids, labels, role)
+        return _with_user_ids_and_labels(
+            read_image_folder(Path(source), features, threads), ids, labels, role
+        )
     if is_path(source):
         collection = _collection(_name(source), _path_contents(source, options), role)
     else:
@@ -86,7 +88,7 @@ def read_collection(
         raise InputError(
             f"{flag_of('features')} is for a folder of images, and {collection.rows.source} is not one."
         )
-    return _with_given(collection, ids, labels, role)
+    return _with_user_ids_and_labels(collection, ids, labels, role)
 
 
 def holds_images(path: Path) -> bool:
@@ -206,7 +208,7 @@ def _collection(name: str, contents: Contents, role: str) -> Collection:
     )
 
 
-def _with_given(collection: Collection, ids: Any, labels: Any, role: str) -> Collection:
+def _with_user_ids_and_labels(collection: Collection, ids: Any, labels: Any, role: str) -> Collection:
     files = {"ids": ids, "labels": labels}
     remarks = [f"{what} from {Path(file).name}" for what, file in files.items() if is_path(file)]
     described = replace(collection, description=", ".join([collection.description, *remarks]))

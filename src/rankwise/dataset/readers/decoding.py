@@ -58,7 +58,7 @@ def read_text(path: PathLike) -> tuple[str, tuple[Note, ...]]:
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """Lazily, and at line feeds only: `str.splitlines` also breaks at characters that ids may hold."""
+    """The lines, split at line feeds only: `str.splitlines` also breaks at characters that ids may hold."""
     return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 

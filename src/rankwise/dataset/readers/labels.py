@@ -29,10 +29,10 @@ from rankwise.dataset.readers.tables.header import SEPARATORS
 from rankwise.dataset.readers.tables.table import (
     InputTable,
     labels_of_column,
-    own_ids,
     parse_table,
     read_table,
     table_of_values,
+    unique_ids,
 )
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, counted, listed
@@ -47,8 +47,8 @@ def is_column_name(labels: object) -> bool:
     return not (path.is_file() or path.is_fifo() or has_known_suffix(path))
 
 
-def given_for(data: Any, ids: Any, labels: Any) -> tuple[Any, Any, str | None]:
-    """The ids and labels in the order of the data's rows; and the column's name, if `labels` is that."""
+def aligned_ids_and_labels(data: Any, ids: Any, labels: Any) -> tuple[Any, Any, str | None]:
+    """(ids, labels, label column), in the order of the data's rows. A column's name moves to the third."""
     if is_column_name(labels):
         return in_order_of(data, ids), None, labels
     return in_order_of(data, ids), in_order_of(data, labels), None
@@ -79,7 +79,7 @@ def read_ids(source: object, count: int, notes: list[Note] | None = None, role: 
     others = [j for j, name in enumerate(table.header) if not names.is_index(name)]
     column = (named or others or [0])[0]
     table = label_columns.with_row_count(table, column, count, "id")
-    return Ids(own_ids(table, column))
+    return Ids(unique_ids(table, column))
 
 
 def read_labels(
@@ -90,7 +90,7 @@ def read_labels(
     _add_notes(table, notes)
     if ids is None:
         return labels_of_column(table, column)
-    if id_column is None or label_columns.goes_by_position(table, id_column, ids):
+    if id_column is None or label_columns.matches_by_position(table, id_column, ids):
         return labels_of_column(
             label_columns.with_row_count(table, column, len(ids), what.removesuffix("s")), column
         )
@@ -103,7 +103,7 @@ def _add_notes(table: InputTable, notes: list[Note] | None) -> None:
 
 
 def in_order_of(frame: Any, values: Any) -> Any:
-    """A pandas Series in the order of a reordered or filtered data frame, by index. All else as it is."""
+    """A pandas Series reordered to match the data frame's index. Other values come back as they are."""
     if not (hasattr(frame, "iloc") and hasattr(values, "iloc")) or has_default_index(frame):
         return values
     own = frame.index
@@ -118,7 +118,7 @@ def in_order_of(frame: Any, values: Any) -> Any:
 def labelled_ids(source: object) -> Ids:
     """The ids of everything that has a label: the source's own, or else row numbers."""
     table, column, _ = read_label_table(source, "labels")
-    return Ids(table.n_rows) if column is None else Ids(own_ids(table, column))
+    return Ids(table.n_rows) if column is None else Ids(unique_ids(table, column))
 
 
 def read_label_table(source: object, what: str) -> tuple[InputTable, int | None, int]:
@@ -136,13 +136,13 @@ def _label_notes(labels: Array) -> Iterator[Note]:
     for label in classes:
         twin = first.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".") or label, label)
         if twin != label:
-            pair = f"{cells.shown(twin)} and {cells.shown(label)}"
+            pair = f"{cells.quoted(twin)} and {cells.quoted(label)}"
             yield Note("doubtful_labels", f"{pair} count as two classes. If they are one, spell them alike.")
             break
     for label in list(filter(cells.is_missing, classes))[:1]:
         yield Note(
             "doubtful_labels",
-            f"{cells.shown(label)} counts as a class. If it marks a missing label, drop those rows.",
+            f"{cells.quoted(label)} counts as a class. If it marks a missing label, drop those rows.",
         )
 
 
@@ -187,7 +187,7 @@ def _table_in_memory(source: Any, name: str, by_id: bool) -> InputTable:
 
 
 def _joined(table: InputTable, id_column: int, column: int, ids: Ids) -> Array:
-    keys = own_ids(table, id_column, "Give each id one row.")
+    keys = unique_ids(table, id_column, "Give each id one row.")
     rows = Ids(keys).codes(ids.texts())
     if (rows < 0).any():  # macOS writes an accent in a file's name as a character of its own.
         composed = partial(unicodedata.normalize, "NFC")
@@ -203,11 +203,11 @@ def _joined(table: InputTable, id_column: int, column: int, ids: Ids) -> Array:
         )
         raise InputError(
             f"{table.source} has no row for {counted(absent.size, 'id')} of {len(ids):,}, such as "
-            f"{cells.shown(ids.texts(absent[:1])[0])}; its own start with {cells.shown(keys[0])}. {fix}"
+            f"{cells.quoted(ids.texts(absent[:1])[0])}; its own start with {cells.quoted(keys[0])}. {fix}"
         )
-    wanted = np.zeros(table.n_rows, dtype=bool)
-    wanted[rows] = True
+    is_used = np.zeros(table.n_rows, dtype=bool)
+    is_used[rows] = True
     # A row that no item asks for may be unlabelled.
-    texts = np.where(wanted, table.text(column), table.text(column)[rows[0]])
+    texts = np.where(is_used, table.text(column), table.text(column)[rows[0]])
     columns = [texts if j == column else one for j, one in enumerate(table.columns)]
     return labels_of_column(replace(table, columns=columns), column)[rows]

@@ -12,9 +12,9 @@ from rankwise.dataset.readers.opening import is_path, short_name, split_key
 
 
 def distinct_names(sources: Sequence[object], noun: str) -> list[str]:
-    """A file goes by its stem, or by as much more of its path as tells it from the others.
+    """A distinct name for each source: a file's stem, or as much more of its path as it takes.
 
-    Anything else goes by the noun and its place.
+    A source that is no file is named by the noun and its position, as in "run2".
     """
     options = [
         _spellings(source) if is_path(source) else [f"{noun}{place}"]
@@ -37,7 +37,7 @@ def _spellings(source: str | os.PathLike[str]) -> list[str]:
 
 
 def named(given: Any, stem: str) -> dict[str, Any]:
-    """One table of numbers or several, by name: a dict of them, a list of them, or one."""
+    """A dict of tables by name, from one table, a list of them or a dict of them."""
     if isinstance(given, Mapping) and given and all(map(_is_whole_table, given.values())):
         return {str(name): table for name, table in given.items()}
     several = isinstance(given, list | tuple) and len(given) > 0 and all(map(_is_whole_table, given))
@@ -46,7 +46,7 @@ def named(given: Any, stem: str) -> dict[str, Any]:
 
 
 def tell_apart(collections: Sequence[Collection], names: Sequence[str]) -> None:
-    """Makes messages say which of several arrays they mean. A file has its path for that."""
+    """Adds its name to the `source` of each in-memory collection, so that messages say which is meant."""
     for collection, name in zip(collections, names, strict=False):
         if len(names) > 1 and collection.rows.source == f"the {collection.name}":
             collection.rows.source += f" of {name!r}"

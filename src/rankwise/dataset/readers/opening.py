@@ -141,14 +141,14 @@ def is_compressed(path: Path) -> bool:
         return _compression(file.read(10)) is not None
 
 
-def start_of(path: Path) -> bytes:
+def first_bytes(path: Path) -> bytes:
     """Enough of a file's unpacked bytes to tell its format."""
     with unpacked(path) as file:
         return file.read(_START_BYTES)
 
 
 @lru_cache(maxsize=1)
-def _copy_of(stream: TextIO) -> Path:
+def _stdin_as_file(stream: TextIO) -> Path:
     """Standard input as a file, so that every reader can seek in it. It lasts as long as the process."""
     if stream is None or stream.isatty():
         raise InputError("The file - is standard input, but nothing is piped to it.")
@@ -164,7 +164,7 @@ def _copy_of(stream: TextIO) -> Path:
     return path
 
 
-def pieces_of(path: PathLike) -> Iterator[bytes]:
+def read_chunks(path: PathLike) -> Iterator[bytes]:
     """A file's unpacked bytes in pieces, up to the limit for files that are read whole."""
     size = 0
     with unpacked(path) as file:
@@ -176,21 +176,21 @@ def pieces_of(path: PathLike) -> Iterator[bytes]:
 
 
 def read_bytes(path: PathLike) -> bytes:
-    return b"".join(pieces_of(path))
+    return b"".join(read_chunks(path))
 
 
 def split_key(source: PathLike) -> tuple[Path, str | None]:
-    """ "file.npz:key" as the file and the key, unless a file has that very name. "-" is standard input."""
+    """The path and the key in "file.npz:key". The key is None if a file has that very name; "-" is stdin."""
     text = os.fspath(source)
     if not text:
         raise InputError("A file name is empty.")
     if text in _STANDARD_INPUT:
-        return _copy_of(sys.stdin), None
+        return _stdin_as_file(sys.stdin), None
     file, _, key = text.rpartition(":")
     with reading(text):
-        path = _copy_of(sys.stdin) if file in _STANDARD_INPUT else Path(file)
+        path = _stdin_as_file(sys.stdin) if file in _STANDARD_INPUT else Path(file)
         if not Path(text).exists() and file and path.is_file():
-            if format_of(path) not in (*ARCHIVES, "workbook") and MTEB_KEY.encode() not in start_of(path):
+            if format_of(path) not in (*ARCHIVES, "workbook") and MTEB_KEY.encode() not in first_bytes(path):
                 raise InputError(
                     f"{text}: only .npz, HDF5, .mat, safetensors, .xlsx and MTEB's prediction files take a "
                     "name after a colon."
@@ -213,14 +213,14 @@ def has_known_suffix(path: Path) -> bool:
 
 
 def format_of(path: Path) -> str:
-    """One of ARCHIVES, ARRAY_FILES or COLUMNAR_FILES, or "word2vec", "workbook" or "text"."""
+    """The file's format: in ARCHIVES, ARRAY_FILES or COLUMNAR_FILES, "word2vec", "workbook" or "text"."""
     if suffix_of(path) in _PICKLES:
         raise InputError(f"{path} is {_PICKLE}.")
     named = _SUFFIXES.get(suffix_of(path), "text")
     with reading(path):
         if named in ("vecs", "bin", "workbook") or path.is_fifo():  # A pipe can be read only once.
             return named
-    start = start_of(path)
+    start = first_bytes(path)
     for pattern, what in _NOT_READ.items():
         if re.match(pattern, start, re.DOTALL):
             raise InputError(f"{path} is {what}.")
@@ -236,13 +236,13 @@ def short_name(path: Path) -> str:
 
 
 def files_by_name(root: Path, suffixes: Container[str]) -> dict[str, Path]:
-    """Sorted, and without hidden ones. A name is the path from `root`, with "/" on every system."""
+    """The files below `root` by their relative POSIX paths, sorted and without hidden ones."""
     paths = (path for path in _files_below(root) if path.suffix.lower() in suffixes)
     return dict(sorted((valid_unicode(path.relative_to(root).as_posix()), path) for path in paths))
 
 
 def labels_from_folders(names: Sequence[str]) -> tuple[Array | None, list[Note]]:
-    """Each file's sub-folder below the common parent, or None with fewer than two sub-folders."""
+    """Each file's sub-folder as its label (None with fewer than two sub-folders), and notes."""
     folders = [posixpath.dirname(name) for name in names]
     if len(set(folders) - {""}) < 2:
         return None, []

@@ -41,6 +41,8 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Contents:
+    """What a reader found in a source: its vectors, and any ids, labels, queries and ground truth."""
+
     rows: Rows
     ids: Array | None = None
     labels: Array | None = None

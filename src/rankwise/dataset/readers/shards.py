@@ -13,7 +13,7 @@ import numpy as np
 from rankwise.data.arrays import TEXT, Array, Ints
 from rankwise.data.blocks import Compact, stacked
 from rankwise.data.rows import Rows
-from rankwise.dataset.readers.arrays.sparse import OpenWidthRows, stacked_open
+from rankwise.dataset.readers.arrays.sparse import OpenWidthRows, stack_open_width
 from rankwise.dataset.readers.opening import NoRowsError, has_known_suffix, reading, suffix_of
 from rankwise.dataset.readers.read_options import Contents
 from rankwise.dataset.readers.stored_rows import check_shape
@@ -53,8 +53,8 @@ class ShardedRows(Rows):
         return np.concatenate([block for _, block in self.blocks(start, stop)] or [self.shards[0].read(0, 0)])
 
     def take(self, rows: Ints) -> Array:
-        wanted, order = np.unique(rows, return_inverse=True)
-        groups = np.split(wanted, np.searchsorted(wanted, self._starts[1:-1]))
+        distinct, order = np.unique(rows, return_inverse=True)
+        groups = np.split(distinct, np.searchsorted(distinct, self._starts[1:-1]))
         pieces = [
             shard.take(group - offset)
             for shard, offset, group in zip(self.shards, self._starts, groups, strict=False)
@@ -73,7 +73,7 @@ _OTHER_ROLE = re.compile(r"quer(y|ies)|label|truth|neighbo|(?<![a-z])(ids|test|g
 
 
 def list_shards(folder: Path) -> list[Path]:
-    """Its data files, part2 before part10, with those in partitions such as `year=2024/`."""
+    """The folder's data files, part2 before part10, with those in partitions such as `year=2024/`."""
     shards = []
     with reading(folder):
         if saved := _hugging_face_shards(folder):
@@ -124,7 +124,7 @@ def folder_contents(folder: Path, read: Callable[[Path], Contents]) -> Contents:
     open_widths = [part.rows for part in parts.values() if isinstance(part.rows, OpenWidthRows)]
     if len(open_widths) == len(parts):
         joined = _joined(folder, list(parts.values()), names)
-        return replace(joined, rows=stacked_open(open_widths, str(folder)))
+        return replace(joined, rows=stack_open_width(open_widths, str(folder)))
     _check_same_columns(parts)
     return _joined(folder, list(parts.values()), names)
 
@@ -185,7 +185,7 @@ def _joined_ids(rows: ShardedRows, parts: Sequence[Contents]) -> Array | None:
     if repeat := cells.first_repeat(texts):
         one, other = (rows.shards[rows.shard_of(row)].source for row in repeat)
         raise InputError(
-            f"The id {cells.shown(texts[repeat[0]])} is in both {one} and {other}. "
+            f"The id {cells.quoted(texts[repeat[0]])} is in both {one} and {other}. "
             f"Make the ids distinct, or give {as_option('id_column', '')}'none'."
         )
     return texts

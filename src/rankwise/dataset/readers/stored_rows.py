@@ -27,7 +27,7 @@ def check_shape(shape: tuple[int, ...], source: str, is_dense: bool = True) -> N
 
 
 def flattened(items: Array) -> Array:
-    """One row an item, in this machine's byte order."""
+    """The array with each item flattened to one row, in this machine's byte order."""
     rows = np.asarray(items).reshape(len(items), math.prod(items.shape[1:]))
     return rows.astype(rows.dtype.newbyteorder("="), copy=False)
 
@@ -43,10 +43,10 @@ class StoredRows(Rows):
         self.paths = (path.absolute(),)
 
     def take(self, rows: Ints) -> Array:
-        """Reads ranges, each with rows that lie close together. HDF5's own selection takes quadratic time."""
-        wanted, order = np.unique(rows, return_inverse=True)
+        """These rows, read in ranges of close neighbours: HDF5's own selection takes quadratic time."""
+        distinct, order = np.unique(rows, return_inverse=True)
         pieces = [self.read(0, 0)]
-        for run in filter(len, np.split(wanted, np.flatnonzero(np.diff(wanted) > 64) + 1)):
+        for run in filter(len, np.split(distinct, np.flatnonzero(np.diff(distinct) > 64) + 1)):
             for first, block in self.blocks(int(run[0]), int(run[-1]) + 1):
                 low, high = np.searchsorted(run, [first, first + len(block)])
                 pieces.append(block[run[low:high] - first])

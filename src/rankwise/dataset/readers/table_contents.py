@@ -16,7 +16,7 @@ from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.tables.label_columns import could_be_labels
 from rankwise.dataset.readers.tables.roles import Roles, assign_roles
-from rankwise.dataset.readers.tables.table import labels_of_column, open_columnar, own_ids
+from rankwise.dataset.readers.tables.table import labels_of_column, open_columnar, unique_ids
 from rankwise.errors import InputError
 from rankwise.wording import as_option, listed
 
@@ -72,24 +72,24 @@ def _contents(
 
     ids = labels = None
     used = set(roles.vectors)
-    span = " to ".join(map(table.called, dict.fromkeys([roles.vectors[0], roles.vectors[-1]])))
+    span = " to ".join(map(table.describe_column, dict.fromkeys([roles.vectors[0], roles.vectors[-1]])))
     remarks = [f"vectors from {span}"] if len(used) < len(table.header) else []
     if roles.ids is not None and options.wants_ids:
-        ids = own_ids(
+        ids = unique_ids(
             *whole(roles.ids),
             f"Make the ids distinct, or give another {as_option('id_column')} (or `{NO_IDS}`).",
         )
         used.add(roles.ids)
         if names.is_index(table.header[roles.ids]) and cells.counts_rows(ids, 0):
             ids = None
-        remarks.append(f"{'row numbers' if ids is None else 'ids'} from {table.called(roles.ids)}")
+        remarks.append(f"{'row numbers' if ids is None else 'ids'} from {table.describe_column(roles.ids)}")
     if roles.labels is not None and not options.has_labels:
         full, column = whole(roles.labels)
         if options.label_column or could_be_labels(full, column):
             labels = labels_of_column(full, column)
             used.add(roles.labels)
-            remarks.append(f"labels from {table.called(roles.labels)}")
-    if left := [table.called(column) for column in range(len(table.header)) if column not in used]:
+            remarks.append(f"labels from {table.describe_column(roles.labels)}")
+    if left := [table.describe_column(column) for column in range(len(table.header)) if column not in used]:
         remarks.append(f"{listed(left, 4)} left out")
     return Contents(
         rows,
@@ -108,7 +108,7 @@ _MOST_INDEX = 1 << 62
 
 
 def rows_in_cells(table: InputTable, column: int) -> tuple[Rows, tuple[str, ...]]:
-    """The rows, and a word on their form for the description unless they are dense."""
+    """The vectors in a column with one in each cell, and ("bits",), ("sparse",) or () as a remark."""
     if table.holds_bits(column):
         return _bits(table, column), ("bits",)
     is_spark_dense = (isinstance(cell, dict) and cell.get("type") == 1 for cell in table.columns[column])

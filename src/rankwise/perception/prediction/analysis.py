@@ -62,17 +62,17 @@ def analyse_scores(
     sources = [table] if ratings is None else [table, ratings]
     # A data frame's columns may be numbers.
     opinion, group, by = (None if name is None else str(name) for name in (opinion, group, by))
-    asked = [str(name) for name in as_list(columns)]
+    score_columns = [str(name) for name in as_list(columns)]
     if out is not None:
         check_output(out, data=sources)
-    scores = read_scores(sources, opinion, group, by, asked)
-    found = {
+    scores = read_scores(sources, opinion, group, by, score_columns)
+    roles = {
         "opinion": scores.opinion,
         "group": scores.group,
         "by": scores.by,
         "columns": list(scores.scores),
     }
-    settings = settings_of(table=table, ratings=ratings) | found | settings_of(out=out, seed=seed)
+    settings = settings_of(table=table, ratings=ratings) | roles | settings_of(out=out, seed=seed)
     result = _analyse(scores, seed, settings)
     if out is not None:
         if result._validation is None:
@@ -102,7 +102,7 @@ def _analyse(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> Perce
     codes = np.unique(groups, return_inverse=True)[1]
     obstacle = obstacle_to_fitting(codes, seed)
     validation = None if obstacle else cross_validate(scores, opinions, codes, seed)
-    singles = tuple(_single(name, values, table.opinions) for name, values in table.scores.items())
+    singles = tuple(_predictor(name, values, table.opinions) for name, values in table.scores.items())
     best = max((one for one in singles if one.name in inputs), key=lambda one: one.strength)
     return PerceiveResult(
         settings=settings,
@@ -125,7 +125,7 @@ def _by_type(table: ScoreTable, validation: CrossValidation | None, whole: Array
         for name, values in table.scores.items():
             known = rows & ~np.isnan(values)
             pair = values[known], table.opinions[known]
-            accuracy = _single(name, *pair).accuracy if _can_correlate(*pair) else _UNKNOWN
+            accuracy = _predictor(name, *pair).accuracy if _can_correlate(*pair) else _UNKNOWN
             yield {"type": kind, "name": name, **vars(accuracy), "n": int(known.sum())}
         if validation:
             pair = validation.predicted[rows[whole]], validation.opinions[rows[whole]]
@@ -137,7 +137,7 @@ def _can_correlate(values: Floats, opinions: Floats) -> bool:
     return len(values) > 2 and values.min() < values.max() and opinions.min() < opinions.max()
 
 
-def _single(name: str, values: Floats, opinions: Floats) -> Predictor:
+def _predictor(name: str, values: Floats, opinions: Floats) -> Predictor:
     known = ~np.isnan(values)
     values = values[known]
     opinions = opinions[known]

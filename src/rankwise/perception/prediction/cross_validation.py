@@ -9,7 +9,7 @@ from rankwise.data.arrays import Floats, Ints
 from rankwise.perception import statistics
 from rankwise.perception.model import FEWEST_POINTS, OpinionModel, fit_opinion_model
 from rankwise.perception.statistics import ROUNDING, PredictionAccuracy
-from rankwise.stats.splits import deal_folds
+from rankwise.stats.splits import stratified_folds
 from rankwise.wording import counted
 
 MOST_FOLDS = 10
@@ -49,7 +49,7 @@ class CrossValidation:
 
 
 def obstacle_to_fitting(groups: Ints, seed: int) -> str | None:
-    """Why no measure can be fitted and judged on these rows, if so. `groups` count from 0."""
+    """The reason why these rows cannot be cross-validated, or None. `groups` count from 0."""
     if len(groups) <= FEWEST_POINTS:
         return f"it takes {FEWEST_POINTS + 1} rows with all their scores, and there are {len(groups)}"
     if not groups.any():
@@ -64,13 +64,13 @@ def obstacle_to_fitting(groups: Ints, seed: int) -> str | None:
 
 
 def _folds(groups: Ints, seed: int) -> Ints:
-    return deal_folds(groups, np.zeros_like(groups), MOST_FOLDS, seed)
+    return stratified_folds(groups, np.zeros_like(groups), MOST_FOLDS, seed)
 
 
 def cross_validate(
     scores: Mapping[str, Floats], opinions: Floats, groups: Ints, seed: int
 ) -> CrossValidation:
-    """Held-out accuracy, on rows that have no `obstacle_to_fitting`."""
+    """The held-out accuracy of the fitted measure and of each score. Check `obstacle_to_fitting` first."""
     folds = _folds(groups, seed)
     predicted, by_score = _predict_each_fold(scores, opinions, folds)
     learned = statistics.accuracy_of(predicted, opinions)

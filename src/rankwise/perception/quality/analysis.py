@@ -101,5 +101,5 @@ def discordant_pairs(psnr: Floats, ssim: Floats, most: int) -> list[tuple[int, i
 
 
 def _ranks(values: Floats) -> Floats:
-    """How many values lie below each. Unlike a PSNR, that is never infinite."""
+    """For each value, the number of smaller ones: finite even where a PSNR is not."""
     return np.searchsorted(np.sort(values), values).astype(np.float64)

@@ -57,7 +57,7 @@ def _bytes_needed(pair: ImagePair) -> int:
 
 
 def read_pair(pair: ImagePair) -> tuple[Picture, Picture]:
-    """Two images of one size and depth."""
+    """The reference and the distorted image, which must have the same size and depth."""
     reference = fidelity.as_picture(pair.reference, f"the image {pair.reference_name!r}")
     distorted = fidelity.as_picture(pair.distorted, f"the image {pair.name!r}")
     fidelity.check_is_image(reference)

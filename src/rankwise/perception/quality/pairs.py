@@ -30,7 +30,7 @@ def match_pairs(
     if not _is_many(reference):
         (only,) = references
         return [ImagePair(name, only, reference, image) for name, image in versions.items()], []
-    find = _finder(references)
+    find = _reference_lookup(references)
     matches = {name: find(name) for name in versions}
     pairs = [ImagePair(name, key, references[key], versions[name]) for name, key in matches.items() if key]
     unmatched = [name for name, key in matches.items() if not key]
@@ -73,8 +73,8 @@ def _named(source: object, role: str) -> Mapping[str, object]:
     return require_images(source)
 
 
-def _finder(references: Collection[str]) -> Callable[[str], str | None]:
-    """Finds the reference whose name is spelled most closely.
+def _reference_lookup(references: Collection[str]) -> Callable[[str], str | None]:
+    """A function from an image's name to the name of its reference, or to None.
 
     "q10/a.jpg" finds "q10/a.png", or else "a.png" if q10 is not a folder of the references.
     """
@@ -86,11 +86,11 @@ def _finder(references: Collection[str]) -> Callable[[str], str | None]:
 
     def find(name: str) -> str | None:
         for spell in SPELLINGS:
-            found = known.get((spell, spell(name)), [])
-            if len(found) > 1:
-                raise InputError(f"{name} matches several references: {listed(found)}. Keep one of them.")
-            if found:
-                return found[0]
+            matches = known.get((spell, spell(name)), [])
+            if len(matches) > 1:
+                raise InputError(f"{name} matches several references: {listed(matches)}. Keep one of them.")
+            if matches:
+                return matches[0]
         folder, _, rest = name.partition("/")
         return find(rest) if rest and folder not in folders else None
 

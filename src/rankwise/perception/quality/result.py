@@ -241,7 +241,7 @@ def _mean(values: Floats) -> float:
 
 
 def _in_words(scores: Mapping[str, float]) -> str:
-    """ "PSNR 21.11 dB, SSIM 0.6993 and MS-SSIM 0.6700"."""
+    """The scores as a phrase: "PSNR 21.11 dB, SSIM 0.6993 and MS-SSIM 0.6700"."""
     return listed(
         [
             f"{title} {scores[name]:{_FORMATS.get(name, '.4f')}}{' dB' if name == 'psnr' else ''}"

@@ -67,7 +67,7 @@ def analyse_ratings(
 
 
 def _rejected(erratic: Flags) -> Flags:
-    """Nobody where all fail, since rejecting everybody would leave no scores."""
+    """A mask of the observers to leave out: the erratic ones, or nobody if all are erratic."""
     return erratic & ~erratic.all()
 
 
@@ -99,7 +99,7 @@ def _observers(
     repeats = _repeat_agreement(panel, votes)
     degrees = _degree_with_panel(votes)
     n_ratings = np.bincount(panel.observer)
-    opposed = methods.against_the_panel(votes)
+    opposed = methods.reversed_observers(votes)
     return tuple(
         Observer(
             name=name,
@@ -181,7 +181,7 @@ def _notes_on_method(
             f"The inconsistency of {floored} is raised to {chosen.floor:.3g}, half the median observer's, "
             "so that no one takes all the weight.",
         )
-    if not chosen.settled:
+    if not chosen.converged:
         yield Note(
             "not_settled",
             "The scores were still moving when the iteration stopped, as happens when observers have few "

@@ -20,7 +20,7 @@ Flags = NDArray[np.bool_]
 
 
 class Votes:
-    """One vote for each observer and stimulus that they rated: the mean of their repeats."""
+    """Each observer's mean rating of each stimulus that they rated."""
 
     def __init__(self, panel: Panel) -> None:
         self.n_stimuli = len(panel.stimuli)
@@ -44,7 +44,7 @@ class Votes:
         return mean_by(self.observer, self.score - scores[self.stimulus], self.n_observers)
 
     def inconsistency(self, scores: Floats, bias: Floats) -> Floats:
-        """The deviation of what neither the stimulus nor the bias explains, repeats included."""
+        """Each observer's standard deviation around score plus bias, repeats included."""
         residuals = self.score - scores[self.stimulus] - bias[self.observer]
         deviation = np.sqrt(mean_by(self.observer, residuals**2 + self._scatter, self.n_observers))
         return np.where(deviation < ROUNDING, 0.0, deviation)
@@ -61,7 +61,7 @@ class Estimate:
     bias: Floats
     inconsistency: Floats
     floor: float = 0.0
-    settled: bool = True
+    converged: bool = True
 
 
 def plain_mean(votes: Votes, left_out: Flags | None = None) -> Estimate:
@@ -88,7 +88,7 @@ def consistency_weighted(votes: Votes) -> Estimate:
     floor = float(np.median(start.inconsistency)) / 2
     scores = votes.means
     bias = start.bias
-    settled = False
+    converged = False
     for _ in range(_MOST_ROUNDS):
         inconsistency = np.maximum(votes.inconsistency(scores, bias), floor)
         weights = (inconsistency**-2)[votes.observer] if floor else None
@@ -96,16 +96,16 @@ def consistency_weighted(votes: Votes) -> Estimate:
         previous = scores
         scores = votes.by_stimulus(unbiased, weights)
         bias = votes.bias(scores)
-        if settled := bool(np.abs(scores - previous).max() < ROUNDING):
+        if converged := bool(np.abs(scores - previous).max() < ROUNDING):
             break
     # The last round's own scores: taking off the new biases would put them a round ahead of the observers.
     shift = bias.mean()
     estimate = _estimate(votes, unbiased + shift, weights, bias - shift, inconsistency)
-    return replace(estimate, floor=floor, settled=settled)
+    return replace(estimate, floor=floor, converged=converged)
 
 
 def screen(panel: Panel) -> Flags:
-    """The observers whom BT.500 rejects: those who stray far from the panel, often, and on both sides."""
+    """A mask of the observers whom BT.500 rejects: they stray far from the panel, often, on both sides."""
 
     def mean(values: Floats) -> Floats:
         return mean_by(panel.stimulus, values, len(panel.stimuli))[panel.stimulus]
@@ -133,8 +133,8 @@ def screen_without_bias(panel: Panel, votes: Votes) -> Flags:
     return screen(replace(panel, score=panel.score - votes.bias(votes.means)[panel.observer]))
 
 
-def against_the_panel(votes: Votes) -> Flags:
-    """The observers whose votes fall as the panel's rise, which the screening can miss.
+def reversed_observers(votes: Votes) -> Flags:
+    """A mask of the observers whose votes fall as the panel's rise, which the screening can miss.
 
     The panel's mean includes their own vote: among three, the mean of the other two would be flat for both
     sound observers.

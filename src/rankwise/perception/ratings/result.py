@@ -70,7 +70,7 @@ class RatingsResult(Result):
 
     @property
     def tables(self) -> dict[str, Table]:
-        """With the stimuli in the order of the input, as in the JSON. Only what is shown is sorted."""
+        """The tables, with the stimuli in the order of the input as in the JSON, and not sorted by score."""
         tables = super().tables
         rows = {row[0]: row for row in tables["stimuli"].rows}
         return tables | {"stimuli": replace(tables["stimuli"], rows=[rows[one.name] for one in self.stimuli])}

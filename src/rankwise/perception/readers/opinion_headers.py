@@ -37,17 +37,17 @@ _SERIAL = re.compile(r"no|nr|#|number|(.*_)?(id|ids|index|idx)")
 
 
 def find_role(table: InputTable, words: Sequence[str], given: str | None, option: str) -> int | None:
-    """The column that was given, or else the one whose header is among `words`: "Subject ID" is `subject`."""
+    """The position of the `given` column, or else of the one whose header is among `words`; or None."""
     if given is not None:
         return table.column(str(given))
-    found = [column for column, name in enumerate(table.header) if without_suffix(name) in words]
-    found = [column for column in found if names.plain(table.header[column]) == words[0]] or found
-    if len(found) > 1:
+    columns = [column for column, name in enumerate(table.header) if without_suffix(name) in words]
+    columns = [column for column in columns if names.plain(table.header[column]) == words[0]] or columns
+    if len(columns) > 1:
         raise InputError(
-            f"{table.source}: each of the columns {listed([table.header[column] for column in found])} could "
-            f"be the {words[0]}. Name one with {option}, or rename the others."
+            f"{table.source}: each of the columns {listed([table.header[column] for column in columns])} "
+            f"could be the {words[0]}. Name one with {option}, or rename the others."
         )
-    return found[0] if found else None
+    return columns[0] if columns else None
 
 
 def split_at_commas(given: Sequence[str], tables: Sequence[InputTable]) -> list[str]:
@@ -66,7 +66,7 @@ def find_reference(table: InputTable) -> int | None:
 
 
 def without_suffix(name: str) -> str:
-    """Without the ending that says how the thing is named: "video_name" is "video"."""
+    """The header in snake case without an ending such as id or name: "Video Name" gives "video"."""
     return re.sub(r"(?<=.)_?(id|name|file_?name|file|path|code|number|no)$", "", names.plain(name))
 
 
@@ -94,7 +94,7 @@ def is_numbered_observer(name: str) -> bool:
 
 
 def is_serial(name: str) -> bool:
-    """Whether it numbers things rather than measures them."""
+    """Whether the header names an index, an id or a running number."""
     return names.is_index(name) or bool(_SERIAL.fullmatch(names.plain(name)))
 
 

@@ -87,8 +87,8 @@ def _with_numbers_as_header(table: InputTable) -> InputTable:
 
 def _likely_stimulus_column(table: InputTable, observer: int | None) -> int | None:
     """The column that names the stimuli of a long table under a general header, such as `name`."""
-    found = table.find("name", "id")
-    return 0 if found is None and observer is None and len(table.header) == 2 else found
+    column = table.find("name", "id")
+    return 0 if column is None and observer is None and len(table.header) == 2 else column
 
 
 def _check_one_observer(table: InputTable, stimulus: int, alone: bool) -> None:
@@ -187,7 +187,7 @@ def _rating_columns(table: InputTable, taken: set[int | None]) -> tuple[list[int
 
 
 def _summaries(labels: Iterable[str]) -> list[str]:
-    """Rows or columns that a spreadsheet adds. "Max" without "Min" is an observer."""
+    """The labels that name a summary, such as "Mean". "Max" without "Min" is an observer."""
     words = {label: names.plain(label) for label in labels}
     extremes = {"min", "max"} if {"min", "max"} <= set(words.values()) else set()
     return [label for label, word in words.items() if word in extremes or headers.is_statistic(word)]

@@ -51,7 +51,7 @@ class Panel:
 
 def read_ratings(data: object, layout: RatingLayout, references: object) -> Panel:
     scale = None if layout.scale is None else parse_scale(layout.scale)
-    sheets, copies = _without_copies(_in_one_spelling(_read_sheets(data, layout)))
+    sheets, copies = _without_copies(_with_normalised_names(_read_sheets(data, layout)))
     stimuli, stimulus = _numbered(chain.from_iterable(sheet.stimuli for sheet in sheets))
     observers, observer = _numbered(chain.from_iterable(sheet.observers for sheet in sheets))
     score = np.concatenate([sheet.scores for sheet in sheets])
@@ -111,8 +111,8 @@ def _read_sheets(data: object, layout: RatingLayout) -> list[Sheet]:
     return sheets
 
 
-def _in_one_spelling(sheets: list[Sheet]) -> list[Sheet]:
-    """The sheets with names that differ only in Unicode normalisation spelled as they first were."""
+def _with_normalised_names(sheets: list[Sheet]) -> list[Sheet]:
+    """The sheets with one spelling for names that differ only in Unicode normalisation."""
     first: dict[str, str] = {}
 
     @cache

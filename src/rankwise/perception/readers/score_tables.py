@@ -66,10 +66,10 @@ def read_scores(
     """The scores and opinions in `sources`: one table, or two in either order."""
     whats = ["the table", "the ratings"]
     tables = [read_table_or_result(source, what) for source, what in zip(sources, whats, strict=False)]
-    wanted = [opinion] if opinion else list(_OPINIONS)
+    opinion_names = [opinion] if opinion else list(_OPINIONS)
     if opinion and opinion.lower() == "mos" and any(map(_has_intervals, tables)):
-        wanted.append("score")  # As `ratings` heads it.
-    of_opinions, column = _find(wanted, tables[::-1], as_option("opinion"))
+        opinion_names.append("score")  # As `ratings` heads it.
+    of_opinions, column = _find(opinion_names, tables[::-1], as_option("opinion"))
     of_scores = next((table for table in tables if table is not of_opinions), of_opinions)
     rows_of, unmatched, notes = _join(of_scores, of_opinions)
     opinions = _values(of_opinions, column, finite=True)[rows_of[of_opinions]]
@@ -107,7 +107,9 @@ def read_scores(
     )
     scores = _varying_scores(chosen, rows_of, opinions, left_out)
     likely = [
-        table.header[found] for table in rows_of if (found := headers.find_reference(table)) is not None
+        table.header[reference]
+        for table in rows_of
+        if (reference := headers.find_reference(table)) is not None
     ]
     return ScoreTable(
         opinion=of_opinions.header[column],
@@ -142,22 +144,22 @@ def _rows_above_totals(table: InputTable) -> int:
     return count
 
 
-def _find(wanted: Sequence[str], tables: Sequence[InputTable], option: str) -> _Column:
-    for name in wanted:
+def _find(candidates: Sequence[str], tables: Sequence[InputTable], option: str) -> _Column:
+    for name in candidates:
         for table in tables:
             if (column := table.find(name)) is not None:
                 return _Column(table, column)
     known = [name for table in tables for name in table.header]
     where = listed([table.source for table in tables])
-    if len(wanted) > 1:
+    if len(candidates) > 1:
         raise InputError(f"{where}: which of {listed(known, 20)} holds the opinions? Name it with {option}.")
-    raise InputError(f"{where}, {option}: {unknown('column', wanted[0], known)}")
+    raise InputError(f"{where}, {option}: {unknown('column', candidates[0], known)}")
 
 
 def _join(
     of_scores: InputTable, of_opinions: InputTable
 ) -> tuple[dict[InputTable, Ints], dict[str, list[str]], list[Note]]:
-    """Each table's rows, side by side; the names that did not join; and notes on those."""
+    """Each table's matching rows, the names without a match, and notes on those."""
     if of_scores is of_opinions:
         return {of_opinions: np.arange(of_opinions.n_rows)}, {"scores": [], "opinions": []}, []
     ours = stimulus_names(of_scores)
@@ -192,15 +194,15 @@ def _check_opinions(table: InputTable, column: int, opinions: Floats) -> None:
 
 def _choose(
     tables: list[InputTable],
-    asked: Sequence[str],
+    requested: Sequence[str],
     opinion: _Column,
     labels: Sequence[_Column | None],
 ) -> tuple[list[_Column], dict[str, list[str]]]:
     """The columns of objective scores, and the other columns of numbers by why they are left out."""
     left_out: dict[str, list[str]] = {reason: [] for reason in _LEFT_OUT}
-    if asked:
-        wanted = headers.split_at_commas(asked, tables)
-        chosen = list(dict.fromkeys(_find([name], tables, as_option("columns")) for name in wanted))
+    if requested:
+        headings = headers.split_at_commas(requested, tables)
+        chosen = list(dict.fromkeys(_find([name], tables, as_option("columns")) for name in headings))
         if opinion in chosen:
             raise InputError(f"{opinion.name} is the opinion itself. Take it out of {as_option('columns')}.")
         return chosen, left_out
@@ -209,14 +211,14 @@ def _choose(
     for column, name in enumerate(table.header):
         if (table, column) in (opinion, *labels) or not table.is_numeric(column):
             continue
-        if reason := _reason_against(table, name):
+        if reason := _why_no_score(table, name):
             left_out[reason].append(name or "the index")
         else:
             chosen.append(_Column(table, column))
     return chosen, left_out
 
 
-def _reason_against(table: InputTable, name: str) -> str | None:
+def _why_no_score(table: InputTable, name: str) -> str | None:
     word = names.plain(name)
     # As `ratings` and `quality --model` write them.
     ours = word == "predicted" or (word == "score" and _has_intervals(table))
@@ -270,7 +272,9 @@ def _values(table: InputTable, column: int, finite: bool) -> Floats:
 
 
 def _note_on(left_out: Mapping[str, list[str]]) -> Iterator[Note]:
-    reasons = [f"{listed(found, 12)} ({_LEFT_OUT[reason]})" for reason, found in left_out.items() if found]
+    reasons = [
+        f"{listed(columns, 12)} ({_LEFT_OUT[reason]})" for reason, columns in left_out.items() if columns
+    ]
     if reasons:
         yield Note(
             "left_out",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from rankwise.data.arrays import Ints
 from rankwise.dataset.readers.images.files import SUFFIXES
-from rankwise.dataset.readers.tables.table import InputTable, own_ids
+from rankwise.dataset.readers.tables.table import InputTable, unique_ids
 from rankwise.errors import InputError
 from rankwise.perception.readers import opinion_headers as headers
 
@@ -26,7 +26,7 @@ def names_in(table: InputTable, column: int) -> list[str]:
 
 
 def names_at(table: InputTable, column: int, rows: Ints, if_empty: str = "") -> list[str]:
-    """The names in these rows. With `if_empty`, the end of the message, an empty one is refused."""
+    """The names in these rows. If `if_empty` is given, an empty one is refused with that ending."""
     texts = names_in(table, column)
     chosen = [texts[row] for row in rows.tolist()]
     if if_empty and "" in chosen:
@@ -43,7 +43,7 @@ def stimulus_names(table: InputTable) -> list[str]:
         column = 0
     if column is None:
         raise InputError(f"{table.source} has no column that names the stimuli. Give it the header `name`.")
-    return [unescaped(name) for name in own_ids(table, column, "Give each stimulus one row.").tolist()]
+    return [unescaped(name) for name in unique_ids(table, column, "Give each stimulus one row.").tolist()]
 
 
 def is_media(name: str) -> bool:
@@ -65,14 +65,14 @@ SPELLINGS: tuple[Callable[[str], str], ...] = (str, stem, _loose)
 
 
 def unique_spellings(names: Sequence[str], spell: Callable[[str], str]) -> dict[str, int]:
-    """The position of each name by its spelling, but for those that then coincide."""
+    """Each name's position by `spell(name)`, leaving out spellings that several names share."""
     spellings = [spell(name) for name in names]
     counts = Counter(spellings)
     return {spelling: place for place, spelling in enumerate(spellings) if counts[spelling] == 1}
 
 
 def match_names(names: Sequence[str], others: Sequence[str]) -> dict[int, int]:
-    """Positions in `names` to positions in `others`: as written, then whatever the extension, case or folder.
+    """A map from positions in `names` to their matches in `others`, whatever the extension, case or folder.
 
     A looser spelling joins only where it leaves no doubt: beside "a.jpg" and "a.webp", "a" joins neither.
     """

@@ -40,7 +40,7 @@ def read_table_or_result(source: object, what: str) -> InputTable:
 
 
 def with_infinities(table: InputTable, column: int) -> Floats:
-    """The column with its infinities, which are blanked while the table parses the other cells."""
+    """The column as numbers, in which "inf" is allowed and a gap is NaN."""
     cells = table.columns[column]
     if cells.dtype.kind == "f" and cells.ndim == 1:
         return cells.astype(np.float64)
@@ -77,7 +77,7 @@ class Scale:
         return (scores >= self.bottom) & (scores <= self.top)
 
     def grades(self, scores: Floats) -> Ints:
-        """Positions in GRADES. Scores are rounded, so that rounding error never lowers a grade."""
+        """Each score's position in GRADES. Scores are rounded first, so that float error lowers no grade."""
         return np.searchsorted(self.steps, scores.round(9), side="right")
 
 

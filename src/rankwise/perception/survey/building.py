@@ -56,12 +56,12 @@ def build_survey(
 def _originals(reference: PathLike, files: Mapping[str, Path]) -> dict[str, Path]:
     """Each image's reference, matched as `quality` matches them. References without a version are unused."""
     pairs, _ = match_pairs(reference, files, skip_unmatched=True)
-    found = {pair.name: Path(str(pair.reference)) for pair in pairs}
-    if unmatched := [name for name in files if name not in found]:
+    originals = {pair.name: Path(str(pair.reference)) for pair in pairs}
+    if unmatched := [name for name in files if name not in originals]:
         raise InputError(
             f"{reference} has no reference for {listed(unmatched)}. Add it, or take the image out."
         )
-    return found
+    return originals
 
 
 def _check_sizes(version: SurveyImage, original: SurveyImage) -> None:

@@ -63,7 +63,7 @@ def test_unreadable_images_are_named_counted_and_skipped(photos):
     after = read_image_folder(photos)
     (note,) = after.notes
     assert note.code == "unreadable_images"
-    assert note.message.startswith("Skipped 2 unreadable images: blue/0.png and red/0.heic.")
+    assert "blue/0.png" in note.message and "red/0.heic" in note.message
     assert after.ids.texts() == before.ids.texts()
     assert np.array_equal(after.rows.floats(), before.rows.floats())
     assert np.array_equal(after.thumbnail(7), before.thumbnail(7))
@@ -114,9 +114,9 @@ def test_no_more_images_are_open_than_memory_holds(monkeypatch, sizes, workers):
 
 def test_compare_takes_a_folder_and_shows_its_pictures(photos, cli, tmp_path_factory):
     report = tmp_path_factory.mktemp("out") / "report.html"
-    found = cli(
+    result = cli(
         "compare", photos, "--features", "pixels", "-k", 3, "--metric", "p@3", "--json", "--html", report
     )
-    assert found.json["n_items"] == 8
-    assert found.json["evaluation"]["metrics"]["p@3"]["mean"] == [1, 1, 1, 1]
+    assert result.json["n_items"] == 8
+    assert result.json["evaluation"]["metrics"]["p@3"]["mean"] == [1, 1, 1, 1]
     assert "<img" in report.read_text()

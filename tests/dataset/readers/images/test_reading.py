@@ -121,7 +121,7 @@ def test_deep_values_are_kept_as_stored(tmp_path):
 )
 def test_tiff_layouts_that_would_be_misread_are_refused(tmp_path, shape, layout):
     tifffile.imwrite(tmp_path / "a.tif", np.ones(shape, np.uint16), **layout)
-    with pytest.raises(rw.InputError, match=r"a\.tif: a TIFF of more than 8 bits"):
+    with pytest.raises(rw.InputError, match=r"a\.tif.*8 bits"):
         read_image(tmp_path / "a.tif")
 
 

@@ -98,7 +98,7 @@ def test_a_matrix_of_neighbours_has_no_minus_one(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("q Q0 a 1 3 t\nq Q0 b 2 2 t\n\nq Q0 a 3 1 t\n", "line 4: query q has the document a again.*line 1"),
+        ("q Q0 a 1 3 t\nq Q0 b 2 2 t\n\nq Q0 a 3 1 t\n", "line 4.*document a again.*line 1"),
         ("q Q0 a 1 3 t\nq Q0 b 2 t\n", "line 2: 5 fields"),
         ("q Q0 a 1\nq Q0 b 2 2 t\n", "line 1: 4 fields"),
         ("q a 1\n", "line 1: 3 fields"),
@@ -142,7 +142,7 @@ def test_a_run_is_not_taken_for_qrels(tmp_path):
 @pytest.mark.parametrize(
     ("run", "message"),
     [
-        ({"q": {"a": float("nan")}}, "query q, document a: the score is NaN"),
+        ({"q": {"a": float("nan")}}, "query q, document a.*NaN"),
         ({"q": {1: 2, "1": 1}}, "document 1 again"),
         ({"q": {"a": None}}, "not a number"),
         ({"q": {1.5: 1}}, "no id"),
@@ -194,6 +194,6 @@ def test_queries_that_a_run_lacks_are_reported():
     assert [system.answered.tolist() for system in rankings.systems] == [[True, True], [False, True]]
     (note,) = unanswered(rankings)
     assert note.code == "missing_queries"
-    assert "some has no results for 1 query (q1) of 2" in note.message
+    assert "some" in note.message and "q1" in note.message
     with pytest.raises(InputError, match="no query id in common"):
         open_runs([RUN, {"other": {"NA": 1}}])

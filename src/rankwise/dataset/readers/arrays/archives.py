@@ -116,11 +116,11 @@ class Archive:
         self._kind = kind
         self.arrays = _LISTERS[kind](path)
 
-    def find(self, *wanted: str) -> str | None:
+    def find(self, *candidates: str) -> str | None:
         """The first of these keys that the archive has, in any letter case."""
         keys = {names.plain(key): key for key in self.arrays}
-        found = (name if name in self.arrays else keys.get(names.plain(name)) for name in wanted)
-        return next((key for key in found if key is not None), None)
+        matches = (name if name in self.arrays else keys.get(names.plain(name)) for name in candidates)
+        return next((key for key in matches if key is not None), None)
 
     def attribute(self, name: str) -> str:
         """An attribute of an HDF5 file as text; empty if there is none."""
@@ -131,10 +131,10 @@ class Archive:
         return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
     def key(self, name: str) -> str:
-        found = self.find(name)
-        if found is None:
+        key = self.find(name)
+        if key is None:
             raise InputError(f"{self.path}: {unknown('array', name, self.arrays)}")
-        return found
+        return key
 
 
 def _npz_arrays(path: Path) -> dict[str, StoredArray]:

@@ -17,8 +17,8 @@ from rankwise.data.arrays import TEXT, Array, Ints
 from rankwise.data.rows import ArrayRows, Rows
 from rankwise.dataset.readers.opening import (
     is_compressed,
-    pieces_of,
     read_bytes,
+    read_chunks,
     reading,
     suffix_of,
     unpacked,
@@ -26,7 +26,7 @@ from rankwise.dataset.readers.opening import (
 from rankwise.dataset.readers.read_options import NO_IDS, Contents, ReadOptions
 from rankwise.dataset.readers.stored_rows import StoredArray, StoredRows, check_shape, flattened
 from rankwise.dataset.readers.tables.columns import InputTable
-from rankwise.dataset.readers.tables.table import own_ids
+from rankwise.dataset.readers.tables.table import unique_ids
 from rankwise.errors import InputError
 from rankwise.limits import MAX_DIMENSIONS, MAX_FIELD_BYTES, refuse_past
 from rankwise.wording import as_option
@@ -82,7 +82,7 @@ def _idx_header(file: BufferedIOBase) -> ArrayHeader:
 
 
 def _vecs_header(start: bytes, size: int, path: Path) -> ArrayHeader:
-    """These formats have no header: each vector comes after its length, as a 32-bit integer."""
+    """The layout of an .fvecs, .bvecs or .ivecs file, in which each vector follows its int32 length."""
     dim = int.from_bytes(start, "little", signed=True)
     if len(start) < 4 or dim <= 0:
         raise InputError(f"{path} is empty, or does not start with the length of its first vector.")
@@ -111,7 +111,7 @@ class BinaryFile(StoredArray):
         with unpacked(path) as stream:
             file = BytesIO(stream.read(_HEADER_BYTES))
             self._is_compressed = is_compressed(path)
-            size = sum(map(len, pieces_of(path))) if self._is_compressed else path.stat().st_size
+            size = sum(map(len, read_chunks(path))) if self._is_compressed else path.stat().st_size
             if kind == "vecs":
                 self._header = _vecs_header(file.read(4), size, path)
             elif kind == "bin":
@@ -169,7 +169,7 @@ def word2vec_contents(path: Path, options: ReadOptions) -> Contents:
     if not options.wants_ids:
         return Contents(rows, remarks=("binary word2vec",))
     table = InputTable(str(path), ("word",), [np.array(words, TEXT)])
-    ids = own_ids(table, 0, f"Give {as_option('id_column', '')}{NO_IDS!r} to go by row numbers.")
+    ids = unique_ids(table, 0, f"Give {as_option('id_column', '')}{NO_IDS!r} to go by row numbers.")
     return Contents(rows, ids, remarks=("binary word2vec", "ids from its words"))
 
 

@@ -15,7 +15,7 @@ from rankwise.dataset.readers.stored_rows import StoredArray, check_shape, flatt
 from rankwise.dataset.readers.tables import names
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.tables.label_columns import could_be_labels
-from rankwise.dataset.readers.tables.table import labels_of_column, own_ids, table_of_values
+from rankwise.dataset.readers.tables.table import labels_of_column, table_of_values, unique_ids
 from rankwise.errors import InputError
 from rankwise.wording import listed
 
@@ -122,12 +122,12 @@ def _array_of(archive: Archive, key: str, options: ReadOptions) -> Contents:
 def _with_ids_and_labels(
     contents: Contents, archive: Archive, options: ReadOptions, by_name: bool
 ) -> Contents:
-    """Adds the ids and labels that the archive keeps beside the vectors."""
+    """The contents with the ids and labels that the archive keeps beside the vectors."""
     count = contents.rows.n
     remarks = list(contents.remarks)
 
-    def chosen(asked: str | None, usual: tuple[str, ...]) -> str | None:
-        return archive.key(asked) if asked else archive.find(*usual) if by_name else None
+    def chosen(given: str | None, usual: tuple[str, ...]) -> str | None:
+        return archive.key(given) if given else archive.find(*usual) if by_name else None
 
     def values(key: str) -> InputTable:
         table = table_of_values(archive.arrays[key].source, archive.arrays[key].values())
@@ -136,7 +136,7 @@ def _with_ids_and_labels(
         return table
 
     if options.wants_ids and (key := chosen(options.id_column, names.ID_NAMES)):
-        contents = replace(contents, ids=own_ids(values(key), 0))
+        contents = replace(contents, ids=unique_ids(values(key), 0))
         remarks.append(f"ids from `{key}`")
     if not options.has_labels and (key := chosen(options.label_column, names.LABEL_KEYS)):
         fits = archive.arrays[key].shape in ((count,), (count, 1))

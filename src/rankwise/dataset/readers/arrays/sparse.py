@@ -71,7 +71,7 @@ def _load(path: Path, source: str) -> Rows:
 
 
 class OpenWidthRows(SparseRows):
-    """Rows that span just the indices in use, so another file of the same space may span others."""
+    """Sparse rows from a file that states no width, so their columns are the range of indices in use."""
 
     def __init__(self, as_indexed: Any, source: str, span: range | None = None) -> None:
         """Column i of the CSR matrix `as_indexed` is the file's index i."""
@@ -81,7 +81,7 @@ class OpenWidthRows(SparseRows):
         super().__init__(type(as_indexed)(parts, (as_indexed.shape[0], len(self.span)), copy=True), source)
 
 
-def stacked_open(parts: Sequence[OpenWidthRows], source: str) -> OpenWidthRows:
+def stack_open_width(parts: Sequence[OpenWidthRows], source: str) -> OpenWidthRows:
     """The rows of several files, one below the other."""
     from scipy.sparse import csr_array, vstack
 
@@ -96,7 +96,7 @@ def _common_span(rows: Sequence[OpenWidthRows]) -> range:
 
 
 def in_one_space(collections: Sequence[Collection]) -> list[Collection]:
-    """The collections, made to span the same indices if all have an open width."""
+    """The collections, widened to the same columns if all are sparse and state no width."""
     rows = [each.rows for each in collections if isinstance(each.rows, OpenWidthRows)]
     if len(rows) < len(collections) or len({one.span for one in rows}) < 2:
         return list(collections)

@@ -71,7 +71,7 @@ def decoder_settings() -> Iterator[None]:
 
 
 def read_header(file: BinaryIO, side: int | None) -> ImageHeader:
-    """What is known before decoding. Refuses an image past the limit on pixels."""
+    """The image's size and the decoder that it needs. Refuses an image past the limit on pixels."""
     start = file.read(_PNG_DEPTH_AT + 1)
     if start.startswith(tuple(TiffImagePlugin.PREFIXES)):
         return _tiff_header(file, start)
@@ -199,7 +199,7 @@ def _upright(pixels: Array, image: Image.Image) -> Array:
 
 
 def _refuse_unfinished_scan(file: BinaryIO, image: Image.Image) -> None:
-    """A JPEG that was cut short and then closed with an end marker decodes, with the rest mid-grey.
+    """Refuses a JPEG that was cut short and given an end marker, whose rest would decode as grey.
 
     Bytes put before the marker change such an image, and not a whole one that merely ends in grey.
     """

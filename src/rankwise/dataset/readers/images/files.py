@@ -47,9 +47,9 @@ def list_images(folder: PathLike) -> dict[str, Path]:
 
 
 def require_images(folder: PathLike) -> dict[str, Path]:
-    """As `list_images`, where finding none is an error."""
-    if found := list_images(folder):
-        return found
+    """The images that `list_images` finds. Raises InputError if there are none."""
+    if images := list_images(folder):
+        return images
     raise InputError(f"{folder} holds no images ({_READABLE}).")
 
 

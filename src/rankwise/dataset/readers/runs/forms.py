@@ -20,6 +20,8 @@ from rankwise.wording import counted, listed
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Entries:
+    """The (query, item, value) triples of a run or of qrels, not yet checked."""
+
     source: str
     query_ids: Iterable[str]
     queries: Ints
@@ -76,7 +78,7 @@ _RANKS_TO_READ = 5000
 
 @dataclass(frozen=True, kw_only=True)
 class PairFormat:
-    """What tells a run from qrels: the words for its parts, its columns, and its TREC lines."""
+    """The layout of a run or of qrels: its column names, its TREC fields and its words in messages."""
 
     entries: str
     value: str
@@ -125,7 +127,7 @@ _RANK_FIELD = 3
 
 
 def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Iterator[Entries]:
-    """In pieces, which share one growing set of query ids."""
+    """The entries of TREC lines in batches, which share one growing set of query ids."""
     query, item, value = layout.places[width]
     known: dict[str, int] = {}
     for lines in split_lines(text, source):
@@ -133,8 +135,8 @@ def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Iterat
         wrong = lines.counts < width if layout.is_ranked else lines.counts != width
         if wrong.any():
             line = int(wrong.argmax())
-            found = counted(int(lines.counts[line]), "field")
-            raise InputError(f"{lines.place(line)}: {found} where {width} are expected. {layout.expected}")
+            fields = counted(int(lines.counts[line]), "field")
+            raise InputError(f"{lines.place(line)}: {fields} where {width} are expected. {layout.expected}")
         _refuse_split_ids(lines, width)
         yield Entries(
             source=source,
@@ -149,7 +151,7 @@ def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Iterat
 
 
 def from_ranks(text: str, source: str) -> Entries:
-    """From lines of `query document rank`."""
+    """The entries in lines of `query document rank`."""
     return _by_rank(Entries.joined(list(from_lines(text, _RANKS_ONLY, 3, source))))
 
 
@@ -170,7 +172,7 @@ def _by_rank(entries: Entries) -> Entries:
 
 
 def _refuse_split_ids(lines: Lines, width: int) -> None:
-    """A space in an id shifts the rank into the score's place, and the score into the tag's."""
+    """Refuses a line whose id holds a space, which would shift the rank into the score's place."""
     longer = np.flatnonzero(lines.counts > width)
     if not longer.size:
         return
@@ -190,7 +192,7 @@ def _first_ranks(lines: Lines) -> Floats | None:
 
 
 def _query_codes(ids: Array, known: dict[str, int]) -> Ints:
-    """A query's entries mostly stand together, so only the first of each stretch is looked up."""
+    """Each id's code, adding new ids to `known`. Consecutive equal ids are looked up once."""
     starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]])[: len(ids)])
     texts = ids[starts].astype(TEXT).tolist()
     codes = np.array([known.setdefault(text, len(known)) for text in texts], dtype=np.int32)
@@ -231,9 +233,9 @@ def _columns(table: InputTable, layout: PairFormat, fallback: int | None) -> tup
         return query, item, value
     places = layout.places.get(len(table.header))
     # In training triples, the third column is another document.
-    if places and not names.says_id(table.header[places[2]]):
+    if places and not names.is_surely_id(table.header[places[2]]):
         named = zip((query, item, value), places, strict=True)
-        if all(found in (None, place) for found, place in named):
+        if all(column in (None, place) for column, place in named):
             return places
     has = f"the columns {listed(table.header)}" if table.has_header else counted(len(table.header), "column")
     order = ", where larger is better; or distance in its place" if layout.is_ranked else ""
@@ -292,7 +294,7 @@ def absent_results(source: str, count: int) -> tuple[Note, ...]:
 
 
 def from_matrix(matrix: Array, layout: PairFormat, source: str, columns: int | None) -> Entries:
-    """Row i holds query i's neighbours as row numbers, nearest first; -1 is absent."""
+    """The entries of a matrix whose row i holds query i's neighbours, nearest first; -1 is absent."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "iu":
         raise InputError(
             f"{source} is an array of {matrix.dtype.name} with the shape {matrix.shape}. "

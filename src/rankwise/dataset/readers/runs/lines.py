@@ -16,7 +16,7 @@ _EVERY_OTHER_BIT = bytes([0b01010101])
 
 @dataclass(frozen=True)
 class Lines:
-    """Some lines that are neither empty nor comments."""
+    """A batch of a file's lines, split into fields. Empty lines and comments are left out."""
 
     source: str
     data: Array
@@ -57,7 +57,7 @@ class Lines:
         return fields
 
     def floats(self, index: int, what: str) -> Floats:
-        """That field as numbers."""
+        """That field of every line as float64. `what` names it in the error for a value that is no number."""
         import pyarrow as pa
 
         # As Arrow's offsets, the edges give the fields in place and the text between them, marked as null.
@@ -95,6 +95,7 @@ def _has_decimal_comma(text: str) -> bool:
 
 
 def split_lines(text: str, source: str) -> Iterator[Lines]:
+    """The text's lines in batches of about a megabyte."""
     start = lines_before = 0
     while start < len(text):
         stop = text.find("\n", start + _CHARACTERS_AT_ONCE) + 1 or len(text)

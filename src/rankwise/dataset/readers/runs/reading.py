@@ -39,7 +39,7 @@ _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 
 
 def read_run(source: object, name: str) -> ScoredPairs:
-    """From a path, a data frame, {query: {item: score}}, {query: [items]} or a matrix of row numbers."""
+    """The run in a path, a data frame, {query: {item: score}}, {query: [items]} or a matrix of rows."""
     entries = _read(source, RUN, f"run {name!r}")
     notes = [*entries.notes, *_inverted_scores(entries, name)]
     absent = entries.items.texts == _ABSENT
@@ -50,7 +50,7 @@ def read_run(source: object, name: str) -> ScoredPairs:
 
 
 def read_qrels(source: object, neighbours: int) -> ScoredPairs:
-    """From the same forms as a run. Of a matrix, the first `neighbours` columns are relevant."""
+    """The judgments in any form that `read_run` takes. Of a matrix, the first `neighbours` columns count."""
     entries = _read(source, QRELS, "qrels", neighbours)
     qrels = _checked(entries, QRELS)
     if qrels.values.max() > _HIGHEST_GRADE:
@@ -103,12 +103,12 @@ def _has_only_ranks(text: str) -> bool:
 
 def _read_json(text: str, layout: PairFormat, source: str, part: str | None) -> Entries:
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        found: dict[str, object] = {}
+        members: dict[str, object] = {}
         for key, value in pairs:
-            if key in found:
+            if key in members:
                 raise InputError(f"{source}: the id {key!r} comes twice in one object. Keep one.")
-            found[key] = value
-        return found
+            members[key] = value
+        return members
 
     try:
         content = json.loads(text, object_pairs_hook=without_repeats)
@@ -168,7 +168,7 @@ def _checked(entries: Entries, layout: PairFormat) -> ScoredPairs:
 
 
 def _without_repeats(entries: Entries, layout: PairFormat) -> Entries:
-    """A judgment that comes again with the same grade counts once. Any other repeat is refused."""
+    """The entries with each repeated judgment of the same grade once. Any other repeat is refused."""
     repeats = []
     keys = entries.items.hashes[0] + entries.queries.astype(np.uint64) * _SPREAD
     ordered = np.sort(keys)
@@ -200,6 +200,7 @@ def _without_repeats(entries: Entries, layout: PairFormat) -> Entries:
 
 
 def _inverted_scores(entries: Entries, name: str) -> Iterator[Note]:
+    """A note if the run's scores rise down its lists, as distances do."""
     if entries.first_ranks is not None:
         is_inverted = _rise_with_rank(entries.first_ranks, entries.queries, entries.values)
     else:

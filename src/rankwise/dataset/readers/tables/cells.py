@@ -85,7 +85,7 @@ def is_list(cell: object) -> bool:
 
 
 def is_list_of_numbers(cell: Any) -> bool:
-    """Judged by its first element."""
+    """Whether it is a list whose first element is a number."""
     if not is_list(cell) or not len(cell):
         return False
     return isinstance(cell[0], int | float | np.number | np.bool) or is_number(str(cell[0]))
@@ -119,7 +119,7 @@ def is_word(cell: str) -> bool:
     return not (is_missing(cell) or is_number(cell) or is_vector(cell) or is_sparse_vector(cell))
 
 
-def spelled(value: object) -> str:
+def cell_text(value: object) -> str:
     """A typed value as a text file would hold it. 1 and 1.0 are the same, and a missing value is empty."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode().strip()  # JSON can hold half a surrogate pair.
@@ -134,7 +134,7 @@ def spelled(value: object) -> str:
 def as_text(values: Array) -> Array:
     if values.dtype.kind in "Tiu":
         return values if values.dtype.kind == "T" else values.astype(np.dtype(values.dtype.name)).astype(TEXT)
-    return np.array([spelled(value) for value in values.tolist()], dtype=TEXT)
+    return np.array([cell_text(value) for value in values.tolist()], dtype=TEXT)
 
 
 def as_column(values: Array | Sequence[Any]) -> Array:
@@ -148,23 +148,24 @@ def as_column(values: Array | Sequence[Any]) -> Array:
         return np.fromiter(values, dtype=object, count=len(values))
     if kinds == {float} or kinds == {bool}:
         return np.array(values)
-    return np.array([spelled(value) for value in values], dtype=TEXT)
+    return np.array([cell_text(value) for value in values], dtype=TEXT)
 
 
 def counts_rows(texts: Array, start: int) -> bool:
+    """Whether the texts are the numbers `start`, `start` + 1 and so on."""
     if texts[0] != str(start):
         return False
     return np.array_equal(texts, np.arange(start, start + len(texts)).astype(TEXT))
 
 
-def shown(cell: object) -> str:
-    """A cell for a message."""
+def quoted(cell: object) -> str:
+    """The cell in quotes and cut to 40 characters, for a message."""
     text = str(cell)
     return repr(text if len(text) <= 40 else text[:40] + "…")
 
 
 def first_repeat(texts: Array) -> tuple[int, int] | None:
-    """The rows of the first text that comes twice. Sorted hashes take less room than a set."""
+    """The two rows of the first text that comes twice, or None. Sorted hashes take less room than a set."""
     hashes = np.fromiter(map(hash, texts), np.int64, len(texts))
     ordered = np.sort(hashes)
     seen: dict[str, int] = {}

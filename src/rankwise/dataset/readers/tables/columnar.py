@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from rankwise.data.arrays import TEXT, Array, Ints
 from rankwise.dataset.readers.opening import NoRowsError, reading
 from rankwise.dataset.readers.stored_rows import StoredRows
-from rankwise.dataset.readers.tables.cells import UnreadCell, as_column, spelled
+from rankwise.dataset.readers.tables.cells import UnreadCell, as_column, cell_text
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.errors import InputError
 from rankwise.limits import MAX_DIMENSIONS, MAX_ITEMS, refuse_past
@@ -73,7 +73,7 @@ class ColumnarFile(ABC):
                 return [((*path, "values"), name, kind.field("values").type)]
         elif pa.types.is_struct(kind):
             inner = [one for child in kind for one in self._fields((*path, child.name), child, f"{name}.")]
-            if any(_is_list_of_numbers(found) or _is_sparse_vector(found) for _, _, found in inner):
+            if any(_is_list_of_numbers(leaf) or _is_sparse_vector(leaf) for _, _, leaf in inner):
                 return inner
         return [(path, name, kind)]
 
@@ -108,7 +108,7 @@ class ColumnarFile(ABC):
             yield pa.RecordBatch.from_arrays(arrays, [self.names[column] for column in columns])
 
     def table(self, columns: Sequence[int] | None = None, most_rows: int | None = None) -> InputTable:
-        """The given columns, or all. Other structs, such as pictures, are not read: their type stands in."""
+        """A table of the given columns, or of all. Structs such as pictures stay unread, as `UnreadCell`."""
         columns = range(len(self.names)) if columns is None else columns
         count = min(self.n_rows, most_rows or self.n_rows)
         values = {j: np.broadcast_to(_placeholder(self.types[j]), count) for j in columns}
@@ -154,7 +154,7 @@ def _within(array: Any, names: Sequence[str]) -> Any:
 
 
 def _placeholder(kind: Any) -> Array:
-    """One cell for a column that is not read, which shows whether it nests numbers."""
+    """The value that stands for every cell of a column that is not read."""
     if not kind.num_fields:
         return np.array("", TEXT)
     element = getattr(kind, "item_type", None) or getattr(kind, "value_type", pa.null())
@@ -204,12 +204,12 @@ def _as_text(array: Any, is_uuid: bool) -> Array:
     values = array.to_pylist()
     if pa.types.is_string(array.type):
         return np.strings.strip(np.array([text or "" for text in values], TEXT))
-    return np.array([_spelled(value, is_uuid) for value in values], TEXT)
+    return np.array([_arrow_cell_text(value, is_uuid) for value in values], TEXT)
 
 
-def _spelled(value: object, is_uuid: bool) -> str:
+def _arrow_cell_text(value: object, is_uuid: bool) -> str:
     if not isinstance(value, bytes):
-        return spelled(value)
+        return cell_text(value)
     return str(UUID(bytes=value)) if is_uuid else value.decode("latin-1").translate(_ESCAPES).strip()
 
 
@@ -268,7 +268,7 @@ class ParquetFile(ColumnarFile):
             if batch.schema.names != names:  # A name selects every column that has it.
                 twins = (self._stored_names[:column].count(self._stored_names[column]) for column in columns)
                 places = map(batch.schema.get_all_field_indices, names)
-                batch = batch.select([found[twin] for found, twin in zip(places, twins, strict=True)])
+                batch = batch.select([indices[twin] for indices, twin in zip(places, twins, strict=True)])
             yield batch
 
 
@@ -285,9 +285,10 @@ class _Cursor:
 
 
 class ColumnarRows(StoredRows):
-    """A row within a row group can be reached only by decoding the rows before it.
+    """Vectors read from a Parquet or Arrow file on demand.
 
-    So each thread keeps its cursor, and carries on from there unless a later row group is a closer start.
+    A row within a row group can be reached only by decoding the rows before it. So each thread keeps its
+    cursor, and carries on from there unless a later row group is a closer start.
     """
 
     def __init__(self, file: ColumnarFile, columns: list[int], dim: int) -> None:

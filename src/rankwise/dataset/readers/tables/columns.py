@@ -50,7 +50,7 @@ class InputTable:
 
     @property
     def first_row(self) -> list[str]:
-        return [cells.spelled(column[0]) for column in self.columns]
+        return [cells.cell_text(column[0]) for column in self.columns]
 
     def with_first_row_as_header(self) -> "InputTable":
         return replace(
@@ -62,10 +62,10 @@ class InputTable:
             notes=self.encoding_notes,
         )
 
-    def find(self, *wanted: str) -> int | None:
-        """The column with the first of these names that the header has, in any letter case."""
+    def find(self, *candidates: str) -> int | None:
+        """The position of the first of these names that the header has, in any letter case; or None."""
         plain = [names.plain(name) for name in self.header]
-        for name in wanted:
+        for name in candidates:
             if name in self.header:
                 return self.header.index(name)
             if names.plain(name) in plain:
@@ -73,11 +73,12 @@ class InputTable:
         return None
 
     def column(self, name: str) -> int:
-        found = self.find(name)
-        if found is None:
+        """The position of the column with this name, which must exist."""
+        position = self.find(name)
+        if position is None:
             hint = "" if self.has_header else " It has no header, so its columns are numbered from 1."
             raise InputError(f"{self.source}: {unknown('column', name, self.header)}{hint}")
-        return found
+        return position
 
     def is_index(self, column: int) -> bool:
         """Whether the column is a data frame's index, as the file records or as its name suggests."""
@@ -89,13 +90,14 @@ class InputTable:
         return names.is_id(self.header[column]) or self.is_index(column)
 
     def place(self, row: int, column: int | None = None) -> str:
+        """The file, line and column of a cell, for a message."""
         where = f"row {row} (counted from 0)" if self.lines is None else f"line {self.lines[row]}"
         if column is None:
             return f"{self.source}, {where}"
         return f"{self.source}, {where}, column {self.header[column] or column + 1}"
 
-    def called(self, column: int) -> str:
-        """A column, for a description."""
+    def describe_column(self, column: int) -> str:
+        """How a description names the column: "`name`", "column 3" or "the index"."""
         name = self.header[column]
         if not self.has_header or (column and not name):
             return f"column {name or column + 1}"
@@ -113,7 +115,7 @@ class InputTable:
         return cells.as_text(self.columns[column])
 
     def is_numeric(self, column: int) -> bool:
-        """Whether it is meant as numbers: one word among them is a fault that `numbers` reports."""
+        """Whether at least half of a sample are numbers. `numbers` reports any word among them."""
         if self.columns[column].dtype.kind != "T":
             return self.is_scalar(column)
         if self._is_t_or_f(column):
@@ -145,7 +147,7 @@ class InputTable:
         return bool(filled) and 2 * sum(bool(test(cell)) for cell in filled) >= len(filled)
 
     def mostly_text(self, column: int, test: Callable[[str], object]) -> bool:
-        """As `mostly`, and False unless it is a column of text."""
+        """Whether it is a column of text in which at least half of a sample pass the test."""
         return self.columns[column].dtype.kind == "T" and self.mostly(column, test)
 
     def holds_vectors(self, column: int) -> bool:
@@ -230,14 +232,14 @@ class InputTable:
         if isinstance(cell, str):
             if cell.count("[") != cell.count("]") or cell.count("{") != cell.count("}"):
                 raise InputError(f"{place} has a bracket without its partner. Is the file cut short?")
-            parts = cells.vector_parts(cells.spelled(cell))
+            parts = cells.vector_parts(cells.cell_text(cell))
             vector = _floats(np.array(parts, dtype=TEXT))
             if vector is None and all(map(cells.is_number, parts)):
                 vector = np.array([cells.number(part) for part in parts])
             if vector is None:
                 word = next((part for part in parts if not cells.is_number(part)), cell)
                 fix = "It was shortened for display: save it as a list." if word == "..." else "Fix the row."
-                raise InputError(f"{place} has {cells.shown(word)} among its numbers. {fix}")
+                raise InputError(f"{place} has {cells.quoted(word)} among its numbers. {fix}")
         else:
             vector = numeric(cell, place)
         if vector.ndim != 1 or not vector.size:
@@ -272,7 +274,7 @@ class InputTable:
             if not cells.is_number(cell) and not cells.is_missing(cell):
                 error = LooksLikeRun if cell == "Q0" else InputError
                 raise error(
-                    f"{self.place(row, column)}: {cells.shown(cell)} is not a number. Fix or drop the row."
+                    f"{self.place(row, column)}: {cells.quoted(cell)} is not a number. Fix or drop the row."
                 )
         if not self._has_decimal_commas and (self.separator != ";" or any("." in cell for cell in texts)):
             self._refuse_thousands(column, ",")
@@ -293,7 +295,7 @@ class InputTable:
         rows = np.flatnonzero(np.strings.find(values, mark) >= 0)
         if rows.size and all(_THOUSANDS.fullmatch(values[row]) for row in rows):
             raise InputError(
-                f"{self.place(rows[0], column)}: the {mark!r} in {cells.shown(values[rows[0]])} may mark "
+                f"{self.place(rows[0], column)}: the {mark!r} in {cells.quoted(values[rows[0]])} may mark "
                 "decimals or thousands. Write numbers with a decimal point and no thousands separator."
             )
 

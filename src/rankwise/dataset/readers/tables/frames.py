@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.dataset.readers.tables import nesting
-from rankwise.dataset.readers.tables.cells import as_column, spelled
+from rankwise.dataset.readers.tables.cells import as_column, cell_text
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.errors import InputError
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
@@ -65,7 +65,7 @@ def _index_columns(frame: Any) -> list[tuple[Any, Any]]:
 
 
 def column_of(values: Any, source: str) -> np.ndarray:
-    """A list, an array or a data frame's column, as `cells.as_column` gives it."""
+    """A list, an array or a data frame's column as a NumPy array of numbers, of text or of vectors."""
     if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
         raise InputError(f"{source} must be a list or an array, not {type(values).__name__}.")
     if hasattr(values, "to_list") and hasattr(getattr(values, "dtype", None), "to_schema"):
@@ -85,6 +85,6 @@ def _table(source: str, named: list[tuple[Any, Any]]) -> InputTable:
         raise InputError(f"The columns of {source} differ in length.")
     if not columns or not len(columns[0]):
         raise InputError(f"{source} is empty.")
-    header = (spelled(name) for name, _ in named)
+    header = (cell_text(name) for name, _ in named)
     flat = [field for pair in zip(header, columns, strict=True) for field in nesting.unnested(*pair)]
     return InputTable(source, tuple(name for name, _ in flat), [column for _, column in flat])

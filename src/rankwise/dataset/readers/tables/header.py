@@ -82,7 +82,7 @@ def table_of_rows(
 
 
 def _word_vector_length(rows: list[Row]) -> int | None:
-    """The numbers a row, if most rows are one word and then numbers, as in GloVe's files."""
+    """The number of dimensions if most rows are a word and then numbers, as in GloVe's files; or None."""
     lengths = Counter(
         len(row) - 1
         for row in rows
@@ -206,7 +206,7 @@ def has_names(first: Row, below: list[Row]) -> bool:
 
 
 def _counts_up(row: Row) -> list[int]:
-    """The row's numbers, if they are whole and rise."""
+    """The row's numbers if they are whole and rise; else an empty list."""
     numbers = [cell for cell in row if cells.is_number(cell)]
     run = [int(cell) for cell in numbers] if all(map(cells.is_whole, numbers)) else []
     return run if all(a < b for a, b in pairwise(run)) else []

@@ -52,7 +52,7 @@ def _values(source: str, text: str, first_line: int) -> Iterator[tuple[int, Any]
 
 
 def table_of_json(source: str, text: str) -> InputTable:
-    """From a whole document, or from JSON Lines."""
+    """The table in a JSON document or in JSON Lines."""
     if is_json_document(source, text) or re.match(r"\s*\[\s*[\[{]", text):
         with reading(source, "JSON"):
             document = json.loads(text)

@@ -40,7 +40,7 @@ def split_at_spaces(table: InputTable) -> InputTable:
 
 
 def label_columns(table: InputTable, what: str) -> tuple[int | None, int]:
-    """The columns of the ids, if there is one, and of the labels."""
+    """The positions of the id column (None if there is none) and of the label column."""
     if len(table.header) == 1:
         if names.plain(table.header[0]) in names.ID_NAMES:
             raise InputError(f"{table.source} has ids but no {what}. Add a column `label`.")
@@ -63,7 +63,7 @@ def label_columns(table: InputTable, what: str) -> tuple[int | None, int]:
     )
 
 
-def goes_by_position(table: InputTable, column: int, ids: Ids) -> bool:
+def matches_by_position(table: InputTable, column: int, ids: Ids) -> bool:
     """Whether the column is a data frame's index that holds no ids, so that rows match by position."""
     if not names.is_index(table.header[column]) or table.n_rows != len(ids):
         return False
@@ -89,7 +89,7 @@ def with_row_count(table: InputTable, column: int, count: int, noun: str) -> Inp
         if not (values == name).any() and (names.is_known(name) or stands_out):
             return replace(table, columns=[one[extra:] for one in table.columns], lines=table.lines[extra:])
     if extra:
-        header = f" under the header {cells.shown(table.header[column])}" if table.has_header else ""
+        header = f" under the header {cells.quoted(table.header[column])}" if table.has_header else ""
         hint = (
             " If its first line is a header, delete it."
             if extra == 1 and table.lines is not None and not header

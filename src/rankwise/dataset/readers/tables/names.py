@@ -35,7 +35,7 @@ def is_id(name: str) -> bool:
     return word not in LABEL_NAMES and (word in ID_NAMES or word in _KEY_NAMES or word.endswith("_id"))
 
 
-def says_id(name: str) -> bool:
+def is_surely_id(name: str) -> bool:
     """Whether it can only mean ids, as `doc_id` does and `name` does not."""
     return is_id(name) and plain(name) not in _KEY_NAMES
 

@@ -10,7 +10,7 @@ _CELLS_TO_LOOK_AT = 200
 
 
 def unnested(name: Any, values: Any, depth: int = 0) -> Iterator[tuple[Any, Any]]:
-    """The column, or its fields as `name.field` if its cells are structs with a vector somewhere within."""
+    """(name, values) of the column, or of each `name.field` if its cells are structs that hold a vector."""
     top = values[:_CELLS_TO_LOOK_AT] if values.dtype.kind == "O" else ()
     structs = [struct for cell in top if (struct := _struct(cell)) and not cells.is_sparse_vector(struct)]
     if not any(_holds_vector(struct, depth) for struct in structs):
@@ -36,18 +36,18 @@ def _holds_vector(cell: Any, depth: int = 0) -> bool:
 
 def wrapped_records(document: Mapping[Any, Any], depth: int = 0) -> list[Any] | None:
     """The one list of records with vectors in a response: OpenAI's `data`, Elasticsearch's `hits.hits`."""
-    found = []
+    record_lists = []
     for key, value in document.items():
         if cells.is_list(value) and len(value):
             if cells.is_list_of_numbers(value[0]) or (names.is_vector(str(key)) and not depth):
                 return None
             if isinstance(value, list) and isinstance(value[0], dict) and _is_record(value[0]):
-                found.append(value)
+                record_lists.append(value)
             elif not depth and names.is_id(str(key)):
                 return None
         elif isinstance(value, dict) and depth < _DEEPEST and (inner := wrapped_records(value, depth + 1)):
-            found.append(inner)
-    return found[0] if len(found) == 1 else None
+            record_lists.append(inner)
+    return record_lists[0] if len(record_lists) == 1 else None
 
 
 def _is_record(cell: dict[Any, Any]) -> bool:
@@ -56,7 +56,7 @@ def _is_record(cell: dict[Any, Any]) -> bool:
 
 
 def row_columns(document: Mapping[Any, Any]) -> Mapping[Any, Any]:
-    """Without the keys that describe a whole response, such as those beside Chroma's `embeddings`."""
+    """The dict without keys that describe a whole response, such as those beside Chroma's `embeddings`."""
     vectors = (value for key, value in document.items() if names.is_vector(str(key)) and cells.is_list(value))
     count = next((len(value) for value in vectors if len(value) and cells.is_list(value[0])), None)
     if count is None:

@@ -16,6 +16,8 @@ from rankwise.wording import as_option, listed
 
 @dataclass(frozen=True)
 class Roles:
+    """The positions of a table's vector, id and label columns."""
+
     vectors: list[int]
     """One column with a vector in each cell, or one column a dimension."""
     in_cells: bool
@@ -26,16 +28,18 @@ class Roles:
 
 def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
     options = options.for_columns(table.find)
-    asked = _asked_columns(table, options.column) if options.column else []
+    requested = _requested_columns(table, options.column) if options.column else []
     if options.role == "scores":  # The columns are named after items, whatever those names seem to say.
-        asked = [j for j in range(len(table.header)) if j or (table.is_numeric(0) and not table.is_key(0))]
-    labels = table.column(options.label_column) if options.label_column else _label_column(table, asked)
+        requested = [
+            j for j in range(len(table.header)) if j or (table.is_numeric(0) and not table.is_key(0))
+        ]
+    labels = table.column(options.label_column) if options.label_column else _label_column(table, requested)
     free = [j for j in range(len(table.header)) if j != labels]
     id_column = table.find(options.id_column) if options.id_column else None
-    in_cells = [j for j in asked or free if j != id_column and table.holds_vectors(j)]
-    if len(asked) > 1:  # Among several columns that were named, 0010 is a number.
+    in_cells = [j for j in requested or free if j != id_column and table.holds_vectors(j)]
+    if len(requested) > 1:  # Among several columns that were named, 0010 is a number.
         in_cells = [j for j in in_cells if not table.holds_bits(j)]
-    taken = set(asked or in_cells)
+    taken = set(requested or in_cells)
     others = [j for j in free if j not in taken]
     ids = None
     notes: tuple[Note, ...] = ()
@@ -51,15 +55,15 @@ def assign_roles(table: InputTable, options: ReadOptions) -> Roles:
                 ),
             )
     if in_cells:
-        column = _vector_column(table, asked or _without_extras(table, in_cells))
-        if not asked:
+        column = _vector_column(table, requested or _without_extras(table, in_cells))
+        if not requested:
             rest = [j for j in others if j != ids and not table.is_key(j)]
             refuse_short_lists(table, column, [j for j in rest if table.is_numeric(j)])
             if not names.mentions_vectors(table.header[column]):
                 refuse_named_vectors(table, [j for j in rest if not table.is_numeric(j)], [column])
         return Roles([column], True, ids, labels, notes)
-    if asked:
-        return Roles([j for j in asked if j not in (ids, labels)] or asked, False, ids, labels, notes)
+    if requested:
+        return Roles([j for j in requested if j not in (ids, labels)] or requested, False, ids, labels, notes)
     dimensions, guesses = _dimensions(table, [j for j in others if j != ids])
     if not options.label_column and labels is not None and not could_be_labels(table, labels):
         others.append(labels)
@@ -92,29 +96,29 @@ def _has_other_role(table: InputTable, column: int) -> bool:
     return table.is_key(column) or names.plain(table.header[column]) in names.LABEL_NAMES
 
 
-def _asked_columns(table: InputTable, column: str) -> list[int]:
+def _requested_columns(table: InputTable, column: str) -> list[int]:
     """The columns that --column names, as "embedding", "a,b,c" or "first:last"."""
-    if (found := table.find(column)) is not None:
-        return [found]
-    asked: list[int] = []
+    if (position := table.find(column)) is not None:
+        return [position]
+    positions: list[int] = []
     for name in map(str.strip, column.split(",")):
         first, colon, last = name.partition(":")
         if colon and table.find(name) is None:
-            asked += range(table.column(first), table.column(last) + 1)
+            positions += range(table.column(first), table.column(last) + 1)
         else:
-            asked.append(table.column(name))
-    if not asked:
+            positions.append(table.column(name))
+    if not positions:
         raise InputError(
             f"{table.source}: {as_option('column', '')}{column!r} names no columns. Put the first before "
             "the last."
         )
-    return asked
+    return positions
 
 
-def _label_column(table: InputTable, asked: list[int]) -> int | None:
+def _label_column(table: InputTable, requested: list[int]) -> int | None:
     named = table.find(*names.LABEL_NAMES)
     column = table.find("y") if named is None else named
-    if column is None or column in asked or not table.is_scalar(column):
+    if column is None or column in requested or not table.is_scalar(column):
         return None
     is_coordinate = named is None and (table.find("x") is not None or not could_be_labels(table, column))
     return None if is_coordinate else column
@@ -190,7 +194,7 @@ def _vector_column(table: InputTable, candidates: list[int]) -> int:
 
 
 def _without_extras(table: InputTable, candidates: list[int]) -> list[int]:
-    """Just `embedding` or the like, if the other candidates are only bits, sparse or within a struct."""
+    """The one dense column named like `embedding` if the rest are bits, sparse or nested; else all."""
     dense = [
         j for j in candidates if not ("." in table.header[j] or table.holds_bits(j) or table.holds_sparse(j))
     ]
@@ -211,7 +215,7 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
     unread = sorted(set(unnamed) - set(numeric))
     refuse_named_vectors(table, [j for j in unread if "#" not in _name_pattern(header[j])], numeric)
     if not numeric:
-        refuse_passed_over(table, unread, numeric)
+        refuse_skipped_numbers(table, unread, numeric)
         raise InputError(
             f"{table.source} has no column of numbers or of vectors among {listed(header)}. "
             f"Name the vectors with {as_option('column')}, and write numbers without units."
@@ -228,7 +232,7 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
         numeric = [j for j in free if numeric[0] <= j <= numeric[-1]]
     unread = sorted(set(unread) - set(numeric))
     refuse_named_vectors(table, unread, numeric)
-    refuse_passed_over(table, unread, numeric)
+    refuse_skipped_numbers(table, unread, numeric)
     edges = [j for j in dict.fromkeys([numeric[0], numeric[-1]]) if len(numeric) > 2 and table.is_whole(j)]
     if not edges or not _mostly_fractions(table, [j for j in numeric if j not in edges]):
         return numeric, ()
@@ -240,6 +244,7 @@ def _dimensions(table: InputTable, free: list[int]) -> tuple[list[int], tuple[No
 
 
 def _guess(table: InputTable, column: int, role: str, fix: str) -> Note:
+    """A note that says what a column was read as."""
     return Note("guessed_layout", f"{table.source}: column {table.header[column]} was read as {role}. {fix}")
 
 
@@ -256,7 +261,7 @@ def refuse_named_vectors(table: InputTable, unread: list[int], chosen: list[int]
             raise _unread(table, j, "is named like vectors", chosen)
 
 
-def refuse_passed_over(table: InputTable, unread: list[int], dimensions: list[int]) -> None:
+def refuse_skipped_numbers(table: InputTable, unread: list[int], dimensions: list[int]) -> None:
     """Refuses to take one column a dimension while another column looks like vectors or numbers."""
     for j in unread:
         if table.mostly(j, lambda cell: cells.is_many_numbers(str(cell)[:400]) or _nests_numbers(cell)):
@@ -271,7 +276,7 @@ def refuse_passed_over(table: InputTable, unread: list[int], dimensions: list[in
                 if cells.is_decorated_number(cell) and not cells.is_number(cell)
             )
             raise InputError(
-                f"{table.place(row, j)}: {cells.shown(table.text(j)[row])} is not a plain number. Write it "
+                f"{table.place(row, j)}: {cells.quoted(table.text(j)[row])} is not a plain number. Write it "
                 f"as in -1234.5, without a unit.{_how_to_leave_out(table, dimensions)}"
             )
 
@@ -304,7 +309,7 @@ def _is_list_or_blob(cell: str) -> bool:
 
 
 def _unread(table: InputTable, column: int, reason: str, chosen: list[int]) -> InputError:
-    start = cells.shown(table.columns[column][0])
+    start = cells.quoted(table.columns[column][0])
     return InputError(
         f"{table.source}: column {table.header[column]} {reason}, but starts with {start}, which is not "
         f"{_FORMS}. Save each vector as a list of numbers.{_how_to_leave_out(table, chosen)}"

@@ -10,7 +10,7 @@ from rankwise.data.arrays import TEXT, Array
 from rankwise.dataset.readers.decoding import read_text
 from rankwise.dataset.readers.opening import format_of, is_path, reading, split_key
 from rankwise.dataset.readers.tables import cells
-from rankwise.dataset.readers.tables.cells import spelled
+from rankwise.dataset.readers.tables.cells import cell_text
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.tables.frames import column_of, is_table, table_of_frame
 from rankwise.dataset.readers.tables.header import SEPARATORS, table_of_rows, table_of_text
@@ -74,16 +74,16 @@ def table_of_workbook(path: Path, sheet: str | None) -> InputTable:
             )
         rows = filled[0].to_python(skip_empty_area=False) if filled else []
     source = str(path) if sheet is None else f"{path}:{sheet}"
-    return table_of_rows(source, ((line, list(map(spelled, row))) for line, row in enumerate(rows, 1)))
+    return table_of_rows(source, ((line, list(map(cell_text, row))) for line, row in enumerate(rows, 1)))
 
 
-def own_ids(table: InputTable, column: int, fix: str = "Make the ids distinct.") -> Array:
-    """The column's text, which must be distinct and not empty."""
+def unique_ids(table: InputTable, column: int, fix: str = "Make the ids distinct.") -> Array:
+    """The column as ids. An empty or a repeated one is refused, with `fix` as the advice."""
     texts = _filled(table, column)
     if repeat := cells.first_repeat(texts):
         first, second = repeat
         raise InputError(
-            f"{table.place(second, column)}: the id {cells.shown(texts[second])} is a duplicate of "
+            f"{table.place(second, column)}: the id {cells.quoted(texts[second])} is a duplicate of "
             f"{table.place(first).removeprefix(table.source + ', ')}. {fix}"
         )
     return texts
@@ -98,14 +98,14 @@ def labels_of_column(table: InputTable, column: int) -> Array:
     if all(map(cells.is_number, spellings)):
         values = {text: cells.number(text) for text in spellings}
         if all(value.is_integer() for value in values.values()):
-            same = {text: cells.spelled(value) for text, value in values.items() if "." in text}
+            same = {text: cells.cell_text(value) for text, value in values.items() if "." in text}
             if same:
                 return np.array([same.get(text, text) for text in texts.tolist()], dtype=TEXT)
     return texts
 
 
 def table_of_values(source: str, values: Any) -> InputTable:
-    """One value a row, also when they come as an n × 1 matrix."""
+    """A table of one column, from a sequence or an n × 1 matrix."""
     column = column_of(values[:, 0] if getattr(values, "shape", ())[1:] == (1,) else values, source)
     if column.ndim > 1 or column.dtype.kind == "O":
         raise InputError(f"{source} must hold one value a row. For one-hot labels, save argmax(axis=1).")

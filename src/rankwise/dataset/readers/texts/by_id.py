@@ -11,7 +11,7 @@ from rankwise.data.ids import Ids
 from rankwise.dataset.readers.read_options import ReadOptions
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
-from rankwise.dataset.readers.texts.columns import evident_columns, id_column, texts_in, title_only_notes
+from rankwise.dataset.readers.texts.columns import id_column, obvious_text_columns, texts_in, title_only_notes
 from rankwise.dataset.readers.texts.tables import HoldsVectors, tables_of_texts
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, counted, listed
@@ -22,17 +22,20 @@ _IDS_TO_LOOK_AT = 1000
 def read_texts(
     source: Any,
     ids: Ids,
-    wanted: Sequence[str],
+    needed_ids: Sequence[str],
     role: str = "items",
     notes: list[Note] | None = None,
     joint: str = " — ",
 ) -> dict[str, str]:
-    """The texts of the wanted ids: joined by id where the source has ids, or else by position.
+    """The texts of `needed_ids`, by id. A source without ids is matched by position.
 
     Only those are kept, so a file of any size will do. `joint` stands between a title and its text.
     """
     if isinstance(source, Corpus):
-        return {key: source.texts[row] for key, row in zip(wanted, ids.codes(wanted).tolist(), strict=True)}
+        return {
+            key: source.texts[row]
+            for key, row in zip(needed_ids, ids.codes(needed_ids).tolist(), strict=True)
+        }
     tables = tables_of_texts(source, ReadOptions(role), "the texts")
     try:
         first = next(tables)
@@ -42,7 +45,7 @@ def read_texts(
     key = _key_column(first, columns, role, ids)
     if notes is not None:
         notes += [*first.encoding_notes, *title_only_notes(first, columns), *_joined_notes(first, columns)]
-    matcher = _ByPosition(ids, wanted) if key is None else _ById(ids, wanted, first, key)
+    matcher = _ByPosition(ids, needed_ids) if key is None else _ById(ids, needed_ids, first, key)
     for table in chain([first], tables):
         matcher.add(table, texts_in(table, _text_columns(table, role), joint))
     return matcher.checked(first.source)
@@ -51,7 +54,7 @@ def read_texts(
 def _text_columns(table: InputTable, role: str) -> list[int]:
     width = len(table.header)
     is_split_at_tabs = not table.has_header and table.separator is None
-    if evident := evident_columns(table, role):
+    if evident := obvious_text_columns(table, role):
         return evident
     if width > 2 and not is_split_at_tabs:
         raise InputError(
@@ -71,7 +74,7 @@ def _joined_notes(table: InputTable, columns: Sequence[int]) -> list[Note]:
 def _key_column(table: InputTable, texts: Sequence[int], role: str, ids: Ids) -> int | None:
     """The column of ids: by its name, or else because it holds the data's ids."""
     named = id_column(table, ReadOptions(role), texts)
-    if named is not None and (not table.has_header or names.says_id(table.header[named])):
+    if named is not None and (not table.has_header or names.is_surely_id(table.header[named])):
         return named
     # A data frame's numbered index need not count the same rows as the ids do.
     free = [
@@ -89,16 +92,16 @@ def _key_column(table: InputTable, texts: Sequence[int], role: str, ids: Ids) ->
 
 
 class _ByPosition:
-    def __init__(self, ids: Ids, wanted: Sequence[str]) -> None:
+    def __init__(self, ids: Ids, needed_ids: Sequence[str]) -> None:
         self._n_ids = len(ids)
-        self._wanted = dict(zip(ids.codes(wanted).tolist(), wanted, strict=True))
-        self._found: dict[str, str] = {}
+        self._needed = dict(zip(ids.codes(needed_ids).tolist(), needed_ids, strict=True))
+        self._texts: dict[str, str] = {}
         self._n_rows = self._last_filled = 0
 
     def add(self, table: InputTable, texts: Sequence[str]) -> None:
         for row, text in enumerate(texts, self._n_rows):
-            if row in self._wanted:
-                self._found[self._wanted[row]] = text
+            if row in self._needed:
+                self._texts[self._needed[row]] = text
             if text:
                 self._last_filled = row + 1
         self._n_rows += len(texts)
@@ -110,25 +113,25 @@ class _ByPosition:
                 f"{source} has {counted(self._last_filled, 'text')} for {counted(self._n_ids, 'row')}. "
                 "Give one for each row, or a table with the columns `id` and `text`."
             )
-        return self._found
+        return self._texts
 
 
 class _ById:
-    def __init__(self, ids: Ids, wanted: Sequence[str], first: InputTable, key: int) -> None:
+    def __init__(self, ids: Ids, needed_ids: Sequence[str], first: InputTable, key: int) -> None:
         self._ids = ids
-        self._wanted = set(wanted)
+        self._needed = set(needed_ids)
         self._key = first.header[key]
         self._first_keys: list[str] = first.text(key)[:_IDS_TO_LOOK_AT].tolist()
-        self._found: dict[str, str] = {}
+        self._texts: dict[str, str] = {}
         self._n_rows = 0
         self._has_number = dict.fromkeys((0, len(ids), len(ids) + 1), False)
 
     def add(self, table: InputTable, texts: Sequence[str]) -> None:
         keys = table.text(table.column(self._key))
         for row, (key, text) in enumerate(zip(keys.tolist(), texts, strict=True)):
-            if key in self._wanted and self._found.setdefault(key, text) != text:
+            if key in self._needed and self._texts.setdefault(key, text) != text:
                 raise InputError(
-                    f"{table.place(row)}: the id {cells.shown(key)} comes again, with another text. "
+                    f"{table.place(row)}: the id {cells.quoted(key)} comes again, with another text. "
                     "Give each id one row."
                 )
         self._n_rows += len(texts)
@@ -145,13 +148,13 @@ class _ById:
             )
         # With a text for each row, ids that are not all row numbers match some rows only by chance.
         match_by_chance = ids.are_row_numbers and self._n_rows == len(ids) and are_unknown.any()
-        if match_by_chance or (self._wanted and not self._found and are_unknown.all()):
+        if match_by_chance or (self._needed and not self._texts and are_unknown.all()):
             raise InputError(
-                f"{source} has ids such as {cells.shown(self._first_keys[are_unknown.argmax()])}, which the "
-                f"data lacks: its own start with {cells.shown(ids.texts(np.arange(1))[0])}. "
+                f"{source} has ids such as {cells.quoted(self._first_keys[are_unknown.argmax()])}, which the "
+                f"data lacks: its own start with {cells.quoted(ids.texts(np.arange(1))[0])}. "
                 f"{_advice_on_ids()}"
             )
-        return self._found
+        return self._texts
 
 
 def _advice_on_ids() -> str:

@@ -12,7 +12,7 @@ from rankwise.dataset.readers.read_options import NO_IDS, ReadOptions
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.tables.label_columns import could_be_labels, only_counts_rows
-from rankwise.dataset.readers.tables.table import labels_of_column, own_ids
+from rankwise.dataset.readers.tables.table import labels_of_column, unique_ids
 from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, listed
@@ -34,7 +34,7 @@ def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: b
     label = _label_column(table, options)
     roles: dict[str, Sequence[int | None]] = {"read": texts, "ids": [key], "labels": [label]}
     remarks = [
-        f"{role} from {listed([table.called(j) for j in columns if j is not None])}"
+        f"{role} from {listed([table.describe_column(j) for j in columns if j is not None])}"
         for role, columns in roles.items()
         if None not in columns and (table.has_header or len(every) > 1)
     ]
@@ -45,7 +45,7 @@ def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: b
     fix = f"Make the ids distinct, or give another {as_option('id_column')} (or `{NO_IDS}`)."
     return Corpus(
         source=table.source,
-        ids=Ids(table.n_rows if key is None else own_ids(table, key, fix)),
+        ids=Ids(table.n_rows if key is None else unique_ids(table, key, fix)),
         texts=joined,
         labels=None if label is None else labels_of_column(table, label),
         remarks=tuple(remarks),
@@ -55,7 +55,7 @@ def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: b
 
 
 def texts_in(table: InputTable, columns: Sequence[int], joint: str = " ") -> list[str]:
-    """Each row's cells joined, by default as BEIR does. A title that opens its text is not repeated."""
+    """Each row's cells joined into one text, as BEIR does. A title that opens its text is not repeated."""
     parts: list[list[str]] = [table.text(column).tolist() for column in columns]
     if len(parts) == 1:
         return parts[0]
@@ -63,8 +63,8 @@ def texts_in(table: InputTable, columns: Sequence[int], joint: str = " ") -> lis
     return [joint.join(filter(None, row[1:] if row[1].startswith(row[0]) else row)) for row in rows]
 
 
-def evident_columns(table: InputTable, role: str) -> list[int]:
-    """The title and the text by their names, or else the only column of prose under a header; or none."""
+def obvious_text_columns(table: InputTable, role: str) -> list[int]:
+    """The positions of the title and text columns by name, or of the only column of prose; or []."""
     named = [j for j in (table.find("title"), table.find(*names.text_names(role))) if j is not None]
     if named or not table.has_header:
         return named
@@ -96,7 +96,7 @@ def id_column(table: InputTable, options: ReadOptions, texts: Sequence[int]) -> 
 
 
 def _prose_columns(table: InputTable) -> list[int]:
-    """Those whose cells mostly have several words, and whose names do not say ids or labels."""
+    """The columns whose cells mostly have several words, and that are not named like ids or labels."""
 
     def is_prose(cell: str) -> bool:
         return " " in cell and cells.is_word(cell) and 2 * sum(map(str.isalpha, cell[:99])) > len(cell[:99])
@@ -110,9 +110,9 @@ def _prose_columns(table: InputTable) -> list[int]:
 
 def _text_columns(table: InputTable, options: ReadOptions) -> list[int]:
     if options.column:
-        wanted = [options.column] if table.find(options.column) is not None else options.column.split(",")
-        return [table.column(name.strip()) for name in wanted]
-    if evident := evident_columns(table, options.role):
+        requested = [options.column] if table.find(options.column) is not None else options.column.split(",")
+        return [table.column(name.strip()) for name in requested]
+    if evident := obvious_text_columns(table, options.role):
         return evident
     width = len(table.header)
     after_ids = range(1 if width > 1 else 0, width)
@@ -155,7 +155,7 @@ def _notes_on_row_numbers(table: InputTable, texts: Sequence[str]) -> Iterator[N
 
 
 def _refuse_unclear_header(table: InputTable, column: int) -> None:
-    """A word or two above sentences, in a spreadsheet, may be the column's name or a text."""
+    """Refuses a spreadsheet whose first row, a word or two above sentences, may be a header or a text."""
     if table.has_header or not _is_spreadsheet(table):
         return
     first, *rest = table.text(column)[:100].tolist()

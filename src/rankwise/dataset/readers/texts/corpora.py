@@ -15,7 +15,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.pixels import for_screen
 from rankwise.dataset.readers.collections import holds_images
 from rankwise.dataset.readers.decoding import read_text
-from rankwise.dataset.readers.labels import given_for, with_ids_and_labels
+from rankwise.dataset.readers.labels import aligned_ids_and_labels, with_ids_and_labels
 from rankwise.dataset.readers.opening import (
     COLUMNAR_FILES,
     files_by_name,
@@ -56,7 +56,7 @@ def beir_folder(source: object) -> BeirFolder | None:
 
 
 def one_source(given: Any, role: str) -> Any:
-    """The path in a list of one path. In Python, a list of strings that name no files is the texts."""
+    """The only path in a list of paths. Anything else, such as a list of texts, comes back as it is."""
     if not (isinstance(given, list | tuple) and given and all(map(_is_meant_as_path, given))):
         return given
     if len(given) > 1:
@@ -98,7 +98,7 @@ def read_corpus(
     """
     if is_store(source):
         raise HoldsVectors("a store holds vectors")
-    ids, labels, label_column = given_for(source, ids, labels)
+    ids, labels, label_column = aligned_ids_and_labels(source, ids, labels)
     options = ReadOptions(role, column, id_column, label_column, ids is not None, labels is not None)
     if beir := beir_folder(source):
         source = beir.queries or beir.corpus if role == "queries" else beir.corpus
@@ -111,7 +111,7 @@ def read_corpus(
 
 
 def as_prose(source: Any) -> Corpus | None:
-    """The corpus in what was given as vectors, if it holds sentences."""
+    """The source as a corpus if it holds sentences and not vectors; else None."""
     with suppress(InputError):
         if is_path(source) and holds_images(split_key(source)[0]):
             return None
@@ -195,7 +195,9 @@ def _joined(source: str, parts: Sequence[Corpus]) -> Corpus:
     names = np.array([name for part in parts for name in part.ids.texts()], dtype=TEXT)
     are_numbered = parts[0].ids.are_row_numbers
     if not are_numbered and (repeat := cells.first_repeat(names)):
-        raise InputError(f"{source} has the id {cells.shown(names[repeat[0]])} twice. Make the ids distinct.")
+        raise InputError(
+            f"{source} has the id {cells.quoted(names[repeat[0]])} twice. Make the ids distinct."
+        )
     labels = [part.labels for part in parts if part.labels is not None]
     return Corpus(
         source=source,

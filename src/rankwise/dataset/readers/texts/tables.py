@@ -35,13 +35,14 @@ class HoldsVectors(InputError):
 
 
 def table_of_texts(source: Any, options: ReadOptions) -> InputTable:
+    """The texts in a file or in memory, as one table."""
     if is_path(source):
         return _table_in_file(source, options, keeps_blank_end=False)
     return _table_in_memory(source, f"the {options.role}")
 
 
 def tables_of_texts(source: Any, options: ReadOptions, name: str) -> Iterator[InputTable]:
-    """The same table, but in pieces from a large file with one row a line, which is never held whole."""
+    """The texts as tables: several for a large file with one row a line, so it is never held whole."""
     if not is_path(source):
         yield _table_in_memory(source, name)
         return
@@ -121,7 +122,7 @@ def _cells_a_line(path: Path, text: str) -> int | None:
     if has_csv_header or suffix_of(path) == ".csv" or _is_one_named_column(path, text) or _MARKUP.match(text):
         return None
     top = (line.split("\t") for line in lines[1:5])
-    has_title = any(any(map(names.is_text, row)) and any(map(names.says_id, row)) for row in top)
+    has_title = any(any(map(names.is_text, row)) and any(map(names.is_surely_id, row)) for row in top)
     if has_title or all(line.endswith("\t") for line in lines):
         return None
     widths = Counter(line.count("\t") + 1 for line in lines)
@@ -142,7 +143,7 @@ def _cells_a_line(path: Path, text: str) -> int | None:
 
 
 def _table_of_lines(path: Path, text: str, width: int, first_line: int = 1) -> InputTable:
-    """A quotation mark never joins lines, as it would in CSV: a text may open with one."""
+    """A table with one row a line. Unlike in CSV, a quotation mark never joins lines."""
     lines = text.removesuffix("\n").split("\n")
     if width == 1:  # A blank line stays, so that a text's id is its line's number from 0.
         return _table(path, [lines], list(range(first_line, first_line + len(lines))))
@@ -154,7 +155,7 @@ def _table_of_lines(path: Path, text: str, width: int, first_line: int = 1) -> I
 
 
 def _one_quoted_column(path: Path, text: str) -> InputTable:
-    """Nothing separates cells here, and `""` is an empty text that keeps its row."""
+    """The table in a CSV file of one column. `""` is an empty text that keeps its row."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     separator = "," if suffix_of(path) == ".csv" else "\t"
     reader = csv.reader(lines_of(text), delimiter=separator, strict=True)
@@ -172,7 +173,7 @@ def _table(path: Path, columns: list[list[str]], lines: list[int]) -> InputTable
 
 
 def _unquoted(column: Sequence[str]) -> list[str]:
-    """R quotes every cell. Spreadsheets and pandas quote those that hold quotation marks or tabs."""
+    """The cells without the quotation marks that R, pandas or a spreadsheet put around them."""
     are_all_quoted = all(map(_QUOTED.fullmatch, column))
 
     def is_quoted(cell: str) -> bool:
@@ -182,12 +183,12 @@ def _unquoted(column: Sequence[str]) -> list[str]:
 
 
 def _with_header(table: InputTable, options: ReadOptions) -> InputTable:
-    """Words above words do not show as a header, so the first row is one if it has a column's usual name."""
+    """The table with its first row as the header, if that row has the usual name of a column."""
     if table.has_header or table.n_rows < 2:
         return table
     first = table.first_row
-    asked = set(map(names.plain, (options.column or "text").split(",")))
-    names_texts = any(names.is_text(cell) or names.plain(cell) in asked for cell in first)
+    requested = set(map(names.plain, (options.column or "text").split(",")))
+    names_texts = any(names.is_text(cell) or names.plain(cell) in requested for cell in first)
     return table.with_first_row_as_header() if names_texts or _names_other_columns(table) else table
 
 
@@ -198,6 +199,6 @@ def _names_other_columns(table: InputTable) -> bool:
         return False
     if names.is_id(first[0]) or (not first[0] and " " not in first[1]):
         return True
-    below = zip(*(map(cells.spelled, column[1:_ROWS_TO_LOOK_AT]) for column in table.columns), strict=True)
+    below = zip(*(map(cells.cell_text, column[1:_ROWS_TO_LOOK_AT]) for column in table.columns), strict=True)
     has_sentence = any(" " in cell and not names.is_id(cell) for cell in first)
     return not has_sentence and has_names(first, list(map(list, below)))
