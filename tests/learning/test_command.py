@@ -92,7 +92,7 @@ def test_a_model_of_the_first_format_still_opens():
 
 
 def test_a_model_of_another_width_or_a_newer_format_is_refused():
-    with pytest.raises(rw.InputError, match="width 3.*width 2"):
+    with pytest.raises(rw.InputError, match=r"width 3.*width 2"):
         rw.scores('learned(path="model_v1.npz")', np.eye(2), np.eye(2))
     np.savez("newer.npz", **{**np.load("model_v1.npz"), "format_version": 999})
     with pytest.raises(rw.InputError, match="format version 999"):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankwise.data.rows import ArrayRows
-from rankwise.stats.splits import count_copies, stratified_folds, duplicate_groups, hold_out
+from rankwise.stats.splits import count_copies, duplicate_groups, hold_out, stratified_folds
 
 labelled_rows = st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=1, max_size=40).map(np.array)
 

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 import rankwise as rw
 from rankwise.commands.bias.experiments import mean_accuracy
 from rankwise.data.rows import ArrayRows
-from rankwise.stats.splits import stratified_folds, duplicate_groups
+from rankwise.stats.splits import duplicate_groups, stratified_folds
 
 pytestmark = pytest.mark.filterwarnings("error")
 

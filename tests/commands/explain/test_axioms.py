@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.commands.explain.axioms import declared
+from rankwise.commands.explain.axioms import declared_axioms
 from rankwise.measures.measure import parse_measure
 from tests.commands.explain.samples import SPECS, random_data, within_domain
 

@@ -113,7 +113,7 @@ def test_hugging_face_data_sets(tmp_path):
     check(tmp_path / "one")
     datasets.DatasetDict(train=data, test=data).save_to_disk(tmp_path / "two")
     check(tmp_path / "two" / "test")
-    with pytest.raises(InputError, match="splits.*train.*test"):
+    with pytest.raises(InputError, match=r"splits.*train.*test"):
         read_collection(tmp_path / "two")
     (tmp_path / "hub" / "data").mkdir(parents=True)
     data.to_parquet(tmp_path / "hub" / "data" / "train-00000-of-00001.parquet")

@@ -59,7 +59,7 @@ def test_an_array_that_refuses_to_convert_is_bad_input():
         def __array__(self, dtype=None, copy=None):
             raise RuntimeError("Detach it first.")
 
-    with pytest.raises(rw.InputError, match="the items.*Detach"):
+    with pytest.raises(rw.InputError, match=r"the items.*Detach"):
         read_collection(Tensor())
 
 

@@ -102,7 +102,7 @@ def test_texts_are_joined_by_whatever_names_their_ids(saved_as, name, content):
 
 @pytest.mark.parametrize("item", ["my doc", "photo 7"])
 def test_a_space_in_an_id_does_not_make_the_rank_a_score(saved_as, item):
-    with pytest.raises(InputError, match="line 2.*space"):
+    with pytest.raises(InputError, match=r"line 2.*space"):
         read_run(saved_as("run", f"q Q0 a 1 9.5 mine and more\nq Q0 {item} 2 8.5 mine\n"), "run")
 
 
@@ -119,7 +119,7 @@ def test_questions_and_passages_in_either_order(saved_as):
 
 
 def test_a_negative_document_is_no_grade(saved_as):
-    with pytest.raises(InputError, match="needs.*grade"):
+    with pytest.raises(InputError, match=r"needs.*grade"):
         read_qrels(saved_as("triples.tsv", "query_id\tpos_id\tneg_id\n1\t5\t7\n"), 10)
 
 

@@ -141,7 +141,7 @@ def test_a_workbook_with_several_sheets_needs_a_name(tmp_path):
             )
     with pytest.raises(InputError, match="sheets first and second"):
         read_table(path)
-    with pytest.raises(InputError, match="second, line 6, column score.*'x'"):
+    with pytest.raises(InputError, match=r"second, line 6, column score.*'x'"):
         read_table(f"{path}:second").numbers(0)
 
 
@@ -151,7 +151,7 @@ def test_limits_on_text(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="line 51 is past the limit"):
         decoding.read_text(path)
     monkeypatch.setattr(opening, "MAX_LOADED_BYTES", 100)
-    with pytest.raises(InputError, match="unpacked.*limit"):
+    with pytest.raises(InputError, match=r"unpacked.*limit"):
         decoding.read_text(path)
 
 

@@ -88,7 +88,7 @@ def test_what_may_be_the_vectors_is_not_passed_over(read, name, cell):
 
 
 def test_token_ids_do_not_stand_in_for_an_embedding_that_cannot_be_read(read):
-    with pytest.raises(InputError, match="column embedding.*named"):
+    with pytest.raises(InputError, match=r"column embedding.*named"):
         read({"tokens": [[1, 2]] * 3, "embedding": ["AAAA"] * 3})
 
 
@@ -161,7 +161,7 @@ def test_hamming_distances_of_bit_strings(saved_as):
 
 def test_bits_that_fill_no_whole_byte_or_lost_their_zeros(read):
     assert values(read({"embedding": ["101", "001", "110"]})) == [[1, 0, 1], [0, 0, 1], [1, 1, 0]]
-    with pytest.raises(InputError, match="8 bits.*has 6"):
+    with pytest.raises(InputError, match=r"8 bits.*has 6"):
         read({"embedding": [bits.lstrip("0") for bits in BITS]})
 
 

@@ -39,7 +39,7 @@ def test_a_judgment_that_comes_twice(saved_as):
     qrels = read_qrels(saved_as("qrels", "q 0 a 1\nq 0 b 2\nq 0 a 1\n"), 10)
     assert (qrels.items.texts.tolist(), qrels.values.tolist()) == (["a", "b"], [1, 2])
     assert [note.code for note in qrels.notes] == ["repeated_judgments"]
-    with pytest.raises(InputError, match="line 2.*document a again"):
+    with pytest.raises(InputError, match=r"line 2.*document a again"):
         read_qrels(saved_as("qrels", "q 0 a 1\nq 0 a 2\n"), 10)
 
 
@@ -49,7 +49,7 @@ def test_mtebs_predictions(saved_as):
     predictions["default"]["dev"] = {"11": {"502": 0.1}}
     path = saved_as("Task_predictions.json", predictions)
     assert (reciprocal_rank(f"{path}:default/test"), reciprocal_rank(f"{path}:dev")) == (0.5, 1)
-    with pytest.raises(InputError, match="default/test.*default/dev"):
+    with pytest.raises(InputError, match=r"default/test.*default/dev"):
         read_run(path, "run")
     with pytest.raises(InputError, match="Unknown subset or split 'train'"):
         read_run(f"{path}:train", "run")
