@@ -58,8 +58,8 @@ def test_a_useless_second_score_is_no_gain(seed):
 def test_without_groups_the_measure_is_not_called_better():
     result = perceive(study())
     assert not result["learned"]["better"] and perceive(study(), group="name")["learned"]["better"]
-    assert "Give group='reference'." in by_code(result)["ungrouped"]
-    assert "--group" in result["summary"]
+    assert "group='reference'" in by_code(result)["ungrouped"]
+    assert "group=" in result["summary"]
     assert perceive(study()) == result
     assert perceive(study(), seed=1)["predictors"] != result["predictors"]
 

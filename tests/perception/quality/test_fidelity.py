@@ -51,7 +51,7 @@ def test_the_peak_comes_from_the_depth_or_the_user_never_from_the_values():
     assert rw.psnr(a, b, peak=1023) == pytest.approx(60.1975, abs=1e-4)
     assert rw.psnr(a, b) == pytest.approx(20 * math.log10(65535))
     for dtype in (np.float32, np.int16, np.int64, np.uint32):
-        with pytest.raises(rw.InputError, match="does not tell the peak"):
+        with pytest.raises(rw.InputError, match="peak="):
             rw.psnr(a.astype(dtype), b.astype(dtype))
         assert rw.psnr(a, b.astype(dtype), peak=1023) == pytest.approx(60.1975, abs=1e-4)
 

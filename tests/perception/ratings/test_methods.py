@@ -116,7 +116,7 @@ def test_only_bt500_rejects_but_every_method_warns():
     panel = [*with_erratic_observer(1), ("o0", "alone", 3)]
     plain, screened = analyse(panel), analyse(panel, method="bt500")
     assert [plain["observers"][0][key] for key in ("rejected", "fails_screening")] == [False, True]
-    assert "--method 'bt500'" in plain["summary"]
+    assert "method='bt500'" in plain["summary"]
     assert screened["observers"][0]["rejected"]
     assert [screened["stimuli"][-1][key] for key in ("score", "grade", "n")] == [None, None, 0]
     assert "unrated_stimuli" in codes(screened)

@@ -89,8 +89,8 @@ def _classifier(kind: str, measure: MeasureLike | None, seed: int, threads: int 
     if kind == "linear":
         if measure is not None:
             raise InputError(
-                f"The linear classifier uses no measure. Leave out {as_option('measures')}, or use "
-                f"{as_option('classifier', '1nn')}."
+                f"The linear classifier uses no measure. Leave out {as_option('measure')}, or use "
+                f"{as_option('classifier', '')}'1nn'."
             )
         return LinearClassifier()
     parsed = parse_measure(measure or "l2")

@@ -243,7 +243,7 @@ def choose_peak(reference: Picture, distorted: Picture, peak: float | None) -> f
         if peak_of(picture.pixels) is None:
             raise InputError(
                 f"The values of {picture.source} are {depth_of(picture.pixels)}, which does not tell the "
-                f"peak. Give the value of white as peak ({as_option('peak')}), such as 1 or 255."
+                f"peak. Give the value of white with {as_option('peak')}, such as 1 or 255."
             )
     return float(peak_of(reference.pixels) or 0)
 
