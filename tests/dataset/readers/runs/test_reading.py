@@ -134,6 +134,12 @@ def test_numbers_read_as_python_reads_them(texts):
             piece.floats(1, "score")
 
 
+@pytest.mark.parametrize("end", ["", "\n", "\n" * 500])
+def test_the_shortest_possible_lines_all_count(tmp_path, end):
+    text = "\n".join(f"q {item} 1" for item in "abcdef") + end
+    assert held(read_qrels(saved(tmp_path, text), 10)) == [("q", item, 1) for item in "abcdef"]
+
+
 def test_a_run_is_not_taken_for_qrels(tmp_path):
     with pytest.raises(InputError, match="line 1: 6 fields"):
         read_qrels(saved(tmp_path, PLAIN_RUN), 10)

@@ -1,6 +1,6 @@
 """The forms in which runs and judgments come, each turned into the same unchecked entries."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -38,16 +38,6 @@ class Entries:
     notes: tuple[Note, ...] = ()
     read_as: str = ""
     """What was read as what, where the form leaves a choice."""
-
-    @classmethod
-    def joined(cls, parts: Sequence["Entries"]) -> "Entries":
-        return replace(
-            parts[0],
-            queries=np.concatenate([part.queries for part in parts]),
-            items=IdColumn.joined([part.items for part in parts]),
-            values=np.concatenate([part.values for part in parts]),
-            origins=np.concatenate([part.origins for part in parts]),
-        )
 
     def where(self, keep: Array) -> "Entries":
         return replace(
@@ -126,33 +116,45 @@ _RANKS_ONLY = replace(
 _RANK_FIELD = 3
 
 
-def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Iterator[Entries]:
-    """The entries of TREC lines in batches, which share one growing set of query ids."""
+def from_lines(text: str, layout: PairFormat, width: int, source: str) -> Entries:
+    """The entries in TREC lines of `width` fields."""
     query, item, value = layout.places[width]
     known: dict[str, int] = {}
+    # Filled in place: joining batches afterwards would hold a large run twice.
+    capacity = min(text.count("\n"), len(text) // (2 * width)) + 1
+    queries = np.empty(capacity, np.int32)
+    items = IdColumn(np.empty(capacity, TEXT), np.empty((2, capacity), np.uint64))
+    values = np.empty(capacity)
+    origins = np.empty(capacity, np.int64)
+    first_ranks = None
+    count = 0
     for lines in split_lines(text, source):
-        # Whatever follows a run's sixth field is ignored.
-        wrong = lines.counts < width if layout.is_ranked else lines.counts != width
-        if wrong.any():
-            line = int(wrong.argmax())
-            fields = counted(int(lines.counts[line]), "field")
-            raise InputError(f"{lines.place(line)}: {fields} where {width} are expected. {layout.expected}")
-        _refuse_split_ids(lines, width)
-        yield Entries(
-            source=source,
-            first_ranks=_first_ranks(lines) if layout.is_ranked and not known else None,
-            query_ids=known,
-            queries=_query_codes(lines.field(query), known),
-            items=IdColumn.of_bytes(lines.field(item)),
-            values=lines.floats(value, layout.value),
-            origins=lines.numbers,
-            describe=lambda number: f"{source}, line {number}",
-        )
+        _check_fields(lines, layout, width)
+        if layout.is_ranked and not count:
+            first_ranks = _first_ranks(lines)
+        batch = slice(count, count + len(lines.numbers))
+        queries[batch] = _query_codes(lines.field(query), known)
+        ids = IdColumn.of_bytes(lines.field(item))
+        items.texts[batch] = ids.texts
+        items.hashes[:, batch] = ids.hashes
+        values[batch] = lines.floats(value, layout.value)
+        origins[batch] = lines.numbers
+        count = batch.stop
+    return Entries(
+        source=source,
+        first_ranks=first_ranks,
+        query_ids=known,
+        queries=queries[:count],
+        items=IdColumn(items.texts[:count], items.hashes[:, :count]),
+        values=values[:count],
+        origins=origins[:count],
+        describe=lambda number: f"{source}, line {number}",
+    )
 
 
 def from_ranks(text: str, source: str) -> Entries:
     """The entries in lines of `query document rank`."""
-    return _by_rank(Entries.joined(list(from_lines(text, _RANKS_ONLY, 3, source))))
+    return _by_rank(from_lines(text, _RANKS_ONLY, 3, source))
 
 
 def _by_rank(entries: Entries) -> Entries:
@@ -171,8 +173,15 @@ def _by_rank(entries: Entries) -> Entries:
     return replace(entries, values=-entries.values, read_as="ranks from column 3")
 
 
-def _refuse_split_ids(lines: Lines, width: int) -> None:
-    """Refuses a line whose id holds a space, which would shift the rank into the score's place."""
+def _check_fields(lines: Lines, layout: PairFormat, width: int) -> None:
+    """Refuses a line with the wrong number of fields, or with a space in an id."""
+    # Whatever follows a run's sixth field is ignored.
+    wrong = lines.counts < width if layout.is_ranked else lines.counts != width
+    if wrong.any():
+        line = int(wrong.argmax())
+        fields = counted(int(lines.counts[line]), "field")
+        raise InputError(f"{lines.place(line)}: {fields} where {width} are expected. {layout.expected}")
+    # A space in an id shifts the rank into the score's place, and the score into the tag's.
     longer = np.flatnonzero(lines.counts > width)
     if not longer.size:
         return

@@ -89,9 +89,7 @@ def _read_file(source: PathLike, layout: PairFormat, neighbours: int | None) -> 
     elif (width := _trec_width(text, layout, str(path))) is None:
         entries = forms.from_table(parse_table(str(path), text), layout)
     else:
-        pieces = list(forms.from_lines(text, layout, width, str(path)))
-        del text  # Frees memory, since joining copies the pieces.
-        entries = Entries.joined(pieces)
+        entries = forms.from_lines(text, layout, width, str(path))
     return replace(entries, notes=(*notes, *entries.notes))
 
 
