@@ -1,4 +1,4 @@
-"""Qdrant's local mode pickles its points. They are read as plain data, and never unpickled."""
+"""Qdrant's local mode pickles its points. They are read as plain data, and nothing that they name is run."""
 
 import os
 import pickle
@@ -6,22 +6,10 @@ import sqlite3
 import uuid
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from qdrant_client import QdrantClient, models
 
 import rankwise as rw
-from rankwise.engines.qdrant_folder import plain_value, points_in
-
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=300),
-    lambda values: st.lists(values) | st.dictionaries(st.text(), values),
-)
-
-
-@given(JSON, st.sampled_from([4, 5]))
-def test_json_values_come_back_as_they_were(value, protocol):
-    assert repr(plain_value(pickle.dumps([value, value], protocol))) == repr([value, value])
+from rankwise.engines.qdrant_folder import points_in
 
 
 @pytest.fixture
@@ -33,7 +21,9 @@ def client(tmp_path):
     words = models.SparseVector(indices=[1, 70_000], values=[0.5, 2])
     points = [
         models.PointStruct(
-            id=2**63, vector={"dense": [3, 4], "words": words}, payload={"text": "é", "a": [{}]}
+            id=2**63,
+            vector={"dense": [3, 4], "words": words},
+            payload={"text": "é", "a": [{}, None, True, 0.1]},
         ),
         models.PointStruct(id=str(uuid.UUID(int=5)), vector={"dense": [0, 1]}),
         models.PointStruct(id=7, vector={"words": words}),
@@ -83,8 +73,12 @@ def test_a_point_that_is_not_plain_data_is_refused(client, tmp_path, cli):
     whole = pickle.dumps({"id": 1})
     for stored, reason in [
         (pickle.dumps(MakesFolder()), "mkdir"),
-        (pickle.dumps(MakesFolder(), 2), "instruction GLOBAL"),
-        (whole[:-3], "Cannot open"),
+        (pickle.dumps(MakesFolder(), 2), "mkdir"),
+        (pickle.dumps(MakesFolder(), 0), "mkdir"),
+        (pickle.dumps(models.PointStruct(id=1, vector=[0.0], payload={"a": MakesFolder()})), "mkdir"),
+        (pickle.dumps(models.Filter()), "Filter"),
+        (pickle.dumps(7), "damaged"),
+        (whole[:-3], "damaged"),
         (b"\x80\x04a.", "damaged"),
     ]:
         with sqlite3.connect(tmp_path / "collection/docs/storage.sqlite") as database:
