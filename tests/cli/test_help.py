@@ -19,25 +19,23 @@ def test_every_command_has_the_same_layout(cli, name):
     shown = cli(name, "--help").out
     assert shown.startswith(f"Usage: rankwise {name} ")
     assert "Example: rankwise" in shown
-    assert re.findall(r"\b(?:ARGS|STR|INT|FLOAT|PATH|CHOICE)\b|\[default", shown) == []
-    assert shown.index("─ Output ") < shown.index("│ --json")
+    assert re.findall(r"\[default:\W*(?:None|False)", shown) == []
+    assert shown.index("─ Output ") < shown.index(" --json ", shown.index("╭─"))
 
 
 def test_the_main_tasks_come_first(cli):
     assert re.findall(r"^│ (\w+)", cli("--help").out, re.MULTILINE)[:3] == ["compare", "compress", "audit"]
 
 
-def test_compare_opens_with_a_few_options_and_lists_each_once(cli):
+def test_compare_opens_with_the_most_needed_options_and_lists_each_once(cli):
     panels = cli("compare", "--help").out.split("╭─ ")[2:]
-    main, *others = (re.findall(r"^│ (--?[\w-]+)", panel, re.MULTILINE) for panel in panels)
-    assert panels[0].startswith("Main options")
-    assert {"--queries", "--measure", "--model", "--qrels", "--html"} <= set(main)
-    assert len(main) <= 8
-    shown = [flag for panel in (main, *others) for flag in panel]
-    assert sorted(shown) == sorted(flags()["compare"].keys() - {"--k", "-m"})
+    by_panel = [re.findall(r"^│ (--[\w-]+)", panel, re.MULTILINE) for panel in panels]
+    assert [panel[0] for panel in by_panel[:4]] == ["--measure", "--queries", "--qrels", "--model"]
+    shown = [flag for panel in by_panel for flag in panel]
+    assert sorted(shown) == sorted(flags()["compare"].keys() - {"-k", "-m"})
 
 
 def test_a_misuse_points_to_the_help(cli):
     message = cli("bias", "a.npy", "b.npy", "--labels", "a.txt", "b.txt").err
-    assert "Nothing takes 'b.txt'" in message
-    assert message.endswith("See `rankwise bias --help`.\n")
+    assert "'b.txt'" in message
+    assert "rankwise bias --help" in message

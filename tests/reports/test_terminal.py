@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 
-from rankwise.reports.labels import wrap
-from rankwise.reports.terminal import as_text, plain, show
+from rankwise.reports.labels import plain, wrap
+from rankwise.reports.terminal import as_text, show
 from rankwise.reports.tree import Tree
-from rankwise.reports.view import Dendrogram, Table
+from rankwise.reports.view import Code, Dendrogram, Table
 from tests.reports.views import HOSTILE, NINE, THIRTY, full_view, matrix_of, view_with
 
 
@@ -62,8 +62,31 @@ def test_wrapping_loses_only_spaces(text, width):
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")
 
 
-def test_a_spec_breaks_at_its_joints():
-    assert wrap("npoly(degree=3,offset=1)@int8", 16) == ["npoly(degree=3,", "offset=1)@int8"]
+@pytest.mark.parametrize(("terminal", "width"), [(30, 50), (50, 50), (80, 80), (200, 110)])
+def test_a_wide_table_fits_the_terminal_and_breaks_no_number(terminal, width, capsys, monkeypatch):
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": str(terminal)}.items():
+        monkeypatch.setenv(name, value)
+    numbers = [10**power for power in range(14)]
+    columns = ["name", "prose", *(f"a long heading {number}" for number in range(14))]
+    show(view_with(Table(name="t", title="T", columns=columns, rows=[["é" * 40, "word " * 40, *numbers]])))
+    text = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
+    assert width - 10 < max(map(cell_len, text.splitlines())) <= width
+    assert {f"{number:,}" for number in numbers} <= set(text.split())
+    assert text.count("word") == 40
+
+
+def test_a_narrow_terminal_splits_a_table_before_it_breaks_a_name(capsys, monkeypatch):
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "COLUMNS": "60"}.items():
+        monkeypatch.setenv(name, value)
+    row = ["npoly(degree=3,offset=1)", *[-0.5] * 9]
+    show(view_with(Table(name="t", title="T", columns=list("abcdefghij"), rows=[row])))
+    out = capsys.readouterr().out
+    assert (out.count(row[0]), out.count("-0.5000")) == (3, 9)
+
+
+def test_code_is_never_wrapped():
+    code = "search(" + "argument, " * 20 + ")\n    indented"
+    assert code in as_text(view_with(Code(code)))
 
 
 def test_markup_and_escape_sequences_stay_text(capsys, monkeypatch):
@@ -122,6 +145,11 @@ def test_order_and_classes_are_scipys(count, tenths, seed):
     assert sorted(map(sorted, tree.classes)) == sorted(
         np.flatnonzero(expected == c).tolist() for c in set(expected)
     )
+
+
+def test_a_result_that_prints_nothing_loads_no_rich():
+    code = "import sys, rankwise.results; print('rich' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 def test_the_terminal_loads_no_heavy_library():

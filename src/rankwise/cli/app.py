@@ -12,9 +12,9 @@ from typing import Any
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
 
 from rankwise.addresses import text_without_secrets, without_secrets
-from rankwise.cli.help_layout import MAIN, laid_out, usage_of
 from rankwise.cli.indexes import audit, compress
 from rankwise.cli.labelled import bias, clusters, learn
+from rankwise.cli.options import MAIN
 from rankwise.cli.output import ARGUMENTS, tell
 from rankwise.cli.perception import perceive, quality, ratings, survey
 from rankwise.cli.similarity import compare, demo, embed, evaluate, explain, measures, search
@@ -38,10 +38,10 @@ def build_app() -> App:
         help="Tests a similarity search on your own data: which measure or model to take, how small the "
         "vectors can be, and whether the index returns what exact search would.\n\n"
         "Try `rankwise demo`. `rankwise COMMAND --help` lists a command's options.",
-        usage="Usage: rankwise COMMAND [OPTIONS]",
         version=__version__,
         default_parameter=Parameter(
             negative=(),
+            show_default=lambda default: None if default is None or default is False else str(default),
             name_transform=lambda name: SINGULAR_FLAGS.get(name, name.replace("_", "-")),
             short_alias=lambda field, _: _SHORT_FLAGS.get(field.name),
         ),
@@ -52,7 +52,7 @@ def build_app() -> App:
     for place, (title, commands) in enumerate(COMMANDS.items()):
         group = Group(title, sort_key=place)
         for order, command in enumerate(commands):
-            app.command(command, group=group, sort_key=order, usage=usage_of(command), group_parameters=MAIN)
+            app.command(command, group=group, sort_key=order, group_parameters=MAIN)
     return app
 
 
@@ -61,8 +61,7 @@ def run(arguments: Sequence[str]) -> int:
     ARGUMENTS.set(list(map(without_secrets, arguments)))
     ON_COMMAND_LINE.set()
     try:
-        with laid_out(app := build_app(), arguments):
-            code = app(_with_standard_input(arguments), exit_on_error=False, print_error=False)
+        code = build_app()(_with_standard_input(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except InputError as error:
         return _refuse(_without_arguments_secrets(str(error), arguments))

@@ -8,24 +8,27 @@ from cyclopts import Group, Parameter
 
 from rankwise import options
 
+# The panels of --help, in order: those that most users need come first.
+MAIN = Group("Main options", sort_key=0)
 CANDIDATES = Group("Candidates", sort_key=1)
-MODELS = Group("Texts and images", sort_key=2)
+QUERIES = Group("Queries and ids", sort_key=2)
 TRUTH = Group("Ground truth", sort_key=3)
+MODELS = Group("Texts and images", sort_key=4)
 AGREEMENT = Group(
     "Agreement",
     help="The degree of two result lists is 1 if they are equal, and 0 if reversed or disjoint.",
-    sort_key=4,
+    sort_key=5,
 )
-GATES = Group("Gates for CI", sort_key=5)
-READING = Group("Reading the data", sort_key=6)
-OUTPUT = Group("Output", sort_key=7)
-RUNNING = Group("Running", sort_key=8)
+GATES = Group("Gates for CI", sort_key=6)
+READING = Group("Reading the data", sort_key=7)
+OUTPUT = Group("Output", sort_key=8)
+RUNNING = Group("Running", sort_key=9)
 
 CandidateFlags = Annotated[options.CandidateOptions, Parameter(name="*", group=CANDIDATES)]
 AgreementFlags = Annotated[options.AgreementOptions, Parameter(name="*", group=AGREEMENT)]
 DegreeFlags = Annotated[options.DegreeOptions, Parameter(name="*", group=AGREEMENT)]
 ReadingFlags = Annotated[options.ReadingOptions, Parameter(name="*", group=READING)]
-QueryFlags = Annotated[options.QueryOptions, Parameter(name="*", group=READING)]
+QueryFlags = Annotated[options.QueryOptions, Parameter(name="*", group=QUERIES)]
 TruthFlags = Annotated[options.TruthOptions, Parameter(name="*", group=TRUTH)]
 MetricFlags = Annotated[options.MetricOptions, Parameter(name="*", group=TRUTH)]
 TextFlags = Annotated[options.TextOptions, Parameter(name="*", group=MODELS)]
@@ -63,7 +66,7 @@ class Output:
     json: bool = False
     """Print one JSON object and nothing else."""
     format: Literal["csv", "markdown", "latex"] | None = None
-    """Print the main table and nothing else: csv, markdown or latex."""
+    """Print the main table and nothing else."""
     table: str | None = None
     """Print only the table of this name, in any --format. A wrong name lists them all."""
     full: bool = False

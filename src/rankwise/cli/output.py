@@ -28,7 +28,8 @@ ARGUMENTS: ContextVar[list[str]] = ContextVar("arguments")
 
 def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path | None = None) -> AnyResult:
     """Runs the analysis only once the output options are known to be usable. It may itself write `out`."""
-    from rankwise.reports.terminal import plain, show
+    from rankwise.reports.labels import plain
+    from rankwise.reports.terminal import show
     from rankwise.reports.view import Section, View
     from rankwise.results import view_of, write_report
     from rankwise.storage import all_or_none
@@ -166,6 +167,6 @@ def with_report_curves(metrics: MetricOptions, output: Output | None) -> MetricO
 
 def tell(message: str) -> None:
     """On standard error, with users' text made safe for a terminal."""
-    from rankwise.reports.terminal import plain
+    from rankwise.reports.labels import plain
 
     print(plain(message), file=sys.stderr)

@@ -2,11 +2,8 @@
 
 import re
 
-from rich.cells import cell_len, chop_cells
-
 # Control characters but the newline, marks that reorder or break a line, and what UTF-8 or XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_WORD_ENDS = re.compile(r"(?<= )(?! )")
 _JOINTS = re.compile(r"(?<=[/_])|(?<=[(,])(?!\d)|(?=@\D)")
 
 
@@ -29,19 +26,9 @@ def joints(name: str) -> list[str]:
 
 
 def wrap(text: str, width: int) -> list[str]:
-    """Lines of at most `width` terminal cells. A word is broken only if no line could hold it."""
-    if cell_len(text) <= width:
-        return [text]
-    lines = [""]
-    for word in _WORD_ENDS.split(text):
-        for piece in _pieces(word, width):
-            if lines[-1] and cell_len(lines[-1] + piece.rstrip()) > width:
-                lines.append("")
-            lines[-1] += piece
-    return [line.rstrip() for line in lines]
+    """Returns lines of at most `width` terminal cells. A word is broken only if no line could hold it."""
+    # Every result imports this module, and those that print nothing need not wait for rich.
+    from rich.console import Console
+    from rich.text import Text
 
-
-def _pieces(word: str, width: int) -> list[str]:
-    if cell_len(word.rstrip()) <= width:
-        return [word]
-    return [piece for part in joints(word) for piece in chop_cells(part, width)]
+    return [line.plain.rstrip() for line in Text(text).wrap(Console(), width)]

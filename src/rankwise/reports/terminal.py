@@ -1,114 +1,41 @@
-"""A view as lines of text: the verdict, the subject, tables and dendrograms, then the notes."""
+"""A view as lines of text: the verdict, the subject, tables and dendrograms, then the notes.
 
+rich wraps and aligns. Every string reaches it as a `Text`, so none is read as markup.
+"""
+
+import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, zip_longest
+from functools import cached_property
+from itertools import accumulate
 
+from rich import box
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.segment import Segment, Segments
-from rich.style import Style
+from rich.console import Console, Group, RenderableType
+from rich.table import Table as RichTable
+from rich.text import Text as RichText
 
-from rankwise.reports.labels import joints, one_line, plain, wrap
+from rankwise.reports.labels import one_line, plain, wrap
 from rankwise.reports.tables import is_matrix, numeric_columns, text_rows
 from rankwise.reports.tree import Tree
 from rankwise.reports.view import Block, Code, Dendrogram, Section, Table, Text, View
 from rankwise.wording import counted
 
-GAP = "  "
-_NARROWEST_TEXT = 16
-
-
-@dataclass(frozen=True)
-class Column:
-    header: str
-    cells: Sequence[str]
-    numeric: bool
-    numbered: bool = False
-    """Each cell is led by its row's number."""
-
-    @property
-    def indent(self) -> int:
-        return len(str(len(self.cells))) + 1 if self.numbered else 0
-
-    @property
-    def widths(self) -> tuple[int, int, int]:
-        """Three widths: the minimum, enough for unwrapped cells, and enough for the header too."""
-        cells = max(map(cell_len, self.cells), default=1) + self.indent
-        pieces = (piece for word in self.header.split() for piece in joints(word))
-        word = min(max(map(cell_len, pieces), default=1), _NARROWEST_TEXT)
-        least = max(word, cells if self.numeric else min(cells, _NARROWEST_TEXT))
-        return least, max(least, cells), max(least, cells, cell_len(self.header))
-
-    def lines(self, row: int, width: int) -> list[str]:
-        first, *others = wrap(self.cells[row], width - self.indent)
-        number = f"{row + 1} ".rjust(self.indent) if self.numbered else ""
-        return [number + first, *(" " * self.indent + line for line in others)]
-
-
-def fits(columns: Sequence[Column], width: int) -> bool:
-    """Whether nothing has to wrap."""
-    return _total([column.widths[-1] for column in columns]) <= width
-
-
-def table_parts(columns: Sequence[Column], width: int) -> Iterator[tuple[list[str], list[str]]]:
-    """The header lines and body lines of each part. Every part repeats the first column."""
-    for part in _split(columns, width):
-        widths = _share(part, width)
-        sized = list(zip(part, widths, strict=True))
-        header = _side_by_side([wrap(column.header, size) for column, size in sized], part, widths)
-        rows = ([column.lines(row, size) for column, size in sized] for row in range(len(part[0].cells)))
-        body = [line for row in rows for line in _side_by_side(row, part, widths)]
-        yield [*header, "─" * _total(widths)], body
-
-
-def _total(widths: Sequence[int]) -> int:
-    return sum(widths) + len(GAP) * (len(widths) - 1)
-
-
-def _split(columns: Sequence[Column], width: int) -> list[list[Column]]:
-    """The columns in the fewest parts that fit, split evenly to leave the first column most room."""
-    first, *others = columns
-    needs = [column.widths[0] + len(GAP) for column in others]
-
-    def packed(room: int) -> list[list[Column]]:
-        parts = [[first]]
-        used = 0
-        for column, need in zip(others, needs, strict=True):
-            if used and used + need > room:
-                parts.append([first])
-                used = 0
-            parts[-1].append(column)
-            used += need
-        return parts
-
-    most = width - first.widths[0]
-    fewest = len(packed(most))
-    return next(parts for room in range(most + 1) if len(parts := packed(room)) == fewest)
-
-
-def _share(part: Sequence[Column], width: int) -> list[int]:
-    """Each column's width. Spare room goes to cells and then headers, first where least is lacking."""
-    widths, *wishes = map(list, zip(*(column.widths for column in part), strict=True))
-    for wish in wishes:
-        short = sorted(range(len(part)), key=lambda column: wish[column] - widths[column])
-        for place, column in enumerate(short):
-            fair = (width - _total(widths)) // (len(short) - place)
-            widths[column] += max(0, min(wish[column] - widths[column], fair))
-    return widths
-
-
-def _side_by_side(cells: list[list[str]], part: Sequence[Column], widths: Sequence[int]) -> list[str]:
-    return [GAP.join(map(_padded, line, part, widths)) for line in zip_longest(*cells, fillvalue="")]
-
-
-def _padded(text: str, column: Column, width: int) -> str:
-    padding = " " * (width - cell_len(text))
-    return padding + text if column.numeric else text + padding
-
-
-CUT = "┊"
+_PIPE_WIDTH = 80
+_MIN_WIDTH = 50
+_MAX_WIDTH = 110
+_BRIEF_NOTE_LINES = 2
+_COLUMN_GAP = 2
+_MIN_TEXT_WIDTH = 16
+_MAX_UNBROKEN_NAME = 28
+_ASCII_FALLBACKS = {
+    **dict.fromkeys("─–—−", "-"),
+    **dict.fromkeys("┘└┴┐┌┬┤├┼", "+"),
+    **dict(zip("│┊×′", "|:x'", strict=True)),
+    **{"±": "+/-", "≥": ">=", "≤": "<=", "…": "...", "→": "->", "←": "<-"},
+}
+_CUT = "┊"
 _LEFT = 1
 _RIGHT = 2
 _UP = 4
@@ -116,23 +43,206 @@ _DOWN = 8
 _GLYPHS = " ───│┘└┴│┐┌┬│┤├┼"  # Indexed by the sides on which a line leaves the cell.
 
 
-def tree_lines(tree: Tree, labels: list[str], width: int) -> list[str]:
-    """A leaf a line, then the axis. Each branch runs on along the line of its top leaf."""
+def show(view: View) -> None:
+    """Prints the view on standard output, in colour on a terminal."""
+    console = Console()
+    width = min(max(console.width, _MIN_WIDTH), _MAX_WIDTH) if console.is_terminal else _PIPE_WIDTH
+    # Written by us, since rich would answer a closed pipe with its own exit code.
+    console.file.write(_Page(width, console.encoding).render(view, console) + "\n")
+
+
+def as_text(view: View) -> str:
+    """Returns the view as plain text, 80 columns wide."""
+    console = Console(file=io.StringIO(), color_system=None, force_jupyter=False)
+    return _Page(_PIPE_WIDTH, "utf-8").render(view, console)
+
+
+@dataclass(frozen=True)
+class _Page:
+    width: int
+    encoding: str
+
+    def render(self, view: View, console: Console) -> str:
+        groups = [
+            *(self._paragraph(text, "" if index else "bold") for index, text in enumerate(view.verdict)),
+            self._paragraph(view.subject, "dim"),
+            *(group for section in view.sections for group in self._section(section)),
+            *self._notes(view),
+        ]
+        parts = [part for group in groups if group for part in (RichText(), *group)]
+        console.size = self.width, console.height
+        with console.capture() as capture:
+            console.print(Group(*parts[1:]), crop=False)
+        return "\n".join(line.rstrip() for line in self._encodable(capture.get()).splitlines())
+
+    def _notes(self, view: View) -> list[list[RenderableType]]:
+        if not view.is_brief:
+            return [self._paragraph(f"Note ({note.code}): {note.message}", "yellow") for note in view.notes]
+        # A doubt that opens the verdict is not said twice.
+        messages = (note.message for note in view.notes if not view.verdict[0].startswith(note.message))
+        lines = [line for message in messages for line in self._brief_note(message)]
+        return [[*lines, *self._paragraph("--full shows every table, and the notes in full.", "dim")]]
+
+    def _brief_note(self, message: str) -> list[RenderableType]:
+        """Returns the lines of as many sentences as fit in two, and always of the first sentence."""
+        sentences = re.split(r"(?<=\.) (?=[A-Z-])", message)
+        forms = (f"Note: {' '.join(sentences[:count])}" for count in range(len(sentences), 0, -1))
+        wrapped = [self._paragraph(form, "yellow") for form in forms]
+        return next((lines for lines in wrapped if len(lines) <= _BRIEF_NOTE_LINES), wrapped[-1])
+
+    def _encodable(self, text: str) -> str:
+        """Returns the text with ASCII for what the encoding lacks, which may make it longer."""
+        if text.isascii() or self.encoding.startswith("utf"):
+            return text
+        known = (
+            mark if mark.encode(self.encoding, "ignore") else _ASCII_FALLBACKS.get(mark, mark)
+            for mark in text
+        )
+        return "".join(known).encode(self.encoding, "backslashreplace").decode(self.encoding)
+
+    def _paragraph(self, text: str, style: str = "") -> list[RenderableType]:
+        lines = wrap(self._encodable(plain(text)), self.width) if text else []
+        return [RichText(line, style) for line in lines]
+
+    def _section(self, section: Section) -> list[list[RenderableType]]:
+        groups = [group for block in section.blocks if (group := self._block(block, section))]
+        if groups and section.title:
+            groups[0][:0] = self._paragraph(section.title, "bold underline")
+        return groups
+
+    def _block(self, block: Block, section: Section) -> list[RenderableType]:
+        if isinstance(block, Text):
+            return self._paragraph(block.text)
+        if isinstance(block, Code):
+            return [RichText(line, overflow="ignore") for line in plain(block.text).splitlines()]
+        if isinstance(block, Table):
+            body = list(self._table(block))
+        elif isinstance(block, Dendrogram):
+            labels = [self._encodable(one_line(label)) for label in block.labels]
+            body = [RichText(line) for line in _dendrogram_lines(Tree.of(block), labels, self.width)]
+        else:
+            return []
+        title = "" if block.title == section.title else block.title
+        return [*self._paragraph(title, "bold"), *body, *self._paragraph(block.caption, "dim")]
+
+    def _table(self, table: Table) -> Iterator[RenderableType]:
+        rows = [[self._encodable(cell) for cell in row] for row in text_rows(table)]
+        if table.marked is not None:
+            rows[table.marked][0] += self._encodable(" ← take")
+        columns = [
+            _Column(self._encodable(one_line(header)), [row[index] for row in rows], numeric)
+            for index, (header, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True))
+        ]
+        names = (size for size in map(cell_len, columns[0].cells) if size <= _MAX_UNBROKEN_NAME)
+        columns[0] = replace(columns[0], unbroken_width=max([_MIN_TEXT_WIDTH, *names]))
+        if is_matrix(table) and not _fits([column.full_width for column in columns], self.width):
+            columns = _numbered(columns)
+        for index, part in enumerate(_split(columns, self.width)):
+            if index:
+                yield RichText()
+            yield _rich_table(part, self.width)
+
+
+@dataclass(frozen=True)
+class _Column:
+    header: str
+    cells: Sequence[str]
+    numeric: bool
+    unbroken_width: int = _MIN_TEXT_WIDTH
+    """Text up to this width stays on one line. A row's name gets more, as a broken spec is hard to read."""
+
+    @cached_property
+    def cell_width(self) -> int:
+        return max(map(cell_len, self.cells), default=1)
+
+    @property
+    def full_width(self) -> int:
+        return max(self.cell_width, cell_len(self.header))
+
+    @property
+    def min_width(self) -> int:
+        """The least width that breaks no number, no short text and no short word of the header."""
+        text = max([self.cell_width, *map(cell_len, self.header.split())])
+        return max(min(text, self.unbroken_width), self.cell_width if self.numeric else 1)
+
+
+def _fits(widths: Sequence[int], width: int) -> bool:
+    return sum(widths) + _COLUMN_GAP * (len(widths) - 1) <= width
+
+
+def _numbered(matrix: list[_Column]) -> list[_Column]:
+    """Returns a square table with numbered rows, whose numbers head the columns in place of the names."""
+    names, *others = matrix
+    digits = len(str(len(others)))
+    cells = [f"{number:{digits}} {name}" for number, name in enumerate(names.cells, start=1)]
+    headed = (replace(column, header=str(number)) for number, column in enumerate(others, start=1))
+    return [replace(names, cells=cells), *headed]
+
+
+def _split(columns: Sequence[_Column], width: int) -> list[list[_Column]]:
+    """Returns the fewest tables that hold the columns within `width`, each led by the first column.
+
+    rich would squeeze them all into one, and cut numbers short. An even split leaves the first most room.
+    """
+    first, *others = columns
+
+    def packed(room: int) -> list[list[_Column]]:
+        parts = [[first]]
+        for column in others:
+            if parts[-1][1:] and not _fits([other.min_width for other in (*parts[-1], column)], room):
+                parts.append([first])
+            parts[-1].append(column)
+        return parts
+
+    fewest = len(packed(width))
+    return next(parts for room in range(width + 1) if len(parts := packed(room)) == fewest)
+
+
+def _rich_table(columns: Sequence[_Column], width: int) -> RichTable:
+    table = RichTable(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=(0, 1, 0, 0),
+        pad_edge=False,
+        header_style="dim",
+        border_style="dim",
+    )
+    is_tight = not _fits([column.full_width for column in columns], width)
+    for column in columns:
+        # Where room is short, headers wrap first, and rich shares the rest among the columns of long text.
+        is_fixed = is_tight and column.cell_width <= column.min_width
+        table.add_column(
+            RichText(column.header),
+            justify="right" if column.numeric else "left",
+            overflow="fold",
+            width=column.min_width if is_fixed else None,
+        )
+    # Where no cell wraps, one row of whole columns looks the same, and rich draws it much faster.
+    cells = [
+        column.cells if is_tight or not column.cells else ["\n".join(column.cells)] for column in columns
+    ]
+    for row in zip(*cells, strict=True):
+        table.add_row(*map(RichText, row))
+    return table
+
+
+def _dendrogram_lines(tree: Tree, labels: list[str], width: int) -> list[str]:
+    """Returns a line for each leaf, then the axis. Each branch runs on along the line of its top leaf."""
     margin = min(max(map(cell_len, labels)), width * 2 // 5)
     names = [wrap(labels[leaf], margin) for leaf in tree.order]
     rows = dict(zip(tree.order, accumulate(map(len, names), initial=0), strict=False))
     beside = [line for name in names for line in name]
     span = min(width - margin - 1, 53)
-    cut = _column(1 - tree.threshold, tree, span)
+    cut = _x_of(1 - tree.threshold, tree, span)
     grid = _branches(tree, rows, len(beside), span, cut)
-    drawn = ["".join(CUT if x == cut else _GLYPHS[sides] for x, sides in enumerate(row)) for row in grid]
+    drawn = ["".join(_CUT if x == cut else _GLYPHS[sides] for x, sides in enumerate(row)) for row in grid]
     lines = [f"{set_cell_size(name, margin)} {row}" for name, row in zip(beside, drawn, strict=True)]
-    legend = f"{CUT} cut at degree {tree.threshold:g}: {counted(len(tree.classes), 'class')}"
+    legend = f"{_CUT} cut at degree {tree.threshold:g}: {counted(len(tree.classes), 'class')}"
     return [*lines, " " * (margin + 1) + _axis(tree, span), legend]
 
 
-def _column(height: float, tree: Tree, span: int) -> int:
-    """The text column of a height. One stays free at either end, for merges beyond a cut there."""
+def _x_of(height: float, tree: Tree, span: int) -> int:
+    """Returns the text column of a height. One stays free at either end, for merges beyond a cut there."""
     return 2 + round(min(max(height / tree.max_height, 0), 1) * (span - 4))
 
 
@@ -141,7 +251,7 @@ def _branches(tree: Tree, rows: dict[int, int], n_rows: int, span: int, cut: int
     nodes = [(rows[leaf], 0) for leaf in range(len(rows))]
     for first, second, height in tree.merges:
         # Rounding to a column must not carry a merge across the cut.
-        column = _column(height, tree, span)
+        column = _x_of(height, tree, span)
         column = min(column - 1, cut - 1) if tree.holds(1 - height) else max(column, cut + 1)
         upper = nodes[first]
         lower = nodes[second]
@@ -160,128 +270,5 @@ def _axis(tree: Tree, span: int) -> str:
     line = " 1"
     for height in (tree.max_height / 2, tree.max_height):
         label = f"{1 - height:g}"
-        line = line.ljust(min(_column(height, tree, span) - len(label) // 2, span - len(label))) + label
+        line = line.ljust(min(_x_of(height, tree, span) - len(label) // 2, span - len(label))) + label
     return line
-
-
-__all__ = ["as_text", "plain", "show"]
-
-WIDTH = 80
-_NARROWEST = 50
-_WIDEST = 110
-_LINES_A_NOTE = 2
-_STAND_INS = {
-    **dict.fromkeys("─–—−", "-"),
-    **dict.fromkeys("┘└┴┐┌┬┤├┼", "+"),
-    **dict(zip("│┊×′", "|:x'", strict=True)),
-    **{"±": "+/-", "≥": ">=", "≤": "<=", "…": "...", "→": "->", "←": "<-"},
-}
-
-Line = tuple[str, str]
-"""Its text and its style."""
-_BLANK: Line = ("", "")
-
-
-def show(view: View) -> None:
-    console = Console()
-    width = min(max(console.width, _NARROWEST), _WIDEST) if console.is_terminal else WIDTH
-    segments = [
-        segment
-        for text, style in _Page(width, console.encoding).lines(view)
-        for segment in (Segment(text, Style.parse(style)), Segment.line())
-    ]
-    # Written by us, since rich would answer a closed pipe with its own exit code.
-    with console.capture() as capture:
-        console.print(Segments(segments), crop=False)
-    console.file.write(capture.get())
-
-
-def as_text(view: View) -> str:
-    return "\n".join(text for text, _ in _Page(WIDTH, "utf-8").lines(view))
-
-
-@dataclass(frozen=True)
-class _Page:
-    width: int
-    encoding: str
-
-    def lines(self, view: View) -> list[Line]:
-        groups = [
-            *(self._paragraph(text, "" if place else "bold") for place, text in enumerate(view.verdict)),
-            self._paragraph(view.subject, "dim"),
-            *(group for section in view.sections for group in self._section(section)),
-            *self._notes(view),
-        ]
-        lines = [line for group in groups if group for line in (_BLANK, *group)]
-        return [(self._encodable(text).rstrip(), style) for text, style in lines[1:]]
-
-    def _notes(self, view: View) -> list[list[Line]]:
-        if not view.is_brief:
-            return [self._paragraph(f"Note ({note.code}): {note.message}", "yellow") for note in view.notes]
-        # A doubt that opens the verdict is not said twice.
-        messages = (note.message for note in view.notes if not view.verdict[0].startswith(note.message))
-        lines = [line for message in messages for line in self._brief_note(message)]
-        return [[*lines, *self._paragraph("--full shows every table, and the notes in full.", "dim")]]
-
-    def _brief_note(self, message: str) -> list[Line]:
-        """As many sentences as fit in two lines, and always the first."""
-        sentences = re.split(r"(?<=\.) (?=[A-Z-])", message)
-        forms = (f"Note: {' '.join(sentences[:count])}" for count in range(len(sentences), 0, -1))
-        wrapped = [self._paragraph(form, "yellow") for form in forms]
-        return next((lines for lines in wrapped if len(lines) <= _LINES_A_NOTE), wrapped[-1])
-
-    def _encodable(self, text: str) -> str:
-        """The text with stand-ins for what the encoding lacks. They may be longer, so measure it after."""
-        if text.isascii() or self.encoding.startswith("utf"):
-            return text
-        known = (
-            mark if mark.encode(self.encoding, "ignore") else _STAND_INS.get(mark, mark) for mark in text
-        )
-        return "".join(known).encode(self.encoding, "backslashreplace").decode(self.encoding)
-
-    def _paragraph(self, text: str, style: str = "") -> list[Line]:
-        parts = self._encodable(plain(text)).splitlines()
-        return [(line, style) for part in parts for line in wrap(part, self.width)]
-
-    def _section(self, section: Section) -> list[list[Line]]:
-        groups = [group for block in section.blocks if (group := self._block(block, section))]
-        if groups and section.title:
-            groups[0][:0] = self._paragraph(section.title, "bold underline")
-        return groups
-
-    def _block(self, block: Block, section: Section) -> list[Line]:
-        if isinstance(block, Text):
-            return self._paragraph(block.text)
-        if isinstance(block, Code):
-            return [(line, "") for line in plain(block.text).splitlines()]
-        if isinstance(block, Table):
-            body = list(self._table(block))
-        elif isinstance(block, Dendrogram):
-            labels = [self._encodable(one_line(label)) for label in block.labels]
-            body = [(line, "") for line in tree_lines(Tree.of(block), labels, self.width)]
-        else:
-            return []
-        title = "" if block.title == section.title else block.title
-        return [*self._paragraph(title, "bold"), *body, *self._paragraph(block.caption, "dim")]
-
-    def _table(self, table: Table) -> Iterator[Line]:
-        rows = [[self._encodable(cell) for cell in row] for row in text_rows(table)]
-        if table.marked is not None:
-            rows[table.marked][0] += self._encodable(" ← take")
-        columns = [
-            Column(self._encodable(one_line(header)), [row[place] for row in rows], numeric)
-            for place, (header, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True))
-        ]
-        if is_matrix(table) and not fits(columns, self.width):
-            columns = _numbered(columns)
-        for place, (header, body) in enumerate(table_parts(columns, self.width)):
-            if place:
-                yield _BLANK
-            yield from ((line, "dim") for line in header)
-            yield from ((line, "") for line in body)
-
-
-def _numbered(matrix: list[Column]) -> list[Column]:
-    names, *others = matrix
-    headed = (replace(column, header=str(number)) for number, column in enumerate(others, start=1))
-    return [replace(names, numbered=True), *headed]

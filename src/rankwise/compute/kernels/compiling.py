@@ -1,4 +1,10 @@
-"""How kernels are compiled: for fixed types, each on its first call, and cached on disk."""
+"""How kernels are compiled: for fixed types, each on its first call, and cached on disk.
+
+numba's private cache, compiler lock and processor features are used here alone, and pyproject.toml has an
+upper pin for them. The documented `cache=True` loads the whole compiler even for a cached kernel, which
+makes a small comparison take about half as long again. Before you raise the pin, run tests/compute, tests/cli
+and benchmarks/start_up.py.
+"""
 
 import sys
 from collections.abc import Callable
