@@ -1,4 +1,4 @@
-"""The command as a process: it may be stopped at any time, even while it is still importing."""
+"""The entry point, which handles signals and Ctrl-C from before the first heavy import."""
 
 import gc
 import signal

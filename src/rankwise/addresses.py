@@ -62,7 +62,7 @@ def is_address(source: object) -> TypeGuard[str]:
 
 
 def may_hold_secret(value: str) -> bool:
-    """Whether it looks like an address with a password or a key, in any spelling. No file's name does."""
+    """Returns whether the value looks like an address with a password or a key, and is no file's name."""
     rest = value[scheme.end() :] if (scheme := _SCHEME.match(value)) else value
     if scheme and ENGINE_OF_SCHEME[scheme[1].lower()] == "pgvector":
         return True
@@ -73,7 +73,7 @@ def may_hold_secret(value: str) -> bool:
 
 
 def without_secrets(value: str) -> str:
-    """One argument or setting: a URL less its password or key, or `HIDDEN` if those cannot be told."""
+    """Returns the value without its URL's password or key, or `HIDDEN` if the URL is ambiguous."""
     if not (may_hold_secret(value) or (is_address(value) and "://" in value)):
         return value
     if not (url := _URL.fullmatch(value)):
@@ -86,7 +86,7 @@ def without_secrets(value: str) -> str:
 
 
 def text_without_secrets(text: str) -> str:
-    """A message, less the passwords and keys of the addresses in it."""
+    """Returns the message without the passwords and keys of the addresses in it."""
     # First what may hold spaces, and then word by word.
     text = _PASSWORD_IN_URL.sub(r"\1", _SECRET_IN_TEXT.sub(r"\1…", text))
     return _WORD.sub(lambda word: without_secrets(word[0]), text)
@@ -107,7 +107,7 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """One that is not understood has `HIDDEN` as `shown`, and no location."""
+        """Returns the address's parts. An ambiguous one has `HIDDEN` as `shown`, and no location."""
         scheme = _SCHEME.match(text)
         shown = without_secrets(text)
         assert scheme

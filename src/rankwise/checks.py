@@ -18,7 +18,7 @@ def whole_number(value: object, name: str, *, least: int = 1) -> int:
 
 
 def count_or_all(value: object, name: str) -> int | None:
-    """A positive count, or None for "all"."""
+    """Returns a positive count, or None for "all"."""
     if value is None or (isinstance(value, str) and value.strip().lower() == "all"):
         return None
     try:
@@ -43,7 +43,7 @@ def fraction(value: object, name: str) -> float:
 
 
 def choice(value: object, name: str, choices: Collection[str]) -> str:
-    """One of `choices`, in any letter case."""
+    """Returns the one of `choices` that the value names, in any letter case."""
     chosen = str(value).strip().lower()
     if chosen not in choices:
         raise unknown(name, str(value), choices)
@@ -51,7 +51,7 @@ def choice(value: object, name: str, choices: Collection[str]) -> str:
 
 
 def as_list(value: Any) -> list[Any]:
-    """For options that take one value or several."""
+    """Returns the values of an option that takes one or several. None gives an empty list."""
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple | range) else [value]

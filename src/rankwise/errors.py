@@ -40,7 +40,7 @@ DOUBTFUL_IDS = "doubtful_ids"
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among the known ones."""
+    """Returns the error for an unknown name, with the closest known name or else all of them."""
     spellings = {option.lower(): option for option in known}
     close = get_close_matches(name.lower(), spellings, n=1)
     if close:
@@ -50,7 +50,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def refuse_address(path: object) -> None:
-    """An address in place of a file's name is refused before any message can quote its password."""
+    """Raises if an address is given as a file's name, before any message can quote its password."""
     if isinstance(path, str | os.PathLike) and may_hold_secret(text := os.fspath(path)):
         if is_address(text):
             raise InputError("A file is needed here, and not the address of a store.")
@@ -59,7 +59,7 @@ def refuse_address(path: object) -> None:
 
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Wraps the import of an optional dependency, to name the extra that brings it."""
+    """Turns a failed import within the block into an error that names the extra to install."""
     try:
         yield
     except ImportError as error:

@@ -247,13 +247,13 @@ class CompressionOptions:
 
 
 def settings_of(*groups: object, **more: object) -> dict[str, Any]:
-    """The options as a result's `settings` holds them."""
+    """Returns the options of all groups as one dict for a result's `settings`, without data or secrets."""
     values = {name: value for group in groups for name, value in vars(group).items()} | more
     return {name: described(value) for name, value in values.items()}
 
 
 def described(source: object) -> Any:
-    """A path or a plain value as it is, and anything else by its type, so that no data is held."""
+    """Returns a path or a plain value without its secrets, and for anything else the name of its type."""
     if isinstance(source, str):
         return without_secrets(source)
     if isinstance(source, Path) and may_hold_secret(str(source)):
@@ -268,7 +268,7 @@ def described(source: object) -> Any:
 
 
 def _is_worth_listing(parts: Sequence[Any]) -> bool:
-    """Files are listed however many they are, so that no output can replace one."""
+    """Returns whether `settings` lists these values. Files always are, so that no output replaces one."""
     if len(parts) <= 100:
         return any(map(_is_text, parts))
     return all(_is_text(part) and os.path.isfile(part) for part in parts)  # noqa: PTH113

@@ -27,7 +27,7 @@ Inputs = dict[Path, bool]
 
 
 def input_paths(options: Mapping[str, object], start: str = "") -> Inputs:
-    """The files and folders that these options name. Relative paths count from the folder `start`."""
+    """Returns the files and folders that these options name. Relative paths start at the folder `start`."""
     inputs: Inputs = {}
     for option, value in options.items():
         is_there = os.path.isfile if option in _FILE_OPTIONS else os.path.exists
@@ -96,7 +96,7 @@ def protect_inputs(outputs: Iterable[PathLike], inputs: Inputs) -> None:
 
 
 def _identity(path: PathLike) -> tuple[int, int] | None:
-    """The same for every name of one file, or None where there is no file."""
+    """Returns the file's device and inode, or None if there is no such file."""
     with suppress(OSError, ValueError):
         status = Path(path).stat()
         return status.st_dev, status.st_ino
@@ -104,7 +104,7 @@ def _identity(path: PathLike) -> tuple[int, int] | None:
 
 
 def _identities_under(source: Path) -> set[tuple[int, int]]:
-    """Those of an input and of whatever the links inside it lead to, since readers follow links."""
+    """Returns the device and inode of an input, and of the target of every link inside it."""
     identities: set[tuple[int, int]] = set()
     pending = [(str(source), True)]
     while pending:
@@ -121,7 +121,7 @@ def _identities_under(source: Path) -> set[tuple[int, int]]:
 
 
 def _belongs_to_a_model(target: Path) -> bool:
-    """The hub's downloads and the embedding cache are read without any option naming them."""
+    """Returns whether the path is a downloaded model's or a cache's, which no option has to name."""
     if any(folder.name.startswith("models--") for folder in target.parents):
         return True
     with suppress(OSError):

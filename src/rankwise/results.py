@@ -1,4 +1,4 @@
-"""What every analysis returns: numbers as a dict, and a view that all renderers draw."""
+"""The base class of every command's result: numbers as a dict, and a view that all renderers draw."""
 
 import math
 import os
@@ -19,7 +19,7 @@ SCHEMA = 1
 
 
 def strict_json(value: Any) -> Any:
-    """Plain Python values, with an infinity as "inf" and NaN as None."""
+    """Returns the value in types that JSON can hold, with an infinity as "inf" and NaN as None."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -53,14 +53,14 @@ class Result(ABC):
 
     @abstractmethod
     def _fields(self) -> dict[str, Any]:
-        """This kind's JSON keys. Values may be NumPy's."""
+        """Returns the JSON keys and values that are particular to this kind. Values may be NumPy's."""
 
     @abstractmethod
     def _view(self, full: bool) -> View:
-        """Without notes and settings. `full` adds what is too long or too costly for a terminal."""
+        """Returns the view without notes and settings. `full` adds what is too much for a terminal."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What --json prints."""
+        """Returns the object that --json prints."""
         notes = [asdict(note) for note in self.notes]
         view = self._view(full=False)
         head = {"schema": SCHEMA, "kind": self.kind, "summary": self.summary, "read": view.subject}
@@ -73,7 +73,7 @@ class Result(ABC):
 
     @property
     def tables(self) -> dict[str, Table]:
-        """By name, the main one first."""
+        """The result's tables by name, the main one first."""
         view = self._view(full=True)
         tables = (block for block in view.blocks if isinstance(block, Table))
         return {table.name: table for table in sorted(tables, key=lambda each: each.name != view.main_table)}
@@ -83,7 +83,7 @@ class Result(ABC):
         write_report(self, path)
 
     def save_figures(self, folder: PathLike) -> list[Path]:
-        """Writes every chart as SVG and PNG."""
+        """Writes every chart as SVG and PNG, and returns the files' paths."""
         from rankwise.reports.charts import save_figures
 
         view = view_of(self, full=True)
@@ -94,11 +94,11 @@ class Result(ABC):
             return save_figures(view, folder)
 
     def _input_paths(self) -> Inputs:
-        """What no file of this result may replace."""
+        """Returns the files and folders that were read, which no output may replace."""
         return input_paths(self.settings, self._working_folder)
 
     def _written(self) -> list[Any]:
-        """The files that the analysis itself wrote."""
+        """Returns the files that the analysis itself wrote."""
         return [out] if (out := self.settings.get("out")) else []
 
     def _draw(self, chart: Chart, ax: Axes | None) -> Axes:
@@ -118,7 +118,7 @@ class Result(ABC):
 
 
 def view_of(result: Result, *, full: bool, command: str | None = None) -> View:
-    """A result's whole view. Without a command line, the Python call stands for it."""
+    """Returns the result's view with its notes and settings. `command` defaults to the Python call."""
     settings = strict_json(result.settings)
     given = settings | strict_json(result.as_given)
     arguments = ", ".join(f"{key}={value!r}" for key, value in given.items() if value is not None)

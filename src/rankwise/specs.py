@@ -19,7 +19,7 @@ class Call:
 
 
 def parse(spec: str) -> list[Call]:
-    """The measure, then its steps. Names come back in lower case."""
+    """Returns the spec's calls, with names in lower case: the measure, then its steps."""
     refuse_past(MAX_SPEC_LENGTH, len(spec), "characters", "A spec")
     # A backslash is only ever part of a path, so it stands for itself.
     text = spec.strip().replace("\\", "\\\\")
@@ -51,7 +51,7 @@ def _call(node: ast.expr, text: str) -> Call:
 
 
 def _value(node: ast.expr, text: str) -> Value:
-    """A number or quoted text; anything else is taken as the text it is, since shells strip quotes."""
+    """Returns an argument's number or text. Anything unquoted is text too, since shells strip quotes."""
     if isinstance(node, ast.Constant) and type(node.value) in (int, float, str):
         assert isinstance(node.value, Value)
         return node.value
@@ -63,7 +63,7 @@ def _value(node: ast.expr, text: str) -> Value:
 
 
 def spell(name: str, values: Mapping[str, Value | None], *, unnamed: str = "", bare: str = "") -> str:
-    """The canonical form. `unnamed` is given by position, and `bare` is a spec, which needs no quotes."""
+    """Returns a call as canonical text. The parameter `unnamed` is positional, and `bare` has no quotes."""
     parts = [
         ("" if key == unnamed else f"{key}=") + (str(value) if key == bare else _literal(value))
         for key, value in values.items()

@@ -92,7 +92,7 @@ def _claim(drafts: dict[Path, Path | None], target: Path, draft: Path | None) ->
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once the block has ended without an error."""
+    """Yields an open file that replaces `path` only once the block has ended without an error."""
     check_writable(path)
     target = Path(os.path.realpath(path))
     draft = _hidden_beside(target)
@@ -125,7 +125,7 @@ def save_model(path: PathLike, kind: str, arrays: Mapping[str, ArrayLike]) -> No
 
 
 def load_model(path: PathLike, kind: str, keys: tuple[str, ...]) -> dict[str, NDArray[Any]]:
-    """The arrays `keys` of a model that `save_model` wrote."""
+    """Returns the arrays named in `keys`, from a file that `save_model` wrote."""
     try:
         with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
             version = int(archive["format_version"])
@@ -149,7 +149,7 @@ def load_model(path: PathLike, kind: str, keys: tuple[str, ...]) -> dict[str, ND
 
 
 def load_numbers(path: PathLike) -> NDArray[np.float64]:
-    """The finite numbers in an .npy file, a .csv file without a header, or text with spaces between them."""
+    """Returns the numbers in an .npy file, a .csv file without a header, or space-separated text."""
     suffix = Path(path).suffix.lower()
     try:
         with warnings.catch_warnings(action="error"):  # NumPy only warns of an empty file or complex numbers.

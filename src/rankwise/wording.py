@@ -14,7 +14,7 @@ _SHORT_FLAGS = {"k": "-k", "measures": "-m"}
 
 
 def as_option(keyword: str, value: object = None) -> str:
-    """An option as the user writes it: `--query-ids FILE` on the command line, `query_ids=FILE` in Python.
+    """Returns an option as the user writes it: `--query-ids FILE` in a shell, `query_ids=FILE` in Python.
 
     The `value` True marks a switch. With an empty one, the caller adds the value.
     """
@@ -25,18 +25,18 @@ def as_option(keyword: str, value: object = None) -> str:
 
 
 def flag_of(keyword: str) -> str:
-    """ "--held-out" for held_out. A name that is no keyword, such as "gaussian's sigma", stays."""
+    """Returns "--held-out" for held_out on the command line. In Python, or if no keyword, the name stays."""
     is_option = keyword.isidentifier() and ON_COMMAND_LINE.is_set()
     return f"--{SINGULAR_FLAGS.get(keyword, keyword).replace('_', '-')}" if is_option else keyword
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
-    """ "1 query", "1,200 queries"."""
+    """Returns a count with its noun: "1 query", "1,200 queries"."""
     return f"{count:,} {singular if count == 1 else plural or _PLURALS.get(singular, singular + 's')}"
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:
-    """ "a, b and c", or "a, b and 5 more"."""
+    """Returns the names as a phrase: "a, b and c", or "a, b and 5 more"."""
     words = [str(name) for name in names[:most]]
     if len(names) > most:
         words.append(f"{len(names) - most:,} more")
@@ -44,17 +44,17 @@ def listed(names: Sequence[object], most: int = 6) -> str:
 
 
 def listed_with(names: Sequence[object], singular: str, plural: str, most: int = 6) -> str:
-    """The names and the form of a verb that fits: "a is", "a and b are"."""
+    """Returns the names with the form of a verb that fits: "a is", "a and b are"."""
     return f"{listed(names, most)} {singular if len(names) == 1 else plural}"
 
 
 def rounded_down(value: float, decimals: int) -> float:
-    """A bound that is rounded up would promise too much, and could seem to meet a target that it misses."""
+    """Returns the value rounded down, so that a lower bound never seems to meet a target that it misses."""
     return math.floor(round(value * 10.0**decimals, 6)) / 10.0**decimals
 
 
 def percent(share: float) -> str:
-    """Never rounds a share that is neither none nor all to 0% or 100%."""
+    """Returns a share as a percentage, which reads 0% or 100% only for exactly 0 or 1."""
     if 0 < share < 0.001:
         return "under 0.1%"
     if 0.999 < share < 1:

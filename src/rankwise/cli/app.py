@@ -57,7 +57,7 @@ def build_app() -> App:
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Runs one command line and gives its exit code."""
+    """Runs one command line and returns its exit code."""
     ARGUMENTS.set(list(map(without_secrets, arguments)))
     ON_COMMAND_LINE.set()
     try:
@@ -87,7 +87,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _with_standard_input(arguments: Sequence[str]) -> list[str]:
-    """The arguments with the file - spelled out, since cyclopts would take it for an option."""
+    """Returns the arguments with /dev/stdin for the file -, which cyclopts would take for an option."""
     return [
         f"/dev/stdin{token[1:]}" if token.partition(":")[0] == "-" and before not in _OUTPUT_FLAGS else token
         for before, token in zip(["", *arguments], arguments, strict=False)
@@ -106,7 +106,7 @@ def _misuse(error: CycloptsError, arguments: Sequence[str]) -> str:
 
 
 def _without_arguments_secrets(message: str, arguments: Sequence[str]) -> str:
-    """Only the arguments tell where a password with a space in it ends."""
+    """Returns the message without passwords. Only the arguments show where one with a space in it ends."""
     values = [each.partition("=")[2] if each.startswith("--") else each for each in arguments]
     for value in values:
         if (shown := without_secrets(value)) != value:

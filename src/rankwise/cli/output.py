@@ -27,7 +27,10 @@ ARGUMENTS: ContextVar[list[str]] = ContextVar("arguments")
 
 
 def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path | None = None) -> AnyResult:
-    """Runs the analysis only once the output options are known to be usable. It may itself write `out`."""
+    """Checks the output options, runs the analysis, prints its result and returns it.
+
+    `out` is a file that the analysis writes itself.
+    """
     from rankwise.reports.labels import plain
     from rankwise.reports.terminal import show
     from rankwise.reports.view import Section, View
@@ -74,7 +77,7 @@ def _printing() -> Iterator[None]:
 
 
 def _write_data(text: str) -> None:
-    """In UTF-8 whatever the code page, since programs read it."""
+    """Writes to standard output in UTF-8 whatever the code page, since programs read it."""
     with _printing():
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -110,7 +113,7 @@ def _check(output: Output, out: Path | None) -> None:
 
 
 def _typed_options() -> dict[str, list[str]]:
-    """The values on the command line, under the keyword of the flag before each; or else as "data"."""
+    """Returns the command line's values by the keyword of their flag, and positional ones as "data"."""
     keywords = {flag: keyword for keyword, flag in SINGULAR_FLAGS.items()}
     options: dict[str, list[str]] = {}
     for before, value in pairwise(ARGUMENTS.get()):
@@ -123,7 +126,7 @@ def _typed_options() -> dict[str, list[str]]:
 def deliver_gated(
     output: Output | None, analyse: Callable[[], AnyResult], gates: Callable[[AnyResult], list[str]]
 ) -> int:
-    """As `deliver`, with an exit code. `gates` says why they trip, and may raise before any output."""
+    """Runs `deliver`, and returns the exit code: 1 if `gates` gives any reason to fail, else 0."""
     reasons: list[str] = []
 
     def checked() -> AnyResult:
@@ -140,7 +143,7 @@ def deliver_gated(
 def stream(
     out: Path | None, produce: Callable[[Callable[[str], object]], tuple[str, Iterable[Note]]]
 ) -> None:
-    """Hands `produce` a writer to `out` or standard output, and then tells what it read, and its notes."""
+    """Calls `produce` with a function that writes to `out` or standard output, then prints its notes."""
     from rankwise.storage import replacing
 
     if out is None:
@@ -152,7 +155,7 @@ def stream(
 
 
 def _tell_beside_data(read: str, notes: Iterable[Note]) -> None:
-    """What was read, and the notes, where standard output holds only data."""
+    """Prints what was read, and the notes, on standard error, so that standard output holds only data."""
     if read:
         tell(f"Read: {read}")
     for note in notes:
@@ -160,13 +163,13 @@ def _tell_beside_data(read: str, notes: Iterable[Note]) -> None:
 
 
 def with_report_curves(metrics: MetricOptions, output: Output | None) -> MetricOptions:
-    """A report shows curves of whole lists, where those come cheap."""
+    """Returns the options with curves set to "auto" if a report or figures will be drawn."""
     is_drawn = output is not None and bool(output.html or output.figures)
     return replace(metrics, curves="auto") if is_drawn and not metrics.curves else metrics
 
 
 def tell(message: str) -> None:
-    """On standard error, with users' text made safe for a terminal."""
+    """Prints the message on standard error, with control characters escaped."""
     from rankwise.reports.labels import plain
 
     print(plain(message), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""NumPy's BLAS on one thread: our own threads fill the cores, and its rounding varies with their number."""
+"""Limits BLAS to one thread: our own threads fill the cores, and its rounding varies with its threads."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +16,7 @@ def _controller() -> Any:
 
 
 def keep_one_blas_thread() -> Any:
-    """Takes hold at once, and lets go only if it is used in a `with` block."""
+    """Limits BLAS to one thread at once, and returns a context manager whose exit lifts the limit."""
     return _controller().limit(limits=1, user_api="blas")
 
 
@@ -27,7 +27,7 @@ _n_users = 0
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The setting belongs to the whole process, so the first caller makes it and the last one undoes it."""
+    """Limits BLAS to one thread in the whole process, until the last of any overlapping blocks ends."""
     global _n_users
     with _lock:
         if not _n_users:

@@ -1,4 +1,4 @@
-"""The same `map` on a Dask cluster."""
+"""An executor that runs tasks on a Dask cluster."""
 
 import logging
 import os
@@ -42,7 +42,7 @@ class _Parcel:
 
 
 def _run(shared: _Parcel, call: _Parcel) -> _Parcel:
-    """Errors come back as values: raised in the worker, they would be logged there as crashes."""
+    """Returns a task's (result, error). An error raised in the worker would be logged there as a crash."""
     keep_one_blas_thread()  # For good: letting go would do so for the worker's other threads too.
     function, task = call.content
     try:
@@ -101,7 +101,7 @@ class Cluster(Executor):
                 within(_CONNECT_SECONDS, partial(self._client.cancel, list(running)))
 
     def _send(self, shared: object) -> Any:
-        """Once to every worker, so that losing one loses nothing."""
+        """Returns a future of `shared`, copied once to every worker so that losing a worker loses nothing."""
         if self._sent is None or self._sent[0] is not shared:
             sending = partial(self._client.scatter, _Parcel(shared), broadcast=True, hash=False)
             self._sent = shared, self._while_alive(sending)
@@ -114,7 +114,7 @@ class Cluster(Executor):
         return outcome
 
     def _while_alive(self, call: Callable[[], Answer]) -> Answer:
-        """The call's answer, however long it takes, as long as the scheduler answers and has a worker."""
+        """Returns the call's result, waiting as long as the scheduler answers and has a worker."""
         answer = started(call)
         while not wait([answer], _CONNECT_SECONDS).done:
             _ask(partial(self._client.wait_for_workers, 1))
@@ -122,7 +122,7 @@ class Cluster(Executor):
 
 
 def _ask(question: Callable[[], Answer]) -> Answer:
-    """Dask's client would wait for ever on a process that is frozen."""
+    """Returns the call's result within a time limit. Dask would wait for ever on a frozen process."""
     if not wait([answer := started(question)], _ANSWER_SECONDS).done:
         raise InputError(
             f"The Dask scheduler or its workers gave no answer within {_ANSWER_SECONDS} s. See their logs."
@@ -135,7 +135,7 @@ def _sizes(paths: Sequence[Path]) -> list[int | None]:
 
 
 def _check_versions(client: Any) -> None:
-    """Tasks are pickled, so workers need this rankwise on this minor version of Python."""
+    """Refuses workers with another rankwise or minor version of Python, since tasks are pickled."""
     python = platform.python_version_tuple()[:2]
     for worker, found in _ask(partial(client.get_versions, packages=["rankwise"]))["workers"].items():
         theirs = found["packages"]
@@ -154,7 +154,7 @@ def _close(client: Any) -> None:
 
 @contextmanager
 def connect(scheduler: str | None, client: Any, memory: int) -> Iterator[Cluster]:
-    """A client that the caller gave stays open."""
+    """Yields an executor on the scheduler's or the client's cluster. A client that was given stays open."""
     if client is not None and (scheduler is not None or not isinstance(client, distributed.Client)):
         raise InputError(
             "Give either a scheduler's address or a dask.distributed.Client, not both or another."

@@ -9,7 +9,7 @@ Answer = TypeVar("Answer")
 
 
 def started(call: Callable[[], Answer]) -> Future[Answer]:
-    """The future answer of a call. Unlike a pool's thread, its own does not keep the process from ending."""
+    """Returns a future of the call, run in a daemon thread. A pool's thread would keep Python alive."""
     future: Future[Answer] = Future()
 
     def run() -> None:
@@ -23,7 +23,7 @@ def started(call: Callable[[], Answer]) -> Future[Answer]:
 
 
 def within(seconds: float, call: Callable[[], Answer]) -> Answer:
-    """The call's answer, or a TimeoutError."""
+    """Returns the call's result, or raises TimeoutError after `seconds`."""
     if not wait([future := started(call)], seconds).done:
         raise TimeoutError(f"it gave no answer within {seconds:g} s")
     return future.result()

@@ -32,7 +32,7 @@ def degrees(
     penalties: Penalties,
     fill_to: int | None = None,
 ) -> tuple[Floats, Floats]:
-    """The degree and the overlap of pairs of `lists` for the same queries, as queries × pairs.
+    """Returns the degree and the overlap of pairs of `lists` for the same queries, each as queries × pairs.
 
     `whole` marks the lists that hold every item. With `fill_to`, see `filled_lengths`.
     """
@@ -63,7 +63,7 @@ def degrees(
 
 
 def filled_lengths(a: Ints, b: Ints, depth: int) -> tuple[Ints, Ints]:
-    """The lengths once a list that is shorter than the depth and the other list is filled with placeholders.
+    """Returns both lists' lengths, the shorter padded with placeholders to the longer's, up to `depth`.
 
     Without them, a list and its own first nine items have degree 1. An empty list stays empty.
     """
@@ -88,7 +88,7 @@ def _count_in_general(lists: Sequence[Lists], pairs: Sequence[Pair], n_items: in
 
 
 def _count_pair_by_pair(lists: Sequence[Lists], pairs: Sequence[Pair], longest: int) -> Ints:
-    """For the tops of runs, where loading the kernels would take longer than the counting."""
+    """Returns the counts for `degrees` by NumPy alone, which for short lists beats loading the kernels."""
     padded = [each.first(longest) for each in lists]
     counts = np.zeros((len(pairs), len(lists[0]), 3))
     for pair, out in zip(pairs, counts, strict=True):
@@ -113,7 +113,7 @@ def _orders(scores: Floats) -> Ints:
 def _count_by_orders(
     ties: Sequence[Array | None], lists: Sequence[Lists], pairs: Sequence[Pair], n_items: int
 ) -> Ints:
-    """For whole lists with few ties: the inversions of their strict orders, corrected for each tied pair.
+    """Returns the counts for `degrees` of whole lists with few ties: inversions, corrected for each tie.
 
     Measures that share a sort hold the very same codes, and so share the counting too.
     """
@@ -156,14 +156,14 @@ def _pairs(n: Ints) -> Ints:
 
 
 def _few_tied_pairs(lists: Lists) -> Array | None:
-    """None if there are more tied pairs than half the entries: counting them one by one would not pay."""
+    """Returns the tied pairs, or None if they outnumber half the entries and are too slow to visit."""
     pairs = np.empty((len(lists.codes) // 2, 3), np.int32)
     found = kernels.inversions.list_tied_pairs(lists.scores.reshape(len(lists), -1), pairs)
     return None if found < 0 else pairs[:found]
 
 
 def degree_of_scores(a: Floats, b: Floats, k: int | None = None, penalties: Penalties | None = None) -> float:
-    """Of two arrays of scores over the same items, larger first and none NaN."""
+    """Returns the degree of two arrays of scores over the same items. Larger is better, and none is NaN."""
     n = len(a)
     penalties = penalties or Penalties()
     whole = k is None or k >= n
@@ -175,7 +175,7 @@ def degree_of_scores(a: Floats, b: Floats, k: int | None = None, penalties: Pena
 
 
 def _contingency_table(a: Floats, b: Floats) -> Ints | None:
-    """How many items have each two scores, both ascending. None unless the table is smaller than they are."""
+    """Returns the count of items for each two scores, both ascending; None if cells outnumber items."""
     if not (of_a := kernels.levels.few_levels(a)) or not (of_b := kernels.levels.few_levels(b)):
         return None
     (rows, in_a), (columns, in_b) = (np.unique(levels, return_inverse=True) for levels, _ in (of_a, of_b))

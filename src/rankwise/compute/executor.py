@@ -1,4 +1,4 @@
-"""The `map` that all long work goes through, and what it may use."""
+"""Executors, which run tasks in parallel within a budget of threads and memory."""
 
 import os
 import re
@@ -48,10 +48,10 @@ class Executor(ABC):
     def map(
         self, function: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
     ) -> Iterator[Outcome]:
-        """`function(shared, task)` for each task, in order, with few outcomes held at a time."""
+        """Yields `function(shared, task)` for each task, in order, with few results held at a time."""
 
     def with_room(self, needed: int) -> "Executor":
-        """With as few workers at once as leave each `needed` bytes, as far as that is ours to choose."""
+        """Returns an executor with few enough workers that each has `needed` bytes. A cluster stays."""
         return self
 
     def check_paths(self, paths: Sequence[Path]) -> None:  # noqa: B027
@@ -89,7 +89,7 @@ class Threads(Executor):
 
 
 def memory_in_bytes(memory: str | int | None) -> int:
-    """From a number of bytes, or text such as "2GB" or "512 MiB"."""
+    """Returns the number of bytes in a size such as "2GB", "512 MiB" or a plain number."""
     text = DEFAULT_MEMORY if memory is None else str(memory)
     match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", text.strip().lower())
     size = float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ") if match else 0
@@ -101,7 +101,7 @@ def memory_in_bytes(memory: str | int | None) -> int:
 
 
 def local_executor(threads: int | None = None, memory: str | int | None = None) -> Executor:
-    """All cores, unless `threads` says otherwise."""
+    """Returns an executor on this machine's threads, by default one for each core."""
     if threads is None:
         threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return Threads(Resources(min(whole_number(threads, "threads"), _MOST_THREADS), memory_in_bytes(memory)))

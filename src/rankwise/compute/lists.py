@@ -1,4 +1,4 @@
-"""Result lists for a block of queries, laid end to end."""
+"""Ranked result lists for a block of queries, in flat arrays with offsets, as in a CSR matrix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ def offsets_of(lengths: Ints) -> NDArray[np.int64]:
 
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
-    """The ranges from each start, of each length, laid end to end."""
+    """Returns the concatenation of `arange(start, start + length)` for each start and length."""
     offsets = offsets_of(lengths)
     positions: Ints = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
     return positions
@@ -39,14 +39,14 @@ class Lists:
 
     @classmethod
     def from_entries(cls, n_lists: int, owners: Ints, codes: Ints, scores: Floats) -> "Lists":
-        """From entries in any order; `owners` says which list each is in."""
+        """Returns sorted lists from entries in any order. `owners` gives the list that each entry is in."""
         order = np.lexsort((-scores, owners))
         offsets = offsets_of(np.bincount(owners, minlength=n_lists))
         return cls(offsets, codes[order].astype(np.int32), scores[order])
 
     @classmethod
     def merged(cls, parts: Sequence["Lists"]) -> "Lists":
-        """From the same queries' lists over different items."""
+        """Returns one sorted list for each query, from its lists over different shards of the items."""
         return cls.from_entries(
             len(parts[0]),
             np.concatenate([part.owners for part in parts]),
@@ -56,7 +56,7 @@ class Lists:
 
     @classmethod
     def concatenated(cls, parts: Sequence["Lists"]) -> "Lists":
-        """From the lists of successive queries."""
+        """Returns the lists of all parts, where each part holds the next queries."""
         return cls(
             offsets_of(np.concatenate([part.lengths for part in parts])),
             np.concatenate([part.codes for part in parts]),
@@ -76,15 +76,15 @@ class Lists:
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
     def select(self, rows: Ints) -> "Lists":
-        """The given lists, in the given order."""
+        """Returns the lists numbered `rows`, in that order."""
         return self._gathered(spans(self.offsets[rows], self.lengths[rows]), self.lengths[rows])
 
     def where(self, keep: Array) -> "Lists":
-        """Without the entries at which `keep` is false."""
+        """Returns the lists without the entries at which `keep` is false."""
         return self._gathered(np.flatnonzero(keep), np.bincount(self.owners[keep], minlength=len(self)))
 
     def top(self, k: int | None, cut_ties: bool = False) -> "Lists":
-        """The items with fewer than k strictly better ones; or exactly k, earlier rows first."""
+        """Returns each list's top k, with a tie across rank k whole. `cut_ties` keeps its first rows."""
         if k is None or k >= int(self.lengths.max(initial=0)):
             return self
         top = self._tops.get((k, cut_ties)) or self._top(k, cut_ties)
@@ -111,7 +111,7 @@ class Lists:
         return whole._gathered(order[spans(whole.offsets[:-1], lengths)], lengths)
 
     def filled(self, lengths: Ints, first_code: int) -> "Lists":
-        """Lengthened by placeholders that rank last, with codes from `first_code` on. Scores are ranks."""
+        """Returns lists padded to `lengths` with codes from `first_code` on. Scores are negated ranks."""
         ranks = spans(np.zeros_like(lengths), lengths)
         codes = (first_code + ranks).astype(np.int32)
         scores = -ranks.astype(np.float64)
@@ -123,7 +123,7 @@ class Lists:
         return Lists(offsets, codes, scores)
 
     def first(self, width: int) -> tuple[Ints, Floats]:
-        """The first entries' codes and scores as matrices, with -1 and -inf past a list's end."""
+        """Returns the first `width` codes and scores as matrices, with -1 and -inf past a list's end."""
         codes = np.full((len(self), width), -1, np.int32)
         scores = np.full((len(self), width), -np.inf)
         lengths = np.minimum(self.lengths, width)
@@ -134,7 +134,7 @@ class Lists:
         return codes, scores
 
     def _end_of_tie(self, entries: Ints, stops: Ints) -> Ints:
-        """Bisects all lists at once, so that a short top of a whole list costs next to nothing."""
+        """Returns the position just past each entry's tie, by a binary search in all lists at once."""
         tied = entries
         beyond = stops
         score = self.scores[entries]
@@ -151,7 +151,7 @@ class Lists:
 
 
 def tie_edges(lists: Lists) -> Ints:
-    """The first entry of each run of equal scores within a list, and then the number of entries."""
+    """Returns the position where each run of equal scores in a list starts, then the number of entries."""
     starts = np.ones(len(lists.scores) + 1, dtype=bool)
     np.not_equal(lists.scores[1:], lists.scores[:-1], out=starts[1:-1])
     starts[lists.offsets] = True
@@ -159,7 +159,7 @@ def tie_edges(lists: Lists) -> Ints:
 
 
 def ties_around(lists: Lists, entries: Ints) -> tuple[Ints, Ints]:
-    """For each given entry, the first entry of its tie and the one after the last."""
+    """Returns the start and the exclusive end of the tie that each given entry is in."""
     edges = tie_edges(lists)
     if len(edges) > len(lists.scores):
         return entries, entries + 1

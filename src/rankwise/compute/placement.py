@@ -9,7 +9,7 @@ from rankwise.options import ExecutionOptions
 
 @contextmanager
 def open_executor(options: ExecutionOptions, client: object = None) -> Iterator[Executor]:
-    """A Dask cluster if a scheduler's address or a client is given, else threads."""
+    """Yields an executor: on a Dask cluster if a scheduler or a client is given, else on local threads."""
     if options.scheduler is None and client is None:
         yield local_executor(options.threads, options.memory)
         return

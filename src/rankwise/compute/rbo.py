@@ -12,7 +12,7 @@ from rankwise.errors import InputError
 
 
 def rbo(a: Iterable[object], b: Iterable[object], p: float = 0.9, variant: str = "b") -> float:
-    """The rank-biased overlap of two rankings: 1 when they are equal, 0 when they share nothing.
+    """Returns the rank-biased overlap of two rankings: 1 when they are equal, 0 when they share nothing.
 
     Args:
         a, b: Ids, best first, of any lengths. A set among them is a tie: `[{"x", "y"}, "z"]`.
@@ -25,7 +25,7 @@ def rbo(a: Iterable[object], b: Iterable[object], p: float = 0.9, variant: str =
 
 
 def rbo_of_lists(a: Lists, b: Lists, p: float = 0.9, variant: str = "b") -> Floats:
-    """One value for each query. An empty list scores 0, or 1 beside another empty one."""
+    """Returns each query's rank-biased overlap. An empty list scores 0, or 1 beside another empty one."""
     variant = choice(variant, "variant", ("w", "a", "b"))
     if fraction(p, "p") in (0, 1):
         raise InputError(f"p must lie between 0 and 1, both excluded, not {p}.")
@@ -51,7 +51,7 @@ class _Depths:
         return np.repeat(per_query, self.lengths)
 
     def reached(self, slots: Ints, owners: Ints) -> Ints:
-        """At each depth, how many of the query's `slots` lie at or above it."""
+        """Returns, for each depth, how many of the query's `slots` lie at or above it."""
         size = len(self.depth) + 1
         leaving = np.bincount(self.offsets[owners + 1], minlength=size)
         return np.cumsum(np.bincount(slots, minlength=size) - leaving)[:-1]
@@ -83,7 +83,7 @@ class _Side:
         return [(self.share, self.opens[entries]), (1 - self.share, self.closes[entries])]
 
     def mean_count(self, entries: Array, depths: _Depths) -> Floats:
-        """The mean of the counts above 0, among all but the given entries."""
+        """Returns, for each depth, the mean of the counts above 0 among all but the given entries."""
         others = np.ones(len(self.owners), dtype=bool)
         others[entries] = False
         opened, closed = (depths.reached(slots, self.owners[others]) for _, slots in self.parts(others))

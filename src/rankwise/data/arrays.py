@@ -14,7 +14,7 @@ TEXT = np.dtypes.StringDType()
 
 
 def numeric(values: object, source: str) -> Array:
-    """`values` as an array of real numbers in their own type, without a copy where possible."""
+    """Returns `values` as an array of real numbers in their own type, without a copy where possible."""
     if np.ma.is_masked(values):
         raise InputError(f"{source} has masked values. Fill or drop them.")
     try:

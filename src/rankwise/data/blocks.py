@@ -61,21 +61,21 @@ class Sparse:
         return dense
 
     def with_values(self, values: Array) -> "Sparse":
-        """Other values in the same places, of which the zeros are dropped."""
+        """Returns the same rows with `values` in place of the stored ones, and any zeros dropped."""
         if values.all():
             return replace(self, values=values)
         kept = np.flatnonzero(values)
         return Sparse(np.searchsorted(kept, self.offsets), self.columns[kept], values[kept], self.dim)
 
     def per_row(self, combine: np.ufunc, values: Array) -> Array:
-        """`combine.reduce` over each row's share of `values`; 0 for an empty row."""
+        """Returns `combine.reduce` over each row's part of `values`, and 0 for an empty row."""
         filled = self.counts > 0
         out = np.zeros(len(self), values.dtype)
         out[filled] = combine.reduceat(values, self.offsets[:-1][filled])
         return out
 
     def within(self, columns: Ints) -> Floats:
-        """Dense, with only these ascending columns, which include all that it uses."""
+        """Returns a dense array of only these ascending columns, which must include all that are in use."""
         return replace(self, columns=np.searchsorted(columns, self.columns), dim=len(columns)).dense()
 
 
@@ -92,7 +92,7 @@ class Bits:
 
     @classmethod
     def first(cls, dim: int, packed: Array) -> "Bits":
-        """The first `dim` bits of each row of bytes."""
+        """Returns the first `dim` bits of each row of bytes."""
         packed = packed[:, : -(-dim // 8)]
         if dim % 8:
             packed = packed.copy()
@@ -109,7 +109,7 @@ class Bits:
         return np.unpackbits(self.packed, axis=1, count=self.dim).view(bool)
 
     def words(self) -> Array:
-        """64 bits to a word."""
+        """Returns the rows packed into uint64, padded with zeros."""
         padded = np.zeros((len(self), -(-self.dim // 64) * 8), np.uint8)
         padded[:, : self.packed.shape[1]] = self.packed
         return padded.view(np.uint64)
@@ -128,7 +128,7 @@ def dense(block: Block) -> Array:
 
 
 def stacked(blocks: Sequence[Compact | None]) -> Compact | None:
-    """One below the other, if all are sparse or all are bits."""
+    """Returns the blocks' rows as one block, or None unless all are sparse or all are bits."""
     sparse = [block for block in blocks if isinstance(block, Sparse)]
     bits = [block for block in blocks if isinstance(block, Bits)]
     if len(bits) == len(blocks):

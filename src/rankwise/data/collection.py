@@ -1,4 +1,4 @@
-"""A collection: vectors with all that came with them."""
+"""What readers return: a collection of vectors, or a corpus of texts or images, with ids and labels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -59,6 +59,6 @@ class Corpus:
         return len(self.ids)
 
     def take(self, rows: Ints) -> "Corpus":
-        """The given rows of a corpus of texts."""
+        """Returns a corpus of only the given rows. It is for texts, not images."""
         labels = None if self.labels is None else self.labels[rows]
         return replace(self, ids=self.ids.take(rows), texts=[self.texts[row] for row in rows], labels=labels)

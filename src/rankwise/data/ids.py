@@ -9,10 +9,10 @@ from rankwise.data.arrays import TEXT, Array, Ints
 
 
 class Ids:
-    """Distinct ids: those of numbered rows, which are never spelled out all at once, and then texts."""
+    """Distinct ids: first any row numbers, which are stored only as a count, and then ids given as text."""
 
     def __init__(self, ids: int | Sequence[str] | Array) -> None:
-        """From the ids, or from the number of rows."""
+        """Takes the ids, or a number of rows whose ids are "0", "1" and so on."""
         self._n_numbered = ids if isinstance(ids, int) else 0
         self._texts = np.asarray([] if isinstance(ids, int) else ids, dtype=TEXT)
 
@@ -24,7 +24,7 @@ class Ids:
         return self._n_numbered > 0
 
     def texts(self, codes: Ints | None = None) -> list[str]:
-        """The ids of the given codes, or all."""
+        """Returns the ids of the given codes, or all ids."""
         codes = np.arange(len(self)) if codes is None else codes
         n = self._n_numbered
         if n:
@@ -35,17 +35,17 @@ class Ids:
         return Ids(self.texts(codes))
 
     def first(self, count: int) -> "Ids":
-        """Without those that `extended` added after `count`."""
+        """Returns the first `count` ids, which undoes `extended`."""
         return Ids(count if self._n_numbered else self._texts[:count])
 
     def extended(self, more: Sequence[str] | Array) -> "Ids":
-        """These ids, with the same codes, and then `more`."""
+        """Returns these ids, with the same codes, followed by `more`."""
         longer = copy(self)
         longer._texts = np.concatenate([self._texts, np.asarray(more, dtype=TEXT)])
         return longer
 
     def codes(self, texts: Sequence[str]) -> Ints:
-        """The code of each text, or -1. "007" is not row 7."""
+        """Returns the code of each id, or -1 for an unknown one. "007" is not row 7."""
         found = (
             {text: self._row_number(text) for text in texts} if self._n_numbered else dict.fromkeys(texts, -1)
         )

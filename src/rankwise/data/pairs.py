@@ -26,7 +26,7 @@ class IdColumn:
 
     @classmethod
     def of_bytes(cls, ids: Array) -> "IdColumn":
-        """From a fixed-width array of UTF-8."""
+        """Returns the column of the ids in a fixed-width array of UTF-8."""
         width = -(-ids.itemsize // 8)
         words = ids.astype(f"S{8 * width}", copy=False).view(np.uint64).reshape(len(ids), width)
         hashes = np.zeros((2, len(ids)), dtype=np.uint64)
@@ -60,7 +60,7 @@ class IdColumn:
         return self
 
     def locate(self, ids: Ids, n_rows: int) -> tuple[Ints, Ids]:
-        """Each entry's code, and `ids` extended by those that they lack."""
+        """Returns each entry's code in `ids`, and `ids` with the unknown entries appended."""
         entries, distinct = self._distinct()
         if not len(ids):
             return entries, Ids(distinct)
@@ -73,7 +73,7 @@ class IdColumn:
         return IdColumn(self.texts[keep], self.hashes[:, keep])
 
     def _distinct(self) -> tuple[NDArray[np.int32], Array]:
-        """Each entry's place among the distinct ids, and those, in order of first appearance."""
+        """Returns each entry's index among the distinct ids, and those ids in order of first appearance."""
         order = np.argsort(self.hashes[0])
         differs = [np.diff(half[order]) != 0 for half in self.hashes]
         if (differs[1] & ~differs[0]).any():
@@ -103,11 +103,11 @@ class RowNumbers:
         return False
 
     def as_ids(self) -> IdColumn:
-        """For where there is no collection whose rows they could be."""
+        """Returns the numbers as text ids, for when there is no collection whose rows they could be."""
         return IdColumn.of_bytes(self.rows.astype("S"))
 
     def locate(self, ids: Ids, n_rows: int) -> tuple[Ints, Ids]:
-        """As `IdColumn.locate`. The first `n_rows` of `ids` are the collection's."""
+        """Returns codes and ids as `IdColumn.locate`. The first `n_rows` of `ids` are the collection's."""
         codes = self.rows.astype(np.int64)
         outside = (codes < 0) | (codes >= n_rows)
         # Where ids count from 1, the row past the end must not be taken for the last item.
@@ -139,5 +139,5 @@ class ScoredPairs:
 
 
 def some_of(keys: Keys) -> str:
-    """The first few, for messages."""
+    """Returns the first three ids as a phrase for a message."""
     return listed((keys.rows if isinstance(keys, RowNumbers) else keys.texts)[:3].tolist())

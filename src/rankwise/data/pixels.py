@@ -10,29 +10,29 @@ _ROWS_A_STRIP = 64
 
 
 def depth_of(pixels: Array) -> str:
-    """ "8-bit", "16-bit", "floating-point" and so on."""
+    """Returns the name of the image's bit depth: "8-bit", "16-bit", "floating-point" and so on."""
     if pixels.dtype.kind == "u":
         return f"{8 * pixels.itemsize}-bit"
     return {"b": "1-bit", "i": f"signed {8 * pixels.itemsize}-bit", "f": "floating-point"}[pixels.dtype.kind]
 
 
 def peak_of(pixels: Array) -> int | None:
-    """White, where the type says what it is."""
+    """Returns the pixel value of white, or None if the array's type does not fix it."""
     return _PEAKS.get(depth_of(pixels))
 
 
 def strips(height: int, overlap: int = 0) -> list[slice]:
-    """Bands of rows, so that working copies stay in the cache and never grow with the image."""
+    """Returns slices of a few rows each, so that working copies stay small whatever the image's height."""
     return [slice(top, top + _ROWS_A_STRIP + overlap) for top in range(0, height - overlap, _ROWS_A_STRIP)]
 
 
 def as_rgb(pixels: Array) -> Array:
-    """Grey as three equal channels, without a copy."""
+    """Returns the image with three channels. A grey one is broadcast, not copied."""
     return np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3))
 
 
 def on_white(pixels: Array, source: str) -> Array:
-    """An image whose last channel is alpha, composited on white in its own type."""
+    """Returns an image whose last channel is alpha composited on white, in its own type."""
     white = peak_of(pixels) or 1
     opacity = pixels[..., -1]
     if opacity.min() < 0 or opacity.max() > white:
@@ -49,7 +49,7 @@ def on_white(pixels: Array, source: str) -> Array:
 
 
 def for_screen(pixels: Array, peak: float | None = None) -> Array:
-    """As uint8, with `peak` as white. Types that have no white are stretched over their own range."""
+    """Returns the image as uint8, with `peak` as white. A type with no white is scaled to its own range."""
     peak = peak or peak_of(pixels)
     if pixels.dtype == np.uint8 and peak == 255:
         return pixels
@@ -63,14 +63,14 @@ def for_screen(pixels: Array, peak: float | None = None) -> Array:
 
 
 def resized(pixels: Array, width: int, height: int) -> Array:
-    """A uint8 image at another size, each new pixel the mean of those that it covers."""
+    """Returns a uint8 image at another size, each new pixel the mean of those that it covers."""
     from PIL import Image
 
     return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BOX))
 
 
 def shrunk(pixels: Array, side: int) -> Array:
-    """A uint8 image in its own proportions, at most `side` pixels either way."""
+    """Returns a uint8 image scaled down in proportion, to at most `side` pixels either way."""
     height, width = pixels.shape[:2]
     scale = min(1, side / max(height, width))
     return resized(pixels, max(1, round(width * scale)), max(1, round(height * scale)))

@@ -16,7 +16,7 @@ _VALUES_A_BLOCK = 1 << 21
 
 
 def draw_rows(n: int, size: int, seed: int) -> Ints:
-    """`size` of n row numbers, or all, drawn uniformly and in ascending order."""
+    """Returns a uniform sample of `size` of the n row numbers, or all of them, in ascending order."""
     return np.sort(np.random.default_rng(seed).choice(n, min(size, n), replace=False))
 
 
@@ -33,15 +33,15 @@ class Rows(ABC):
 
     @abstractmethod
     def read(self, start: int, stop: int) -> Array:
-        """Rows `start` to `stop` in their stored type. Callers do not write to them."""
+        """Returns rows `start` to `stop` in their stored type. Callers do not write to them."""
 
     @abstractmethod
     def take(self, rows: Ints) -> Array:
-        """The given rows, in the given order."""
+        """Returns the given rows, in the given order."""
 
     @property
     def bits(self) -> int:
-        """What a coordinate takes as stored. No search system keeps more than float32."""
+        """The bits stored for one coordinate. Floats count as at most 32, as no search system keeps more."""
         block = self.compact
         if isinstance(block, Bits):
             return 1
@@ -51,14 +51,14 @@ class Rows(ABC):
         return 8 * dtype.itemsize if dtype.kind in "iu" else min(32, 8 * dtype.itemsize)
 
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Array]]:
-        """One pass in order, as (first row, block). Where blocks end is the reader's choice."""
+        """Yields (first row's number, block of rows) in order. The reader chooses the blocks' sizes."""
         stop = self.n if stop is None else stop
         step = max(1, _VALUES_A_BLOCK // max(1, self.dim))
         for first in range(start, stop, step):
             yield first, self.read(first, min(first + step, stop))
 
     def even_blocks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Array]]:
-        """As `blocks`, with `size` rows in all but the last, whatever the file's own layout."""
+        """Yields as `blocks` does, with `size` rows in all blocks but the last."""
         held: list[Array] = []
         for _, block in self.blocks(start, stop):
             while len(block):
@@ -82,11 +82,11 @@ class Rows(ABC):
         return form_of(self.compact)
 
     def as_stored(self, rows: Ints) -> Block:
-        """As `take`, but sparse rows and bits keep their form."""
+        """Returns the given rows as `take` does, but sparse rows and bits are not made dense."""
         return self.take(rows) if self.compact is None else self.compact[rows]
 
     def finite(self, block: Block, rows: Ints | range) -> Block:
-        """As `checked`, but a block keeps its form, and a dense one its type."""
+        """Returns the block, not made dense, or raises at a NaN or an infinity. `rows` numbers its rows."""
         if isinstance(block, Sparse):
             with np.errstate(over="ignore"):
                 values = np.ascontiguousarray(block.values, dtype=np.float64)
@@ -99,16 +99,16 @@ class Rows(ABC):
         return block if block.itemsize in (4, 8) and np.isfinite(block).all() else self.checked(block, rows)
 
     def place(self, row: int) -> str:
-        """A row, for messages."""
+        """Returns a row's name for messages, such as "items.npy, row 7"."""
         return f"{self.source}, row {row}"
 
     def floats(self, rows: Ints | None = None) -> Floats:
-        """The given rows, or all, as finite float64."""
+        """Returns the given rows, or all, as finite float64."""
         rows = np.arange(self.n) if rows is None else rows
         return self.checked(self.take(rows), rows)
 
     def checked(self, block: Array, rows: Ints | range) -> Floats:
-        """`block`, which holds the rows numbered `rows`, as finite float64."""
+        """Returns the block as float64, or raises at a NaN or an infinity. `rows` numbers its rows."""
         if block.dtype.kind == "O":  # Point sets, which were checked when they were read.
             return block
         with np.errstate(over="ignore"):

@@ -70,7 +70,7 @@ class ModelCache:
             self._start_anew()
 
     def fact(self, name: str) -> Any:
-        """None if it was never kept."""
+        """Returns the JSON value stored under the name, or None."""
         try:
             with self._open() as database:
                 row = database.execute("SELECT * FROM facts WHERE name = ?", [name]).fetchone()
@@ -86,7 +86,7 @@ class ModelCache:
         )
 
     def find(self, keys: Sequence[bytes]) -> Iterator[Batch]:
-        """The sound outputs of those keys that it has."""
+        """Yields batches of the cached outputs for these keys, without missing or damaged ones."""
         readable = []
         is_broken = False
         for first in range(0, len(keys), _KEYS_A_LOOKUP):
@@ -119,7 +119,7 @@ class ModelCache:
         return [sound[key] for key in keys if key in sound]
 
     def _is_sound(self, row: Sequence[Any], n_values: int, of_old: Callable[..., int | None]) -> bool:
-        """A read-only file may still be of format 1, whose rows end without a checksum."""
+        """Returns whether a row is undamaged. A read-only file may be of format 1, which has no checksums."""
         is_sound = of_old(*row) is not None if len(row) == n_values else row[-1] == _checksum(*row[:-1])
         self.was_damaged |= not is_sound
         return is_sound
@@ -174,7 +174,7 @@ class ModelCache:
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        """One transaction."""
+        """Yields a connection within one transaction."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT)) as database, database:
@@ -200,7 +200,7 @@ def _checksum(*values: object) -> int:
 
 
 def _checksum_of_old_output(key: object, floats: object, is_cut: object) -> int | None:
-    """None unless the values look like a model's. Damage leaves zeros, NaN or huge numbers."""
+    """Returns the checksum for a row of format 1, or None if it holds zeros, NaN or huge numbers."""
     if not isinstance(floats, bytes) or not floats or len(floats) % 4:
         return None
     sizes = np.abs(np.frombuffer(floats, "<f4"))

@@ -24,7 +24,7 @@ class PretrainedScorer(Pretrained):
     publisher = "cross-encoder"
 
     def score(self, pairs: TextPairs, one_list: TextPairs) -> tuple[Outputs, float | None]:
-        """A score for each pair, and the milliseconds that `one_list` takes, if the model ran."""
+        """Returns a score for each pair, and the milliseconds that `one_list` takes if the model ran."""
 
         def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
             some = self.truncation.pairs([pairs[row] for row in rows])

@@ -46,7 +46,7 @@ class PretrainedEncoder(Pretrained):
     publisher = "sentence-transformers"
 
     def embed(self, corpus: Corpus, role: str, prompt: str | None) -> Embedded:
-        """`role` is "items" or "queries". Without a `prompt`, the model's own is used."""
+        """Returns the corpus's vectors. `role` is "items" or "queries"; `prompt` defaults to the model's."""
         facts = self._facts()
         kind = "image" if corpus.images else "text"
         if kind not in facts["modalities"]:
@@ -79,7 +79,7 @@ class PretrainedEncoder(Pretrained):
         return Embedded(outputs.values, facts["measure"], prompt, took, outputs.n_computed, notes)
 
     def _facts(self) -> Mapping[str, Any]:
-        """What the model's configuration says, which a run from the cache needs too."""
+        """Returns the model's configuration, cached so that a run need not load the model for it."""
         if (facts := self.cache.fact("configuration")) is None:
             model = self.model
             if self.has_classifier_head() and model.config.num_labels == 1:
@@ -116,7 +116,7 @@ class PretrainedEncoder(Pretrained):
 
 @dataclass(frozen=True)
 class FunctionEncoder:
-    """Nothing tells when a function has changed, so its vectors are not cached."""
+    """A user's function as an encoder. Its vectors are not cached, as nothing shows when it has changed."""
 
     name: str
     function: Callable[[list[Any]], Any]
@@ -149,7 +149,7 @@ def _inputs(corpus: Corpus, rows: Sequence[int], prompt: str = "") -> list[Any]:
 
 
 def models_by_name(given: Any, flag: str) -> dict[str, Any]:
-    """From one name, folder or function, a list of them, or a dict that names them."""
+    """Returns the models by name, given a name, a folder or a function, or a list or dict of those."""
     if isinstance(given, Mapping):
         models = {str(name): model for name, model in given.items()}
     else:
@@ -167,7 +167,7 @@ def models_by_name(given: Any, flag: str) -> dict[str, Any]:
 def open_encoders(
     options: ModelOptions, threads: int | None
 ) -> dict[str, PretrainedEncoder | FunctionEncoder]:
-    """All are looked up before any runs, so that a wrong name costs no time."""
+    """Returns an encoder for each model, by name. All are located now, so that a wrong name fails early."""
     return {
         name: PretrainedEncoder(str(model), options, threads)
         if isinstance(model, str | Path)
@@ -177,7 +177,7 @@ def open_encoders(
 
 
 def given_prompts(options: ModelOptions, role: str, n_models: int) -> list[str | None]:
-    """One for each model. None leaves it to the model."""
+    """Returns the user's prompt for each model, or None where the model's own is to be used."""
     given = as_list(options.query_prompt if role == "queries" else options.document_prompt) or [None]
     if len(given) not in (1, n_models) or not all(one is None or isinstance(one, str) for one in given):
         flag = as_option("query_prompt") if role == "queries" else as_option("document_prompt")
@@ -198,7 +198,7 @@ _KNOWN = {
 
 
 def known_prompts(model: str) -> tuple[str, str]:
-    """The prompts for queries and for documents; empty for a model that is not listed."""
+    """Returns a well-known model's prompts for queries and for documents, or two empty strings."""
     path = Path(model)
     # The hub's cache keeps a model in models--PUBLISHER--NAME/snapshots/COMMIT.
     name = path.parents[1].name.rpartition("--")[2] if path.parent.name == "snapshots" else path.name

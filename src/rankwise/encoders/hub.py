@@ -26,7 +26,7 @@ class Location:
 
 
 def locate(name: str, publisher: str) -> Location:
-    """A model that was downloaded before keeps its revision, and needs no network.
+    """Returns where a model is, and its revision. One that was downloaded before needs no network.
 
     `publisher` is tried first for a name that has none, as sentence-transformers does.
     """

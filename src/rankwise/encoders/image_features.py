@@ -1,4 +1,4 @@
-"""The vectors that stand for images."""
+"""Feature vectors of images that need no model: colour histograms, pixels and HOG."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -24,7 +24,7 @@ _CHARACTERS_A_TOKEN = 6
 
 
 class Truncation:
-    """A shortened text gives the model the same tokens as the whole one, and still has too many."""
+    """Shortens long texts to save tokenizing time, without changing the tokens that the model reads."""
 
     def __init__(self, tokenizer: Any, max_tokens: float | None) -> None:
         self._tokenizer = tokenizer
@@ -35,7 +35,7 @@ class Truncation:
         return [self._shortened(text, self._enough) for text in texts]
 
     def pairs(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-        """Two long texts share the tokens, and the longer gets an odd one, so it must stay the longer."""
+        """Returns the pairs shortened. The longer text stays the longer, as it gets the odd token."""
         shortened = cache(self._shortened)
         count = cache(self._count)
 
@@ -52,7 +52,7 @@ class Truncation:
         return [shorten(*pair) for pair in pairs]
 
     def _shortened(self, text: str, n_tokens: float) -> str:
-        """A start of the text with more than `n_tokens`, or all of it. Some tokenizers keep the end."""
+        """Returns a part of the text with over `n_tokens`, from the end that the tokenizer keeps, or all."""
         size = _CHARACTERS_A_TOKEN * n_tokens
         while size < len(text):
             part = text[-int(size) :] if self._tokenizer.truncation_side == "left" else text[: int(size)]
@@ -98,7 +98,7 @@ class Pretrained:
 
     @cached_property
     def model(self) -> Any:
-        """On a GPU where there is one, which is the library's default."""
+        """The loaded model: on a GPU where there is one, which is the library's default."""
         with needs_extra("models", "A pretrained model"):
             import sentence_transformers
 
@@ -113,12 +113,12 @@ class Pretrained:
         return Truncation(self.model.tokenizer, self.model.max_seq_length)
 
     def has_classifier_head(self) -> bool | None:
-        """Whether its weights were saved with one, as a cross-encoder's are; None if it does not say."""
+        """Returns whether the model was saved with a classification head, or None if it does not say."""
         names = getattr(self.model.config, "architectures", None)
         return any("ForSequenceClassification" in name for name in names) if names else None
 
     def outputs(self, keys: Sequence[bytes], sizes: Sequence[int], compute: Compute, label: str) -> Outputs:
-        """A row for each key: from the cache, or else computed and kept at once, so that a run can resume."""
+        """Returns the model's output for each key. Missing ones are computed, and cached batch by batch."""
         first_rows = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
         values = np.empty((0, 1), np.float32)
         are_cut = np.zeros(len(keys), bool)
@@ -166,7 +166,7 @@ class Pretrained:
                 yield keys, floats, are_cut
 
     def milliseconds(self, call: Callable[[], object], repeats: int = _TIMED_CALLS) -> float | None:
-        """The least time of a call; None if the cache had everything, so that the model is not loaded."""
+        """Returns the fastest time of `repeats` calls, or None if the model never had to be loaded."""
         if "model" not in vars(self):
             return None
         times = []
@@ -178,7 +178,7 @@ class Pretrained:
         return round(1000 * min(times), 2)
 
     def are_cut(self, *texts: Sequence[str]) -> list[bool]:
-        """Whether each text, or each pair of texts, has more tokens than the model reads."""
+        """Returns whether each text, or each pair of texts, has more tokens than the model reads."""
         limit = self.model.max_seq_length or np.inf
         rows = list(zip(*texts, strict=True))
         # No token is shorter than a byte, so most short texts need no counting.

@@ -31,7 +31,7 @@ class Base:
     """Blocks of any other form are made dense for it."""
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-        """The bases below travel to workers by name, and so stay the very objects that rows hold."""
+        """Pickles this module's bases by name, so that `is` still compares them on a worker."""
         name = self.name.upper()
         return name if globals().get(name) is self else super().__reduce_ex__(protocol)
 
@@ -44,14 +44,14 @@ _dot, _squared, _absolute, _largest = map(_sum_of, ("DOT", "SQUARED", "ABSOLUTE"
 
 
 def rescaled(values: Floats) -> Floats:
-    """Each row times the power of two that brings its largest value near 1. This rounds nothing."""
+    """Returns each row times the power of two that brings its largest value near 1, which is exact."""
     _, exponents = np.frexp(np.abs(values).max(axis=1, keepdims=True))
     scaled: Floats = np.ldexp(values, -exponents)
     return scaled
 
 
 def rescaled_sparse(rows: Sparse) -> Floats:
-    """The values of the `rescaled` rows."""
+    """Returns the stored values of sparse rows, scaled as `rescaled` does."""
     _, exponents = np.frexp(rows.per_row(np.maximum, np.abs(rows.values)))
     scaled: Floats = np.ldexp(rows.values, -exponents[rows.owners])
     return scaled
@@ -59,7 +59,7 @@ def rescaled_sparse(rows: Sparse) -> Floats:
 
 @shared
 def _within_range(side: Side) -> Side | None:
-    """A copy with those rows rescaled whose squared products would leave float64's range; None if none do."""
+    """Returns a copy with the rows rescaled whose squares would leave float64's range, or None if none do."""
     squares = side.squared_norms()
     extreme = ~((squares > 1e-100) & (squares < 1e100))
     block = side.block
@@ -77,7 +77,7 @@ def _within_range(side: Side) -> Side | None:
 
 @shared
 def _cosine(pairs: Pairs, offset: float) -> Floats:
-    """With an offset, the cosine after one more coordinate of √offset, which is what npoly raises."""
+    """Returns the cosines. An offset appends the coordinate √offset to every vector, as npoly needs."""
     if not offset and (_within_range(pairs.queries) or _within_range(pairs.items)):
         pairs = pairs.of(
             _within_range(pairs.queries) or pairs.queries, _within_range(pairs.items) or pairs.items
@@ -114,7 +114,7 @@ def _jensen_shannon(pairs: Pairs) -> Floats:
 
 @shared
 def _set_sizes(pairs: Pairs) -> tuple[Floats, Array, Array]:
-    """The ones that a pair shares, the query's ones and the item's."""
+    """Returns the sizes of each pair's intersection, of the query's set and of the item's set."""
     query_ones, item_ones = pairs.squared_norms()
     return pairs.binary_sums(operations.DOT), query_ones[:, None], item_ones
 

@@ -35,7 +35,7 @@ def _itself(values: Floats, _: object) -> Floats:
 
 
 def _power(values: Floats, degree: float) -> Floats:
-    """A whole power by squaring, which is many times faster than `pow`. Any other is NaN below 0."""
+    """Returns values ** degree: by squaring if it is whole, which is much faster; else NaN below 0."""
     if degree % 1:
         return np.power(values, degree)
     if degree == 1:
@@ -332,7 +332,7 @@ PRESETS = {
 
 
 def preset_specs(name: str, dim: int, depth: int) -> list[str]:
-    """For vectors of width `dim`, and `depth` as the smallest depth."""
+    """Returns a preset's specs, for vectors of width `dim` and lists of at least `depth` results."""
     sizes = {"4k": 4 * depth, "d/2": dim // 2, "d/4": dim // 4}
     specs = [spec.format_map(sizes) for spec in PRESETS[choice(name, "preset", PRESETS)]]
     return [spec for spec in specs if "dims(0)" not in spec]

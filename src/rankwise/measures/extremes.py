@@ -26,7 +26,7 @@ Formula = Callable[[Floats, Floats], Floats]
 
 @shared
 def _sizes(side: Side) -> tuple[float, float]:
-    """Bounds on the sizes of the values that are not 0."""
+    """Returns a lower and an upper bound on the magnitudes of the nonzero values."""
     block = side.block
     if isinstance(block, Bits) or (isinstance(block, np.ndarray) and block.dtype != np.float64):
         return _ORDINARY
@@ -39,7 +39,7 @@ def _largest(pairs: Pairs) -> float:
 
 
 def _doubtful(pairs: Pairs, values: Floats, least: float) -> Array | None:
-    """Marks the values that are below `least` or not finite, unless none is or the vectors are ordinary."""
+    """Returns a mask of values below `least` or not finite; None if none are, or no vector is extreme."""
     if least <= values.min() and values.max() < np.inf:
         return None
     smallest = min(_sizes(pairs.queries)[0], _sizes(pairs.items)[0])
@@ -71,13 +71,13 @@ def _redone(pairs: Pairs, values: Floats, marked: Array | None, formula: Formula
 
 
 def _total(terms: Floats) -> Floats:
-    """Each row's sum in the kernels' order, which columns of zeros do not change."""
+    """Returns each row's sum, added in the kernels' order so that columns of zeros do not change it."""
     return np.cumsum(terms, axis=1)[:, -1]
 
 
 @shared
 def lost_squares(pairs: Pairs) -> Array | None:
-    """Marks the pairs whose squared l2 is out of range. None if there are none."""
+    """Returns a mask of the pairs whose squared l2 overflows or underflows, or None if there are none."""
     return _doubtful(pairs, pairs.sums(operations.SQUARED), _LEAST_SQUARE)
 
 

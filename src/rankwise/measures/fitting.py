@@ -26,7 +26,7 @@ _ROWS_LOOKED_AT = 100
 
 
 def fit_measures(measures: Sequence[Measure], items: Rows, seed: int = 0) -> list[Fitted]:
-    """Steps that measures have in common are fitted once."""
+    """Returns each measure fitted to the items. Steps that measures have in common are fitted once."""
     fitter = _Fitter(items, seed)
     # LAPACK's rounding depends on its number of threads.
     with one_blas_thread(), np.errstate(all="ignore"):
@@ -34,7 +34,7 @@ def fit_measures(measures: Sequence[Measure], items: Rows, seed: int = 0) -> lis
 
 
 def score_matrix(fitted: Fitted, queries: Rows, items: Rows) -> Floats:
-    """The textbook values, queries × items."""
+    """Returns the measure's scores as queries × items. Distances are not negated."""
     asked = Vectors.of(queries, are_queries=True)
     scores = np.empty((queries.n, items.n))
     width = bytes_a_row([fitted], items, queries) // 8
@@ -55,7 +55,7 @@ def blocks_of(items: Rows, size: int, shard: range | None = None) -> Iterator[Ve
 
 
 def space_of(rows: Rows) -> Space:
-    """The vectors as they are given."""
+    """Returns the `Space` of the vectors before any step."""
     n_stored = len(rows.compact.values) / rows.n if isinstance(rows.compact, Sparse) else 0
     n_points = sum(map(len, rows.read(0, rows.n))) / rows.n if rows.are_point_sets else 1
     return Space(rows.dim, rows.bits, form=rows.form, n_stored=n_stored, n_points=n_points)
@@ -133,7 +133,7 @@ class _Fitter:
         return self._spaces[space, bound.name]
 
     def _counted(self, space: Space) -> Space:
-        """With the number of values that its sparse rows have."""
+        """Returns the sparse space with `n_stored` set to the mean number of nonzero values in a row."""
         blocks = blocks_of(self._items, max(1, _VALUES_A_BLOCK // self._raw.width))
         return replace(
             space, n_stored=sum(len(block.within(space).entries) for block in blocks) / self._items.n
@@ -173,7 +173,10 @@ Function = Callable[..., Any]
 
 
 def row_of_function(name: str, function: Function, sample: Floats) -> tuple[Row, Note]:
-    """Finds out on a few items whether it takes vectors or matrices, and which way is closer."""
+    """Returns a catalogue row for a user's function, and a note on whether larger scores are closer.
+
+    Calls on `sample` show whether it takes vectors or matrices, and whether it is a distance.
+    """
     score = partial(_by_matrix if _takes_matrices(function, sample) else _by_pair, name, function)
     larger_is_closer = getattr(function, "larger_is_closer", None)
     if larger_is_closer is None:

@@ -30,7 +30,7 @@ Motion = tuple[Floats, Floats]
 
 
 def hausdorff(a: ArrayLike, b: ArrayLike, align: str | None = None) -> float:
-    """The Hausdorff distance: the furthest that a point of either set lies from the other set.
+    """Returns the Hausdorff distance: the furthest that a point of either set lies from the other set.
 
     Args:
         a: An array of points × coordinates. A flat array holds points on a line.
@@ -52,7 +52,7 @@ def hausdorff(a: ArrayLike, b: ArrayLike, align: str | None = None) -> float:
 
 
 def hausdorff_matrix(queries: Array, items: Array, align: str | None = None) -> Floats:
-    """Queries × items, from object arrays of finite float64 point sets."""
+    """Returns the distances as queries × items, from object arrays of finite float64 point sets."""
     align = _alignment(align)
     asking = [_PointSet(points) for points in queries]
     distances = np.empty((len(queries), len(items)))
@@ -85,7 +85,7 @@ class _PointSet:
 
     @cached_property
     def distinct(self) -> Floats:
-        """Sorted and without repeats, so that nothing depends on how the set was written."""
+        """The points sorted and without repeats, so that their given order cannot change a result."""
         return np.unique(self.points + 0.0, axis=0)
 
     @cached_property
@@ -96,7 +96,7 @@ class _PointSet:
 
     @cached_property
     def shape(self) -> "_PointSet":
-        """Centred, at a root-mean-square radius of 1. A free scale would reward shrinking sets to a point."""
+        """The set centred, at a root-mean-square radius of 1. A free scale would shrink sets to a point."""
         points = self.distinct / (self.size or 1.0)
         centred = points - points.mean(axis=0)
         return _PointSet(centred / (np.sqrt((centred**2).sum(axis=1).mean()) or 1.0))
@@ -129,7 +129,7 @@ def _unaligned(a: _PointSet, b: _PointSet) -> float:
 
 
 def _aligned(moving: _PointSet, fixed: _PointSet, rotate: bool) -> float:
-    """Iterated closest points from every start, then the furthest pairs pulled in from the best few."""
+    """Returns the least distance found by iterated closest points, refined from the best few starts."""
     fitted = [
         _fit(moving, fixed, start, rotate) for start in _starts(moving.distinct, fixed.distinct, rotate)
     ]
@@ -146,7 +146,7 @@ def _starts(moving: Floats, fixed: Floats, rotate: bool) -> Iterator[Motion]:
 
 
 def _rotations(moving: Floats, fixed: Floats) -> Iterator[Floats]:
-    """Those that lay principal axes on each other, and those that match points far from the centre."""
+    """Yields rotations to start from: those that match principal axes, or points far from the centre."""
     centred = [points - points.mean(axis=0) for points in (moving, fixed)]
     source, target = (np.linalg.eigh(points.T @ points)[1][:, ::-1] for points in centred)
     dim = len(source)
@@ -162,7 +162,7 @@ def _rotations(moving: Floats, fixed: Floats) -> Iterator[Floats]:
 
 
 def _landmarks(centred: Floats) -> Floats:
-    """An orthogonal frame: towards the furthest point, then the furthest from that line, and so on."""
+    """Returns orthonormal directions: to the furthest point, then the furthest from that line, and so on."""
     frame = []
     ahead = np.zeros(len(centred))  # Among equally far points, prefers the side of the earlier landmarks.
     for _ in range(centred.shape[1] - 1):
@@ -174,7 +174,7 @@ def _landmarks(centred: Floats) -> Floats:
 
 
 def _best_rotation(covariance: Floats) -> Floats:
-    """Kabsch's solution, without reflection."""
+    """Returns the least-squares rotation by Kabsch's algorithm, never a reflection."""
     left, _, right = np.linalg.svd(covariance)
     left[:, -1] *= np.sign(np.linalg.det(left @ right))
     return np.asarray(left @ right)
@@ -183,7 +183,7 @@ def _best_rotation(covariance: Floats) -> Floats:
 def _pairs(
     moving: _PointSet, fixed: _PointSet, motion: Motion, most: int | None
 ) -> tuple[Floats, Floats, Floats]:
-    """Points of both sets with their nearest in the other: the moving ends, the fixed ends, the gaps."""
+    """Returns each point paired with its nearest in the other set, as (moving, fixed, distances)."""
     rotation, shift = motion
     sources, targets = (
         one.distinct[:: -(-len(one.distinct) // most) if most else 1] for one in (moving, fixed)
@@ -207,7 +207,7 @@ def _least_squares(sources: Floats, targets: Floats, weights: Floats, rotate: bo
 
 
 def _fit(moving: _PointSet, fixed: _PointSet, motion: Motion, rotate: bool) -> tuple[float, Motion]:
-    """The motion with the least largest gap on the way to a least-squares fit of some of the points."""
+    """Returns the least Hausdorff distance, and its motion, met in iterated closest points on a subsample."""
     best = (math.inf, motion)
     previous = math.inf
     for _ in range(_FITTING_ROUNDS):
@@ -222,7 +222,7 @@ def _fit(moving: _PointSet, fixed: _PointSet, motion: Motion, rotate: bool) -> t
 
 
 def _shrink(moving: _PointSet, fixed: _PointSet, motion: Motion, rotate: bool) -> float:
-    """Lawson's reweighting: weights grow with the gaps, until least squares minimises the largest."""
+    """Returns the least Hausdorff distance met in Lawson's reweighted least squares, from `motion` on."""
     best = math.inf
     stalled = 0
     weights = np.ones(len(moving.distinct) + len(fixed.distinct))

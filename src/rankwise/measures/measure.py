@@ -120,7 +120,7 @@ def _rescored(measure: Measure, values: Values) -> Measure:
 def parse_measures(
     given: MeasureLike | Iterable[MeasureLike] | Mapping[str, MeasureLike] | None,
 ) -> list[Measure]:
-    """One measure, several, or a dict that names them."""
+    """Returns the measures, given one spec or function, a list of them, or a dict that names them."""
     named = given.items() if isinstance(given, Mapping) else [(None, spec) for spec in as_list(given)]
     refuse_past(MAX_MEASURES, len(named), "measures", "One analysis")
     measures: list[Measure] = []

@@ -16,7 +16,7 @@ Remembered = TypeVar("Remembered")
 
 
 def shared(compute: Callable[..., Remembered]) -> Callable[..., Remembered]:
-    """Remembers a function of a `Side` or of `Pairs` in that object.
+    """Returns a function of a `Side` or of `Pairs` that caches its results in that object.
 
     Unlike `cached_property` in Python 3.11, this holds no lock that would make threads take turns.
     """
@@ -32,7 +32,7 @@ def shared(compute: Callable[..., Remembered]) -> Callable[..., Remembered]:
 
 
 def as_floats(values: Array) -> Array:
-    """C-ordered, in float32 if that is their type, else in float64."""
+    """Returns the values C-ordered, in float32 if that is their type, else in float64."""
     return np.ascontiguousarray(values, dtype=np.float32 if values.dtype == np.float32 else np.float64)
 
 
@@ -48,13 +48,13 @@ class Side:
     @property
     @shared
     def values(self) -> Floats:
-        """Dense, in float64."""
+        """The vectors as a dense float64 array."""
         values = dense(self.block)
         return values if values.dtype.kind == "O" else np.ascontiguousarray(values, dtype=np.float64)
 
     @property
     def floats(self) -> Array:
-        """As `values`, but float32 is left as it is."""
+        """The vectors as a dense array: float32 if that is their type, else float64."""
         return (
             as_floats(self.block)
             if isinstance(self.block, np.ndarray) and self.block.dtype == np.float32
@@ -72,7 +72,7 @@ class Side:
 
     @shared
     def points(self) -> tuple[Floats, Ints]:
-        """Of point sets: all points, and where each set starts among them, with their number last."""
+        """Returns the points of all point sets in one array, and the offsets of the sets in it."""
         return np.ascontiguousarray(np.concatenate(list(self.values))), np.cumsum([0, *map(len, self.values)])
 
     @shared
@@ -93,7 +93,7 @@ class Side:
 
     @shared
     def words(self) -> Array | None:
-        """Packed 64 to a word, if all values are 0 or 1."""
+        """Returns the rows as bits packed into uint64, or None unless all values are 0 or 1."""
         if isinstance(self.block, Bits):
             return self.block.words()
         ones = self.values == 1
@@ -106,7 +106,7 @@ class Side:
         return self.words() is not None
 
     def per_row(self, combine: np.ufunc) -> Floats:
-        """`combine.reduce` along each row, for a function to which one zero is as good as many."""
+        """Returns `combine.reduce` of each row. Repeated zeros must not change it, as with the maximum."""
         block = self.block
         if not isinstance(block, Sparse):
             return np.asarray(combine.reduce(self.values, axis=1))
@@ -114,7 +114,7 @@ class Side:
         return np.where(block.counts < block.dim, combine(combined, 0), combined)
 
     def lengths(self) -> Floats:
-        """Right even where their squares would leave float64's range."""
+        """Returns each row's Euclidean norm, even where its square would leave float64's range."""
         if isinstance(self.block, Bits):
             return np.sqrt(self.squared_norms())
         if isinstance(self.block, Sparse):
@@ -127,7 +127,7 @@ class Side:
         return lengths_of(self.values)
 
     def used_columns(self) -> Floats:
-        """Dense, but perhaps without columns that hold only zeros."""
+        """Returns the rows as a dense array. Sparse rows lose the columns that hold only zeros."""
         block = self.block
         return block.within(np.union1d(block.columns, [0])) if isinstance(block, Sparse) else self.values
 
@@ -157,7 +157,7 @@ class Pairs:
 
     @shared
     def sums(self, operation: int) -> Floats:
-        """The same values whatever the form of either side."""
+        """Returns `operation` summed over the coordinates, as queries × items, whatever their form."""
         queries = self.queries
         items = self.items
         if isinstance(items.block, Sparse):
@@ -171,7 +171,7 @@ class Pairs:
 
     @shared
     def binary_sums(self, operation: int) -> Floats:
-        """`sums` for zeros and ones, where each follows from the number of shared or of differing ones."""
+        """Returns `sums` for vectors of zeros and ones, from the counts of shared or of differing bits."""
         wants_shared = operation in (operations.DOT, operations.SMALLER)
         if isinstance(self.items.block, Sparse):
             if wants_shared:
@@ -197,15 +197,15 @@ class Pairs:
         return self.queries.squared_norms()[:, None] + self.items.squared_norms()
 
     def squared_norms(self) -> tuple[Floats, Floats]:
-        """The queries' as a vector, and the items' in a shape that broadcasts to that of `sums`."""
+        """Returns the queries' squared norms as a vector, and the items' shaped to broadcast with `sums`."""
         return self.queries.squared_norms(), self.items.squared_norms()[None, :]
 
     def of(self, queries: Side, items: Side) -> "Pairs":
-        """The same pairs, of other values."""
+        """Returns the same pairing of queries and items, with other vectors."""
         return Pairs(queries, items)
 
     def places(self, marked: Array) -> tuple[Ints, Ints]:
-        """The queries and the items of the pairs that are marked in an array shaped as `sums`."""
+        """Returns the query and item indices of the true cells in a mask shaped as `sums`."""
         queries, items = np.nonzero(marked)
         return queries, items
 

@@ -48,7 +48,7 @@ def count(value: Value, name: str) -> int:
 
 
 def exponent(value: Value, name: str) -> float:
-    """A number above 0; an int where it is whole, since only those may raise a negative base."""
+    """Returns a number above 0, as an int if it is whole, since only those may raise a negative base."""
     number = positive(value, name)
     return count(value, name) if number.is_integer() else number
 
@@ -62,7 +62,7 @@ def text(value: Value, name: str) -> str:
 
 
 def bind(call: Call, parameters: Sequence[Parameter]) -> Values:
-    """Every parameter's checked value or default, in the declared order."""
+    """Returns every parameter's checked value or default, in the declared order."""
     names = [parameter.name for parameter in parameters]
     if (call.arguments or call.keywords) and not names:
         given = f" (not {call.keywords[0][0]!r} either)" if call.keywords else ""

@@ -1,4 +1,4 @@
-"""One pass over a collection: refuses NaN early, and finds what notes speak of."""
+"""One pass over a collection, which refuses NaN and finds the rows' norms and duplicates."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ class Profile:
 
 
 def profile(rows: Rows, executor: Executor) -> Profile | None:
-    """None for point sets."""
+    """Returns the rows' norms and the number of duplicates, or None for point sets."""
     if rows.are_point_sets:
         return None
     executor.check_paths(rows.paths)

@@ -46,13 +46,13 @@ class Space:
 
     @property
     def width(self) -> int:
-        """What a row takes while it is scored, in float64 values."""
+        """The memory that a row takes while it is scored, counted in float64 values."""
         if self.form is Form.SPARSE:
             return 2 + math.ceil(3 * self.n_stored)
         return 2 + self.dim // 16 if self.form is Form.BITS else math.ceil(self.n_points * self.dim)
 
     def chain(self) -> list["Space"]:
-        """From the vectors as given up to this space."""
+        """Returns the spaces after each step, from the vectors as given up to this one."""
         return [*(self.parent.chain() if self.parent else []), self]
 
 
@@ -81,18 +81,18 @@ class Fitted:
 
     @property
     def width(self) -> int:
-        """As for a `Space`, once the base has it."""
+        """The memory that a row takes, as `Space.width`, but dense if the base needs it so."""
         return self.space.width if self.space.form in self.row.base.takes else self.space.dim
 
     def for_pairs(self, pairs: Pairs) -> "Fitted":
-        """Itself, unless it needs a squared l2 that is out of range here. Then it has a base of its own."""
+        """Returns this measure, or its `unsquared` form if squared l2 is out of range on the pairs."""
         if self.row.link_of_l2 and extremes.lost_squares(pairs) is not None:
             return self.unsquared
         return self
 
     @cached_property
     def unsquared(self) -> "Fitted":
-        """The same scores wherever squared l2 is within range, and the right ones where it is not."""
+        """This measure with a base of its own, which is right even if squared l2 is out of range."""
         if not self.row.link_of_l2:
             return self
         base = replace(
@@ -105,7 +105,7 @@ class Fitted:
 
     @cached_property
     def base_key(self) -> Hashable:
-        """Equal for measures that are functions of the same values."""
+        """A key that is equal for measures that can share their base's values."""
         return self.space, self.row.base.name, self._base_arguments
 
     @cached_property
@@ -117,12 +117,12 @@ class Fitted:
             return self.row.base.compute(pairs, *self._base_arguments)
 
     def link(self, base: Floats) -> Floats:
-        """The textbook scores."""
+        """Returns the measure's scores from its base's values. Distances are not negated."""
         with np.errstate(all="ignore"):
             return self.row.link(base, SimpleNamespace(**self.values)) if self.row.link else base
 
     def closeness(self, base: Floats) -> Floats:
-        """The scores, negated for a distance so that larger is closer."""
+        """Returns the scores, negated for a distance so that larger is closer."""
         return self.link(base) if self.row.larger_is_closer else -self.link(base)
 
 
@@ -135,7 +135,7 @@ def _unsquared_scores(fitted: Fitted, pairs: Pairs) -> Floats:
 
 
 def bytes_a_row(measures: Collection[Fitted], rows: Rows | None = None, against: Rows | None = None) -> int:
-    """What an item takes while it is scored, in all the forms that the measures ask for.
+    """Returns the bytes that an item takes while it is scored, in all the forms that the measures need.
 
     Given `rows`, what one of those takes when it is scored `against` others, whose form may differ.
     """
@@ -170,7 +170,7 @@ class Vectors:
 
     @property
     def raw(self) -> Array:
-        """Dense, in their stored type."""
+        """The rows before any step, dense and in their stored type."""
         return self.stored if isinstance(self.stored, np.ndarray) else self.source.take(self.rows)
 
     def part(self, start: int, stop: int) -> "Vectors":
@@ -235,7 +235,7 @@ class Vectors:
 
 
 def outside_of(domain: Domain, side: Side) -> tuple[int, int, float] | None:
-    """The row, column and value of the first that does not belong. 0 and 1 belong to every domain."""
+    """Returns the row, column and value of the first entry outside the domain, or None. Bits are inside."""
     block = side.block
     if isinstance(block, Bits) or not (outside := domain.outside(side.entries)).any():
         return None
@@ -273,7 +273,7 @@ class BlockScorer:
         return self._bases[fitted.base_key]
 
     def scores(self, fitted: Fitted) -> Floats:
-        """The textbook values."""
+        """Returns the measure's scores as queries × items. Distances are not negated."""
         fitted = fitted.for_pairs(self.pairs(fitted))
         return self._finite(fitted.link(self.base(fitted)), fitted) if fitted.row.link else self.base(fitted)
 

@@ -28,7 +28,7 @@ def _are_bytes(values: Array, signed: bool) -> Array:
 
 
 def unpacked(block: Block, signed: bool) -> Bits:
-    """The bytes as bits. `signed` says whether 128 is to be added, where their own type does not."""
+    """Returns the bytes as bits. `signed` adds 128 first, as int8 always does and uint8 never."""
     values = dense(block)
     if values.dtype == np.int8:
         values = values.view(np.uint8) ^ 128
@@ -43,7 +43,7 @@ def unpacked(block: Block, signed: bool) -> Bits:
 
 
 def look_packed(sample: Array) -> bool:
-    """Whether some rows, in their stored type, could be packed bits."""
+    """Returns whether some rows, in their stored type, could be packed bits."""
     low = float(sample.min())
     high = float(sample.max())
     if sample.dtype in (np.uint8, np.int8):
@@ -129,7 +129,7 @@ class Transform:
 
 @dataclass(frozen=True, kw_only=True)
 class Suffix:
-    """What may follow an @ in a spec."""
+    """The declaration of anything that may follow an @ in a spec."""
 
     name: str
     meaning: str

@@ -48,7 +48,7 @@ class _Axes(Axes):
 
 
 def draw(chart: Chart, ax: Axes | None = None, series: Sequence[str] = ()) -> Axes:
-    """Draws on `ax`, or on a new figure of a fitting size. The names in `series` keep their colours."""
+    """Draws the chart on `ax` or a new figure, and returns the axes. Names in `series` keep their colours."""
     if isinstance(chart, Heatmap):
         side = max(_rows_inches(chart.row_labels), 0.45 * min(len(chart.row_labels), 14))
         ax = ax or _new_axes(max(7.5, side + 3.5), side + 1.8)
@@ -65,7 +65,7 @@ def draw(chart: Chart, ax: Axes | None = None, series: Sequence[str] = ()) -> Ax
 
 
 def save_figures(view: View, folder: PathLike) -> list[Path]:
-    """Writes NAME.svg and NAME.png for each chart, making the folder if need be."""
+    """Writes NAME.svg and NAME.png for each chart, making the folder if need be, and returns their paths."""
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -101,7 +101,7 @@ def _rows_inches(names: Sequence[str]) -> float:
 
 
 def _label(text: str, width: int = _NAME_WIDTH) -> str:
-    """Wrapped, with a character that no configured font has spelled out, as it would be an empty box."""
+    """Returns the text wrapped, with escapes for characters that no configured font can draw."""
     text = one_line(text)
     if not text.isascii():
         families = FontProperties().get_family()
@@ -164,7 +164,7 @@ def _line_style(look: SeriesStyle, style: str) -> dict[str, Any]:
 
 
 def _add_legend(keys: Sequence[LegendEntry], ax: Axes, beside: bool) -> None:
-    """Beside the axis only on our own figure: on the caller's it would cover a neighbour."""
+    """Adds the legend, outside the axes only if `beside`: on a caller's figure it would cover a neighbour."""
     if not keys:
         return
     handles = [Line2D([], [], **_line_style(key.look, key.style)) for key in keys]

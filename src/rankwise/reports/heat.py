@@ -1,4 +1,4 @@
-"""What the report and matplotlib both need to know of a heat map."""
+"""The values, shades and labels of a heat map, for both the HTML report and matplotlib."""
 
 import numpy as np
 
@@ -16,22 +16,22 @@ def values_of(chart: Heatmap) -> Floats:
 
 
 def shades_of(chart: Heatmap) -> Floats:
-    """From 0 to 1 between the limits, and 0 where the value is undefined."""
+    """Returns each cell's shade, from 0 to 1 between the limits, and 0 where the value is undefined."""
     return np.nan_to_num(np.interp(values_of(chart), chart.limits, (0, 1)))
 
 
 def has_numbered_columns(chart: Heatmap) -> bool:
-    """Whether the rows' numbers stand for column names that would take too much room."""
+    """Returns whether the columns are headed by row numbers, since their names are too long."""
     return list(chart.column_labels) == list(chart.row_labels) and not has_short_columns(chart)
 
 
 def has_short_columns(chart: Heatmap) -> bool:
-    """Whether the column names fit side by side on a phone."""
+    """Returns whether the column names fit side by side on a phone."""
     return (max(map(len, chart.column_labels), default=0) + 1) * len(chart.column_labels) <= 40
 
 
 def shows_table(chart: Heatmap, table: Table) -> bool:
-    """Whether the chart already shows all that a square table does, in whatever order."""
+    """Returns whether the chart already shows all that a square table does, in whatever order."""
     names = list(table.columns[1:])
     if not is_matrix(table) or len(names) > MOST_COLUMNS_WITH_NUMBERS or table.caption not in chart.caption:
         return False

@@ -51,7 +51,7 @@ def path_data(mark: Mark, scene: Scene, most: int) -> str:
 
 
 def point_positions(mark: Mark, scene: Scene, most: int) -> list[tuple[str, str]]:
-    """Each point's CSS position, and what its tooltip says."""
+    """Returns each point's CSS position and tooltip."""
     x, y = _placed(mark, scene)
     inside = np.flatnonzero((np.abs(x - 0.5) <= 0.5) & (np.abs(y - 0.5) <= 0.5))
     if len(inside) > most:
@@ -69,7 +69,7 @@ def _tooltip(mark: Mark, point: int, scene: Scene) -> str:
 
 
 def _placed(mark: Mark, scene: Scene) -> tuple[Floats, Floats]:
-    """The mark's points as fractions from the left and from the top."""
+    """Returns the mark's points as fractions of the chart, from the left and from the top."""
     return scene.x.fraction(mark.x), 1 - scene.y.fraction(mark.y)
 
 
@@ -78,7 +78,7 @@ def _evenly(count: int, most: int) -> NDArray[np.intp]:
 
 
 def _thinned(x: Floats, y: Floats, strokes: NDArray[np.intp], most: int) -> NDArray[np.intp]:
-    """About `most` points at even distances along a line, with its ends and its extremes."""
+    """Returns the indices of about `most` points evenly spaced along a line, with its ends and extremes."""
     if len(x) <= most:
         return np.arange(len(x))
     if strokes[-1] - strokes[0] > most // 2:  # Error bars: whole ones are kept.
@@ -137,12 +137,12 @@ class SizeBudget:
         )
 
     def picture(self, picture: ArrayLike) -> str:
-        """The picture within its share of the bytes, as a data URI, so that the page fetches nothing."""
+        """Returns the picture as a data URI, within its share of the page's bytes."""
         return data_uri(picture, self.bytes_a_pixel * _pixels(picture))
 
 
 def _largest_cap(sizes: ArrayLike, costs: ArrayLike, total: int, caps: range) -> int:
-    """The first cap under which all the sizes fit the total, so that only the longest are cut."""
+    """Returns the first cap under which all the sizes fit the total, so that only the longest are cut."""
     return next((cap for cap in caps if np.sum(np.minimum(sizes, cap) * costs) <= total), caps[-1])
 
 
@@ -152,7 +152,7 @@ def _pixels(picture: ArrayLike) -> int:
 
 
 def data_uri(picture: ArrayLike, max_length: float = float("inf")) -> str:
-    """A uint8 grey or RGB array as PNG. If that is too long, as JPEG, shrunk as far as it takes."""
+    """Returns a uint8 grey or RGB array as a data URI: a PNG or, if too long, a JPEG shrunk to fit."""
     image = Image.fromarray(np.ascontiguousarray(picture, dtype=np.uint8))
     uri = _encoded(image, "png")
     while len(uri) > max_length:
@@ -191,18 +191,18 @@ class Parts:
 
     @staticmethod
     def kind(block: Block) -> str:
-        """The name of the macro that draws it."""
+        """Returns the name of the template macro that draws the block."""
         return type(block).__name__.lower()
 
     @staticmethod
     def is_repeat(block: Block, section: Section) -> bool:
-        """Whether this is a table that a heat map beside it already shows. Such a table starts folded."""
+        """Returns whether the block is a table that a heat map beside it shows too. That starts folded."""
         charts = (chart for chart in section.blocks if isinstance(chart, Heatmap))
         return isinstance(block, Table) and any(heat.shows_table(chart, block) for chart in charts)
 
     @staticmethod
     def in_map_order(block: Block, section: Section) -> Block:
-        """A square table in the order of the heat map beside it, so that both number their rows alike."""
+        """Returns a square table in the order of the heat map beside it, and any other block as it is."""
         orders = [list(chart.row_labels) for chart in section.blocks if isinstance(chart, Heatmap)]
         if not (isinstance(block, Table) and tables.is_matrix(block) and orders):
             return block
@@ -214,17 +214,17 @@ class Parts:
         return replace(block, columns=(block.columns[0], *orders[0]), rows=rows)
 
     def column_groups(self, table: Table) -> list[list[int]]:
-        """The columns after the first, in groups that fit across a page."""
+        """Returns the indices of the columns after the first, in groups that fit across a page."""
         others = np.arange(1, len(table.columns))
         groups = np.array_split(others, max(1, -(-len(others) // _MOST_COLUMNS_ON_PAPER)))
         return [group.tolist() for group in groups]
 
     def has_numbered_columns(self, table: Table) -> bool:
-        """Whether the rows' numbers stand for the columns' names."""
+        """Returns whether the columns are headed by row numbers, since their names are too long."""
         return tables.is_matrix(table) and sum(map(len, table.columns)) > _LONGEST_MATRIX_HEADER
 
     def heat_rows(self, chart: Heatmap) -> list[list[tuple[str, float]]]:
-        """Each cell's text and shade."""
+        """Returns each cell's text and shade, row by row."""
         shown = np.s_[: self.budget.rows, :_MOST_HEAT_COLUMNS]
         values = heat.values_of(chart)[shown].tolist()
         shades = heat.shades_of(chart)[shown].tolist()
@@ -258,12 +258,12 @@ def page(view: View) -> str:
 
 
 def notebook(view: View) -> str:
-    """An HTML fragment with no ids and only scoped styles, so a notebook may hold any number of them."""
+    """Returns an HTML fragment with no ids and only scoped styles, so that a notebook may hold many."""
     return template("notebook.html").render(_context(view))
 
 
 def template(name: str, package: str = "rankwise.reports") -> Template:
-    """A template from the package's `templates` folder. It escapes every value."""
+    """Returns a template from the package's `templates` folder. It escapes every value."""
     return _environment(package).get_template(name)
 
 
@@ -289,5 +289,5 @@ def _environment(package: str) -> Environment:
 
 
 def _breakable(name: str) -> str:
-    """A long spec or path, with the places marked where a line may end."""
+    """Returns a long spec or path as HTML, with <wbr> wherever a line may end."""
     return Markup("<wbr>").join(joints(plain(name))) if len(name) > 14 else name

@@ -8,7 +8,7 @@ _JOINTS = re.compile(r"(?<=[/_])|(?<=[(,])(?!\d)|(?=@\D)")
 
 
 def plain(text: str) -> str:
-    """With control characters spelled out, so that they show and do nothing."""
+    """Returns the text with control characters escaped, so that they show and do nothing."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -21,7 +21,7 @@ def shortened(text: str, length: int) -> str:
 
 
 def joints(name: str) -> list[str]:
-    """A spec or a path, cut wherever a line may end inside it."""
+    """Returns the pieces of a spec or a path, split wherever a line may end inside it."""
     return [part for part in _JOINTS.split(name) if part]
 
 

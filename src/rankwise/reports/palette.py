@@ -24,7 +24,7 @@ CUT = SeriesStyle(colour=1, dash=1)
 
 
 def looks(names: Iterable[str]) -> dict[str, SeriesStyle]:
-    """A style for each name. It depends only on the names before it."""
+    """Returns a style for each name, which depends only on the name's position."""
     return {
         name: SeriesStyle(place % len(COLOURS), place % len(MARKERS), place // len(COLOURS) % len(DASHES))
         for place, name in enumerate(dict.fromkeys(names))

@@ -28,12 +28,12 @@ class Axis:
     log: bool = False
 
     def fraction(self, values: ArrayLike) -> Floats:
-        """From 0 at the start to 1 at the end. NaN for what has no place on the axis."""
+        """Returns the values' positions, from 0 at the start to 1 at the end, or NaN if they have none."""
         start, end = positions([self.start, self.end], self.log)
         return np.asarray((positions(values, self.log) - start) / (end - start))
 
     def uncrowded(self) -> "Axis":
-        """The axis without ticks whose labels would overlap on a narrow screen. The last tick stays."""
+        """Returns the axis without ticks whose labels would overlap on a narrow screen. The last stays."""
         kept = {}
         taken_from = math.inf
         for value, label in sorted(self.ticks.items(), reverse=True):
@@ -53,7 +53,7 @@ def axis_over(
     ticks: Mapping[float, str] | None = None,
     steps: int = 5,
 ) -> Axis:
-    """An axis that holds every finite value of `parts`, with at most about `steps` steps between ticks."""
+    """Returns an axis that holds every finite value of `parts`, with at most about `steps` tick intervals."""
     values = np.concatenate([[], *(positions(part, log).ravel() for part in parts if part is not None)])
     values = values[~np.isnan(values)]
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
@@ -71,7 +71,7 @@ def axis_over(
 
 
 def positions(values: Any, log: bool = False) -> Floats:
-    """The values or their logarithms, with NaN for what has no place on an axis."""
+    """Returns the values, or their logarithms, with NaN for those that are not finite."""
     with np.errstate(all="ignore"):
         scaled = np.log10(np.asarray(values, dtype=float)) if log else np.asarray(values, dtype=float)
     return np.where(np.isfinite(scaled), scaled, np.nan)
@@ -165,7 +165,7 @@ def _plot(chart: Plot, series: Sequence[str]) -> Scene:
 
 
 def _coinciding(series: Sequence[Series]) -> list[list[Series]]:
-    """Groups of identical series, as equivalent measures give. Each is drawn once, under all its names."""
+    """Returns groups of identical series, as equivalent measures give. Each group is drawn once."""
     groups: dict[object, list[Series]] = {}
     for line in series:
         numbers = (
@@ -215,7 +215,7 @@ def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
 
 
 def _rows_on_axis(guides: Floats, values: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
-    """The rows to draw. A far outlier would squeeze two guides, such as zero and a margin, into one."""
+    """Returns a mask of the rows to draw, without outliers that would squeeze two guides into one."""
     gap = np.ptp(guides) if guides.size else 0
     if not gap > 0:
         return np.ones(len(values), dtype=bool)
@@ -258,7 +258,7 @@ def _row_axis(count: int) -> Axis:
 
 
 def _guide_marks(guides: Sequence[Guide], along: Axis, upright: bool) -> list[Mark]:
-    """Each guide with a dash of its own, for the legend. Labels on close guides would overprint."""
+    """Returns a line for each guide, with its own dash for the legend, as labels could overlap."""
     marks = []
     ends = positions([along.start, along.end])
     for place, guide in enumerate(guides, start=1):

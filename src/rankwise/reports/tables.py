@@ -44,7 +44,7 @@ class Table:
     """The row that is recommended."""
 
     def to_csv(self) -> str:
-        """Numbers at full precision. Text that a spreadsheet would run as a formula gets a leading quote."""
+        """Returns CSV at full precision. Text that a spreadsheet would run as a formula gets a quote."""
         output = io.StringIO()
         rows = ([_csv_cell(cell) for cell in row] for row in (self.columns, *self.rows))
         csv.writer(output, lineterminator="\n").writerows(rows)
@@ -56,7 +56,7 @@ class Table:
         return f"{header}| {rule} |\n{''.join(body)}"
 
     def to_latex(self) -> str:
-        """A `tabular` with the rules of the booktabs package."""
+        """Returns a `tabular` with the rules of the booktabs package."""
         header, *body = _lines(self, _LATEX, lambda cells: " & ".join(cells) + " \\\\\n")
         alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(self))
         return (
@@ -65,7 +65,7 @@ class Table:
         )
 
     def to_pandas(self) -> Any:
-        """A data frame with the same columns."""
+        """Returns a data frame with the same columns."""
         try:
             import pandas
         except ImportError as error:
@@ -81,7 +81,7 @@ def table_by_columns(columns: Mapping[str, Sequence[Cell]], **fields: Any) -> Ta
 
 
 def native(cell: Cell) -> Cell:
-    """The cell as a Python value, with None for NaN."""
+    """Returns the cell as a Python value, with None for NaN."""
     value: Cell = cell.item() if isinstance(cell, np.generic) else cell
     return None if isinstance(value, float) and math.isnan(value) else value
 
@@ -112,7 +112,7 @@ def text_rows(table: Table, most: int | None = None) -> list[list[str]]:
 
 
 def numeric_columns(table: Table) -> list[bool]:
-    """Which columns are set flush right."""
+    """Returns whether each column holds numbers, and so is aligned right. The first never is."""
     return [
         column > 0 and any(not isinstance(row[column], str | bool | np.bool_ | None) for row in table.rows)
         for column in range(len(table.columns))
@@ -120,7 +120,7 @@ def numeric_columns(table: Table) -> list[bool]:
 
 
 def is_matrix(table: Table) -> bool:
-    """Whether the columns are named as the rows are, so that a row's number can stand for its column."""
+    """Returns whether the table is square, with its columns named as its rows are."""
     return len(table.rows) > 1 and list(table.columns[1:]) == [row[0] for row in table.rows]
 
 

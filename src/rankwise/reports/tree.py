@@ -1,4 +1,4 @@
-"""Where a dendrogram's leaves and merges stand, for every renderer."""
+"""The order of a dendrogram's leaves, its merges and its classes, for every renderer."""
 
 from dataclasses import dataclass
 

@@ -111,7 +111,7 @@ class Intervals(Chart):
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """An item as a reader knows it."""
+    """One item or query as a report shows it: its label, and its text or picture."""
 
     label: str
     text: str = ""
