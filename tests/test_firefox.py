@@ -7,7 +7,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 import rankwise as rw
 from rankwise.reports.html import page
-from rankwise.reports.labels import plain
+from rankwise.reports.labels import escape_controls
 from tests.browser import downloads, firefox  # noqa: F401
 from tests.dataset.readers.images.samples import save, scene
 from tests.reports.views import HOSTILE, NINE, full_view
@@ -40,7 +40,7 @@ def test_a_report_fits_a_narrow_window_and_its_slider_cuts(firefox, tmp_path):
 def test_hostile_names_show_as_text(firefox, tmp_path):
     open_report(firefox, tmp_path / "report.html", full_view(HOSTILE))
     text = firefox.find_element(By.CSS_SELECTOR, ".rw-data").get_property("textContent")
-    assert [name for name in HOSTILE if plain(name) not in text] == []
+    assert [name for name in HOSTILE if escape_controls(name) not in text] == []
     assert len(firefox.find_elements(By.TAG_NAME, "script")) == 1
 
 

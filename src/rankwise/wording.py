@@ -8,9 +8,9 @@ ON_COMMAND_LINE = Event()
 """Set while a command runs. Unlike a context variable, it holds in the command's worker threads too."""
 SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run", "settings": "set"}
 """A flag that repeats is in the singular, where its keyword argument is in the plural."""
+SHORT_FLAGS = {"k": "-k", "measure": "-m", "measures": "-m"}
 
 _PLURALS = {"query": "queries", "class": "classes"}
-_SHORT_FLAGS = {"k": "-k", "measures": "-m"}
 
 
 def as_option(keyword: str, value: object = None) -> str:
@@ -20,7 +20,7 @@ def as_option(keyword: str, value: object = None) -> str:
     """
     if not ON_COMMAND_LINE.is_set():
         return f"{keyword}={'' if value is None else value}"
-    flag = _SHORT_FLAGS.get(keyword) or flag_of(keyword)
+    flag = SHORT_FLAGS.get(keyword) or flag_of(keyword)
     return flag if value is None or value is True else f"{flag} {value}"
 
 

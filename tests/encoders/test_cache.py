@@ -22,7 +22,7 @@ def opened(folder):
 def found_in(kept):
     """The rows that the cache gives, each checked against what was kept."""
     rows = []
-    for keys, vectors, _ in kept.find(KEYS):
+    for keys, vectors, _ in kept.get(KEYS):
         rows += map(KEYS.index, keys)
         assert (vectors == VECTORS[rows[-len(keys) :]]).all()
     return sorted(rows)
@@ -45,8 +45,8 @@ def of_format_1(folder):
 
 def of_format_2(folder):
     kept = opened(folder)
-    kept.keep(KEYS, VECTORS, [False] * len(KEYS))
-    kept.keep_fact("configuration", FACT)
+    kept.put(KEYS, VECTORS, [False] * len(KEYS))
+    kept.put_metadata("configuration", FACT)
     return kept.path
 
 
@@ -60,7 +60,9 @@ def test_format_1_is_read_whole_and_upgraded_where_it_can_be(is_writable, tmp_pa
     path = of_format_1(tmp_path)
     monkeypatch.setattr(ModelCache, "_is_writable", is_writable)
     kept = opened(tmp_path)
-    assert (len(found_in(kept)), kept.fact("configuration"), kept.was_damaged) == (len(KEYS), FACT, False)
+    assert len(found_in(kept)) == len(KEYS)
+    assert kept.get_metadata("configuration") == FACT
+    assert not kept.was_damaged
     assert version_of(path) == (2 if is_writable else 1)
 
 
@@ -71,7 +73,7 @@ def test_after_the_upgrade_even_a_plausible_change_is_seen(tmp_path):
     path.write_bytes(changed.replace(b"query: ", b"quory: "))
     kept = opened(tmp_path)
     assert set(range(len(KEYS))) - set(found_in(kept)) == {7}
-    assert kept.fact("configuration") is None and kept.was_damaged
+    assert kept.get_metadata("configuration") is None and kept.was_damaged
 
 
 @pytest.mark.parametrize("filler", [b"\0", b"\xff"])
@@ -84,9 +86,9 @@ def test_damage_anywhere_gives_no_wrong_vector_and_heals(make, filler, tmp_path)
     for start in [100, *page_edges, len(sound) - 9000]:
         path.write_bytes(sound[:start] + filler * 300 + sound[start + 300 :])
         kept = opened(tmp_path)
-        assert kept.fact("configuration") in (FACT, None)
+        assert kept.get_metadata("configuration") in (FACT, None)
         lost = sorted(set(range(len(KEYS))) - set(found_in(kept)))
-        kept.keep([KEYS[row] for row in lost], VECTORS[lost], [False] * len(lost))
+        kept.put([KEYS[row] for row in lost], VECTORS[lost], [False] * len(lost))
         n_noticed += kept.was_damaged
         found_in(opened(tmp_path))
     assert n_noticed >= 10
@@ -94,7 +96,7 @@ def test_damage_anywhere_gives_no_wrong_vector_and_heals(make, filler, tmp_path)
 
 def test_a_newer_format_and_a_held_lock_are_refused_and_the_file_stays(tmp_path, monkeypatch):
     path = of_format_2(tmp_path)
-    monkeypatch.setattr(cache, "_SECONDS_TO_WAIT", 0.01)
+    monkeypatch.setattr(cache, "_LOCK_TIMEOUT_SECONDS", 0.01)
     with closing(sqlite3.connect(path)) as database:
         database.execute("BEGIN EXCLUSIVE")
         with pytest.raises(rw.InputError, match="another process"):

@@ -75,7 +75,7 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(pretrained, "INPUTS_A_STEP", 5)
+        patch.setattr(pretrained, "INPUTS_PER_STEP", 5)
         patch.setattr(pretrained.ModelCache, "keep", keep_and_stop)
         rw.embed(TEXTS, MINILM, cache=tmp_path)
     assert rw.embed(TEXTS, MINILM, cache=tmp_path).n_computed == len(TEXTS) - 5
@@ -116,8 +116,8 @@ def test_a_hub_that_stalls_or_is_locked_is_given_up(tmp_path, monkeypatch):
     from huggingface_hub import HfApi, constants
     from huggingface_hub.utils import WeakFileLock
 
-    monkeypatch.setattr(hub, "_SECONDS_FOR_A_REPLY", 0.05)
-    monkeypatch.setattr(hub, "_SECONDS_FOR_ANOTHER_DOWNLOAD", 0.05)
+    monkeypatch.setattr(hub, "_REPLY_TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(hub, "_DOWNLOAD_LOCK_SECONDS", 0.05)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     with socket.create_server(("127.0.0.1", 0)) as silent, hub.hub_deadline("a/b"):

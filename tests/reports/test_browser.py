@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rankwise.reports.html import notebook, page
-from rankwise.reports.labels import plain
+from rankwise.reports.labels import escape_controls
 from rankwise.reports.view import Code, Section, Table
 from tests.browser import browser, open_page  # noqa: F401
 from tests.reports.views import HOSTILE, NINE, THIRTY, awkward_view, full_view
@@ -66,7 +66,7 @@ def test_hostile_names_show_as_text(opened):
     visit = opened(page(full_view(HOSTILE)))
     for part in (".rw-data", ".rw-heat", ".rw-classes", ".rw-plot .rw-legend", ".rw-intervals", ".rw-lists"):
         text = visit.page.locator(part).first.text_content()
-        assert [name for name in HOSTILE if plain(name) not in text] == [], part
+        assert [name for name in HOSTILE if escape_controls(name) not in text] == [], part
     assert visit.page.title().startswith(HOSTILE[0])
     assert visit.page.locator("script").count() == 1
     assert (visit.errors, visit.requests) == ([], [])

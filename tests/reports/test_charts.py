@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from rankwise.errors import InputError
 from rankwise.reports.charts import draw, save_figures
-from rankwise.reports.palette import COLOURS, looks
+from rankwise.reports.palette import COLOURS, series_styles
 from rankwise.reports.scene import axis_over
 from rankwise.reports.view import Chart, Guide, Intervals, Plot, Series
 from tests.reports.views import HOSTILE, NINE, THIRTY, awkward_view, dendrogram_of, full_view, view_with
@@ -66,9 +66,9 @@ def test_a_far_loser_does_not_hide_the_margin_and_a_winner_is_always_drawn():
 
 
 def test_thirty_measures_differ_in_markers_and_in_lines():
-    styles = looks(THIRTY).values()
-    assert len({(look.colour, look.marker) for look in styles}) == 30
-    assert len({(look.colour, look.dash) for look in styles}) == 30
+    styles = series_styles(THIRTY).values()
+    assert len({(style.colour, style.marker) for style in styles}) == 30
+    assert len({(style.colour, style.dash) for style in styles}) == 30
 
 
 def test_hostile_names_stay_text_in_figures(tmp_path):

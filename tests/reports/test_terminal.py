@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 
-from rankwise.reports.labels import plain, wrap
+from rankwise.reports.labels import escape_controls, wrap
 from rankwise.reports.terminal import as_text, show
 from rankwise.reports.tree import Tree
 from rankwise.reports.view import Code, Dendrogram, Table
@@ -101,7 +101,7 @@ def test_markup_and_escape_sequences_stay_text(capsys, monkeypatch):
 
 
 def test_plain_keeps_line_ends_only():
-    assert plain("a\nb\rc\x9bé") == "a\nb\\rc\\x9bé"
+    assert escape_controls("a\nb\rc\x9bé") == "a\nb\\rc\\x9bé"
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252", "cp437"])

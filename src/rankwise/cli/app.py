@@ -20,7 +20,7 @@ from rankwise.cli.perception import perceive, quality, ratings, survey
 from rankwise.cli.similarity import compare, demo, embed, evaluate, explain, measures, search
 from rankwise.errors import InputError
 from rankwise.version import __version__
-from rankwise.wording import ON_COMMAND_LINE, SINGULAR_FLAGS, listed
+from rankwise.wording import ON_COMMAND_LINE, SHORT_FLAGS, SINGULAR_FLAGS, listed
 
 COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Main tasks": (compare, compress, audit),
@@ -29,7 +29,6 @@ COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Image quality": (quality, survey, ratings, perceive),
 }
 _OUTPUT_FLAGS = ("--out", "--html", "--figures")
-_SHORT_FLAGS = {"measure": "-m", "measures": "-m", "k": "-k"}
 
 
 def build_app() -> App:
@@ -43,7 +42,7 @@ def build_app() -> App:
             negative=(),
             show_default=lambda default: None if default is None or default is False else str(default),
             name_transform=lambda name: SINGULAR_FLAGS.get(name, name.replace("_", "-")),
-            short_alias=lambda field, _: _SHORT_FLAGS.get(field.name),
+            short_alias=lambda field, _: SHORT_FLAGS.get(field.name),
         ),
         result_action="return_value",
         suppress_keyboard_interrupt=False,

@@ -31,7 +31,7 @@ def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path |
 
     `out` is a file that the analysis writes itself.
     """
-    from rankwise.reports.labels import plain
+    from rankwise.reports.labels import escape_controls
     from rankwise.reports.terminal import show
     from rankwise.reports.view import Section, View
     from rankwise.results import view_of, write_report
@@ -59,7 +59,7 @@ def deliver(output: Output | None, analyse: Callable[[], AnyResult], out: Path |
         with _printing():
             show(view)
             if output.html:
-                print(f"\nReport: {plain(str(output.html))}")
+                print(f"\nReport: {escape_controls(str(output.html))}")
     return result
 
 
@@ -170,6 +170,6 @@ def with_report_curves(metrics: MetricOptions, output: Output | None) -> MetricO
 
 def tell(message: str) -> None:
     """Prints the message on standard error, with control characters escaped."""
-    from rankwise.reports.labels import plain
+    from rankwise.reports.labels import escape_controls
 
-    print(plain(message), file=sys.stderr)
+    print(escape_controls(message), file=sys.stderr)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from rankwise.compute.blas import keep_one_blas_thread
-from rankwise.compute.deadline import Answer, started, within
+from rankwise.compute.deadline import Value, started, within
 from rankwise.compute.executor import Executor, Outcome, Resources, Shared, Task
 from rankwise.errors import InputError, needs_extra
 from rankwise.version import __version__
@@ -34,38 +34,40 @@ _ANSWER_SECONDS = 60
 _LOSSES = (distributed.KilledWorker, FutureCancelledError, CommClosedError)
 
 
-class _Parcel:
+class _Opaque:
     """Keeps Dask from looking into the arguments, where it would take tuples and text for tasks and keys."""
 
     def __init__(self, content: Any) -> None:
         self.content = content
 
 
-def _run(shared: _Parcel, call: _Parcel) -> _Parcel:
+def _run(shared: _Opaque, call: _Opaque) -> _Opaque:
     """Returns a task's (result, error). An error raised in the worker would be logged there as a crash."""
     keep_one_blas_thread()  # For good: letting go would do so for the worker's other threads too.
     function, task = call.content
     try:
-        return _Parcel((function(shared.content, task), None))
+        return _Opaque((function(shared.content, task), None))
     except InputError as error:
-        return _Parcel((None, error))
+        return _Opaque((None, error))
 
 
 class Cluster(Executor):
     def __init__(self, client: Any, memory: int) -> None:
         self._client = client
         try:
-            _ask(partial(client.wait_for_workers, 1, timeout=_CONNECT_SECONDS))
+            _call_with_timeout(partial(client.wait_for_workers, 1, timeout=_CONNECT_SECONDS))
         except TimeoutError:
             raise InputError("The Dask scheduler has no workers. Start one: dask worker ADDRESS") from None
-        threads = _ask(client.nthreads)
+        threads = _call_with_timeout(client.nthreads)
         self.resources = Resources(sum(threads.values()), memory, max(threads.values()))
         self._sent: tuple[object, Any] | None = None
         _check_versions(client)
 
     def check_paths(self, paths: Sequence[Path]) -> None:
         sizes = _sizes(paths)
-        for worker, seen in _ask(partial(self._client.run, _sizes, paths, on_error="ignore")).items():
+        for worker, seen in _call_with_timeout(
+            partial(self._client.run, _sizes, paths, on_error="ignore")
+        ).items():
             for path, here, there in zip(paths, sizes, seen, strict=True):
                 if there is None or here != there:
                     fault = "cannot see" if there is None else "sees another file at"
@@ -78,7 +80,7 @@ class Cluster(Executor):
         self, function: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Iterable[Task]
     ) -> Iterator[Outcome]:
         # Tasks go to the workers in turn, so that each reads its own shards, unless it is lost or slow.
-        threads = sorted(_ask(self._client.nthreads).items())
+        threads = sorted(_call_with_timeout(self._client.nthreads).items())
         slots = cycle([worker for worker, count in threads for _ in range(count)])
         running: deque[Any] = deque()
         try:
@@ -86,7 +88,7 @@ class Cluster(Executor):
                 future = self._client.submit(
                     _run,
                     self._send(shared),
-                    _Parcel((function, task)),
+                    _Opaque((function, task)),
                     key=f"rankwise-{uuid.uuid4().hex}",
                     workers=next(slots, None),
                     allow_other_workers=True,
@@ -103,7 +105,7 @@ class Cluster(Executor):
     def _send(self, shared: object) -> Any:
         """Returns a future of `shared`, copied once to every worker so that losing a worker loses nothing."""
         if self._sent is None or self._sent[0] is not shared:
-            sending = partial(self._client.scatter, _Parcel(shared), broadcast=True, hash=False)
+            sending = partial(self._client.scatter, _Opaque(shared), broadcast=True, hash=False)
             self._sent = shared, self._while_alive(sending)
         return self._sent[1]
 
@@ -113,15 +115,15 @@ class Cluster(Executor):
             raise error
         return outcome
 
-    def _while_alive(self, call: Callable[[], Answer]) -> Answer:
+    def _while_alive(self, call: Callable[[], Value]) -> Value:
         """Returns the call's result, waiting as long as the scheduler answers and has a worker."""
         answer = started(call)
         while not wait([answer], _CONNECT_SECONDS).done:
-            _ask(partial(self._client.wait_for_workers, 1))
+            _call_with_timeout(partial(self._client.wait_for_workers, 1))
         return answer.result()
 
 
-def _ask(question: Callable[[], Answer]) -> Answer:
+def _call_with_timeout(question: Callable[[], Value]) -> Value:
     """Returns the call's result within a time limit. Dask would wait for ever on a frozen process."""
     if not wait([answer := started(question)], _ANSWER_SECONDS).done:
         raise InputError(
@@ -137,8 +139,10 @@ def _sizes(paths: Sequence[Path]) -> list[int | None]:
 def _check_versions(client: Any) -> None:
     """Refuses workers with another rankwise or minor version of Python, since tasks are pickled."""
     python = platform.python_version_tuple()[:2]
-    for worker, found in _ask(partial(client.get_versions, packages=["rankwise"]))["workers"].items():
-        theirs = found["packages"]
+    for worker, versions in _call_with_timeout(partial(client.get_versions, packages=["rankwise"]))[
+        "workers"
+    ].items():
+        theirs = versions["packages"]
         if theirs["rankwise"] != __version__ or tuple(theirs["python"].split(".")[:2]) != python:
             has = f"rankwise {theirs['rankwise']}" if theirs["rankwise"] else "no rankwise"
             raise InputError(
@@ -167,7 +171,7 @@ def connect(scheduler: str | None, client: Any, memory: int) -> Iterator[Cluster
                 # Dask warns of every difference in versions. Those that matter are refused later.
                 with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
                     options = {"timeout": _CONNECT_SECONDS, "set_as_default": False}
-                    client = _ask(partial(distributed.Client, scheduler, **options))
+                    client = _call_with_timeout(partial(distributed.Client, scheduler, **options))
             except InputError:
                 raise
             except (OSError, ValueError) as error:

@@ -5,12 +5,12 @@ from concurrent.futures import Future, wait
 from threading import Thread
 from typing import TypeVar
 
-Answer = TypeVar("Answer")
+Value = TypeVar("Value")
 
 
-def started(call: Callable[[], Answer]) -> Future[Answer]:
+def started(call: Callable[[], Value]) -> Future[Value]:
     """Returns a future of the call, run in a daemon thread. A pool's thread would keep Python alive."""
-    future: Future[Answer] = Future()
+    future: Future[Value] = Future()
 
     def run() -> None:
         try:
@@ -22,7 +22,7 @@ def started(call: Callable[[], Answer]) -> Future[Answer]:
     return future
 
 
-def within(seconds: float, call: Callable[[], Answer]) -> Answer:
+def within(seconds: float, call: Callable[[], Value]) -> Value:
     """Returns the call's result, or raises TimeoutError after `seconds`."""
     if not wait([future := started(call)], seconds).done:
         raise TimeoutError(f"it gave no answer within {seconds:g} s")

@@ -158,8 +158,8 @@ def _pairs(n: Ints) -> Ints:
 def _few_tied_pairs(lists: Lists) -> Array | None:
     """Returns the tied pairs, or None if they outnumber half the entries and are too slow to visit."""
     pairs = np.empty((len(lists.codes) // 2, 3), np.int32)
-    found = kernels.inversions.list_tied_pairs(lists.scores.reshape(len(lists), -1), pairs)
-    return None if found < 0 else pairs[:found]
+    n_tied = kernels.inversions.list_tied_pairs(lists.scores.reshape(len(lists), -1), pairs)
+    return None if n_tied < 0 else pairs[:n_tied]
 
 
 def degree_of_scores(a: Floats, b: Floats, k: int | None = None, penalties: Penalties | None = None) -> float:

@@ -20,7 +20,7 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 DEFAULT_MEMORY = "2GB"
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,17 @@ class Resources:
     workers: int
     memory: int
     """Bytes for the whole job in one process."""
-    threads_a_process: int | None = None
+    threads_per_process: int | None = None
     """On a cluster."""
 
     @property
     def remote(self) -> bool:
-        return self.threads_a_process is not None
+        return self.threads_per_process is not None
 
     @property
     def memory_a_worker(self) -> int:
         # The other half is for what workers share: prepared items, ids and per-query results.
-        return self.memory // 2 // (self.threads_a_process or self.workers)
+        return self.memory // 2 // (self.threads_per_process or self.workers)
 
 
 class Executor(ABC):
@@ -104,4 +104,4 @@ def local_executor(threads: int | None = None, memory: str | int | None = None) 
     """Returns an executor on this machine's threads, by default one for each core."""
     if threads is None:
         threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return Threads(Resources(min(whole_number(threads, "threads"), _MOST_THREADS), memory_in_bytes(memory)))
+    return Threads(Resources(min(whole_number(threads, "threads"), _MAX_THREADS), memory_in_bytes(memory)))

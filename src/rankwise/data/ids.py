@@ -46,13 +46,13 @@ class Ids:
 
     def codes(self, texts: Sequence[str]) -> Ints:
         """Returns the code of each id, or -1 for an unknown one. "007" is not row 7."""
-        found = (
+        code_of = (
             {text: self._row_number(text) for text in texts} if self._n_numbered else dict.fromkeys(texts, -1)
         )
         for code, text in enumerate(self._texts, self._n_numbered):
-            if text in found:
-                found[text] = code
-        return np.array([found[text] for text in texts], dtype=np.int64)
+            if text in code_of:
+                code_of[text] = code
+        return np.array([code_of[text] for text in texts], dtype=np.int64)
 
     def _row_number(self, text: str) -> int:
         plain = text.isascii() and text.isdigit() and len(text) < 19 and str(int(text)) == text

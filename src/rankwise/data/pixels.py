@@ -6,7 +6,7 @@ from rankwise.data.arrays import Array
 from rankwise.errors import InputError
 
 _PEAKS = {"1-bit": 1, "8-bit": 255, "16-bit": 65535}
-_ROWS_A_STRIP = 64
+_ROWS_PER_STRIP = 64
 
 
 def depth_of(pixels: Array) -> str:
@@ -23,7 +23,9 @@ def peak_of(pixels: Array) -> int | None:
 
 def strips(height: int, overlap: int = 0) -> list[slice]:
     """Returns slices of a few rows each, so that working copies stay small whatever the image's height."""
-    return [slice(top, top + _ROWS_A_STRIP + overlap) for top in range(0, height - overlap, _ROWS_A_STRIP)]
+    return [
+        slice(top, top + _ROWS_PER_STRIP + overlap) for top in range(0, height - overlap, _ROWS_PER_STRIP)
+    ]
 
 
 def as_rgb(pixels: Array) -> Array:

@@ -12,7 +12,7 @@ from rankwise.errors import InputError
 from rankwise.limits import MAX_DIMENSIONS
 from rankwise.wording import counted
 
-_VALUES_A_BLOCK = 1 << 21
+_VALUES_PER_BLOCK = 1 << 21
 
 
 def draw_rows(n: int, size: int, seed: int) -> Ints:
@@ -53,7 +53,7 @@ class Rows(ABC):
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Array]]:
         """Yields (first row's number, block of rows) in order. The reader chooses the blocks' sizes."""
         stop = self.n if stop is None else stop
-        step = max(1, _VALUES_A_BLOCK // max(1, self.dim))
+        step = max(1, _VALUES_PER_BLOCK // max(1, self.dim))
         for first in range(start, stop, step):
             yield first, self.read(first, min(first + step, stop))
 

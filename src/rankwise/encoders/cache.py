@@ -20,14 +20,14 @@ from rankwise.errors import InputError, needs_extra
 from rankwise.wording import as_option
 
 FORMAT_VERSION = 2
-_KEYS_A_LOOKUP = 900
-_SECONDS_TO_WAIT = 60
+_KEYS_PER_LOOKUP = 900
+_LOCK_TIMEOUT_SECONDS = 60
 _LARGEST_PLAUSIBLE = 1e6
 _TABLES = {
     "outputs": "key BLOB PRIMARY KEY, floats BLOB NOT NULL, is_cut INTEGER NOT NULL",
     "facts": "name TEXT PRIMARY KEY, json TEXT NOT NULL",
 }
-_KEEP_OUTPUT = "REPLACE INTO outputs VALUES (?, ?, ?, ?)"
+_PUT_OUTPUT = "REPLACE INTO outputs VALUES (?, ?, ?, ?)"
 _CODES_OF_DAMAGE = (
     sqlite3.SQLITE_CORRUPT,
     sqlite3.SQLITE_NOTADB,
@@ -52,7 +52,7 @@ def cache_folder(given: object) -> Path:
     return Path(user_cache_path("rankwise"))
 
 
-class _Unreadable(InputError):
+class _DamagedFile(InputError):
     """SQLite cannot make sense of the file."""
 
 
@@ -66,70 +66,70 @@ class ModelCache:
         """Whether something was passed over as damaged. It is then missing, and so computed again."""
         try:
             self._upgrade()
-        except _Unreadable:
-            self._start_anew()
+        except _DamagedFile:
+            self._recreate()
 
-    def fact(self, name: str) -> Any:
+    def get_metadata(self, name: str) -> Any:
         """Returns the JSON value stored under the name, or None."""
         try:
             with self._open() as database:
                 row = database.execute("SELECT * FROM facts WHERE name = ?", [name]).fetchone()
-        except _Unreadable:
-            self._start_anew()
+        except _DamagedFile:
+            self._recreate()
             return None
-        return json.loads(row[1]) if row and self._is_sound(row, 2, _checksum_of_old_fact) else None
+        return json.loads(row[1]) if row and self._is_intact(row, 2, _checksum_of_old_fact) else None
 
-    def keep_fact(self, name: str, value: object) -> None:
+    def put_metadata(self, name: str, value: object) -> None:
         text = json.dumps(value)
         self._write(
             "REPLACE INTO facts VALUES (?, ?, ?)", [(name, text, _checksum(name.encode(), text.encode()))]
         )
 
-    def find(self, keys: Sequence[bytes]) -> Iterator[Batch]:
+    def get(self, keys: Sequence[bytes]) -> Iterator[Batch]:
         """Yields batches of the cached outputs for these keys, without missing or damaged ones."""
         readable = []
         is_broken = False
-        for first in range(0, len(keys), _KEYS_A_LOOKUP):
-            some = keys[first : first + _KEYS_A_LOOKUP]
+        for first in range(0, len(keys), _KEYS_PER_LOOKUP):
+            some = keys[first : first + _KEYS_PER_LOOKUP]
             try:
                 rows = self._rows(some)
-            except _Unreadable:
+            except _DamagedFile:
                 is_broken = True
                 continue
             readable.append(some)
             if rows:
-                found, floats, are_cut = zip(*(row[:3] for row in rows), strict=True)
-                yield found, np.frombuffer(b"".join(floats), "<f4").reshape(len(rows), -1), are_cut
+                batch_keys, floats, are_truncated = zip(*(row[:3] for row in rows), strict=True)
+                yield batch_keys, np.frombuffer(b"".join(floats), "<f4").reshape(len(rows), -1), are_truncated
         if is_broken:
             rescued = [row for some in readable for row in self._rows(some)]
-            self._start_anew()
-            self._write(_KEEP_OUTPUT, rescued)
+            self._recreate()
+            self._write(_PUT_OUTPUT, rescued)
 
-    def keep(self, keys: Sequence[bytes], outputs: Array, are_cut: Sequence[bool]) -> None:
+    def put(self, keys: Sequence[bytes], outputs: Array, are_truncated: Sequence[bool]) -> None:
         floats = (row.tobytes() for row in outputs.astype("<f4"))
-        rows = zip(keys, floats, map(int, are_cut), strict=True)
-        self._write(_KEEP_OUTPUT, [(*row, _checksum(*row)) for row in rows])
+        rows = zip(keys, floats, map(int, are_truncated), strict=True)
+        self._write(_PUT_OUTPUT, [(*row, _checksum(*row)) for row in rows])
 
     def _rows(self, keys: Sequence[bytes]) -> list[Any]:
         marks = ",".join("?" for _ in keys)
         with self._open() as database:
             rows = database.execute(f"SELECT * FROM outputs WHERE key IN ({marks})", keys).fetchall()
         # A damaged index can give another key's row, or one row twice.
-        sound = {row[0]: row for row in rows if self._is_sound(row, 3, _checksum_of_old_output)}
-        return [sound[key] for key in keys if key in sound]
+        intact = {row[0]: row for row in rows if self._is_intact(row, 3, _checksum_of_old_output)}
+        return [intact[key] for key in keys if key in intact]
 
-    def _is_sound(self, row: Sequence[Any], n_values: int, of_old: Callable[..., int | None]) -> bool:
+    def _is_intact(self, row: Sequence[Any], n_values: int, of_old: Callable[..., int | None]) -> bool:
         """Returns whether a row is undamaged. A read-only file may be of format 1, which has no checksums."""
-        is_sound = of_old(*row) is not None if len(row) == n_values else row[-1] == _checksum(*row[:-1])
-        self.was_damaged |= not is_sound
-        return is_sound
+        is_intact = of_old(*row) is not None if len(row) == n_values else row[-1] == _checksum(*row[:-1])
+        self.was_damaged |= not is_intact
+        return is_intact
 
     def _write(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
-        with suppress(_Unreadable):
+        with suppress(_DamagedFile):
             with self._open() as database:
                 database.executemany(statement, rows)
             return
-        self._start_anew()
+        self._recreate()
         with self._open() as database:
             database.executemany(statement, rows)
 
@@ -165,7 +165,7 @@ class ModelCache:
     def _is_writable(self) -> bool:
         return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
 
-    def _start_anew(self) -> None:
+    def _recreate(self) -> None:
         self.was_damaged = True
         if not self._is_writable:
             raise self._unusable("it is read-only, and damaged or incomplete")
@@ -177,15 +177,17 @@ class ModelCache:
         """Yields a connection within one transaction."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT)) as database, database:
+            with closing(sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_SECONDS)) as database, database:
                 database.text_factory = bytes  # Damaged text may not be UTF-8.
                 yield database
         except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in _CODES_OF_DAMAGE or isinstance(error, UnicodeDecodeError):
-                raise _Unreadable(f"The cache {self.path} is damaged. Delete that file.") from error
+                raise _DamagedFile(f"The cache {self.path} is damaged. Delete that file.") from error
             if code == sqlite3.SQLITE_BUSY:
-                raise self._unusable(f"another process has held it for {_SECONDS_TO_WAIT} seconds") from error
+                raise self._unusable(
+                    f"another process has held it for {_LOCK_TIMEOUT_SECONDS} seconds"
+                ) from error
             raise self._unusable(getattr(error, "strerror", None) or str(error)) from error
 
     def _unusable(self, reason: str) -> InputError:

@@ -28,7 +28,7 @@ class PretrainedScorer(Pretrained):
 
         def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
             some = self.truncation.pairs([pairs[row] for row in rows])
-            return self._predict(some)[:, None], self.are_cut(*zip(*some, strict=True))
+            return self._predict(some)[:, None], self.are_truncated(*zip(*some, strict=True))
 
         keys = [digest(ascii(pair).encode()) for pair in pairs]
         sizes = [len(query) + len(text) for query, text in pairs]

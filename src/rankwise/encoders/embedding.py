@@ -13,7 +13,7 @@ from rankwise.checks import as_list
 from rankwise.data.arrays import Array, numeric
 from rankwise.data.collection import Corpus
 from rankwise.encoders.cache import digest
-from rankwise.encoders.pretrained import INPUTS_A_STEP, Outputs, Pretrained
+from rankwise.encoders.pretrained import INPUTS_PER_STEP, Outputs, Pretrained
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.options import ModelOptions
@@ -26,7 +26,7 @@ _PROMPT_NAMES = {
     "queries": ("query", "retrieval.query", "s2p_query"),
     "items": ("document", "passage", "corpus", "retrieval.passage"),
 }
-_IMAGES_A_BATCH = 8
+_IMAGES_PER_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ class PretrainedEncoder(Pretrained):
 
     def embed(self, corpus: Corpus, role: str, prompt: str | None) -> Embedded:
         """Returns the corpus's vectors. `role` is "items" or "queries"; `prompt` defaults to the model's."""
-        facts = self._facts()
+        config = self._configuration()
         kind = "image" if corpus.images else "text"
-        if kind not in facts["modalities"]:
+        if kind not in config["modalities"]:
             raise InputError(f"The model {self.name} does not take {kind}s, which {corpus.source} holds.")
-        prompt = self._own_prompt(facts, role, kind) if prompt is None else prompt
+        prompt = self._own_prompt(config, role, kind) if prompt is None else prompt
         # Only a model with a route for each role tells them apart by more than the prompt.
-        start = repr((kind, prompt, role if facts["has_routes"] else None)).encode()
+        start = repr((kind, prompt, role if config["has_routes"] else None)).encode()
         contents = map(Path.read_bytes, corpus.images) if corpus.images else map(str.encode, corpus.texts)
         keys, sizes = zip(*((digest(start + each), len(each)) for each in contents), strict=True)
 
@@ -67,27 +67,27 @@ class PretrainedEncoder(Pretrained):
 
         def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
             if corpus.images:  # Decoded photos are large.
-                batches = (rows[at : at + _IMAGES_A_BATCH] for at in range(0, len(rows), _IMAGES_A_BATCH))
+                batches = (rows[at : at + _IMAGES_PER_BATCH] for at in range(0, len(rows), _IMAGES_PER_BATCH))
                 return np.concatenate([encode(inputs_at(batch)) for batch in batches]), [False] * len(rows)
             texts = inputs_at(rows)
-            return encode(texts), self.are_cut([prompt + text for text in texts])
+            return encode(texts), self.are_truncated([prompt + text for text in texts])
 
         outputs = self.outputs(keys, sizes, compute, f"Embedding {role} with {Path(self.name).name}")
         typical = int(np.argsort(sizes)[len(sizes) // 2])
         took = self.milliseconds(lambda: encode(inputs_at([typical])))
-        notes = (*outputs.notes, *self._cut_texts(outputs, role, facts["max_tokens"]))
-        return Embedded(outputs.values, facts["measure"], prompt, took, outputs.n_computed, notes)
+        notes = (*outputs.notes, *self._truncation_notes(outputs, role, config["max_tokens"]))
+        return Embedded(outputs.values, config["measure"], prompt, took, outputs.n_computed, notes)
 
-    def _facts(self) -> Mapping[str, Any]:
+    def _configuration(self) -> Mapping[str, Any]:
         """Returns the model's configuration, cached so that a run need not load the model for it."""
-        if (facts := self.cache.fact("configuration")) is None:
+        if (config := self.cache.get_metadata("configuration")) is None:
             model = self.model
             if self.has_classifier_head() and model.config.num_labels == 1:
                 raise InputError(
                     f"{self.name} is a cross-encoder, which makes no vectors. Give it as "
                     f"{as_option('rerank')}."
                 )
-            facts = {
+            config = {
                 "measure": _MEASURES.get(model.similarity_fn_name, "cosine"),
                 "prompts": model.prompts,
                 "default_prompt": model.prompts.get(model.default_prompt_name) or "",
@@ -95,17 +95,17 @@ class PretrainedEncoder(Pretrained):
                 "modalities": model.modalities,
                 "has_routes": "task" in model.get_model_kwargs(),
             }
-            self.cache.keep_fact("configuration", facts)
-        return dict(facts)
+            self.cache.put_metadata("configuration", config)
+        return dict(config)
 
-    def _own_prompt(self, facts: Mapping[str, Any], role: str, kind: str) -> str:
+    def _own_prompt(self, config: Mapping[str, Any], role: str, kind: str) -> str:
         if kind == "image":
             return ""
-        configured = (facts["prompts"].get(name) for name in _PROMPT_NAMES[role])
+        configured = (config["prompts"].get(name) for name in _PROMPT_NAMES[role])
         known = known_prompts(self.name)[role == "items"]
-        return str(next(filter(None, configured), known or facts["default_prompt"]))
+        return str(next(filter(None, configured), known or config["default_prompt"]))
 
-    def _cut_texts(self, outputs: Outputs, role: str, limit: int) -> Iterator[Note]:
+    def _truncation_notes(self, outputs: Outputs, role: str, limit: int) -> Iterator[Note]:
         if outputs.n_cut:
             yield Note(
                 "cut_texts",
@@ -125,8 +125,8 @@ class FunctionEncoder:
         parts: list[Array] = []
         start = time.perf_counter()
         with progress(f"Embedding {role} with {self.name}", len(corpus)) as advance:
-            for first in range(0, len(corpus), INPUTS_A_STEP):
-                rows = range(first, min(first + INPUTS_A_STEP, len(corpus)))
+            for first in range(0, len(corpus), INPUTS_PER_STEP):
+                rows = range(first, min(first + INPUTS_PER_STEP, len(corpus)))
                 part = numeric(self.function(_inputs(corpus, rows, prompt or "")), f"{self.name}'s vectors")
                 width = (parts[0] if parts else part).shape[1:]
                 if part.ndim != 2 or part.shape != (len(rows), *width) or not part.size:

@@ -11,8 +11,8 @@ from typing import Any
 from rankwise.errors import InputError, needs_extra
 
 _CONFIGURATIONS = ("config.json", "modules.json")
-_SECONDS_FOR_A_REPLY = 10
-_SECONDS_FOR_ANOTHER_DOWNLOAD = 600
+_REPLY_TIMEOUT_SECONDS = 10
+_DOWNLOAD_LOCK_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,11 @@ def hub_deadline(repository: str) -> Iterator[None]:
         "*.lock"
     ):
         try:
-            with WeakFileLock(lock, timeout=_SECONDS_FOR_ANOTHER_DOWNLOAD):
+            with WeakFileLock(lock, timeout=_DOWNLOAD_LOCK_SECONDS):
                 pass
         except TimeoutError:
             raise InputError(
-                f"Another process has been downloading {repository} for {_SECONDS_FOR_ANOTHER_DOWNLOAD} "
+                f"Another process has been downloading {repository} for {_DOWNLOAD_LOCK_SECONDS} "
                 "seconds. Run this again when that one has ended."
             ) from None
         except OSError:  # Nobody downloads into a read-only cache.
@@ -82,7 +82,9 @@ def hub_deadline(repository: str) -> Iterator[None]:
     def limit(request: Any) -> None:
         given = request.extensions.get("timeout", {})
         stages = ("connect", "read", "write", "pool")
-        request.extensions["timeout"] = {stage: given.get(stage) or _SECONDS_FOR_A_REPLY for stage in stages}
+        request.extensions["timeout"] = {
+            stage: given.get(stage) or _REPLY_TIMEOUT_SECONDS for stage in stages
+        }
 
     hooks = get_session().event_hooks["request"]
     hooks.append(limit)

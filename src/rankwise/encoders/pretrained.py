@@ -20,7 +20,7 @@ from rankwise.wording import as_option
 
 # A cut changes only the tokens of the word that it falls in. These spare ones keep that far from the rest.
 _SPARE_TOKENS = 128
-_CHARACTERS_A_TOKEN = 6
+_CHARACTERS_PER_TOKEN = 6
 
 
 class Truncation:
@@ -53,7 +53,7 @@ class Truncation:
 
     def _shortened(self, text: str, n_tokens: float) -> str:
         """Returns a part of the text with over `n_tokens`, from the end that the tokenizer keeps, or all."""
-        size = _CHARACTERS_A_TOKEN * n_tokens
+        size = _CHARACTERS_PER_TOKEN * n_tokens
         while size < len(text):
             part = text[-int(size) :] if self._tokenizer.truncation_side == "left" else text[: int(size)]
             if self._count(part) > n_tokens:
@@ -65,10 +65,10 @@ class Truncation:
         return len(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
 
-INPUTS_A_STEP = 128
+INPUTS_PER_STEP = 128
 """So many are computed between two writes to the cache. It is a multiple of the library's batch size."""
 _TIMED_CALLS = 3
-_MOST_SPECIAL_TOKENS = 8
+_MAX_SPECIAL_TOKENS = 8
 
 Compute = Callable[[Sequence[int]], tuple[Array, Sequence[bool]]]
 """For the inputs at some rows: a row of floats each, and whether each was cut at the model's length."""
@@ -103,7 +103,7 @@ class Pretrained:
             import sentence_transformers
 
         load = getattr(sentence_transformers, self.loader)
-        with self._failing_clearly("load"), _bars_on_terminals_only(), hub_deadline(self._location.name):
+        with self._as_input_error("load"), _bars_on_terminals_only(), hub_deadline(self._location.name):
             return load(
                 self._location.name, revision=self._location.revision, trust_remote_code=self._trusted
             )
@@ -121,25 +121,25 @@ class Pretrained:
         """Returns the model's output for each key. Missing ones are computed, and cached batch by batch."""
         first_rows = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
         values = np.empty((0, 1), np.float32)
-        are_cut = np.zeros(len(keys), bool)
+        are_truncated = np.zeros(len(keys), bool)
         missing = dict(first_rows)
 
         def fill(batches: Iterable[Batch]) -> None:
             nonlocal values
-            for found, floats, cut in batches:
+            for batch_keys, floats, cut in batches:
                 if not len(values):
                     values = np.empty((len(keys), floats.shape[1]), np.float32)
-                rows = [missing.pop(key) for key in found]
+                rows = [missing.pop(key) for key in batch_keys]
                 values[rows] = floats
-                are_cut[rows] = cut
+                are_truncated[rows] = cut
 
-        fill(self.cache.find(sorted(first_rows)))
+        fill(self.cache.get(sorted(first_rows)))
         if n_computed := len(missing):
             fill(self._computed(missing, sizes, compute, label))
         originals = np.array([first_rows[key] for key in keys], np.int64)
         copies = np.flatnonzero(originals != np.arange(len(keys)))
         values[copies] = values[originals[copies]]
-        return Outputs(values, int(are_cut[originals].sum()), n_computed, tuple(self._damage_notes()))
+        return Outputs(values, int(are_truncated[originals].sum()), n_computed, tuple(self._damage_notes()))
 
     def _damage_notes(self) -> Iterator[Note]:
         if self.cache.was_damaged:
@@ -155,15 +155,15 @@ class Pretrained:
         ordered = sorted(missing.items(), key=lambda entry: (-sizes[entry[1]], entry[1]))
         self.model  # noqa: B018  Loading comes before the bar, whose estimate it would spoil.
         with progress(label, len(ordered)) as advance:
-            for first in range(0, len(ordered), INPUTS_A_STEP):
-                keys, rows = zip(*ordered[first : first + INPUTS_A_STEP], strict=True)
+            for first in range(0, len(ordered), INPUTS_PER_STEP):
+                keys, rows = zip(*ordered[first : first + INPUTS_PER_STEP], strict=True)
                 with self._running():
-                    floats, are_cut = compute(rows)
+                    floats, are_truncated = compute(rows)
                 if not np.isfinite(floats).all():
                     raise InputError(f"The model {self.name} gives NaN or infinite values. Choose another.")
-                self.cache.keep(keys, floats, are_cut)
+                self.cache.put(keys, floats, are_truncated)
                 advance(len(keys))
-                yield keys, floats, are_cut
+                yield keys, floats, are_truncated
 
     def milliseconds(self, call: Callable[[], object], repeats: int = _TIMED_CALLS) -> float | None:
         """Returns the fastest time of `repeats` calls, or None if the model never had to be loaded."""
@@ -177,12 +177,12 @@ class Pretrained:
                 times.append(time.perf_counter() - start)
         return round(1000 * min(times), 2)
 
-    def are_cut(self, *texts: Sequence[str]) -> list[bool]:
+    def are_truncated(self, *texts: Sequence[str]) -> list[bool]:
         """Returns whether each text, or each pair of texts, has more tokens than the model reads."""
         limit = self.model.max_seq_length or np.inf
         rows = list(zip(*texts, strict=True))
         # No token is shorter than a byte, so most short texts need no counting.
-        sizes = (len("".join(row).encode()) + _MOST_SPECIAL_TOKENS for row in rows)
+        sizes = (len("".join(row).encode()) + _MAX_SPECIAL_TOKENS for row in rows)
         long = [at for at, size in enumerate(sizes) if size > limit]
         cut = [False] * len(rows)
         if long:
@@ -199,13 +199,13 @@ class Pretrained:
         before = torch.get_num_threads()
         torch.set_num_threads(self._threads or before)
         try:
-            with self._failing_clearly("run"):
+            with self._as_input_error("run"):
                 yield
         finally:
             torch.set_num_threads(before)
 
     @contextmanager
-    def _failing_clearly(self, verb: str) -> Iterator[None]:
+    def _as_input_error(self, verb: str) -> Iterator[None]:
         try:
             yield
         except (InputError, MemoryError):

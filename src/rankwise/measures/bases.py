@@ -12,7 +12,8 @@ from rankwise.compute.kernels import operations
 from rankwise.data.arrays import Array, Floats
 from rankwise.data.blocks import Form, Sparse
 from rankwise.measures import extremes
-from rankwise.measures.pairs import Pairs, Side, shared
+from rankwise.measures.hausdorff import hausdorff_matrix
+from rankwise.measures.pairs import Pairs, Side, memoized
 
 ANY_FORM = frozenset(Form)
 
@@ -57,7 +58,7 @@ def rescaled_sparse(rows: Sparse) -> Floats:
     return scaled
 
 
-@shared
+@memoized
 def _within_range(side: Side) -> Side | None:
     """Returns a copy with the rows rescaled whose squares would leave float64's range, or None if none do."""
     squares = side.squared_norms()
@@ -75,7 +76,7 @@ def _within_range(side: Side) -> Side | None:
     return Side(values, side.rows)
 
 
-@shared
+@memoized
 def _cosine(pairs: Pairs, offset: float) -> Floats:
     """Returns the cosines. An offset appends the coordinate √offset to every vector, as npoly needs."""
     if not offset and (_within_range(pairs.queries) or _within_range(pairs.items)):
@@ -99,7 +100,7 @@ def _minkowski(pairs: Pairs, p: float) -> Floats:
     return out
 
 
-@shared
+@memoized
 def _log_terms(side: Side) -> Floats:
     return side.values * np.log(np.where(side.values > 0, 2 * side.values, 1))
 
@@ -112,7 +113,7 @@ def _jensen_shannon(pairs: Pairs) -> Floats:
     return out
 
 
-@shared
+@memoized
 def _set_sizes(pairs: Pairs) -> tuple[Floats, Array, Array]:
     """Returns the sizes of each pair's intersection, of the query's set and of the item's set."""
     query_ones, item_ones = pairs.squared_norms()
@@ -141,12 +142,10 @@ def _ochiai(pairs: Pairs) -> Floats:
 
 
 def _hausdorff(pairs: Pairs, align: str | None) -> Floats:
-    from rankwise.measures.hausdorff import hausdorff_matrix
-
     return hausdorff_matrix(pairs.queries.values, pairs.items.values, align)
 
 
-@shared
+@memoized
 def _sets(side: Side, each_point_alone: bool) -> "kernels.sets.Sets":
     points, edges = side.points()
     scaled_together = np.arange(len(points) + 1) if each_point_alone else edges

@@ -5,6 +5,7 @@ import numpy as np
 from rankwise.checks import choice
 from rankwise.data.arrays import Floats
 from rankwise.measures import bases, steps
+from rankwise.measures.hausdorff import ALIGNMENTS
 from rankwise.measures.parameters import (
     Parameter,
     exponent,
@@ -288,7 +289,7 @@ ROWS = (
         name="hausdorff",
         formula="the larger of the two directed distances between point sets",
         base=bases.HAUSDORFF,
-        parameters=(Parameter("align", one_of("translation", "rigid", "similarity")),),
+        parameters=(Parameter("align", one_of(*ALIGNMENTS)),),
         axioms=lambda values: QUASI_DISTANCE if values["align"] else DISTANCE,
         proviso="With align= the value comes from a local search, so the triangle inequality holds only "
         "as far as that finds the best motion.",

@@ -20,9 +20,9 @@ from rankwise.measures.row import Row
 from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors, bytes_a_row
 from rankwise.measures.steps import Columns, look_packed, packed_bits_note
 
-_VALUES_A_BLOCK = 1 << 20
+_VALUES_PER_BLOCK = 1 << 20
 _MEDIAN_SAMPLE = 1_000
-_ROWS_LOOKED_AT = 100
+_PACKED_SAMPLE_ROWS = 100
 
 
 def fit_measures(measures: Sequence[Measure], items: Rows, seed: int = 0) -> list[Fitted]:
@@ -35,11 +35,11 @@ def fit_measures(measures: Sequence[Measure], items: Rows, seed: int = 0) -> lis
 
 def score_matrix(fitted: Fitted, queries: Rows, items: Rows) -> Floats:
     """Returns the measure's scores as queries × items. Distances are not negated."""
-    asked = Vectors.of(queries, are_queries=True)
+    query_vectors = Vectors.of(queries, are_queries=True)
     scores = np.empty((queries.n, items.n))
     width = bytes_a_row([fitted], items, queries) // 8
-    for block in blocks_of(items, max(16, _VALUES_A_BLOCK // 4 // max(width, queries.n))):
-        scores[:, block.rows[0] : block.rows[-1] + 1] = BlockScorer(asked, block).scores(fitted)
+    for block in blocks_of(items, max(16, _VALUES_PER_BLOCK // 4 // max(width, queries.n))):
+        scores[:, block.rows[0] : block.rows[-1] + 1] = BlockScorer(query_vectors, block).scores(fitted)
     return scores
 
 
@@ -94,7 +94,7 @@ class _Fitter:
         if space.form not in row.base.takes:
             refuse_dense(space.dim, self._items.source, measure.name)
         on_bytes = row.name == HAMMING.name and space is self._raw and space.form is Form.DENSE
-        if on_bytes and look_packed(self._items.read(0, min(self._items.n, _ROWS_LOOKED_AT))):
+        if on_bytes and look_packed(self._items.read(0, min(self._items.n, _PACKED_SAMPLE_ROWS))):
             notes.append(packed_bits_note(row.name))
         fitted = Fitted(
             measure=measure,
@@ -134,14 +134,14 @@ class _Fitter:
 
     def _counted(self, space: Space) -> Space:
         """Returns the sparse space with `n_stored` set to the mean number of nonzero values in a row."""
-        blocks = blocks_of(self._items, max(1, _VALUES_A_BLOCK // self._raw.width))
+        blocks = blocks_of(self._items, max(1, _VALUES_PER_BLOCK // self._raw.width))
         return replace(
             space, n_stored=sum(len(block.within(space).entries) for block in blocks) / self._items.n
         )
 
     def _columns_of(self, space: Space) -> Columns:
         def blocks() -> Iterator[Floats]:
-            size = max(1, int(_VALUES_A_BLOCK / self._items.dim / space.n_points))
+            size = max(1, int(_VALUES_PER_BLOCK / self._items.dim / space.n_points))
             for side in (block.within(space) for block in blocks_of(self._items, size)):
                 yield side.points()[0] if self._items.are_point_sets else side.values
 

@@ -18,9 +18,9 @@ ALIGNMENTS = ("translation", "rigid", "similarity")
 
 # Up to this many pairs of points, all their distances cost less than two tree searches.
 _FEW_PAIRS = 20_000
-_SCOUTING_POINTS = 256
+_SUBSAMPLE_POINTS = 256
 _STARTS_REFINED = 3
-_TURNS_IN_A_PLANE = 12
+_STARTING_ANGLES_2D = 12
 _FITTING_ROUNDS = 30
 _SHRINKING_ROUNDS = 60
 _PATIENCE = 8
@@ -54,11 +54,11 @@ def hausdorff(a: ArrayLike, b: ArrayLike, align: str | None = None) -> float:
 def hausdorff_matrix(queries: Array, items: Array, align: str | None = None) -> Floats:
     """Returns the distances as queries × items, from object arrays of finite float64 point sets."""
     align = _alignment(align)
-    asking = [_PointSet(points) for points in queries]
+    query_sets = [_PointSet(points) for points in queries]
     distances = np.empty((len(queries), len(items)))
     for column, points in enumerate(items):
         item = _PointSet(points)
-        distances[:, column] = [_distance(query, item, align) for query in asking]
+        distances[:, column] = [_distance(query, item, align) for query in query_sets]
     return distances
 
 
@@ -138,10 +138,10 @@ def _aligned(moving: _PointSet, fixed: _PointSet, rotate: bool) -> float:
 
 
 def _starts(moving: Floats, fixed: Floats, rotate: bool) -> Iterator[Motion]:
-    still = np.eye(moving.shape[1])
-    yield still, np.zeros(len(still))
-    yield still, (fixed.min(axis=0) + fixed.max(axis=0) - moving.min(axis=0) - moving.max(axis=0)) / 2
-    for rotation in [still, *(_rotations(moving, fixed) if rotate else ())]:
+    identity = np.eye(moving.shape[1])
+    yield identity, np.zeros(len(identity))
+    yield identity, (fixed.min(axis=0) + fixed.max(axis=0) - moving.min(axis=0) - moving.max(axis=0)) / 2
+    for rotation in [identity, *(_rotations(moving, fixed) if rotate else ())]:
         yield rotation, fixed.mean(axis=0) - moving.mean(axis=0) @ rotation
 
 
@@ -157,7 +157,7 @@ def _rotations(moving: Floats, fixed: Floats) -> Iterator[Floats]:
     # A regular shape has no principal axes to go by.
     yield _best_rotation(_landmarks(centred[0]).T @ _landmarks(centred[1]))
     if dim == 2:
-        for angle in np.linspace(0, 2 * np.pi, _TURNS_IN_A_PLANE, endpoint=False)[1:]:
+        for angle in np.linspace(0, 2 * np.pi, _STARTING_ANGLES_2D, endpoint=False)[1:]:
             yield np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
 
 
@@ -211,7 +211,7 @@ def _fit(moving: _PointSet, fixed: _PointSet, motion: Motion, rotate: bool) -> t
     best = (math.inf, motion)
     previous = math.inf
     for _ in range(_FITTING_ROUNDS):
-        sources, targets, gaps = _pairs(moving, fixed, motion, _SCOUTING_POINTS)
+        sources, targets, gaps = _pairs(moving, fixed, motion, _SUBSAMPLE_POINTS)
         if gaps.max() < best[0]:
             best = float(gaps.max()), motion
         if (squares := float(gaps @ gaps)) >= 0.999 * previous:

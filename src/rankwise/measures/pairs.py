@@ -12,23 +12,23 @@ from rankwise.compute.kernels import operations
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.blocks import Bits, Block, Sparse, dense
 
-Remembered = TypeVar("Remembered")
+Value = TypeVar("Value")
 
 
-def shared(compute: Callable[..., Remembered]) -> Callable[..., Remembered]:
+def memoized(compute: Callable[..., Value]) -> Callable[..., Value]:
     """Returns a function of a `Side` or of `Pairs` that caches its results in that object.
 
     Unlike `cached_property` in Python 3.11, this holds no lock that would make threads take turns.
     """
 
     @wraps(compute)
-    def remembering(owner: "Side | Pairs", *arguments: Hashable) -> Any:
+    def cached(owner: "Side | Pairs", *arguments: Hashable) -> Any:
         key = compute.__name__, *arguments
         if key not in owner.memo:
             owner.memo[key] = compute(owner, *arguments)
         return owner.memo[key]
 
-    return remembering
+    return cached
 
 
 def as_floats(values: Array) -> Array:
@@ -46,7 +46,7 @@ class Side:
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
-    @shared
+    @memoized
     def values(self) -> Floats:
         """The vectors as a dense float64 array."""
         values = dense(self.block)
@@ -66,23 +66,23 @@ class Side:
         """All values that are not 0, and perhaps zeros, in any shape."""
         return self.block.values if isinstance(self.block, Sparse) else self.values
 
-    @shared
+    @memoized
     def panels(self) -> Floats:
         return kernels.tiles.panels_of(self.values)
 
-    @shared
+    @memoized
     def points(self) -> tuple[Floats, Ints]:
         """Returns the points of all point sets in one array, and the offsets of the sets in it."""
         return np.ascontiguousarray(np.concatenate(list(self.values))), np.cumsum([0, *map(len, self.values)])
 
-    @shared
+    @memoized
     def inverted(self) -> "kernels.sparse.Inverted":
         return kernels.sparse.inverted(self.sparse())
 
     def sparse(self) -> Sparse:
         return self.block if isinstance(self.block, Sparse) else Sparse.of(self.values)
 
-    @shared
+    @memoized
     def squared_norms(self) -> Floats:
         if isinstance(self.block, Bits):
             ones: Floats = np.bitwise_count(self.block.packed).sum(axis=1, dtype=np.float64)
@@ -91,7 +91,7 @@ class Side:
             return kernels.sparse.squared_norms(self.block)
         return kernels.tiles.squared_norms(self.floats)
 
-    @shared
+    @memoized
     def words(self) -> Array | None:
         """Returns the rows as bits packed into uint64, or None unless all values are 0 or 1."""
         if isinstance(self.block, Bits):
@@ -99,7 +99,7 @@ class Side:
         ones = self.values == 1
         return Bits.of(ones).words() if (ones | (self.values == 0)).all() else None
 
-    @shared
+    @memoized
     def is_binary(self) -> bool:
         if isinstance(self.block, Sparse):
             return bool((self.block.values == 1).all())
@@ -155,7 +155,7 @@ class Pairs:
     """Set where the dot product, squared l2 and l1 are best summed in one pass."""
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
-    @shared
+    @memoized
     def sums(self, operation: int) -> Floats:
         """Returns `operation` summed over the coordinates, as queries × items, whatever their form."""
         queries = self.queries
@@ -169,7 +169,7 @@ class Pairs:
             return sums
         return kernels.tiles.sums(operation, queries.panels(), len(queries.rows), items.values)
 
-    @shared
+    @memoized
     def binary_sums(self, operation: int) -> Floats:
         """Returns `sums` for vectors of zeros and ones, from the counts of shared or of differing bits."""
         wants_shared = operation in (operations.DOT, operations.SMALLER)
@@ -186,7 +186,7 @@ class Pairs:
             differing = self._differing_bits().astype(np.float64)
         return np.minimum(differing, 1) if operation == operations.LARGEST else differing
 
-    @shared
+    @memoized
     def _differing_bits(self) -> Array:
         queries = self.queries.words()
         items = self.items.words()
@@ -216,7 +216,7 @@ class ListedPairs(Pairs):
 
     owners: Ints
 
-    @shared
+    @memoized
     def sums(self, operation: int) -> Floats:
         sums = kernels.tiles.paired_sums(operation, self.queries.values, self.owners, self.items.floats)
         return sums[:, None]

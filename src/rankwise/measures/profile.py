@@ -13,8 +13,8 @@ from rankwise.measures.fitting import blocks_of, space_of
 from rankwise.measures.pairs import as_floats
 from rankwise.reports.progress import progress
 
-_VALUES_A_TASK = 1 << 26
-_VALUES_A_BLOCK = 1 << 18
+_VALUES_PER_TASK = 1 << 26
+_VALUES_PER_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def profile(rows: Rows, executor: Executor) -> Profile | None:
     if rows.are_point_sets:
         return None
     executor.check_paths(rows.paths)
-    size = max(1, min(_VALUES_A_TASK // space_of(rows).width, -(-rows.n // executor.resources.workers)))
+    size = max(1, min(_VALUES_PER_TASK // space_of(rows).width, -(-rows.n // executor.resources.workers)))
     shards = [range(start, min(start + size, rows.n)) for start in range(0, rows.n, size)]
     norms = np.empty(rows.n)
     fingerprints = np.empty(rows.n)
@@ -50,7 +50,7 @@ def profile(rows: Rows, executor: Executor) -> Profile | None:
 def _summarise(rows: Rows, shard: range) -> Floats:
     weights = np.random.default_rng(0).normal(size=rows.dim) / rows.dim
     summary = np.empty((len(shard), 2))
-    for first, block in rows.even_blocks(max(1, _VALUES_A_BLOCK // rows.dim), shard.start, shard.stop):
+    for first, block in rows.even_blocks(max(1, _VALUES_PER_BLOCK // rows.dim), shard.start, shard.stop):
         part = summary[first - shard.start :][: len(block)]
         with np.errstate(over="ignore"):
             kernels.formulas.summarise_rows(as_floats(block), weights, part)
@@ -64,7 +64,7 @@ def _summarise(rows: Rows, shard: range) -> Floats:
 def _summarise_compact(rows: Rows, shard: range) -> Floats:
     space = space_of(rows)
     summaries = []
-    for vectors in blocks_of(rows, max(1, _VALUES_A_BLOCK // space.width), shard):
+    for vectors in blocks_of(rows, max(1, _VALUES_PER_BLOCK // space.width), shard):
         side = vectors.within(space)
         block = side.block
         if isinstance(block, Sparse):

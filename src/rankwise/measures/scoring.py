@@ -86,7 +86,7 @@ class Fitted:
 
     def for_pairs(self, pairs: Pairs) -> "Fitted":
         """Returns this measure, or its `unsquared` form if squared l2 is out of range on the pairs."""
-        if self.row.link_of_l2 and extremes.lost_squares(pairs) is not None:
+        if self.row.link_of_l2 and extremes.squares_out_of_range(pairs) is not None:
             return self.unsquared
         return self
 
@@ -128,7 +128,7 @@ class Fitted:
 
 def _unsquared_scores(fitted: Fitted, pairs: Pairs) -> Floats:
     scores = fitted.link(fitted.base(pairs))
-    lost = extremes.lost_squares(pairs)
+    lost = extremes.squares_out_of_range(pairs)
     if lost is None or not fitted.row.link_of_l2:
         return scores
     return np.where(lost, fitted.row.link_of_l2(extremes.l2(pairs), SimpleNamespace(**fitted.values)), scores)
@@ -183,8 +183,8 @@ class Vectors:
     def seen_by(self, fitted: Fitted) -> Side:
         domain = fitted.row.domain
         if domain and (key := (fitted.given_space, domain.name)) not in self._checked:
-            if found := outside_of(domain, self.within(fitted.given_space)):
-                row, column, value = found
+            if outside := outside_of(domain, self.within(fitted.given_space)):
+                row, column, value = outside
                 raise InputError(
                     f"{self.place(row)}, column {column} (counted from 0) is {value:g}, but "
                     f"{fitted.name} needs {domain.needs}. {domain.fix}, or take another measure."

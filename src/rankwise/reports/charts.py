@@ -24,9 +24,9 @@ from rankwise.storage import PathLike, replacing
 
 _NAME_WIDTH = 34
 _TITLE_WIDTH = 64
-_LONGEST_LABEL = 200
+_MAX_LABEL_LENGTH = 200
 _LINE_INCHES = 0.17
-_MOST_NAMED_ROWS = 100
+_MAX_NAMED_ROWS = 100
 _GRID = "#e3e6ea"
 # Without a date or random ids, the same chart gives the same bytes.
 _METADATA = {"svg": {"Date": None}, "png": {}}
@@ -96,8 +96,8 @@ def _scene_inches(scene: Scene) -> float:
 
 
 def _rows_inches(names: Sequence[str]) -> float:
-    lines = max((_label(name).count("\n") + 1 for name in names[:_MOST_NAMED_ROWS]), default=1)
-    return min(len(names), _MOST_NAMED_ROWS) * (lines + 0.6) * _LINE_INCHES
+    lines = max((_label(name).count("\n") + 1 for name in names[:_MAX_NAMED_ROWS]), default=1)
+    return min(len(names), _MAX_NAMED_ROWS) * (lines + 0.6) * _LINE_INCHES
 
 
 def _label(text: str, width: int = _NAME_WIDTH) -> str:
@@ -110,11 +110,11 @@ def _label(text: str, width: int = _NAME_WIDTH) -> str:
             mark if any(font.get_char_index(ord(mark)) for font in fonts) else ascii(mark)[1:-1]
             for mark in text
         )
-    return "\n".join(wrap(shortened(text, _LONGEST_LABEL), width))
+    return "\n".join(wrap(shortened(text, _MAX_LABEL_LENGTH), width))
 
 
 def _name_ticks(axis: Any, names: Sequence[str], **style: Any) -> None:
-    places = range(0, len(names), 1 + len(names) // (_MOST_NAMED_ROWS + 1))
+    places = range(0, len(names), 1 + len(names) // (_MAX_NAMED_ROWS + 1))
     axis.set_ticks(places, [_label(names[place]) for place in places], parse_math=False, **style)
 
 
@@ -148,17 +148,17 @@ def _paint_scene(scene: Scene, ax: Axes) -> None:
 
 def _paint_mark(mark: Mark, ax: Axes) -> None:
     if mark.kind == "band":
-        ax.fill(mark.x, mark.y, color=COLOURS[mark.look.colour], alpha=0.15, linewidth=0)
+        ax.fill(mark.x, mark.y, color=COLOURS[mark.style.colour], alpha=0.15, linewidth=0)
     else:
-        ax.plot(mark.x, mark.y, **_line_style(mark.look, mark.kind))
+        ax.plot(mark.x, mark.y, **_line_style(mark.style, mark.kind))
 
 
-def _line_style(look: SeriesStyle, style: str) -> dict[str, Any]:
+def _line_style(style: SeriesStyle, kind: str) -> dict[str, Any]:
     return {
-        "color": COLOURS[look.colour],
-        "linestyle": "none" if style == "points" else (0, DASHES[look.dash]),
-        "linewidth": 1 if style == "guide" else 1.6,
-        "marker": MARKERS[look.marker] if "points" in style else "none",
+        "color": COLOURS[style.colour],
+        "linestyle": "none" if kind == "points" else (0, DASHES[style.dash]),
+        "linewidth": 1 if kind == "guide" else 1.6,
+        "marker": MARKERS[style.marker] if "points" in kind else "none",
         "markersize": 5,
     }
 
@@ -167,7 +167,7 @@ def _add_legend(keys: Sequence[LegendEntry], ax: Axes, beside: bool) -> None:
     """Adds the legend, outside the axes only if `beside`: on a caller's figure it would cover a neighbour."""
     if not keys:
         return
-    handles = [Line2D([], [], **_line_style(key.look, key.style)) for key in keys]
+    handles = [Line2D([], [], **_line_style(key.style, key.kind)) for key in keys]
     place: dict[str, Any] = (
         {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False} if beside else {}
     )
@@ -192,7 +192,7 @@ def _paint_heatmap(chart: Heatmap, ax: Axes) -> None:
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     ax.grid(False)
-    if len(columns) > heat.MOST_COLUMNS_WITH_NUMBERS or len(rows) > _MOST_NAMED_ROWS:
+    if len(columns) > heat.MAX_COLUMNS_WITH_NUMBERS or len(rows) > _MAX_NAMED_ROWS:
         ax.figure.colorbar(image, ax=ax, shrink=0.5)
         return
     for (row, column), value in np.ndenumerate(values):

@@ -6,7 +6,7 @@ from rankwise.data.arrays import Floats
 from rankwise.reports.tables import cell_text, is_matrix
 from rankwise.reports.view import Heatmap, Table
 
-MOST_COLUMNS_WITH_NUMBERS = 14
+MAX_COLUMNS_WITH_NUMBERS = 14
 STRONG = 0.68
 """From this shade on, a cell's number is set in the colour of the paper."""
 
@@ -33,7 +33,7 @@ def has_short_columns(chart: Heatmap) -> bool:
 def shows_table(chart: Heatmap, table: Table) -> bool:
     """Returns whether the chart already shows all that a square table does, in whatever order."""
     names = list(table.columns[1:])
-    if not is_matrix(table) or len(names) > MOST_COLUMNS_WITH_NUMBERS or table.caption not in chart.caption:
+    if not is_matrix(table) or len(names) > MAX_COLUMNS_WITH_NUMBERS or table.caption not in chart.caption:
         return False
     if not sorted(names) == sorted(chart.row_labels) == sorted(chart.column_labels):
         return False

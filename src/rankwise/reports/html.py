@@ -17,7 +17,7 @@ from PIL import Image
 
 from rankwise.data.arrays import Floats
 from rankwise.reports import heat, palette, tables
-from rankwise.reports.labels import joints, plain, shortened
+from rankwise.reports.labels import escape_controls, shortened, split_at_breaks
 from rankwise.reports.scene import Mark, Scene, lay_out
 from rankwise.reports.tree import ROUNDING, Tree
 from rankwise.reports.view import (
@@ -89,22 +89,22 @@ def _thinned(x: Floats, y: Floats, strokes: NDArray[np.intp], most: int) -> NDAr
 
 
 _PICTURE_BYTES = 1_400_000
-_SMALLEST_SIDE = 16
+_MIN_SIDE = 16
 _CHARACTERS = 400_000
-_LONGEST_TEXT = 20_000
+_MAX_TEXT_LENGTH = 20_000
 _POINTS = 8_000
 _CELLS = 24_000
-_MOST_POINTS_A_SERIES = 1_000
-_MOST_ROWS = 200
-_FEWEST_ROWS = 12
-_CELLS_A_CHART_ROW = 15
+_MAX_POINTS_PER_SERIES = 1_000
+_MAX_ROWS = 200
+_MIN_ROWS = 12
+_CELLS_PER_CHART_ROW = 15
 
 
 @dataclass(frozen=True)
 class SizeBudget:
-    bytes_a_pixel: float
-    characters_a_text: int
-    points_a_series: int
+    bytes_per_pixel: float
+    characters_per_text: int
+    points_per_series: int
     rows: int
     """The most rows that a table, a heat map or a chart of intervals shows."""
 
@@ -123,22 +123,24 @@ class SizeBudget:
             elif isinstance(block, Table):
                 shapes.append((len(block.rows), len(block.columns)))
             elif isinstance(block, Heatmap):
-                shapes.append((len(block.row_labels), 2 * min(len(block.column_labels), _MOST_ROWS)))
+                shapes.append((len(block.row_labels), 2 * min(len(block.column_labels), _MAX_ROWS)))
             elif isinstance(block, Intervals):
-                shapes.append((len(block.labels), _CELLS_A_CHART_ROW))
+                shapes.append((len(block.labels), _CELLS_PER_CHART_ROW))
         pixels = sum(_pixels(card.picture) for card in cards if card.picture is not None)
         heights, widths = np.array(shapes).reshape(-1, 2).T
-        fewest_rows = int(np.clip(len(view.series), _FEWEST_ROWS, _MOST_ROWS))  # No measure is left out.
+        min_rows = int(np.clip(len(view.series), _MIN_ROWS, _MAX_ROWS))  # No measure is left out.
         return cls(
             _PICTURE_BYTES / max(pixels, 1),
-            _largest_cap([len(card.text) for card in cards], 1, _CHARACTERS, range(_LONGEST_TEXT, 100, -100)),
-            _largest_cap(lengths, 1, _POINTS, range(_MOST_POINTS_A_SERIES, 10, -10)),
-            _largest_cap(heights, widths, _CELLS, range(_MOST_ROWS, fewest_rows - 1, -1)),
+            _largest_cap(
+                [len(card.text) for card in cards], 1, _CHARACTERS, range(_MAX_TEXT_LENGTH, 100, -100)
+            ),
+            _largest_cap(lengths, 1, _POINTS, range(_MAX_POINTS_PER_SERIES, 10, -10)),
+            _largest_cap(heights, widths, _CELLS, range(_MAX_ROWS, min_rows - 1, -1)),
         )
 
     def picture(self, picture: ArrayLike) -> str:
         """Returns the picture as a data URI, within its share of the page's bytes."""
-        return data_uri(picture, self.bytes_a_pixel * _pixels(picture))
+        return data_uri(picture, self.bytes_per_pixel * _pixels(picture))
 
 
 def _largest_cap(sizes: ArrayLike, costs: ArrayLike, total: int, caps: range) -> int:
@@ -157,7 +159,7 @@ def data_uri(picture: ArrayLike, max_length: float = float("inf")) -> str:
     uri = _encoded(image, "png")
     while len(uri) > max_length:
         uri = min(uri, _encoded(image, "jpeg", quality=80, optimize=True), key=len)
-        if max(image.size) <= _SMALLEST_SIDE:
+        if max(image.size) <= _MIN_SIDE:
             break
         image = image.resize((max(image.width * 4 // 5, 1), max(image.height * 4 // 5, 1)))
     return uri
@@ -169,12 +171,14 @@ def _encoded(image: Image.Image, kind: str, **options: Any) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-_MOST_COLUMNS_ON_PAPER = 10
-_MOST_HEAT_COLUMNS = 200
-_LONGEST_MATRIX_HEADER = 60
+_MAX_PRINTED_COLUMNS = 10
+_MAX_HEAT_COLUMNS = 200
+_MAX_MATRIX_HEADER_LENGTH = 60
 
 
 class Parts:
+    """The functions and constants that the templates use to draw one view."""
+
     palette = palette
     heat = heat
     tables = tables
@@ -186,7 +190,7 @@ class Parts:
 
     def __init__(self, view: View) -> None:
         self.series = view.series
-        self.looks = palette.looks(view.series)
+        self.styles = palette.series_styles(view.series)
         self.budget = SizeBudget.of(view)
 
     @staticmethod
@@ -201,7 +205,7 @@ class Parts:
         return isinstance(block, Table) and any(heat.shows_table(chart, block) for chart in charts)
 
     @staticmethod
-    def in_map_order(block: Block, section: Section) -> Block:
+    def in_heatmap_order(block: Block, section: Section) -> Block:
         """Returns a square table in the order of the heat map beside it, and any other block as it is."""
         orders = [list(chart.row_labels) for chart in section.blocks if isinstance(chart, Heatmap)]
         if not (isinstance(block, Table) and tables.is_matrix(block) and orders):
@@ -216,16 +220,16 @@ class Parts:
     def column_groups(self, table: Table) -> list[list[int]]:
         """Returns the indices of the columns after the first, in groups that fit across a page."""
         others = np.arange(1, len(table.columns))
-        groups = np.array_split(others, max(1, -(-len(others) // _MOST_COLUMNS_ON_PAPER)))
+        groups = np.array_split(others, max(1, -(-len(others) // _MAX_PRINTED_COLUMNS)))
         return [group.tolist() for group in groups]
 
     def has_numbered_columns(self, table: Table) -> bool:
         """Returns whether the columns are headed by row numbers, since their names are too long."""
-        return tables.is_matrix(table) and sum(map(len, table.columns)) > _LONGEST_MATRIX_HEADER
+        return tables.is_matrix(table) and sum(map(len, table.columns)) > _MAX_MATRIX_HEADER_LENGTH
 
     def heat_rows(self, chart: Heatmap) -> list[list[tuple[str, float]]]:
         """Returns each cell's text and shade, row by row."""
-        shown = np.s_[: self.budget.rows, :_MOST_HEAT_COLUMNS]
+        shown = np.s_[: self.budget.rows, :_MAX_HEAT_COLUMNS]
         values = heat.values_of(chart)[shown].tolist()
         shades = heat.shades_of(chart)[shown].tolist()
         texts = ([tables.cell_text(value, chart.format) for value in row] for row in values)
@@ -239,7 +243,7 @@ class Parts:
         return lay_out(chart, self.series)
 
     def drops_points(self, chart: Plot) -> bool:
-        most = self.budget.points_a_series
+        most = self.budget.points_per_series
         return any(line.style == "points" and np.size(line.x) > most for line in chart.series)
 
     def setting(self, value: object) -> str:
@@ -268,8 +272,6 @@ def template(name: str, package: str = "rankwise.reports") -> Template:
 
 
 def _context(view: View) -> dict[str, object]:
-    from rankwise.reports.html import Parts
-
     versions = {"Python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     return {"view": view, "parts": Parts(view), "versions": versions}
 
@@ -282,7 +284,7 @@ def _environment(package: str) -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: plain(value) if type(value) is str else value,
+        finalize=lambda value: escape_controls(value) if type(value) is str else value,
     )
     environment.filters.update(breakable=_breakable, shortened=shortened)
     return environment
@@ -290,4 +292,4 @@ def _environment(package: str) -> Environment:
 
 def _breakable(name: str) -> str:
     """Returns a long spec or path as HTML, with <wbr> wherever a line may end."""
-    return Markup("<wbr>").join(joints(plain(name))) if len(name) > 14 else name
+    return Markup("<wbr>").join(split_at_breaks(escape_controls(name))) if len(name) > 14 else name

@@ -4,25 +4,25 @@ import re
 
 # Control characters but the newline, marks that reorder or break a line, and what UTF-8 or XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_JOINTS = re.compile(r"(?<=[/_])|(?<=[(,])(?!\d)|(?=@\D)")
+_BREAKS = re.compile(r"(?<=[/_])|(?<=[(,])(?!\d)|(?=@\D)")
 
 
-def plain(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Returns the text with control characters escaped, so that they show and do nothing."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: str) -> str:
-    return plain(text).replace("\n", r"\n")
+    return escape_controls(text).replace("\n", r"\n")
 
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
-def joints(name: str) -> list[str]:
+def split_at_breaks(name: str) -> list[str]:
     """Returns the pieces of a spec or a path, split wherever a line may end inside it."""
-    return [part for part in _JOINTS.split(name) if part]
+    return [part for part in _BREAKS.split(name) if part]
 
 
 def wrap(text: str, width: int) -> list[str]:

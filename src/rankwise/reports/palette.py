@@ -23,7 +23,7 @@ INK = SeriesStyle(colour=len(COLOURS) - 1)
 CUT = SeriesStyle(colour=1, dash=1)
 
 
-def looks(names: Iterable[str]) -> dict[str, SeriesStyle]:
+def series_styles(names: Iterable[str]) -> dict[str, SeriesStyle]:
     """Returns a style for each name, which depends only on the name's position."""
     return {
         name: SeriesStyle(place % len(COLOURS), place % len(MARKERS), place // len(COLOURS) % len(DASHES))

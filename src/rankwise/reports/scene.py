@@ -10,12 +10,12 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from rankwise.data.arrays import Floats
-from rankwise.reports.palette import CUT, DASHES, INK, SeriesStyle, looks
+from rankwise.reports.palette import CUT, DASHES, INK, SeriesStyle, series_styles
 from rankwise.reports.tree import Tree
 from rankwise.reports.view import Dendrogram, Guide, Intervals, Plot, Series
 
 _PADDING = 0.04
-_CHARACTERS_ACROSS_A_PHONE = 46
+_PHONE_WIDTH_CHARACTERS = 46
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Axis:
         kept = {}
         taken_from = math.inf
         for value, label in sorted(self.ticks.items(), reverse=True):
-            centre = self.fraction(value) * _CHARACTERS_ACROSS_A_PHONE
+            centre = self.fraction(value) * _PHONE_WIDTH_CHARACTERS
             half = (len(label) + 1) / 2
             if centre + half <= taken_from:
                 kept[value] = label
@@ -91,14 +91,14 @@ def number_label(value: float, digits: int = 10) -> str:
     return format(value, f"z,.{digits}g").replace("-", "−")
 
 
-_MOST_MARKERS_ON_A_LINE = 25
+_MAX_MARKERS_PER_LINE = 25
 _FARTHEST_IN_GAPS = 15
 
 
 @dataclass(frozen=True)
 class Mark:
     kind: Literal["band", "line", "guide", "points"]
-    look: SeriesStyle
+    style: SeriesStyle
     x: Floats
     y: Floats
     """NaN breaks a line. A band is this outline, filled."""
@@ -108,8 +108,8 @@ class Mark:
 @dataclass(frozen=True)
 class LegendEntry:
     label: str
-    look: SeriesStyle
-    style: Literal["line", "points", "line+points", "guide"]
+    style: SeriesStyle
+    kind: Literal["line", "points", "line+points", "guide"]
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def lay_out(chart: Plot | Intervals | Dendrogram, series: Sequence[str]) -> Scen
 def _plot(chart: Plot, series: Sequence[str]) -> Scene:
     labels = [line.label for line in chart.series]
     # A chart about no measure starts the palette afresh.
-    look = looks([*series, *labels] if set(labels) & set(series) else labels)
+    styles = series_styles([*series, *labels] if set(labels) & set(series) else labels)
     x = axis_over(
         chart.x_limits or [line.x for line in chart.series],
         chart.x_label,
@@ -153,14 +153,18 @@ def _plot(chart: Plot, series: Sequence[str]) -> Scene:
     y = axis_over(chart.y_limits or [*heights, *(guide.value for guide in chart.guides)], chart.y_label)
     guides = _guide_marks(chart.guides, x, upright=False)
     groups = _coinciding(chart.series)
-    marks = [mark for first, *_ in groups for mark in _series_marks(first, look[first.label])]
+    marks = [mark for first, *_ in groups for mark in _series_marks(first, styles[first.label])]
     keys = [
-        LegendEntry(" = ".join(line.label for line in group), look[group[0].label], group[0].style)
+        LegendEntry(" = ".join(line.label for line in group), styles[group[0].label], group[0].style)
         for group in groups
         if group[0].label
     ]
     return Scene(
-        x.uncrowded(), y, [*guides, *marks], [*dict.fromkeys(keys), *_guide_keys(guides)], square=chart.square
+        x.uncrowded(),
+        y,
+        [*guides, *marks],
+        [*dict.fromkeys(keys), *_guide_legend(guides)],
+        square=chart.square,
     )
 
 
@@ -175,7 +179,7 @@ def _coinciding(series: Sequence[Series]) -> list[list[Series]]:
     return list(groups.values())
 
 
-def _series_marks(line: Series, look: SeriesStyle) -> Iterator[Mark]:
+def _series_marks(line: Series, style: SeriesStyle) -> Iterator[Mark]:
     x = positions(line.x)
     y = positions(line.y)
     if line.low is not None and line.high is not None:
@@ -183,15 +187,15 @@ def _series_marks(line: Series, look: SeriesStyle) -> Iterator[Mark]:
         high = positions(line.high)
         known = ~np.isnan(x + low + high)
         if line.style == "points" or known.sum() == 1:
-            yield Mark("line", replace(look, dash=0), _strokes(x, x), _strokes(low, high))
+            yield Mark("line", replace(style, dash=0), _strokes(x, x), _strokes(low, high))
         else:
             there_and_back = np.r_[x[known], x[known][::-1]], np.r_[low[known], high[known][::-1]]
-            yield Mark("band", look, *there_and_back)
+            yield Mark("band", style, *there_and_back)
     if line.style != "points":
-        yield Mark("line", look, x, y, line.label)
+        yield Mark("line", style, x, y, line.label)
     if line.style != "line" or len(x) == 1:
-        every = 1 if line.style == "points" else 1 + len(x) // (_MOST_MARKERS_ON_A_LINE + 1)
-        yield Mark("points", look, x[::every], y[::every], line.label)
+        every = 1 if line.style == "points" else 1 + len(x) // (_MAX_MARKERS_PER_LINE + 1)
+        yield Mark("points", style, x[::every], y[::every], line.label)
 
 
 def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
@@ -204,14 +208,14 @@ def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
     y = _row_axis(len(chart.labels))
     guides = _guide_marks(chart.guides, y, upright=True)
     marks = list(guides)
-    known = looks(series)
+    known = series_styles(series)
     for row in np.flatnonzero(near).tolist():
         label = chart.labels[row]
-        look = replace(known.get(label, INK if series else SeriesStyle(0)), dash=0)
-        marks.append(Mark("line", look, positions([low[row], high[row]]), positions([row, row])))
-        marks.append(Mark("points", look, values[row : row + 1], positions([row]), label))
+        style = replace(known.get(label, INK if series else SeriesStyle(0)), dash=0)
+        marks.append(Mark("line", style, positions([low[row], high[row]]), positions([row, row])))
+        marks.append(Mark("points", style, values[row : row + 1], positions([row]), label))
     beyond = [_off_axis_label(row, values[row], x) for row in np.flatnonzero(~near).tolist()]
-    return Scene(x, y, marks, _guide_keys(guides), chart.labels, beyond)
+    return Scene(x, y, marks, _guide_legend(guides), chart.labels, beyond)
 
 
 def _rows_on_axis(guides: Floats, values: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
@@ -268,8 +272,8 @@ def _guide_marks(guides: Sequence[Guide], along: Axis, upright: bool) -> list[Ma
     return marks
 
 
-def _guide_keys(guides: Sequence[Mark]) -> list[LegendEntry]:
-    return [LegendEntry(guide.label, guide.look, "guide") for guide in guides if guide.label]
+def _guide_legend(guides: Sequence[Mark]) -> list[LegendEntry]:
+    return [LegendEntry(guide.label, guide.style, "guide") for guide in guides if guide.label]
 
 
 def _strokes(starts: Floats, ends: Floats) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.errors import InputError
-from rankwise.reports.labels import one_line, plain
+from rankwise.reports.labels import escape_controls, one_line
 
 Cell = str | int | float | None
 UNDEFINED = "–"
@@ -129,7 +129,7 @@ def _csv_cell(cell: Cell) -> Cell:
     if not isinstance(value, str):
         return value
     is_formula = _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value)
-    return plain("'" + value if is_formula else value)
+    return escape_controls("'" + value if is_formula else value)
 
 
 def _lines(table: Table, escapes: dict[int, str], join: Callable[[Sequence[str]], str]) -> list[str]:

@@ -16,7 +16,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from rankwise.reports.labels import one_line, plain, wrap
+from rankwise.reports.labels import escape_controls, one_line, wrap
 from rankwise.reports.tables import is_matrix, numeric_columns, text_rows
 from rankwise.reports.tree import Tree
 from rankwise.reports.view import Block, Code, Dendrogram, Section, Table, Text, View
@@ -101,7 +101,7 @@ class _Page:
         return "".join(known).encode(self.encoding, "backslashreplace").decode(self.encoding)
 
     def _paragraph(self, text: str, style: str = "") -> list[RenderableType]:
-        lines = wrap(self._encodable(plain(text)), self.width) if text else []
+        lines = wrap(self._encodable(escape_controls(text)), self.width) if text else []
         return [RichText(line, style) for line in lines]
 
     def _section(self, section: Section) -> list[list[RenderableType]]:
@@ -114,7 +114,7 @@ class _Page:
         if isinstance(block, Text):
             return self._paragraph(block.text)
         if isinstance(block, Code):
-            return [RichText(line, overflow="ignore") for line in plain(block.text).splitlines()]
+            return [RichText(line, overflow="ignore") for line in escape_controls(block.text).splitlines()]
         if isinstance(block, Table):
             body = list(self._table(block))
         elif isinstance(block, Dendrogram):
