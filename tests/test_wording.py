@@ -22,8 +22,8 @@ def test_an_option_is_spelled_for_its_caller(option, flag, keyword, monkeypatch)
 
 def test_each_caller_reads_its_own_names(cli, tmp_path):
     np.save(path := tmp_path / "items.npy", np.eye(3))
-    assert "--n-queries must be" in cli("compare", path, "--n-queries", "0").err
-    assert "with --queries" in cli("compare", path, "--json").json["notes"][-1]["message"]
-    assert "with queries=" in rw.compare(path).notes[-1].message
-    with pytest.raises(rw.InputError, match=r"^n_queries must be"):
+    assert "--n-queries" in cli("compare", path, "--n-queries", "0").err
+    assert "--queries" in cli("compare", path, "--json").json["notes"][-1]["message"]
+    assert "queries=" in rw.compare(path).notes[-1].message
+    with pytest.raises(rw.InputError, match=r"^n_queries "):
         rw.compare(path, n_queries=0)

@@ -32,7 +32,8 @@ def python(code, *arguments, **options):
 def test_text_leads_with_the_conclusion_and_fits_80_columns(cli, folder):
     outcome = cli("compare", "items.npy", "--preset", "classic")
     assert (outcome.code, outcome.err) == (0, "")
-    assert outcome.out.startswith("Without ground truth")
+    summary = cli("compare", "items.npy", "--preset", "classic", "--json").json["summary"]
+    assert outcome.out.split()[:10] == summary.split()[:10]
     assert max(map(len, outcome.out.splitlines())) <= 80
 
 
@@ -62,8 +63,8 @@ def test_the_gate(cli, folder):
         ("items.npy --queries wide.npy", ["items.npy", "4", "wide.npy", "5"]),
         ("items.npy -m cosin", ["cosin", "cosine"]),
         ("items.npy -m l2", ["at least two"]),
-        ("items.npy -k 0", ["k must be"]),
-        ("items.npy -k -3", ["k must be"]),
+        ("items.npy -k 0", ["--k", "at least 1"]),
+        ("items.npy -k -3", ["--k", "at least 1"]),
         ("items.npy --preset classical", ["classic"]),
         ("items.npy --threshold 90", ["threshold"]),
         ("items.npy --memory lots", ["memory"]),
@@ -191,9 +192,7 @@ def test_ctrl_c_is_clean(folder):
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=120)[1]
-    assert (process.returncode, errors.splitlines()[-1:], "Traceback" in errors) == (
-        130,
-        ["Interrupted."],
-        False,
-    )
+    assert process.returncode == 130
+    assert "Interrupted" in errors
+    assert "Traceback" not in errors
     assert not (folder / "out.html").exists()

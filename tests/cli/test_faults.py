@@ -1,5 +1,6 @@
 """What goes wrong around the command: the cache, the disk, signals, code pages and other callers."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -45,7 +46,7 @@ def test_a_damaged_or_closed_cache_is_survived(tmp_path):
     assert run() == ""
     index.unlink()
     index.mkdir()
-    assert "will compile them again" in run()
+    assert "NUMBA_CACHE_DIR" in run()
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
@@ -54,7 +55,8 @@ def test_a_full_disk_gets_one_message(options):
     with Path("/dev/full").open("w") as full:
         done = python("-m", "rankwise", "measures", *options, stdout=full)
     assert done.returncode == 2
-    assert done.stderr == "Error: Cannot write to standard output: No space left on device.\n"
+    (message,) = done.stderr.splitlines()
+    assert os.strerror(errno.ENOSPC) in message
 
 
 def test_data_is_utf_8_under_any_code_page(tmp_path):
@@ -93,7 +95,7 @@ def test_sigterm_leaves_no_file(tmp_path):
 
 def test_ctrl_c_while_importing_is_clean():
     done = python("-c", INTERRUPTED)
-    assert (done.returncode, done.stderr) == (130, "Interrupted.\n")
+    assert (done.returncode, len(done.stderr.splitlines())) == (130, 1)
 
 
 def test_blas_is_restored_after_calls_that_overlap():

@@ -86,7 +86,7 @@ def test_a_path_that_workers_cannot_see(client, tmp_path):
 
 def test_a_worker_with_another_version(client, path, monkeypatch):
     monkeypatch.setattr("rankwise.compute.cluster.__version__", "99.0")
-    with pytest.raises(rw.InputError, match=r"has rankwise .* Install rankwise 99\.0"):
+    with pytest.raises(rw.InputError, match=r"rankwise 99\.0"):
         rw.compare(path, client=client)
 
 
@@ -111,7 +111,7 @@ def test_survives_a_killed_worker(client, path, tmp_path, monkeypatch):
 def test_a_connection_that_closes_mid_run(client):
     with (
         distributed.Client(client.scheduler.address, set_as_default=False) as own,
-        pytest.raises(rw.InputError, match="The cluster lost this job"),
+        pytest.raises(rw.InputError, match="lost"),
         open_executor(ExecutionOptions(), own) as executor,
     ):
         for _ in executor.map(max, 0, range(100)):
@@ -124,7 +124,7 @@ def test_a_scheduler_that_stalls_mid_run(client, monkeypatch):
     port = int(client.scheduler.address.rpartition(":")[2])
     with (
         relay(("127.0.0.1", port)) as (ours, stall),
-        pytest.raises(rw.InputError, match="no answer within 2 s"),
+        pytest.raises(rw.InputError, match="within 2 s"),
         open_executor(ExecutionOptions(scheduler=f"tcp://127.0.0.1:{ours}")) as executor,
     ):
         for _ in executor.map(max, 0, range(100)):

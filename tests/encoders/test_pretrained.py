@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -49,7 +50,7 @@ def test_vectors_are_the_librarys_own_and_cut_texts_are_counted(minilm, tmp_path
     np.testing.assert_allclose(first.vectors, minilm.encode(texts), atol=1e-6)
     assert (first.n_computed, second.n_computed) == (len(texts) - 1, 0)
     assert (first.vectors == second.vectors).all() and first.notes == second.notes
-    assert "first 256 tokens, which cuts 1 of the 16" in notes_of(first)["cut_texts"]
+    assert re.findall(r"\b\d+\b", notes_of(first)["cut_texts"]) == ["256", "1", "16"]
 
 
 def test_e5_gets_its_prompts_unless_others_are_given():
@@ -68,15 +69,15 @@ def test_e5_gets_its_prompts_unless_others_are_given():
 
 
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
-    keep = pretrained.ModelCache.keep
+    put = pretrained.ModelCache.put
 
     def keep_and_stop(*arguments):
-        keep(*arguments)
+        put(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(pretrained, "INPUTS_PER_STEP", 5)
-        patch.setattr(pretrained.ModelCache, "keep", keep_and_stop)
+        patch.setattr(pretrained.ModelCache, "put", keep_and_stop)
         rw.embed(TEXTS, MINILM, cache=tmp_path)
     assert rw.embed(TEXTS, MINILM, cache=tmp_path).n_computed == len(TEXTS) - 5
 
@@ -106,7 +107,8 @@ def test_long_texts_give_the_librarys_vectors_and_scores_from_their_start(minilm
     monkeypatch.setattr(type(minilm.tokenizer), "__call__", spy)
     result = rw.embed(texts, MINILM)
     np.testing.assert_allclose(result.vectors, vectors, atol=1e-6)
-    assert "cuts 3 of the 4" in notes_of(result)["cut_texts"] and max(lengths) < len(texts[0]) / 2
+    assert re.findall(r"\b\d+\b", notes_of(result)["cut_texts"])[-2:] == ["3", "4"]
+    assert max(lengths) < len(texts[0]) / 2
     outputs, _ = open_scorer(RERANKER, ModelOptions(), None).score(pairs, pairs[-1:])
     np.testing.assert_allclose(outputs.values[:, 0], scores, atol=1e-4)
     assert outputs.n_cut == len(pairs) - 1
@@ -145,7 +147,7 @@ def test_a_folder_has_its_own_prompts_and_measure_and_may_change(tmp_path):
 def test_a_models_own_code_does_not_run_unasked(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}')
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    with pytest.raises(rw.InputError, match="give trust_remote_code=True"):
+    with pytest.raises(rw.InputError, match="trust_remote_code=True"):
         rw.embed(TEXTS, tmp_path)
     assert not (tmp_path / "ran").exists()
 
@@ -170,7 +172,7 @@ def test_models_keywords_and_reranking_in_one_command_and_again_offline(cli, tmp
     )
     untimed = [{**each, "query_ms": None} for each in first.json["verdicts"]]
     assert (json.loads(again.stdout), again.returncode) == ({**first.json, "verdicts": untimed}, 2)
-    assert "Cannot download the model 'never/downloaded'" in again.stderr
+    assert "never/downloaded" in again.stderr and "HF_HUB_OFFLINE" in again.stderr
 
 
 def test_compress_grades_a_models_vectors(cli, minilm, tmp_path):

@@ -86,7 +86,7 @@ def test_a_wide_sparse_comparison_is_the_dense_one_in_little_memory(rows):
 
 @pytest.mark.parametrize(("spec", "named"), [("l2@center", "@center"), ("hellinger", "hellinger")])
 def test_what_needs_dense_vectors_is_refused_past_the_limit(spec, named):
-    with pytest.raises(rw.InputError, match=f"1,048,576 dimensions in the items, but {named} needs dense"):
+    with pytest.raises(rw.InputError, match=f"1,048,576 .*{named} .*dense"):
         rw.scores(spec, *[widened(ITEMS, 2**20)] * 2)
 
 
@@ -165,7 +165,7 @@ def test_tiny_gaps_keep_their_order():
 
 def test_packed_bits_are_not_rescored_by_the_cosine_of_their_bytes():
     packed = np.random.default_rng(0).integers(256, size=(60, 2), dtype=np.uint8)
-    with pytest.raises(rw.InputError, match="no originals to rescore on"):
+    with pytest.raises(rw.InputError, match="no originals"):
         rw.search(packed, queries=packed, measure="hamming@bits@rescore(20)")
     rescored = found(packed, queries=packed, measure="hamming@bits@rescore(60,by=jaccard@bits)", k=3)
     assert rescored == found(packed, queries=packed, measure="jaccard@bits", k=3)

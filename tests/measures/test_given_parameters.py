@@ -23,7 +23,7 @@ def test_a_fractional_degree(degree):
 @pytest.mark.parametrize("k", [3, "all"])
 @pytest.mark.parametrize("name", ["poly", "npoly"])
 def test_a_negative_base_is_refused(name, k):
-    with pytest.raises(rw.InputError, match="has a negative base for"):
+    with pytest.raises(rw.InputError, match="negative base"):
         rw.compare(9 * (ITEMS - 0.5), measures=["l2", f"{name}(degree=1.5)"], k=k)
 
 

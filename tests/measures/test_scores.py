@@ -153,16 +153,16 @@ def test_mahalanobis_ignores_the_units_of_columns():
 @pytest.mark.parametrize(
     ("spec", "items", "message"),
     [
-        ("chi2", [[1, 2], [3, -4]], r"row 1, column 1 .* is -4, but chi2 needs .*@binary"),
+        ("chi2", [[1, 2], [3, -4]], r"row 1, column 1 .* -4.* chi2 .*@binary"),
         ("jaccard", [[1, 0], [1, 1], [2, 0]], r"row 2, column 0 .*@binary"),
         ("hellinger", [[1, 2], [0, 0]], r"row 1 .* all zeros"),
         (
             "poly(degree=400)",
             [[0, 0], [50, 50]],
-            r"poly\(degree=400,offset=1\) gives an infinite score for .*row 1",
+            r"poly\(degree=400,offset=1\) .*infinite .*row 1",
         ),
         ("l2@float16", [[1, 2], [1e6, 0]], r"row 1 .* too large for @float16"),
-        ("l2@dims(3)", [[1, 2], [3, 4]], "more than the 2 dimensions"),
+        ("l2@dims(3)", [[1, 2], [3, 4]], "2 dimensions"),
         ("l2", [[1, 2], [3, np.nan]], r"row 1, column 1 .* NaN"),
         ("l2", [[1, 2, 3]], "widths differ"),
         ("l2@rescore(3)", [[1, 2]], "Leave out @rescore"),

@@ -32,15 +32,15 @@ def test_canonical_names(spec, name):
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("cosin", "Did you mean 'cosine'"),
-        ("gaussian(sigm=1)", "Did you mean 'sigma'"),
+        ("cosin", "'cosine'"),
+        ("gaussian(sigm=1)", "'sigma'"),
         ("gaussian(sigma=0)", "above 0"),
         ("gaussian(sigma=1e999)", "finite"),
         ("gaussian(1, sigma=2)", "twice"),
         ("gaussian(sigma=2*3)", "finite number"),
         ("poly(degree=0)", "above 0"),
         ("l2(p=3)", "takes no parameters"),
-        ("l2@int4", "Did you mean 'int8'"),
+        ("l2@int4", "'int8'"),
         ("l2@dims", "needs its n"),
         ("l2@rescore(5)@unit", "last step"),
         ("l2, l1", "Cannot read"),

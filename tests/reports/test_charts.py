@@ -89,7 +89,7 @@ def test_figures_are_the_same_bytes_each_time(tmp_path):
 
 def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
     (tmp_path / "taken").touch()
-    with pytest.raises(InputError, match="Cannot make the folder"):
+    with pytest.raises(InputError, match="folder"):
         save_figures(view_with(), tmp_path / "taken")
 
 

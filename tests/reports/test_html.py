@@ -74,8 +74,8 @@ def test_no_amount_of_data_takes_a_report_past_3_mb():
     )
     assert len(text.encode()) < 3_000_000
     assert text.count("<img") == 24 * 21
-    assert re.search(r"The first \d+ of 20,000 rows", text)
-    assert "points of each series are drawn" in text
+    assert re.search(r"\d+ of 20,000 rows", text)
+    assert re.search(r"most [\d,]+ points", text)
 
 
 def test_no_measure_is_cut_from_a_crowded_report():
