@@ -7,7 +7,8 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks.common import report
-from rankwise.experiment.quality.quality import default_margin, qualities_of, unseen_loss
+from rankwise.experiment.criterion import default_margin, unseen_loss
+from rankwise.experiment.verdicts import qualities_of
 from rankwise.stats.bounds import lower_bound
 from rankwise.stats.resampling import holm, permutation_test
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from rankwise.errors import InputError, Note
 from rankwise.outputs import Inputs, input_paths, protect_inputs
-from rankwise.reports.view import Axes, Chart, Table, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Axes, Chart, View
 from rankwise.storage import PathLike, all_or_none, check_writable, write_text
 
 SCHEMA = 1

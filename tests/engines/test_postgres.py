@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 import rankwise as rw
-from rankwise.commands.audit import analysis
+from rankwise.commands.audit import strategy
 from rankwise.engines.pgvector import PgvectorStore
 from tests.engines.stores import DIM, IDS, ITEMS, QUERIES, TOPICS, N, fill, postgres, relay
 
@@ -35,13 +35,13 @@ def notes_of(result):
 
 def before_the_searches(monkeypatch, action):
     """Once the rows are read, which is when an audit finds the exact answers."""
-    find_truths = analysis.find_truths
+    exact_neighbours = strategy.exact_neighbours
 
     def acting(*arguments):
         action()
-        return find_truths(*arguments)
+        return exact_neighbours(*arguments)
 
-    monkeypatch.setattr(analysis, "find_truths", acting)
+    monkeypatch.setattr(strategy, "exact_neighbours", acting)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.commands.audit import analysis
+from rankwise.commands.audit import strategy
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.engines.snapshot import open_store
 from rankwise.engines.store import StoreOptions
@@ -141,7 +141,7 @@ def test_a_key_from_the_environment_is_never_shown(cli, monkeypatch):
 
 
 def test_a_chroma_server_that_stalls_or_is_written_to(tmp_path, monkeypatch):
-    find_truths = analysis.find_truths
+    exact_neighbours = strategy.exact_neighbours
     monkeypatch.setattr("rankwise.engines.chroma._ANSWER_SECONDS", 2)
     with chroma_server(tmp_path) as port, relay(("127.0.0.1", port)) as (ours, stall):
         chroma(tmp_path, port)
@@ -154,7 +154,7 @@ def test_a_chroma_server_that_stalls_or_is_written_to(tmp_path, monkeypatch):
             (stall, "no answer within 2 s"),
         ):
             monkeypatch.setattr(
-                analysis, "find_truths", lambda *given, act=action: (act(), find_truths(*given))[1]
+                strategy, "exact_neighbours", lambda *given, act=action: (act(), exact_neighbours(*given))[1]
             )
             with pytest.raises(rw.InputError, match=message):
                 rw.audit(f"chroma:http://127.0.0.1:{ours}", queries=QUERIES[:20])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rankwise.data.candidate import Candidate
+from rankwise.experiment.trial import Trial
 from rankwise.experiment.verdicts import agreement_verdict, judge_agreement
 from rankwise.stats.query_sample import QuerySample
 
@@ -23,11 +24,13 @@ def test_agreement_survives_rounding(low, high, expected):
 
 def judged(degrees, certain=(), groups=None):
     values = np.column_stack([np.ones(len(degrees[0])), *degrees])
-    candidates = [Candidate(str(at)) for at in range(values.shape[1])]
-    sample = QuerySample(np.arange(len(values)) if groups is None else groups)
-    return judge_agreement(
-        values, values, candidates, np.isin(range(len(candidates)), [0, *certain]), sample, 0.9, 0
-    )
+    queries = np.arange(len(values))
+    trials = [
+        Trial(Candidate(str(at)), queries, {"degree": each, "overlap": each})
+        for at, each in enumerate(values.T)
+    ]
+    sample = QuerySample(queries if groups is None else groups)
+    return judge_agreement(trials, np.isin(range(len(trials)), [0, *certain]), sample, 0.9, 0)
 
 
 @pytest.mark.parametrize(("n", "verdict"), [(1, "undecided"), (27, "undecided"), (31, "same")])

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankwise as rw
+from rankwise.boundary.experiment import build_experiment
 from rankwise.boundary.inputs import Inputs
 from rankwise.compute import kernels
 from rankwise.compute.executor import local_executor
 from rankwise.compute.fold import fold
-from rankwise.experiment.experiment import open_experiment
 from rankwise.measures.measure import parse_measure
 from rankwise.options import CandidateOptions, QueryOptions
 from rankwise.systems.exact import scan, screen, top_lists
@@ -48,10 +48,9 @@ def as_dict(lists, row):
 
 def lists_of(items, queries, specs, depth, cut_ties=False, threads=1, memory=None):
     executor = local_executor(threads, memory)
-    experiment = open_experiment(Inputs(items, CandidateOptions(specs), QueryOptions(queries, 9)), executor)
-    return fold(experiment.plan, [Keep(depth, cut_ties)], executor, cut_ties=cut_ties)[
-        0
-    ], experiment.dataset.query_items
+    experiment = build_experiment(Inputs(items, CandidateOptions(specs), QueryOptions(queries, 9)), executor)
+    keep = Keep(depth, cut_ties)
+    return fold(experiment.plan, [keep], executor, cut_ties=cut_ties)[keep], experiment.dataset.query_items
 
 
 def closeness(spec, queries, items):

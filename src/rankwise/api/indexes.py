@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from rankwise.boundary.audit import audit_store
+from rankwise.boundary.compress import compress_vectors
 from rankwise.boundary.inputs import Inputs
-from rankwise.commands.audit.analysis import audit_store
 from rankwise.commands.audit.result import AuditResult
-from rankwise.commands.compress.analysis import compress_vectors
 from rankwise.commands.compress.result import Compression
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (

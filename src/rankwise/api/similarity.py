@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from rankwise.boundary.inputs import Inputs
+from rankwise.boundary.similarity import compare_candidates, compare_digits, evaluate_candidates, search_all
 from rankwise.commands.compare.result import Comparison
-from rankwise.commands.compare.strategy import compare_candidates, compare_digits
 from rankwise.commands.embed import Embeddings, embed_corpus
 from rankwise.commands.evaluate.result import Evaluation
-from rankwise.commands.evaluate.strategy import evaluate_candidates
 from rankwise.commands.explain.explaining import explain_measures
 from rankwise.commands.explain.pair import PairExplanation
 from rankwise.commands.explain.single import MeasureExplanation
-from rankwise.commands.search import SearchResults, search_all
+from rankwise.commands.search import SearchResults
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (
     SEARCH_MEASURE,

@@ -1,6 +1,5 @@
 """DATA that is texts or images: reads it with its queries, and embeds both under each model."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.boundary.inputs import Inputs
+from rankwise.commands.embed import describe, prompt_notes
 from rankwise.data.collection import Collection, Corpus
 from rankwise.data.rows import ArrayRows, check_widths
 from rankwise.dataset.readers.runs.reading import read_qrels
@@ -16,7 +16,7 @@ from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.encoders.embedding import Embedded, given_prompts, open_encoders
 from rankwise.errors import InputError, Note
 from rankwise.options import TextOptions
-from rankwise.wording import as_option, counted, flag_of, listed
+from rankwise.wording import as_option, counted, flag_of
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,6 @@ class Corpora:
             items if given.texts is None else given.texts,
             queries if given.query_texts is None else given.query_texts,
         )
-
-
-def describe(corpus: Corpus, role: str = "items") -> str:
-    count = counted(len(corpus), "image" if corpus.images else "text")
-    return ", ".join(
-        [counted(len(corpus), "query", "queries") if role == "queries" else count, *corpus.remarks]
-    )
 
 
 def read_corpora(inputs: Inputs) -> Corpora | None:
@@ -127,15 +120,6 @@ def embed_corpora(corpora: Corpora, inputs: Inputs) -> tuple[dict[str, Collectio
         used = {"queries": queries.prompt if isinstance(queries, Embedded) else "", "items": embedded.prompt}
         items[name] = replace(items[name], notes=(*prompt_notes(name, used), *embedded.notes))
     return items, asked
-
-
-def prompt_notes(model: str, prompts: dict[str, str]) -> Iterator[Note]:
-    if used := [f"{prompt!r} before {role}" for role, prompt in prompts.items() if prompt]:
-        yield Note(
-            "prompts",
-            f"{Path(model).name} got {listed(used)}. Set others with {as_option('query_prompt')} and "
-            f"{as_option('document_prompt')}.",
-        )
 
 
 def _collection(name: str, corpus: Corpus, role: str, embedded: Embedded) -> Collection:

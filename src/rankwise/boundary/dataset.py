@@ -28,6 +28,7 @@ _FEWEST_TO_TELL = 10
 
 
 def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
+    """Returns the items and the queries, read and checked, and embedded if there is a model."""
     if inputs.data is not None:
         corpora = read_corpora(inputs)
         if corpora is None:
@@ -40,16 +41,15 @@ def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
         )
     _refuse_options_for_vectors(inputs)
     dataset = _from_matrices(inputs) if inputs.matrix_sources else _from_runs(inputs)
-    dataset.texts = inputs.texts
     truth = inputs.truth
     notes = list(dataset.notes)
+    labels = query_labels = None
     if truth.labels is not None:
-        dataset.labels = read_labels(truth.labels, dataset.item_ids, notes=notes)
-        dataset.query_labels = None if dataset.query_items is None else dataset.labels[dataset.query_items]
+        labels = read_labels(truth.labels, dataset.item_ids, notes=notes)
+        query_labels = None if dataset.query_items is None else labels[dataset.query_items]
     if truth.query_labels is not None:
-        dataset.query_labels = read_labels(truth.query_labels, dataset.query_ids, "query labels", notes)
-    dataset.notes = tuple(notes)
-    return dataset
+        query_labels = read_labels(truth.query_labels, dataset.query_ids, "query labels", notes)
+    return replace(dataset, texts=inputs.texts, labels=labels, query_labels=query_labels, notes=tuple(notes))
 
 
 def _refuse_options_for_vectors(inputs: Inputs) -> None:
@@ -103,7 +103,7 @@ def _is_against_itself(matrix: Rows) -> bool:
 
 
 def _from_runs(inputs: Inputs) -> Dataset:
-    """Labels name all items. Without them, the runs' systems add the items that they find."""
+    """Returns the runs' queries, and the items that the labels name. `with_items_of_runs` adds any others."""
     # Resampling follows the queries' order, which must not follow the order in which runs were given.
     of_runs = [run.query_keys.as_ids().locate(Ids([]), 0)[1].texts() for run in inputs.runs.values()]
     in_order = sorted(of_runs, key=lambda ids: (-len(ids), ids))
@@ -129,10 +129,11 @@ def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Datas
         inputs.measures  # noqa: B018  A wrong spec is refused before the long work.
         collections, asked = embed_corpora(corpora, inputs)
         dataset = _from_vectors(inputs, executor, collections, asked)
-        dataset.models = tuple(
+        embedded = tuple(
             replace(model, own_measure=each.measure, query_ms=each.encoding_ms)
             for model, each in zip(dataset.models, asked or collections.values(), strict=True)
         )
+        dataset = replace(dataset, models=embedded)
         models = [f"{name}: {each.description}" for name, each in collections.items()]
     drawn = [] if corpora.queries else [f"{dataset.n_queries:,} of them as queries"]
     return replace(

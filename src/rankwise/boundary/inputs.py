@@ -1,9 +1,8 @@
-"""What the user gave to be ranked. Runs and matrices are read once, for the dataset and for their systems."""
+"""The options as the user gave them, unchecked. Nothing below this package sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from rankwise.dataset.readers.labels import is_column_name
 from rankwise.dataset.readers.naming import distinct_names, named, tell_apart
 from rankwise.dataset.readers.opening import is_path
 from rankwise.dataset.readers.runs.reading import read_run
-from rankwise.errors import InputError
+from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures.measure import Measure, parse_measures
 from rankwise.options import (
@@ -29,6 +28,7 @@ from rankwise.options import (
     TextSearchOptions,
     TruthOptions,
 )
+from rankwise.systems.system import System
 from rankwise.wording import as_option, flag_of
 
 
@@ -74,7 +74,7 @@ class Inputs:
         for what, value in (("ids", self.queries.query_ids), ("labels", self.truth.query_labels)):
             if value is not None:
                 raise InputError(
-                    f"{flag_of('query_')}{what} needs {as_option('queries')}: drawn queries have their "
+                    f"{flag_of(f'query_{what}')} needs {as_option('queries')}: drawn queries have their "
                     f"items' {what}."
                 )
 
@@ -113,12 +113,21 @@ class Inputs:
         return tables
 
 
-def paths_of(source: object) -> tuple[Path, ...]:
-    return (Path(source),) if is_path(source) else ()
-
-
 def _is_run(value: object) -> bool:
     """Tells a whole run from one query's results."""
     if isinstance(value, Mapping):
         return isinstance(next(iter(value.values()), None), Mapping | list | tuple | np.ndarray)
     return is_path(value) or getattr(value, "ndim", 0) == 2 or hasattr(value, "columns")
+
+
+@dataclass(frozen=True)
+class SystemGroup:
+    """The systems that one option asks for."""
+
+    systems: Sequence[System] = ()
+    noun: str = "candidates"
+    """What they are, in the plural."""
+    description: str = ""
+    notes: Sequence[Note] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Options whose values in force differ from those given."""

@@ -19,7 +19,7 @@ from rankwise.options import MetricOptions
 from rankwise.wording import SINGULAR_FLAGS
 
 if TYPE_CHECKING:
-    from rankwise.reports.view import Table
+    from rankwise.reports.tables import Table
     from rankwise.results import Result
 
 AnyResult = TypeVar("AnyResult", bound="Result")

@@ -89,8 +89,8 @@ def compare(
         fail_under: Exit with 1 if a candidate's degree with the baseline, at the smallest -k, is below this.
     """
     from rankwise.boundary.inputs import Inputs
-    from rankwise.commands.compare.strategy import compare_candidates
-    from rankwise.commands.gates import Gates
+    from rankwise.boundary.similarity import compare_candidates
+    from rankwise.experiment.gates import Gates
 
     inputs = Inputs(
         list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search
@@ -98,7 +98,9 @@ def compare(
     gates = Gates(fail_if_worse, require, fail_under)
     metrics = gates.with_required(with_report_curves(metrics, output))
     return deliver_gated(
-        output, lambda: compare_candidates(inputs, agreement, degree, metrics), gates.tripped
+        output,
+        lambda: compare_candidates(inputs, agreement, degree, metrics),
+        lambda result: gates.tripped(result.gate_evidence()),
     )
 
 
@@ -129,15 +131,19 @@ def evaluate(
             Several files are the same items under several models.
     """
     from rankwise.boundary.inputs import Inputs
-    from rankwise.commands.evaluate.strategy import evaluate_candidates
-    from rankwise.commands.gates import Gates
+    from rankwise.boundary.similarity import evaluate_candidates
+    from rankwise.experiment.gates import Gates
 
     inputs = Inputs(
         list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search
     )
     gates = Gates(fail_if_worse, require)
     metrics = gates.with_required(with_report_curves(metrics, output))
-    return deliver_gated(output, lambda: evaluate_candidates(inputs, agreement, metrics), gates.tripped)
+    return deliver_gated(
+        output,
+        lambda: evaluate_candidates(inputs, agreement, metrics),
+        lambda result: gates.tripped(result.gate_evidence()),
+    )
 
 
 def search(
@@ -170,7 +176,7 @@ def search(
         out: Write the run to this file, not to standard output.
     """
     from rankwise.boundary.inputs import Inputs
-    from rankwise.commands.search import search_all, stream_search
+    from rankwise.boundary.similarity import search_all, stream_search
     from rankwise.outputs import check_output
     from rankwise.results import Result
 

@@ -1,20 +1,22 @@
 """The analysis behind `embed`: one model's vectors for a corpus."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from rankwise.boundary.corpora import describe, prompt_notes
 from rankwise.checks import choice, whole_number
 from rankwise.data.arrays import Array
+from rankwise.data.collection import Corpus
 from rankwise.dataset.readers.texts.corpora import read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.dataset.readers.writing import ids_file, vector_files, write_vectors
 from rankwise.encoders.embedding import given_prompts, open_encoders
-from rankwise.errors import InputError
+from rankwise.errors import InputError, Note
 from rankwise.options import ModelOptions, settings_of
 from rankwise.outputs import check_output
-from rankwise.reports.view import Section, Table, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Section, View
 from rankwise.results import Result
 from rankwise.storage import PathLike
 from rankwise.wording import as_option, counted, listed
@@ -108,3 +110,19 @@ def embed_corpus(
             options, data=data, out=out, role=role, ids=ids, column=column, id_column=id_column
         ),
     )
+
+
+def describe(corpus: Corpus, role: str = "items") -> str:
+    count = counted(len(corpus), "image" if corpus.images else "text")
+    return ", ".join(
+        [counted(len(corpus), "query", "queries") if role == "queries" else count, *corpus.remarks]
+    )
+
+
+def prompt_notes(model: str, prompts: dict[str, str]) -> Iterator[Note]:
+    if used := [f"{prompt!r} before {role}" for role, prompt in prompts.items() if prompt]:
+        yield Note(
+            "prompts",
+            f"{Path(model).name} got {listed(used)}. Set others with {as_option('query_prompt')} and "
+            f"{as_option('document_prompt')}.",
+        )

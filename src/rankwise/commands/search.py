@@ -1,30 +1,26 @@
-"""What a search found, and its form as a TREC run."""
+"""`search`: one system's results, held whole or written as a TREC run while they are found."""
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count, islice, pairwise, repeat
 from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.boundary.inputs import Inputs
-from rankwise.checks import count_or_all
-from rankwise.compute.executor import Executor
-from rankwise.compute.fold import ListKeeper, fold
+from rankwise.compute.fold import ListKeeper
 from rankwise.compute.lists import BYTES_AN_ENTRY, Lists
-from rankwise.compute.placement import open_executor
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note
-from rankwise.experiment.experiment import open_experiment
+from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality.cautions import short_lists
-from rankwise.options import SEARCH_MEASURE, CandidateOptions, settings_of
 from rankwise.outputs import protect_inputs
-from rankwise.reports.view import Section, Table, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Section, View
 from rankwise.results import Result
 from rankwise.storage import PathLike, write_text
-from rankwise.wording import as_option, counted, listed
+from rankwise.wording import as_option, counted
 
 _AT_ONCE = 1 << 16
 _BREAKS_A_LINE = r"[\s\x00-\x1f\x7f-\x9f]"
@@ -45,7 +41,7 @@ def refuse_unfit_ids(query_ids: Ids, item_ids: Ids) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class RankedResults:
     """Some queries' results."""
 
     measure: str
@@ -101,7 +97,7 @@ _ROWS_AT_A_GLANCE = 20
 class SearchResults(Result):
     kind: ClassVar[str] = "search"
 
-    found: Found
+    found: RankedResults
     subject: str
 
     @property
@@ -142,74 +138,45 @@ class SearchResults(Result):
         )
 
 
-def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None) -> SearchResults:
-    with open_executor(inputs.execution, client) as executor:
-        job = _Search(inputs, ListKeeper(count_or_all(k, "k"), cut_ties), executor)
-        found = job.find(np.arange(job.dataset.n_queries))
-    settings = settings_of(inputs.queries, inputs.reading, data=inputs.data, seed=inputs.seed)
-    settings |= settings_of(inputs.texts, inputs.models, inputs.text_search)
+def search(experiment: Experiment, k: int | None, cut_ties: bool) -> SearchResults:
+    results = _search(experiment, np.arange(experiment.dataset.n_queries), k, cut_ties)
     return SearchResults(
-        found=found,
-        subject=job.experiment.description,
-        notes=job.notes(found.tie_counts(job.keeper.depth)),
-        settings={**settings, "measure": found.measure, "k": job.keeper.depth or "all", "cut_ties": cut_ties},
+        found=results,
+        subject=experiment.description,
+        notes=_notes(experiment, results.tie_counts(k), k),
+        settings={"measure": results.measure, "k": k or "all", "cut_ties": cut_ties},
     )
 
 
-def stream_search(
-    inputs: Inputs, k: int | str, cut_ties: bool, write: Callable[[str], object]
-) -> tuple[str, tuple[Note, ...]]:
-    """Writes the run as it is found, in bounded memory, and gives what was read and the notes."""
-    with open_executor(inputs.execution) as executor:
-        job = _Search(inputs, ListKeeper(count_or_all(k, "k"), cut_ties), executor)
-        refuse_unfit_ids(job.dataset.query_ids, job.dataset.item_ids)
-        tie_counts = np.zeros(2, dtype=np.int64)
-        for found in job.in_batches():
-            tie_counts += found.tie_counts(job.keeper.depth)
-            for lines in found.trec_lines():
-                write(lines)
-    return job.experiment.description, job.notes(tie_counts)
+def write_run(
+    experiment: Experiment, k: int | None, cut_ties: bool, write: Callable[[str], object]
+) -> tuple[Note, ...]:
+    """Writes the results a batch of queries at a time, in bounded memory, and returns the notes."""
+    dataset = experiment.dataset
+    refuse_unfit_ids(dataset.query_ids, dataset.item_ids)
+    room = experiment.executor.resources.memory // 4 // BYTES_AN_ENTRY
+    # Ties can make lists of any length, so a small first batch shows how long they run.
+    size = max(1, room // experiment.plan.longest_list(k if cut_ties else None))
+    tie_counts = np.zeros(2, dtype=np.int64)
+    start = 0
+    while start < dataset.n_queries:
+        results = _search(experiment, np.arange(start, min(start + size, dataset.n_queries)), k, cut_ties)
+        tie_counts += results.tie_counts(k)
+        for lines in results.trec_lines():
+            write(lines)
+        start += size
+        size = max(1, min(64 * size, room // int(results.lists.lengths.mean() + 1)))
+    return _notes(experiment, tie_counts, k)
 
 
-class _Search:
-    def __init__(self, inputs: Inputs, keeper: ListKeeper, executor: Executor) -> None:
-        inputs = replace(inputs, wraps_in_place=True)
-        has_no_vectors = inputs.text_search.bm25 and inputs.texts.texts is None
-        if inputs.candidates.measures is SEARCH_MEASURE and (inputs.models.model or has_no_vectors):
-            inputs = replace(inputs, candidates=CandidateOptions())
-        self.experiment = open_experiment(inputs, executor)
-        self.keeper = keeper
-        self._executor = executor
-        self.dataset = self.experiment.dataset
-        if len(self.experiment.systems) > 1:
-            for_bm25 = (
-                " For bm25 alone, give the texts in place of the vectors." if inputs.text_search.bm25 else ""
-            )
-            raise InputError(
-                "A run holds one collection's results under one measure, but there are "
-                f"{listed(self.experiment.names)}. Search once for each.{for_bm25}"
-            )
+def _search(experiment: Experiment, queries: Ints, k: int | None, cut_ties: bool) -> RankedResults:
+    keeper = ListKeeper(k, cut_ties)
+    lists = experiment.run(keeper, queries=queries, cut_ties=cut_ties)[keeper]
+    return RankedResults(
+        experiment.names[0], experiment.dataset.query_ids.take(queries), experiment.dataset.item_ids, lists
+    )
 
-    def find(self, queries: Ints) -> Found:
-        plan = self.experiment.plan
-        dataset = self.dataset
-        (lists,) = fold(plan, [self.keeper], self._executor, queries=queries, cut_ties=self.keeper.cut_ties)
-        return Found(self.experiment.names[0], dataset.query_ids.take(queries), dataset.item_ids, lists)
 
-    def in_batches(self) -> Iterator[Found]:
-        """Ties can make lists of any length, so a small first batch shows how long they run."""
-        room = self._executor.resources.memory // 4 // BYTES_AN_ENTRY
-        n_queries = self.dataset.n_queries
-        longest = self.experiment.plan.longest_list(self.keeper.depth if self.keeper.cut_ties else None)
-        start = 0
-        size = max(1, room // longest)
-        while start < n_queries:
-            found = self.find(np.arange(start, min(start + size, n_queries)))
-            yield found
-            start = start + size
-            size = max(1, min(64 * size, room // int(found.lists.lengths.mean() + 1)))
-
-    def notes(self, tie_counts: Ints) -> tuple[Note, ...]:
-        depth = self.keeper.depth
-        short = short_lists(self.experiment.candidates, depth, f"{as_option('k', '')}{depth or 'all'}")
-        return (*search_notes(tie_counts, depth), *short, *self.experiment.notes)
+def _notes(experiment: Experiment, tie_counts: Ints, k: int | None) -> tuple[Note, ...]:
+    short = short_lists(experiment.candidates, k, as_option("k", k or "all"))
+    return (*search_notes(tie_counts, k), *short, *experiment.notes)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from rankwise.errors import InputError
 from rankwise.reports.progress import Advance, progress
 from rankwise.wording import as_option
 
+Combined = TypeVar("Combined", covariant=True)
 
-class Reducer(Protocol):
+
+class Reducer(Protocol[Combined]):
     """Keeps a few numbers from each block. It runs in any thread or worker, so it has no state."""
 
     @property
@@ -24,8 +26,18 @@ class Reducer(Protocol):
 
     def reduce(self, block: Block) -> Any: ...
 
-    def combine(self, parts: Sequence[Any]) -> Any:
-        """From what `reduce` returned, in query order. Where blocks ended must not matter."""
+    def combine(self, parts: Sequence[Any]) -> Combined:
+        """Returns the result from the outputs of `reduce`, in query order. Block sizes must not matter."""
+
+
+class Reduced:
+    """The results of a fold. `reduced[reducer]` is what that reducer's `combine` returned."""
+
+    def __init__(self, results: Iterable[tuple[Reducer[Any], Any]]) -> None:
+        self._results = list(results)
+
+    def __getitem__(self, reducer: Reducer[Combined]) -> Combined:
+        return cast(Combined, next(result for each, result in self._results if each is reducer))
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,7 @@ class ListSource(Protocol):
 @dataclass(frozen=True)
 class _Job:
     source: ListSource
-    reducers: Sequence[Reducer]
+    reducers: Sequence[Reducer[Any]]
 
     def reduce(self, blocks: Iterable[Block]) -> list[list[Any]]:
         return [[reducer.reduce(block) for reducer in self.reducers] for block in blocks]
@@ -74,13 +86,13 @@ class _Job:
 
 def fold(
     source: ListSource,
-    reducers: Sequence[Reducer],
+    reducers: Sequence[Reducer[Any]],
     executor: Executor,
     *,
     queries: Ints | None = None,
     cut_ties: bool = False,
-) -> list[Any]:
-    """Each reducer's combined result over the given queries (codes), or all."""
+) -> Reduced:
+    """Returns each reducer's result over the lists of the given query codes, or of all queries."""
     queries = np.arange(source.n_queries) if queries is None else queries
     depths = [reducer.depth for reducer in reducers]
     depth = None if None in depths else max(filter(None, depths))
@@ -98,7 +110,7 @@ def fold(
             for request, reduced in zip(requests, executor.map(_reduce, job, requests), strict=True):
                 parts += reduced
                 advance(len(request.queries))
-    return [reducer.combine([part[index] for part in parts]) for index, reducer in enumerate(reducers)]
+    return Reduced((each, each.combine([part[at] for part in parts])) for at, each in enumerate(reducers))
 
 
 def _reduce(job: _Job, request: Request) -> list[list[Any]]:

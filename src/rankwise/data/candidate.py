@@ -17,6 +17,8 @@ class Cost:
     """The items that a cross-encoder reads for each query."""
     query_ms: float | None = None
     """The time that models take to encode a query and to rerank its results, if any do."""
+    fixed_bytes: int = 0
+    """What codebooks and rotations take, whatever the number of vectors."""
 
     @property
     def order(self) -> tuple[float, int, int]:

@@ -42,7 +42,7 @@ class Model:
         return None if self.query_items is None else self.query_items[queries]
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
     """An item's code is its row. Items that only runs name get the codes after those."""
 
@@ -119,10 +119,13 @@ class Dataset:
             return False
         return keys.has_id(str(n)) and not (keys.has_id("0") or keys.has_id(str(n + 1)))
 
-    def admit_items(self, keys: Keys) -> Ints:
-        """The items' codes. An unknown item gets a new code, so that it keeps its rank in a list."""
-        codes, self.item_ids = self._as_matchable(keys).locate(self.item_ids, self.n_items)
-        return codes
+    def with_items(self, keys: Keys) -> tuple["Dataset", Ints]:
+        """Returns the dataset with a code for each of these items that it lacks, and the items' codes.
+
+        An unknown item needs a code in order to keep its rank in a run's list.
+        """
+        codes, item_ids = self._as_matchable(keys).locate(self.item_ids, self.n_items)
+        return replace(self, item_ids=item_ids), codes
 
     def find_items(self, keys: Keys) -> Ints:
         """The items' codes, or -1."""

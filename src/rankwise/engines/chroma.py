@@ -17,7 +17,7 @@ from rankwise.engines.store import (
     BATCH_ROWS,
     CONNECT_SECONDS,
     Batch,
-    Index,
+    IndexInfo,
     Search,
     Settings,
     Store,
@@ -45,10 +45,10 @@ class ChromaStore(Store):
         kind = "hnsw" if self._collection.configuration_json.get("hnsw") else "spann"
         built = self._collection.configuration_json[kind]
         wider = {kind: {"ef_search": 2 * built["ef_search"]}}
-        self.index = Index(
+        self.index = IndexInfo(
             _MEASURES[built["space"]],
             f"{kind} index with ef_search {built['ef_search']}",
-            fixed_settings={"ef_search": built["ef_search"]},
+            build_settings={"ef_search": built["ef_search"]},
             rebuild_advice="Chroma cannot vary ef_search for one query, and an audit changes nothing that is "
             f"stored. Raise it with collection.modify(configuration={wider}), restart Chroma, and audit "
             "again.",

@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.engines.store import BATCH_ROWS, Batch, Index, Search, Settings, Store, doublings
+from rankwise.engines.store import BATCH_ROWS, Batch, IndexInfo, Search, Settings, Store, doublings
 from rankwise.errors import InputError
 from rankwise.wording import as_option
 
@@ -52,7 +52,7 @@ class FaissStore(Store):
         only_normalises = all(isinstance(step, faiss.NormalizationTransform) for step in steps)
         measure = _MEASURES[core.metric_type]
         refine = "." if self._refiner else ", or add RFlat to its factory string."
-        self.index = Index(
+        self.index = IndexInfo(
             "cosine" if steps and only_normalises and measure in ("dot", "l2") else measure,
             None if isinstance(core, faiss.IndexFlat) and only_normalises else type(core).__name__,
             rebuild_advice="Build it with finer codes or more links" + refine,

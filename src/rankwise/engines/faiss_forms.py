@@ -1,14 +1,21 @@
 """FAISS's forms: any index that its factory builds."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.engines.forms import MOST_TRAINING_ITEMS, BuildInput, Index, LibraryForms, Quantizer, Setup
+from rankwise.engines.forms import (
+    MOST_TRAINING_ITEMS,
+    BuildInput,
+    LibraryForms,
+    LibraryIndex,
+    Quantizer,
+    Setup,
+)
 from rankwise.errors import InputError, needs_extra
 from rankwise.measures.forms import Form
 
@@ -24,6 +31,7 @@ def _library() -> Any:
 
 class FaissForms(LibraryForms):
     title = "FAISS"
+    build_setting_names = ("efConstruction",)
     index_remark = "An IVF or HNSW index on top takes more memory and loses more."
 
     def version(self) -> str:
@@ -52,7 +60,7 @@ class FaissForms(LibraryForms):
         ]
         return list({quantizer.name: quantizer for quantizer in quantizers}.values())
 
-    def build(self, form: Form, source: BuildInput) -> Index:
+    def build(self, form: Form, source: BuildInput) -> LibraryIndex:
         return _FaissIndex(form, source)
 
     def code(self, setup: Setup) -> str:
@@ -99,7 +107,7 @@ def search(query):
 """
 
 
-class _FaissIndex(Index):
+class _FaissIndex(LibraryIndex):
     def __init__(self, form: Form, source: BuildInput) -> None:
         faiss = _library()
         self._form = form
@@ -108,9 +116,7 @@ class _FaissIndex(Index):
         metric = faiss.METRIC_L2 if source.metric == "l2" else faiss.METRIC_INNER_PRODUCT
         with self._running(f"cannot build {form.name!r} on {source.dim} dimensions"):
             self._index = faiss.index_factory(source.dim, form.name, metric)
-        with self._running(f"cannot apply the settings of @{form.step}"):
-            for name, value in form.settings:
-                faiss.ParameterSpace().set_index_parameter(self._index, name, value)
+        self.configure(dict(form.settings))
         inner = self._index
         while isinstance(inner, faiss.IndexPreTransform):
             inner = faiss.downcast_index(inner.index)
@@ -119,6 +125,11 @@ class _FaissIndex(Index):
             self._train(inner, source)
         with self._running(f"cannot add vectors to {form.name!r}"):
             self._fill(inner, source)
+
+    def configure(self, settings: Mapping[str, float]) -> None:
+        with self._running(f"cannot apply the settings of @{self._form.step}"):
+            for name, value in settings.items():
+                _library().ParameterSpace().set_index_parameter(self._index, name, value)
 
     def _train(self, inner: Any, source: BuildInput) -> None:
         if self._index.is_trained:

@@ -1,7 +1,7 @@
 """The one interface over engines' quantisers: listing them, building one, and the code for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from rankwise.data.arrays import Array, Ints
@@ -49,7 +49,7 @@ class BuildInput:
     threads: int
 
 
-class Index(ABC):
+class LibraryIndex(ABC):
     """Vectors in an engine's form. One thread searches it at a time."""
 
     bytes: int
@@ -62,6 +62,9 @@ class Index(ABC):
     @abstractmethod
     def search(self, queries: Array, depth: int) -> tuple[Ints, Array]:
         """Rows and scores, as queries × depth, larger scores first. The row -1 fills a short list."""
+
+    def configure(self, settings: Mapping[str, float]) -> None:  # noqa: B027
+        """Applies search settings to the searches that follow."""
 
     def close(self) -> None:  # noqa: B027
         """Removes any temporary files."""
@@ -162,8 +165,11 @@ class Forms(ABC):
 class LibraryForms(Forms):
     """The engine itself runs in this process."""
 
+    build_setting_names: tuple[str, ...] = ()
+    """The settings of a spec that shape the index. All others apply to its searches."""
+
     @abstractmethod
-    def build(self, form: Form, source: BuildInput) -> Index:
+    def build(self, form: Form, source: BuildInput) -> LibraryIndex:
         """The vectors in this form. An `InputError` says why they do not suit it."""
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from rankwise.addresses import Address
 from rankwise.data.arrays import Array
-from rankwise.engines.store import Batch, Index, Search, Settings, Store, StoreOptions
+from rankwise.engines.store import Batch, IndexInfo, Search, Settings, Store, StoreOptions
 from rankwise.errors import InputError
 from rankwise.wording import as_option
 
@@ -21,7 +21,7 @@ class FunctionStore(Store):
     def open(self) -> None:
         self.name = getattr(self._function, "__name__", "search")
         advice = "A function has no settings to sweep: change those of its engine, and audit again."
-        self.index = Index(self.options.measure or "cosine", "search function", rebuild_advice=advice)
+        self.index = IndexInfo(self.options.measure or "cosine", "search function", rebuild_advice=advice)
 
     def batches(self) -> Iterator[Batch]:
         raise InputError(

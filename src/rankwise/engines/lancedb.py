@@ -7,7 +7,16 @@ import lancedb
 import numpy as np
 
 from rankwise.data.arrays import Array
-from rankwise.engines.store import BATCH_ROWS, TEXT_COLUMNS, Batch, Index, Search, Settings, Store, doublings
+from rankwise.engines.store import (
+    BATCH_ROWS,
+    TEXT_COLUMNS,
+    Batch,
+    IndexInfo,
+    Search,
+    Settings,
+    Store,
+    doublings,
+)
 from rankwise.errors import InputError
 from rankwise.wording import as_option
 
@@ -47,10 +56,10 @@ class LancedbStore(Store):
         found.sort(key=lambda one: one.distance_type != self.options.measure)
         if not found:
             measure = self.options.measure if self.options.measure in _MEASURES else "l2"
-            self.index = Index(measure, None, missing_advice="Build one with table.create_index.")
+            self.index = IndexInfo(measure, None, missing_advice="Build one with table.create_index.")
             return
         self._kind = found[0].index_type
-        self.index = Index(
+        self.index = IndexInfo(
             found[0].distance_type,
             f"{self._kind} index",
             found[0].num_unindexed_rows,

@@ -15,7 +15,7 @@ from rankwise.engines.store import (
     CONNECT_SECONDS,
     TEXT_COLUMNS,
     Batch,
-    Index,
+    IndexInfo,
     Search,
     Settings,
     Store,
@@ -59,7 +59,7 @@ class QdrantStore(Store):
         self.defaults = dict.fromkeys(["hnsw_ef", *_OF_QUANTIZATION])
         indexed = info.indexed_vectors_count or 0
         is_approximate = self.address.is_remote and (indexed or self._is_quantised)
-        self.index = Index(
+        self.index = IndexInfo(
             _MEASURES[params.distance.value],
             ("quantised HNSW index" if self._is_quantised else "HNSW index") if is_approximate else None,
             # The count is over all of a point's vectors, so it tells nothing where there are several.

@@ -14,7 +14,7 @@ from weakref import finalize
 import numpy as np
 
 from rankwise.data.arrays import Array, Ints
-from rankwise.engines.forms import BuildFailed, BuildInput, Index, LibraryForms, Quantizer, Setup
+from rankwise.engines.forms import BuildFailed, BuildInput, LibraryForms, LibraryIndex, Quantizer, Setup
 from rankwise.engines.scratch import scratch_folder
 from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.measures.forms import Form
@@ -97,7 +97,7 @@ class QdrantForms(LibraryForms):
             for name, each in _QUANTISERS.items()
         ]
 
-    def build(self, form: Form, source: BuildInput) -> Index:
+    def build(self, form: Form, source: BuildInput) -> LibraryIndex:
         if form.name not in _QUANTISERS:
             raise unknown("Qdrant form", form.name, _QUANTISERS)
         return _Shard(_QUANTISERS[form.name], source)
@@ -170,7 +170,7 @@ def _product_in_faiss(dim: int, quantiser: _Quantiser) -> Form | None:
     return None if rest else Form("faiss", f"PQ{parts}np")
 
 
-class _Shard(Index):
+class _Shard(LibraryIndex):
     """A collection in a temporary folder, with no graph, so that every search is exhaustive."""
 
     def __init__(self, quantiser: _Quantiser, source: BuildInput) -> None:

@@ -36,7 +36,7 @@ class StoreOptions:
 
 
 @dataclass(frozen=True)
-class Index:
+class IndexInfo:
     measure: str
     """The spec of what the store's searches order by."""
     description: str | None
@@ -54,8 +54,8 @@ class Index:
     """What to change when no search setting is enough under a filter."""
     missing_advice: str = ""
     """How to build an index, if there is none. Empty for a store that is exact by design."""
-    fixed_settings: Settings = field(default_factory=dict)
-    """Search settings that are stored with the index, and that no query can vary."""
+    build_settings: Settings = field(default_factory=dict)
+    """Settings that are stored with the index, and that no query can vary."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Store(ABC):
     error_lines = 1
     """How many lines of a client's error say what went wrong."""
     name: str
-    index: Index
+    index: IndexInfo
     defaults: Settings
     """Every setting that a search takes, with the value in force."""
     remarks: tuple[str, ...] = ()

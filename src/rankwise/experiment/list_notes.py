@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from rankwise.errors import DOUBTFUL_IDS, Note
-from rankwise.experiment import advice
 from rankwise.experiment.agreement.reducers import ListCounts
 from rankwise.experiment.experiment import Experiment
+from rankwise.experiment.recommendation import rescoring_notes
 from rankwise.experiment.verdicts import DegreeVerdict
 from rankwise.wording import as_option, counted, listed, listed_with
 
@@ -18,7 +18,7 @@ def list_notes(
 ) -> Iterator[Note]:
     dataset = experiment.dataset
     sample = experiment.dataset.query_sample
-    yield from advice.rescoring_notes(experiment.candidates, dataset.n_items)
+    yield from rescoring_notes(experiment.candidates, dataset.n_items)
     yield from _idealised_steps(experiment)
     if sample.n_distinct < dataset.n_queries:
         yield Note(

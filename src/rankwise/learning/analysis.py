@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 
 from rankwise.boundary.inputs import Inputs
+from rankwise.boundary.similarity import evaluate_candidates
 from rankwise.checks import count_or_all, fraction, whole_number
 from rankwise.commands import labelled
 from rankwise.commands.evaluate.result import Evaluation
-from rankwise.commands.evaluate.strategy import evaluate_candidates
 from rankwise.compute.executor import local_executor
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.rows import Rows
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.errors import InputError, Note
-from rankwise.experiment.quality.metrics import parse_metric, parse_metrics
-from rankwise.experiment.quality.quality import PairedValues
+from rankwise.experiment.relevance.metrics import parse_metric, parse_metrics
+from rankwise.experiment.trial import trials_of
+from rankwise.experiment.verdicts import PairedTrials
 from rankwise.learning.result import LEARNED, LearnedAgainstBest, LearnResult, save_weights, spec_of
 from rankwise.learning.training import checked_dims, class_codes, fit_weights
 from rankwise.limits import MAX_COVARIANCE_DIMENSIONS, MAX_TRAINING_VALUES
@@ -145,10 +146,10 @@ def _against_best(evaluation: Evaluation, seed: int) -> Iterator[LearnedAgainstB
         defined = np.flatnonzero(~np.isnan(per_query[:, 0]))
         if len(defined):
             values = per_query[defined]
-            sample = evaluation.query_sample.take(defined)
             means = values.mean(axis=0)
             rival = int(np.argmax(metric.sign * means[:-1]))
-            paired = PairedValues(values, evaluation.candidates, metric, evaluation.margin, sample, seed)
+            trials = trials_of(evaluation.candidates, defined, name, values)
+            paired = PairedTrials(trials, metric, evaluation.margin, evaluation.query_sample, seed)
             quality = paired.against(rival)[-1].quality
             if metric == evaluation.decisive:
                 quality = _as_the_contenders_have_it(quality, evaluation)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from rankwise import specs
 from rankwise.commands.evaluate.result import Evaluation
 from rankwise.data.arrays import Floats
-from rankwise.experiment.advice import headline
+from rankwise.experiment.recommendation import headline
 from rankwise.outputs import protect_inputs
 from rankwise.reports.view import Axes, View
 from rankwise.results import Result

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rankwise.data.arrays import Floats
-from rankwise.reports.tables import cell_text, is_matrix
-from rankwise.reports.view import Heatmap, Table
+from rankwise.reports.tables import Table, cell_text, is_matrix
+from rankwise.reports.view import Heatmap
 
 MAX_COLUMNS_WITH_NUMBERS = 14
 STRONG = 0.68

@@ -19,6 +19,7 @@ from rankwise.data.arrays import Floats
 from rankwise.reports import heat, palette, tables
 from rankwise.reports.labels import escape_controls, shortened, split_at_breaks
 from rankwise.reports.scene import Mark, Scene, lay_out
+from rankwise.reports.tables import Table
 from rankwise.reports.tree import ROUNDING, Tree
 from rankwise.reports.view import (
     Block,
@@ -30,7 +31,6 @@ from rankwise.reports.view import (
     Plot,
     Section,
     SideBySide,
-    Table,
     View,
 )
 

@@ -1,94 +1,124 @@
-"""An engine's index as a system, asked one query at a time as an application would."""
+"""An engine's index as a system. One that is built here and one in the user's store are searched alike."""
 
-import time
-from collections.abc import Sequence
-from itertools import islice
-from threading import Lock
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rankwise.compute.lists import Lists, Request, offsets_of
-from rankwise.data.arrays import Ints
-from rankwise.data.candidate import Candidate
-from rankwise.data.ids import Ids
-from rankwise.dataset.dataset import Dataset
-from rankwise.engines.store import Search
-from rankwise.errors import InputError
+from rankwise.compute.lists import Lists, Request
+from rankwise.data.arrays import Floats, Ints
+from rankwise.data.candidate import Candidate, Cost
+from rankwise.dataset.dataset import Model
+from rankwise.engines.store import Bypass, Settings
+from rankwise.measures.measure import Measure
 from rankwise.systems.system import System
 
-_ONE_AT_A_TIME = Lock()
-_IDS_AT_ONCE = 50_000
+# Engines are slow at whole lists, so an index's lists end where a TREC run's do.
+_LONGEST_LIST = 1_000
 
 
-class IdLookup:
-    """`Ids.codes` for many small calls, without its pass over all ids or the memory of a dict."""
+@dataclass(frozen=True)
+class SearchSettings:
+    """All that may differ between two searches of one index."""
 
-    def __init__(self, ids: Ids) -> None:
-        self._ids = ids
-        n = 0 if ids.are_row_numbers else len(ids)
-        parts = np.split(np.arange(n), range(_IDS_AT_ONCE, n, _IDS_AT_ONCE))
-        hashes = np.concatenate([_hashes(ids.texts(part)) for part in parts])
-        self._order = np.argsort(hashes)
-        self._hashes = hashes[self._order]
-
-    def codes(self, texts: Sequence[str]) -> Ints:
-        if self._ids.are_row_numbers:
-            return self._ids.codes(texts)
-        hashes = _hashes(texts)
-        places = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
-        codes: Ints = self._order[places]
-        is_known = self._hashes[places] == hashes
-        # An id that shares its hash with another takes the slow way.
-        held = self._ids.texts(codes)
-        if wrong := [at for at in np.flatnonzero(is_known).tolist() if held[at] != texts[at]]:
-            codes[wrong] = self._ids.codes([texts[at] for at in wrong])
-        codes[~is_known] = -1
-        return codes
+    values: Settings = field(default_factory=dict)
+    """Under the engine's own names, such as `efSearch`."""
+    where: str | None = None
+    """A filter in the engine's own language."""
+    force_index: bool = False
+    """Whether to use the index even where the engine's planner would scan."""
 
 
-def _hashes(texts: Sequence[str]) -> Ints:
-    return np.fromiter(map(hash, texts), np.int64, len(texts))
+@dataclass(frozen=True, eq=False)
+class Response:
+    lists: Lists
+    seconds: Floats | None = None
+    """What each query took, if they were asked one at a time."""
+    n_unknown: Ints | int = 0
+    """For each query: how many of its results the dataset lacks. They are not in `lists`."""
+
+
+class Index(ABC):
+    """A model's items in an engine."""
+
+    model: Model
+    build_settings: Settings
+    """Fixed once it is built."""
+    search_settings: Settings
+    """Those that a search may vary, with their values unless it does."""
+    cost = Cost()
+    is_exhaustive = False
+    """Whether a search looks at every item, so that a longer list only adds to a shorter one."""
+
+    @abstractmethod
+    def search(self, queries: Ints, depth: int, settings: SearchSettings) -> Response:
+        """Returns the top `depth` of each query code, without the item that a query stands for."""
+
+    def bypasses(self, queries: Ints, depth: int, settings: SearchSettings) -> set[Bypass | None]:
+        """Returns the ways in which the engine plans these queries. None is a plan that uses the index."""
+        return {None}
+
+    def close(self) -> None:  # noqa: B027
+        """Frees what it holds. It cannot be searched afterwards."""
 
 
 class IndexSystem(System):
-    """Its scores are its ranks, negated. A query drawn from the items needs a `search` for one more."""
+    """An index under one set of search settings."""
 
-    def __init__(self, name: str, dataset: Dataset, search: Search, depth: int, lookup: IdLookup) -> None:
-        self.candidate = Candidate(name, whole_lists=False, max_depth=depth)
-        self._dataset = dataset
-        self._search = search
-        self._depth = depth
-        self._lookup = lookup
-        self.seconds = np.full(dataset.n_queries, np.nan)
-        """What each query took when it was last asked."""
-        self.unknown: list[str] = []
-        """Ids that it returned and the collection lacks, each as often as it came. They are dropped."""
+    def __init__(
+        self, name: str, index: Index, k: int, settings: SearchSettings, spec: Measure | None = None
+    ) -> None:
+        """`k` is how many results an application asks for. What a graph finds depends on it."""
+        self.index = index
+        self.settings = replace(settings, values={**index.search_settings, **settings.values})
+        self.k = k
+        self.measure = spec
+        self.aliases = (spec.name,) if spec else ()
+        self.paths = (*index.model.items.paths, *index.model.queries.paths)
+        is_whole = index.is_exhaustive and index.model.items.n <= _LONGEST_LIST
+        self.candidate = Candidate(
+            name,
+            index.cost,
+            larger_is_closer=not (spec and spec.row) or spec.row.larger_is_closer,
+            whole_lists=is_whole,
+            max_depth=None if is_whole else self._max_depth,
+        )
+
+    @property
+    def model(self) -> Model:
+        return self.index.model
+
+    @property
+    def _max_depth(self) -> int:
+        return _LONGEST_LIST if self.index.is_exhaustive else max(self.k, _LONGEST_LIST)
+
+    def with_settings(self, settings: SearchSettings) -> "IndexSystem":
+        """Returns the same index under other search settings."""
+        return IndexSystem(self.name, self.index, self.k, settings, self.measure)
+
+    def search(self, queries: Ints) -> Response:
+        """Returns the top k, as the application would get it."""
+        return self.index.search(queries, self.k, self.settings)
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
-        dataset = self._dataset
-        found = []
-        vectors = dataset.models[0].queries.take(request.queries)
-        for query, vector in zip(request.queries.tolist(), vectors, strict=True):
-            with _ONE_AT_A_TIME:
-                start = time.perf_counter()
-                ids = list(islice(self._search(vector), self._depth + 1))
-                self.seconds[query] = time.perf_counter() - start
-            if any(np.asarray(each).ndim for each in ids):
-                raise InputError("A search must return one list of ids, best first, without their scores.")
-            found.append(list(dict.fromkeys(map(str, ids))))
-        texts = [each for ids in found for each in ids]
-        codes = self._lookup.codes(texts)
-        lengths = np.array(list(map(len, found)))
-        self.unknown.extend(texts[at] for at in np.flatnonzero(codes < 0))
-        offsets = offsets_of(lengths)
-        ranks = np.arange(len(codes)) - np.repeat(offsets[:-1], lengths)
-        lists = Lists(offsets, codes.astype(np.int32), -ranks.astype(np.float64))
-        kept = codes >= 0
-        if dataset.query_items is not None:
-            kept &= codes != dataset.query_items[request.queries][lists.owners]
-        lists = lists.where(kept).top(self._depth)
-        ranks = np.arange(len(lists.codes)) - lists.offsets[lists.owners]
-        return Lists(lists.offsets, lists.codes, -ranks.astype(np.float64))
+        depth = self.longest_list(request.depth)
+        if self.index.is_exhaustive:
+            return self.index.search(request.queries, depth, self.settings).lists
+        top = self.search(request.queries).lists
+        if depth <= self.k:
+            return top
+        return _continued(top, self.index.search(request.queries, depth, self.settings).lists)
 
     def longest_list(self, depth: int | None) -> int:
-        return self._depth
+        return min(depth or self._max_depth, self.model.items.n)
+
+
+def _continued(first: Lists, deeper: Lists) -> Lists:
+    """Returns `first` with the rest of `deeper` below it. In their own order they would flatter an index."""
+    known, keys = (each.owners.astype(np.int64) << 32 | each.codes for each in (first, deeper))
+    rest = deeper.where(~np.isin(keys, known))
+    ceiling = np.full(len(first), np.inf)
+    np.minimum.at(ceiling, first.owners, np.nextafter(first.scores, -np.inf))
+    return Lists.merged(
+        [first, Lists(rest.offsets, rest.codes, np.minimum(rest.scores, ceiling[rest.owners]))]
+    )

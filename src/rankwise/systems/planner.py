@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankwise.compute.executor import Resources
+from rankwise.compute.executor import Executor, Resources
+from rankwise.compute.fold import ListKeeper, fold
 from rankwise.compute.lists import BYTES_AN_ENTRY, Block, Lists, Request
 from rankwise.data.arrays import Ints
+from rankwise.dataset.dataset import Dataset
 from rankwise.systems.exact.scan import Depths, Found, Scan
 from rankwise.systems.system import ExactSearch, System
 
@@ -119,3 +121,18 @@ def _inputs_first(systems: Iterable[System]) -> Iterator[System]:
     for system in systems:
         yield from _inputs_first(inner for inner, _ in system.inputs)
         yield system
+
+
+def top_lists(
+    system: System,
+    dataset: Dataset,
+    depth: int | None,
+    executor: Executor,
+    *,
+    queries: Ints | None = None,
+    cut_ties: bool = True,
+) -> Lists:
+    """Returns one system's top results for the given query codes or all, earlier rows first within a tie."""
+    keeper = ListKeeper(depth, cut_ties)
+    plan = Plan([system], dataset.n_queries, dataset.same_id_items)
+    return fold(plan, [keeper], executor, queries=queries, cut_ties=cut_ties)[keeper]

@@ -3,12 +3,9 @@
 from copy import copy
 from dataclasses import replace
 
-import numpy as np
-
 from rankwise.compute.lists import Lists, Request
 from rankwise.dataset.dataset import Dataset
 from rankwise.measures.measure import Measure
-from rankwise.measures.scoring import BlockScorer, Vectors, bytes_a_row
 from rankwise.systems.exact.system import ExactSystem
 from rankwise.systems.system import System
 
@@ -37,21 +34,8 @@ class RescoredSystem(System):
         self.paths = by.paths
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
-        model = self._by.exact.model
-        by = self._by.exact.fitted
         lists = inputs[0].top(self._depth, cut_ties=True)  # Exactly so many, as engines take.
-        scores = np.empty(len(lists.codes))
-        size = max(1, request.memory // (4 * bytes_a_row([by], model.items, model.queries)))
-        # Entries are visited in the order of the file, so that it is read once however it is stored.
-        in_file_order = np.argsort(lists.codes)
-        for first in range(0, len(scores), size):
-            entries = np.sort(in_file_order[first : first + size])
-            asked, starts = np.unique(lists.owners[entries], return_index=True)
-            queries = model.query_vectors(request.queries[asked])
-            items = Vectors.of(model.items, lists.codes[entries])
-            for at, (start, stop) in enumerate(zip(starts, [*starts[1:], len(entries)], strict=True)):
-                scoring = BlockScorer(queries.part(at, at + 1), items.part(start, stop))
-                scores[entries[start:stop]] = scoring.closeness(by)[0]
+        scores = self._by.score(request.queries, lists, request.memory)
         return Lists.from_entries(len(lists), lists.owners, lists.codes, scores)
 
     def longest_list(self, depth: int | None) -> int:

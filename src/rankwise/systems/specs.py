@@ -1,47 +1,27 @@
-"""The systems that measures ask for: exact search in each model, rescored where a spec says so."""
+"""Turns specs into systems: exact search, an engine's index, and rescoring on top of either."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
-from rankwise.boundary.inputs import Inputs
-from rankwise.dataset.dataset import Dataset, Model
-from rankwise.errors import InputError, Note
-from rankwise.limits import MAX_MEASURES, refuse_past
-from rankwise.measures.catalogue import preset_specs
+from rankwise.data.candidate import Cost
+from rankwise.dataset.dataset import Model
+from rankwise.engines.form_registry import FORMS
+from rankwise.engines.forms import ExactForms, LibraryForms
+from rankwise.errors import Note
 from rankwise.measures.fitting import fit_measures
-from rankwise.measures.measure import Measure, parse_measure
+from rankwise.measures.measure import Measure
+from rankwise.measures.scoring import Fitted
+from rankwise.systems.built_index import BuiltIndex, split_settings
 from rankwise.systems.exact.system import ExactSystem
-from rankwise.systems.form import exact_part, open_form
+from rankwise.systems.index import IndexSystem, SearchSettings
 from rankwise.systems.rescore import RescoredSystem
-from rankwise.systems.system import System, SystemGroup
-from rankwise.wording import listed
-
-
-def open_measures(dataset: Dataset, inputs: Inputs) -> SystemGroup:
-    models = dataset.models
-    measures = _measures(inputs, dataset) if models else []
-    refuse_past(MAX_MEASURES, len(measures) * len(models), "measures", "One analysis")
-    systems = []
-    notes = _repeated(inputs.measures)
-    for model in models:
-        if model.own_measure and not (inputs.measures or inputs.candidates.preset) and len(measures) == 1:
-            measures = [parse_measure(model.own_measure)]
-        names = [measure.name for measure in measures]
-        if len(models) > 1 or (model.own_measure and len(names) == 1):
-            names = [f"{model.name}:{name}" for name in names] if len(names) > 1 else [model.name]
-        named = dict(zip(names, measures, strict=True))
-        some, fitting_notes = systems_of(model, named, inputs.seed, inputs.depth, inputs.execution.threads)
-        systems += some
-        notes += fitting_notes
-    noun = "measures" if len(models) == 1 else "models" if len(measures) == 1 else "models and measures"
-    settings = {"measures": _as_given(inputs.candidates.measures, measures), "preset": None}
-    return SystemGroup(systems, noun, notes=notes, settings=settings)
+from rankwise.systems.system import System
 
 
 def systems_of(
     model: Model, measures: Mapping[str, Measure], seed: int, depth: int = 10, threads: int | None = None
 ) -> tuple[list[System], list[Note]]:
-    """A system for each name, and the notes from fitting. A stage that several specs share is fitted once.
+    """Returns a system for each name, and the notes from fitting. A shared stage is fitted once.
 
     `depth` and `threads` are for engines' forms: the results that a search asks for, and what it may use.
     """
@@ -52,19 +32,29 @@ def systems_of(
     distinct = {_identity(stage): stage for each in stages.values() for stage in each}
     exact = [exact_part(stage) for stage in distinct.values()]
     fitted = dict(zip(distinct, fit_measures(exact, model.items, seed), strict=True))
-    forms = {
-        key: open_form(stage, model, fitted[key], seed, threads)
-        for key, stage in distinct.items()
-        if stage.form
-    }
+    built: dict[Hashable, BuiltIndex] = {}
+    searches: dict[Hashable, IndexSystem] = {}
+
+    def first_stage(stage: Measure, name: str, k: int) -> System:
+        if stage.form is None or not isinstance(FORMS[stage.form.engine], LibraryForms):
+            return exact_system(name, stage, model, fitted[_identity(stage)])
+        build_settings, settings = split_settings(stage.form)
+        # Specs that differ only in the values of their search settings share one build.
+        key = _identity(exact_part(stage)), stage.form.engine, tuple(build_settings.items()), tuple(settings)
+        if key not in built:
+            built[key] = BuiltIndex(stage, model, fitted[_identity(stage)], seed, threads)
+        system = IndexSystem(name, built[key], k, SearchSettings(settings), stage)
+        # The planner searches once for all that hold the same system.
+        return searches.setdefault((key, name, None if built[key].is_exhaustive else k), system)
+
     systems: list[System] = []
     for name, measure in measures.items():
-        first, *by = (ExactSystem(name, model, fitted[_identity(stage)]) for stage in stages[name])
-        rescore = measure.rescore
-        form = forms.get(_identity(stages[name][0]))
-        asked = (rescore.first_stage.name, rescore.depth) if rescore else (name, depth)
-        stage = form(*asked) if form else first
-        systems.append(RescoredSystem(name, stage, rescore.depth, by[0], measure) if rescore else stage)
+        if rescore := measure.rescore:
+            stage = first_stage(rescore.first_stage, rescore.first_stage.name, rescore.depth)
+            by = ExactSystem(name, model, fitted[_identity(rescore.by)])
+            systems.append(RescoredSystem(name, stage, rescore.depth, by, measure))
+        else:
+            systems.append(first_stage(measure, name, depth))
     return systems, [note for each in fitted.values() for note in each.notes]
 
 
@@ -74,56 +64,17 @@ def _identity(measure: Measure) -> Hashable:
     return measure.name, id(measure.row or measure.function), repr(measure.values), steps, measure.form
 
 
-def uses_preset(inputs: Inputs, dataset: Dataset) -> bool:
-    """Whether one model is searched under a preset: the one that was named, or the default."""
-    if len(dataset.models) != 1:
-        return False
-    is_default = not (inputs.measures or inputs.has_rivals or dataset.models[0].own_measure)
-    return inputs.candidates.preset is not None or is_default
+def exact_part(measure: Measure) -> Measure:
+    """What is fitted for a spec: all of it, or what comes before an engine's library takes over."""
+    forms = FORMS[measure.form.engine] if measure.form else None
+    return forms.as_measure(measure) if isinstance(forms, ExactForms) else replace(measure, form=None)
 
 
-def _measures(inputs: Inputs, dataset: Dataset) -> list[Measure]:
-    models = dataset.models
-    default = dataset.default_measure
-    options = inputs.candidates
-    dim = min(model.items.dim for model in models)
-    if options.measures is not None and not inputs.measures:
-        raise InputError("measures is empty. Name at least one, or leave it out for the common ones.")
-    specs = [] if options.preset is None else preset_specs(options.preset, dim, inputs.depth)
-    if not (specs or inputs.measures):
-        if models[0].own_measure:
-            specs = [default]
-        elif inputs.has_rivals:
-            specs = [inputs.truth.truth or default]
-        else:
-            specs = [*preset_specs("common", dim, inputs.depth), default] if len(models) == 1 else [default]
-    measures = [*map(parse_measure, specs), *inputs.measures]
-    if len(models) == 1 and options.baseline is not None:
-        measures += _baseline_to_add(inputs, measures)
-    return list({measure.name: measure for measure in measures}.values())
-
-
-def _baseline_to_add(inputs: Inputs, measures: Sequence[Measure]) -> list[Measure]:
-    """The baseline, if it is a measure that was not given."""
-    wanted = inputs.candidates.baseline
-    taken = [*inputs.run_sources, *inputs.matrix_sources, "bm25", *(measure.name for measure in measures)]
-    if wanted not in [*taken, *(measure.function for measure in measures)]:
-        # What is no spec may be the path of a run, or the name of a model.
-        with suppress(*([InputError] if inputs.has_rivals or inputs.models.model else [])):
-            return [] if (baseline := parse_measure(wanted)).name in taken else [baseline]
-    return []
-
-
-def _repeated(measures: Sequence[Measure]) -> list[Note]:
-    names = [measure.name for measure in measures]
-    repeated = sorted({name for name in names if names.count(name) > 1})
-    message = f"Given more than once, perhaps under an alias, and used once: {listed(repeated)}."
-    return [Note("repeated_measure", message)] if repeated else []
-
-
-def _as_given(given: object, measures: Sequence[Measure]) -> list[str] | dict[str, str]:
-    """In the form that repeats the run: a name of the user's own is no spec."""
-    if not isinstance(given, Mapping):
-        return [measure.name for measure in measures]
-    specs = {str(name): parse_measure(spec).name for name, spec in given.items()}
-    return {measure.name: specs.get(measure.name, measure.name) for measure in measures}
+def exact_system(name: str, measure: Measure, model: Model, fitted: Fitted) -> ExactSystem:
+    """Returns exact search under a measure. If that stands for an engine's form, it has the form's cost."""
+    system = ExactSystem(name, model, fitted)
+    if measure.form and isinstance(forms := FORMS[measure.form.engine], ExactForms):
+        cost = Cost(forms.bytes(measure.form, fitted.given_space.dim), disk_bytes=0)
+        system.candidate = replace(system.candidate, cost=cost)
+        system.measure = measure
+    return system

@@ -1,16 +1,16 @@
 """The one interface over all sources of result lists."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 from rankwise.compute.lists import Lists, Request
 from rankwise.data.arrays import Array
 from rankwise.data.candidate import Candidate
 from rankwise.dataset.dataset import Dataset, Model
-from rankwise.errors import InputError, Note
+from rankwise.errors import InputError
 from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import Fitted
 from rankwise.wording import flag_of
@@ -60,6 +60,12 @@ class System(ABC):
         `inputs` are the wrapped systems' lists for the same queries.
         """
 
+    def renamed(self, name: str) -> Self:
+        """Returns a copy under another name."""
+        other = copy(self)
+        other.candidate = replace(self.candidate, name=name)
+        return other
+
     @abstractmethod
     def longest_list(self, depth: int | None) -> int:
         """About how many entries `rank` holds for one query."""
@@ -67,16 +73,3 @@ class System(ABC):
     def on_sample(self, sample: Dataset) -> "System":
         """The same system over a sample of the items."""
         raise InputError(f"{flag_of('sample_items')} is for vectors, and {self.name} is ranked already.")
-
-
-@dataclass(frozen=True)
-class SystemGroup:
-    """The systems that one option asks for."""
-
-    systems: Sequence[System] = ()
-    noun: str = "candidates"
-    """What they are, in the plural."""
-    description: str = ""
-    notes: Sequence[Note] = ()
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    """Options whose values in force differ from those given."""

@@ -1,4 +1,4 @@
-"""The texts of all items and queries, which BM25 and rerankers read."""
+"""The systems that read texts: BM25, its fusion with a search by vectors, and reranking."""
 
 import math
 import unicodedata
@@ -8,58 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.boundary.inputs import Inputs
-from rankwise.checks import whole_number
-from rankwise.compute.executor import local_executor
-from rankwise.compute.fold import ListKeeper, fold
+from rankwise.compute.executor import Executor
 from rankwise.compute.lists import Lists, Request
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.candidate import Candidate, Cost
-from rankwise.data.collection import Corpus
-from rankwise.data.ids import Ids
 from rankwise.dataset.dataset import Dataset
-from rankwise.dataset.readers.texts.by_id import read_texts
-from rankwise.encoders.cross_encoder import open_scorer
+from rankwise.encoders.cross_encoder import FunctionScorer, PretrainedScorer
 from rankwise.errors import InputError, Note, needs_extra, unknown
-from rankwise.systems.planner import Plan
-from rankwise.systems.system import System, SystemGroup
-from rankwise.wording import as_option, counted, flag_of, listed
-
-
-def texts_of(dataset: Dataset, flag: str) -> tuple[list[str], list[str], list[Note]]:
-    """Every item's text, every query's, and the notes on reading them. `flag` is the option that asks."""
-    given = dataset.texts
-    own = dataset.query_items
-    if not dataset.has_collection:
-        raise InputError(f"{flag} needs the whole collection. Give its texts as DATA.")
-    if given.texts is None:
-        raise InputError(
-            f"{flag} needs texts. Give them as DATA, or beside vectors with {as_option('texts')}."
-        )
-    if given.query_texts is None and own is None:
-        raise InputError(f"{flag} needs the queries' texts. Give them with {as_option('query_texts')}.")
-    if given.query_texts is not None and own is not None:
-        raise InputError(
-            f"{flag_of('query_texts')} needs {as_option('queries')}: drawn queries have their items' texts."
-        )
-    notes: list[Note] = []
-    items = _all_texts(given.texts, dataset.item_ids.first(dataset.n_items), "items", notes)
-    if own is not None:
-        return items, [items[row] for row in own], notes
-    return items, _all_texts(given.query_texts, dataset.query_ids, "queries", notes), notes
-
-
-def _all_texts(source: Any, ids: Ids, role: str, notes: list[Note]) -> list[str]:
-    if isinstance(source, Corpus):
-        return list(source.texts)
-    found = read_texts(source, ids, wanted := ids.texts(), role, notes, joint=" ")
-    if lacking := [name for name in wanted if name not in found]:
-        flag = as_option("texts") if role == "items" else as_option("query_texts")
-        raise InputError(
-            f"{flag} lacks {counted(len(lacking), 'id')}: {listed(lacking, 3)}. Give every text."
-        )
-    return [found[name] for name in wanted]
-
+from rankwise.systems.planner import top_lists
+from rankwise.systems.system import System
+from rankwise.wording import as_option, flag_of
 
 _K1 = 1.2
 _B = 0.75
@@ -95,17 +53,15 @@ class Bm25System(System):
         return min(depth or self._n_items, self._n_items)
 
 
-def open_bm25(dataset: Dataset, inputs: Inputs) -> SystemGroup:
-    return index_texts(dataset, inputs, as_option("bm25", True)) if inputs.text_search.bm25 else SystemGroup()
-
-
-def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> SystemGroup:
-    """BM25 over the dataset's texts, for the option `flag`."""
+def index_bm25(
+    items: Sequence[str], queries: Sequence[str], query_items: Ints | None, language: str
+) -> tuple[Bm25System, list[Note]]:
+    """Returns Lucene's variant of BM25 over the items' texts, and the notes on it."""
     with needs_extra("bm25", "BM25"):
         import bm25s
         import Stemmer
 
-    language = str(inputs.text_search.language).lower()
+    language = language.lower()
     if language not in (known := [*Stemmer.algorithms(), _NO_LANGUAGE]):
         raise unknown("language", language, known)
     suffix = "EN" if language in ("english", "porter") else language.upper()
@@ -118,18 +74,18 @@ def index_texts(dataset: Dataset, inputs: Inputs, flag: str) -> SystemGroup:
         options = {"stopwords": list(stop_words), "stemmer": stemmer, "show_progress": False}
         return bm25s.tokenize(composed, return_ids=as_numbers, **options)
 
-    items, queries, notes = texts_of(dataset, flag)
+    notes = []
     index = bm25s.BM25(k1=_K1, b=_B, method="lucene")
     words = tokenized(items, as_numbers=True)
     if not words.vocab:
         raise InputError(
-            f"{flag} finds no words in the texts. If they are in another column, give {as_option('column')}."
+            f"BM25 finds no words in the texts. If they are in another column, give {as_option('column')}."
         )
     index.index(words, show_progress=False)
     terms = [index.get_tokens_ids(query) for query in tokenized(queries, as_numbers=False)]
     if stemmer is not None and not stop_words:
         notes.append(Note("no_stop_words", f"BM25 stems {language.title()}, but has no stop words for it."))
-    return SystemGroup([Bm25System(index, terms, dataset.query_items)], notes=notes)
+    return Bm25System(index, terms, query_items), notes
 
 
 _DEPTH = 100
@@ -173,21 +129,6 @@ class HybridSystem(System):
         return 2 * _DEPTH
 
 
-def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -> SystemGroup:
-    if not inputs.text_search.hybrid:
-        return SystemGroup()
-    by_vectors = [each for each in others if each.measure and not each.candidate.is_random]
-    if not by_vectors:
-        raise InputError(
-            f"{as_option('hybrid', True)} joins a search by vectors with BM25. Give {as_option('model')}, "
-            f"or vectors with {as_option('texts')}."
-        )
-    given = [each for each in others if isinstance(each, Bm25System)]
-    keywords = SystemGroup(given) if given else index_texts(dataset, inputs, as_option("hybrid", True))
-    systems = [HybridSystem(each, keywords.systems[0], dataset) for each in by_vectors]
-    return SystemGroup(systems, notes=keywords.notes)
-
-
 class RerankedSystem(System):
     """Its lists are made beforehand, so that the model runs once, in one process, and shows its progress."""
 
@@ -204,14 +145,22 @@ class RerankedSystem(System):
         return self._depth
 
 
-def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -> SystemGroup:
-    if inputs.text_search.rerank is None:
-        return SystemGroup()
-    depth = whole_number(inputs.text_search.rerank_depth, "rerank_depth")
-    scorer = open_scorer(inputs.text_search.rerank, inputs.models, inputs.execution.threads)
-    items, queries, notes = texts_of(dataset, as_option("rerank"))
-    stages = [each for each in others if not each.candidate.is_random]
-    tops = [_top(stage, depth, dataset, inputs) for stage in stages]
+def rerank(
+    stages: Sequence[System],
+    dataset: Dataset,
+    items: Sequence[str],
+    queries: Sequence[str],
+    scorer: PretrainedScorer | FunctionScorer,
+    depth: int,
+    executor: Executor,
+) -> tuple[list[System], list[Note]]:
+    """Returns each of `stages` with its top `depth` ordered again by a cross-encoder, and the notes on it."""
+    tops = [top_lists(stage, dataset, depth, executor) for stage in stages]
+    for stage, top in zip(stages, tops, strict=True):
+        if unknown := dataset.item_ids.texts(top.codes[top.codes >= dataset.n_items][:1]):
+            raise InputError(
+                f"{flag_of('rerank')} needs the text of {unknown[0]!r}, which only {stage.name} names."
+            )
     # Candidates share many of their results, and each pair is scored once.
     entries = [top.owners.astype(np.int64) << 32 | top.codes for top in tops]
     distinct = np.unique(np.concatenate([np.empty(0, np.int64), *entries]))
@@ -224,32 +173,21 @@ def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -
         [(queries[query], items[code]) for code in longest.codes[longest.owners == query]],
     )
     scores = outputs.values[:, 0].astype(np.float64)
-    systems = []
+    systems: list[System] = []
     for stage, top, pairs in zip(stages, tops, entries, strict=True):
         lists = Lists.from_entries(len(top), top.owners, top.codes, scores[np.searchsorted(distinct, pairs)])
-        systems.append(RerankedSystem(stage, lists, depth, _query_ms(stage, milliseconds, dataset, inputs)))
-    notes.extend(outputs.notes)
+        systems.append(RerankedSystem(stage, lists, depth, _query_ms(stage, milliseconds, dataset)))
+    notes = list(outputs.notes)
     if outputs.n_cut:
         some = f"{outputs.n_cut:,} of the {len(distinct):,} pairs of query and text"
         notes.append(Note("cut_texts", f"The reranker reads only the start of {some}, which are too long."))
-    return SystemGroup(systems, description=f"the top {depth:,} reranked by {scorer.name}", notes=notes)
+    return systems, notes
 
 
-def _query_ms(stage: System, reranking: float | None, dataset: Dataset, inputs: Inputs) -> float | None:
-    """The time of both stages; None if a model that may be part of them did not run."""
+def _query_ms(stage: System, reranking: float | None, dataset: Dataset) -> float | None:
+    """Returns the milliseconds of both stages, or None if a model that may be part of them did not run."""
     first = stage.candidate.cost.query_ms
-    is_untimed = inputs.models.model is not None and any(model.query_ms is None for model in dataset.models)
+    is_untimed = any(model.own_measure and model.query_ms is None for model in dataset.models)
     if reranking is None or (first is None and is_untimed):
         return None
     return round((first or 0) + reranking, 2)
-
-
-def _top(stage: System, depth: int, dataset: Dataset, inputs: Inputs) -> Lists:
-    plan = Plan([stage], dataset.n_queries, dataset.same_id_items)
-    executor = local_executor(inputs.execution.threads, inputs.execution.memory)
-    lists: Lists = fold(plan, [ListKeeper(depth, cut_ties=True)], executor, cut_ties=True)[0]
-    if unknown := dataset.item_ids.texts(lists.codes[lists.codes >= dataset.n_items][:1]):
-        raise InputError(
-            f"{flag_of('rerank')} needs the text of {unknown[0]!r}, which only {stage.name} names."
-        )
-    return lists

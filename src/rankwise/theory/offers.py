@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from rankwise.measures.catalogue import ROWS
 from rankwise.measures.measure import Measure, parse_measure
 from rankwise.measures.row import LACKING, OFFERS, Offers
-from rankwise.reports.view import Table
+from rankwise.reports.tables import Table
 from rankwise.theory.proofs import prove
 from rankwise.wording import listed, listed_with
 

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import faiss
 import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.commands.audit.sweep import Attempt, best_of
+from rankwise.commands.audit.sweep import SettingsTrial, best_of
+from rankwise.data.candidate import Candidate
 from rankwise.data.rows import draw_rows
 from rankwise.engines.faiss import FaissStore
 from rankwise.engines.snapshot import _TemporaryRows
@@ -32,7 +35,7 @@ def test_recall_with_ties_equals_its_definition(seed):
     pairs = zip(queries, distances, strict=True)
     expected = [np.mean(row[search(query, 5)] <= np.sort(row)[4]) for query, row in pairs]
     current = rw.audit(search, data=items, queries=queries, measure="l1", k=5).cases[0].current
-    assert current.graded.recall.tolist() == pytest.approx(expected)
+    assert current.trial.values["recall"].tolist() == pytest.approx(expected)
     assert (current.degree == 1) == (seed % 2 == 1)
 
 
@@ -57,7 +60,7 @@ def test_one_pass_over_the_items_answers_every_filter(has_queries, tmp_path, mon
         return take(rows, wanted)
 
     monkeypatch.setattr(_TemporaryRows, "take", counting)
-    monkeypatch.setattr("rankwise.commands.audit.truth._MOST_BYTES_A_CHUNK", 1)
+    monkeypatch.setattr("rankwise.experiment.neighbours._MOST_BYTES_A_CHUNK", 1)
     address, asked = saved(faiss.IndexFlatL2(4), items, tmp_path / "flat"), items[:30] + 0.5
     result = rw.audit(
         address, where=["odd", "few"], **({"queries": asked} if has_queries else {"n_queries": 30})
@@ -65,7 +68,7 @@ def test_one_pass_over_the_items_answers_every_filter(has_queries, tmp_path, mon
     assert len(chunks) == 5 and np.concatenate(chunks).tolist() == list(range(1100))
     own = [-1] * 30 if has_queries else draw_rows(1100, 30, 0).tolist()
     for case in result.cases:
-        exact = case.current.graded.exact
+        exact = case.current.exact
         for at, query in enumerate(asked if has_queries else items[own]):
             distances = ((items - query) ** 2).sum(axis=1)
             expected = np.sort(distances[[row for row in passing[case.filter] if row != own[at]]])[:10]
@@ -83,23 +86,24 @@ def test_the_sweep_gives_up_poor_settings_early_and_stops_at_the_target(tmp_path
     found = index.search(queries, 10)[1]
     exact = faiss.knn(queries, items, 10)[1]
     hits = [len(set(one) & set(other)) / 10 for one, other in zip(found, exact, strict=True)]
-    assert case.chosen.graded.recall.tolist() == pytest.approx(hits)
+    assert case.chosen.trial.values["recall"].tolist() == pytest.approx(hits)
 
 
 def test_no_settings_that_seem_to_reach_the_target_are_left_half_tried():
     class HalfTried:
         def __init__(self, so_far, in_the_end):
             self.recall, self._in_the_end = np.array([so_far]), np.array([in_the_end])
-            self.ms_median = 1
+            self.passes = False
+            self.system = SimpleNamespace(candidate=Candidate("index"))
 
-        def reaches(self, target):
-            return False
+        def milliseconds(self):
+            return 1
 
         def finish(self):
             self.recall = self._in_the_end
 
     tried = [HalfTried(0.5, 0.4), HalfTried(0.97, 0.94), HalfTried(0.96, 0.93)]
-    assert best_of([Attempt([trial]) for trial in tried], 0.95).trials == [tried[1]]
+    assert best_of([SettingsTrial([trial]) for trial in tried], 0.95).cases == [tried[1]]
     assert [trial.recall[0] for trial in tried] == [0.5, 0.94, 0.93]
 
 
@@ -107,7 +111,10 @@ def test_the_recorded_settings_repeat_an_audit(tmp_path):
     address = saved(faiss.index_factory(32, "IVF8,Flat"), ITEMS, tmp_path / "ivf")
     first = rw.audit(address, n_queries=20, settings=["nprobe=2"], k=3, seed=5)
     again = rw.audit(**{name: value for name, value in first.settings.items() if name != "versions"})
-    assert again.cases[0].current.graded.recall.tolist() == first.cases[0].current.graded.recall.tolist()
+    assert (
+        again.cases[0].current.trial.values["recall"].tolist()
+        == first.cases[0].current.trial.values["recall"].tolist()
+    )
 
 
 def test_a_missing_result_costs_what_a_wrong_one_does():

@@ -299,7 +299,7 @@ def test_table_picks_what_format_prints(cli, files):
 
 
 def test_a_crash_is_no_tripped_gate(cli, monkeypatch):
-    monkeypatch.setattr("rankwise.commands.compare.strategy.open_experiment", lambda *_: 1 / 0)
+    monkeypatch.setattr("rankwise.boundary.similarity.open_experiment", lambda *_: 1 / 0)
     outcome = cli("demo")
     assert outcome.code == 3
     assert "ZeroDivisionError" in outcome.err

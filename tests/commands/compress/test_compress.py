@@ -111,7 +111,7 @@ def test_a_form_that_saves_nothing_is_never_taken():
 def test_a_form_whose_codebooks_outweigh_the_saving_is_not_taken():
     items = RNG.normal(size=(40, 64)).astype("float32")
     result = rw.compress(items, queries=RNG.normal(size=(100, 64)), k=1, target=0.1, max_rescore=0, threads=1)
-    assert any(form.safe and form.fixed_bytes > items.nbytes for form in result.forms)
+    assert any(form.safe and form.cost.fixed_bytes > items.nbytes for form in result.forms)
     assert result.recommendation.memory_bytes < items.nbytes
 
 

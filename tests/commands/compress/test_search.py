@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.boundary.dataset import open_dataset
+from rankwise.boundary.experiment import build_experiment
 from rankwise.boundary.inputs import Inputs
 from rankwise.commands.compress import search
 from rankwise.commands.compress.pilot import Pilot
-from rankwise.commands.compress.schedule import Option, Schedule, Standing
-from rankwise.commands.compress.trials import Bench
+from rankwise.commands.compress.schedule import FormSpec, FormStatus, Schedule
+from rankwise.commands.compress.trials import FormRunner
 from rankwise.compute.executor import local_executor
 from rankwise.engines.forms import Quantizer
-from rankwise.measures.measure import parse_measure
-from rankwise.options import QueryOptions
+from rankwise.options import CandidateOptions, QueryOptions
 from tests.commands.compress.test_compress import ITEMS, QUERIES, compressed, overlap, results_of
 
 ANSWERS = ("recommendation", "without_originals")
@@ -34,13 +33,14 @@ def with_pilots(monkeypatch):
 def test_a_pilot_is_close_for_a_good_form_and_rules_out_a_poor_one(are_drawn):
     items, executor = np.random.default_rng(0).normal(size=(30_200, 16)), local_executor(1)
     asked = QueryOptions(n_queries=200) if are_drawn else QueryOptions(items[:200])
-    dataset = open_dataset(Inputs(items[200:], queries=asked), executor)
-    bench = Bench(dataset, parse_measure("cosine"), 10, 0, executor)
-    pilot = Pilot(bench)
+    runner = FormRunner(
+        build_experiment(Inputs(items[200:], CandidateOptions("cosine"), asked), executor), 10
+    )
+    pilot = Pilot(runner)
     for spec in ('cosine@faiss("SQ6")', 'cosine@faiss("SQ4")', "cosine@dims(12)"):
         estimate = pilot.estimate(spec, 100)
-        for rescoring, trial in enumerate(bench.run(spec, [100])):
-            estimated, real = estimate.recall(rescoring), trial.recall.mean()
+        for rescoring, trial in enumerate(runner.run(spec, [100])):
+            estimated, real = estimate.recall(rescoring), trial.mean("recall")
             # A poor form may be flattered, as long as it still looks poor.
             assert real - 0.02 < estimated < (real + 0.01 if real > 0.9 else 0.9)
 
@@ -108,11 +108,11 @@ def test_with_ground_truth_a_pilot_below_the_target_rules_nothing_out(with_pilot
 )
 def test_a_slow_form_is_tried_only_if_it_can_win(size, prefix, obstacle):
     safe, poor = (
-        Option("dot", "safe", Quantizer("", "SQ", 100)),
-        Option("dot", "poor", Quantizer("", "PQ", 40, True)),
+        FormSpec("dot", "safe", Quantizer("", "SQ", 100)),
+        FormSpec("dot", "poor", Quantizer("", "PQ", 40, True)),
     )
-    slow = Option(prefix, "slow", Quantizer("", "PQ", size, is_slow=True))
-    known = {safe: Standing(100, True, True), poor: Standing(40, False, False)}
-    schedule = Schedule([safe, poor, slow], False, lambda _: Standing(32, False, False))
+    slow = FormSpec(prefix, "slow", Quantizer("", "PQ", size, is_slow=True))
+    known = {safe: FormStatus(100, True, True), poor: FormStatus(40, False, False)}
+    schedule = Schedule([safe, poor, slow], False, lambda _: FormStatus(32, False, False))
     assert schedule.obstacle(slow, True, known).startswith(obstacle)
     assert schedule.next(known) is (None if obstacle else slow)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 import rankwise as rw
-from rankwise.experiment.quality import grading
+from rankwise.commands.evaluate import strategy
 
 
 def problem(seed, levels, shape=(5, 40)):
@@ -63,7 +63,7 @@ def test_operating_points_are_the_best_thresholds(levels):
 
 @pytest.mark.parametrize("levels", [6, 10**6])
 def test_thinned_lists_pool_closely(monkeypatch, levels):
-    monkeypatch.setattr(grading, "_LIMITS_IF_ASKED", (20, 20 * 500))
+    monkeypatch.setattr(strategy, "_LIMITS_IF_ASKED", (20, 20 * 500))
     scores, relevant, qrels = problem(0, levels, (20, 5000))
     for point in points(scores, qrels):
         for name, rate in rates_at(point["threshold"], scores, relevant).items():
@@ -79,7 +79,7 @@ def test_a_distance_keeps_its_own_terms_and_an_impossible_wish_gets_none():
 
 
 def test_a_large_top_k_job_is_not_forced_into_whole_lists(monkeypatch):
-    monkeypatch.setattr(grading, "_MOST_PAIRS", 10)
+    monkeypatch.setattr(strategy, "_MOST_PAIRS", 10)
     scores, _, qrels = problem(0, 100)
     result = rw.evaluate(scores=scores, qrels=qrels, metrics="p@5")
     assert result.curves.depth == 5

@@ -8,7 +8,7 @@ import pytrec_eval
 from scipy.spatial.distance import cdist
 
 import rankwise as rw
-from tests.experiment.quality import reference
+from tests.experiment.relevance import reference
 
 
 def means(result):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rankwise.commands.audit.outcome import Advice, Trial, changes_between
-from rankwise.commands.audit.trials import Asker
-from rankwise.stats.bounds import queries_needed, reaches_with
+from rankwise.commands.audit.outcome import Advice, Measurement, changes_between
+from rankwise.engines.store import Store
+from rankwise.experiment.criterion import Criterion
 from rankwise.wording import as_option, rounded_down
 
 
@@ -13,51 +13,55 @@ from rankwise.wording import as_option, rounded_down
 class Adviser:
     """`filters`, `current` and `best` have an entry for each case."""
 
-    asker: Asker
-    target: float
-    n_tests: int
+    store: Store
+    k: int
+    criterion: Criterion
     ceiling: float | None
     """The recall of a perfect index, where that is built for another measure."""
     filters: Sequence[str | None]
-    current: Sequence[Trial]
-    best: Sequence[Trial]
+    current: Sequence[Measurement]
+    best: Sequence[Measurement]
     has_swept: bool
 
     @property
     def uses_index(self) -> bool:
-        return bool(self.asker.store.index.description) and any(each.can_use_index for each in self.current)
+        return bool(self.store.index.description) and any(each.can_use_index for each in self.current)
 
     @property
     def _is_exact_by_design(self) -> bool:
-        index = self.asker.store.index
+        index = self.store.index
         return not (index.description or index.missing_advice)
 
     def reaches(self, case: int) -> bool:
         trial = self.best[case]
         is_finished = trial.n_queries == self.current[case].n_queries
-        return (self.uses_index or self._is_exact_by_design) and is_finished and trial.bound >= self.target
+        return (
+            (self.uses_index or self._is_exact_by_design)
+            and is_finished
+            and self.criterion.passes(trial.bound)
+        )
 
     def for_all(self) -> Advice:
-        """Where no settings reach the target, its code is for those that come closest."""
+        """Returns the advice for all cases. If no settings reach the target, its code is for the closest."""
         if not self.uses_index:
             return self._without_index()
         cases = range(len(self.filters))
         settings = self.best[0].settings
-        code = self.asker.store.configuration(self.asker.k, settings, self.filters) or None
+        code = self.store.configuration(self.k, settings, self.filters) or None
         if short := [case for case in cases if not self.reaches(case)]:
             return Advice(None, self._why_none(min(short, key=lambda case: self.best[case].recall)), code)
         return Advice(settings, self._why(cases), code)
 
     def for_case(self, case: int) -> Advice:
-        """Never other settings than those for all."""
+        """Returns the advice for one case, whose settings are those of `for_all`."""
         if not self.reaches(case):
             return Advice(None, self._why_none(case), None) if self.uses_index else self._without_index()
         settings = self.best[case].settings
-        code = self.asker.store.code(self.asker.k, settings, self.filters[case])
+        code = self.store.code(self.k, settings, self.filters[case])
         return Advice(settings, self._why([case]), code)
 
     def _without_index(self) -> Advice:
-        index = self.asker.store.index
+        index = self.store.index
         if index.description:
             instead = (
                 f"No search uses the index: {self.current[0].why_unused}. "
@@ -70,12 +74,12 @@ class Adviser:
     def _why(self, cases: Sequence[int]) -> str:
         current = [self.current[case] for case in cases]
         best = [self.best[case] for case in cases]
-        is_drawn = self.asker.dataset.query_items is not None
+        is_drawn = self.criterion.sample.n_drawn is not None
         are_several = len(cases) > 1
         scope = " in every case" * are_several + " for these stand-ins" * is_drawn
         if best[0] is current[0]:
             keep = "" if is_drawn else ": keep your settings"
-            return f"That meets the target of {self.target:g}{scope}{keep}."
+            return f"That meets the target of {self.criterion.target:g}{scope}{keep}."
         recall = rounded_down(min(trial.recall for trial in best), 3)
         ms, now = (_two_digits(max(trial.ms_median for trial in trials)) for trials in (best, current))
         bypassed = " The planner may then skip the index, but that recall holds with it too."
@@ -89,27 +93,26 @@ class Adviser:
         current = self.current[case]
         best = self.best[case]
         where = self.filters[case]
-        sample = self.asker.dataset.query_sample
-        index = self.asker.store.index
+        sample = self.criterion.sample
+        index = self.store.index
         with_best = f"with {changes_between(current.settings, best.settings) or 'your settings'}"
         under = f" under the filter {where!r}" if where else " with no filter" * (len(self.filters) > 1)
         recall = f"{rounded_down(best.recall, 3):.3f}"
-        if best.recall >= self.target:
-            recalls = sample.distinct(best.graded.recall[:, None])[:, 0]
-            reaches = reaches_with(recalls, 0.0, self.target, self.n_tests)
-            needed = sample.to_ask_for(queries_needed(sample.n_distinct, reaches))
+        if best.recall >= self.criterion.target:
+            needed = self.criterion.queries_needed([best.trial])
             return (
                 f"Recall{under} is {recall} {with_best}, but {sample.n_distinct:,} queries cannot show "
-                f"that it reaches {self.target:g}; {sample.how_many(needed)}."
+                f"that it reaches {self.criterion.target:g}; {sample.how_many(needed)}."
             )
         instead = (where and index.filter_advice) or index.rebuild_advice
-        if self.ceiling is not None and self.ceiling < self.target:
+        if self.ceiling is not None and self.ceiling < self.criterion.target:
             instead = "Build the index for the measure that you mean."
         if not self.has_swept:
-            return f"Recall{under} is below the target of {self.target:g}. {instead}"
+            return f"Recall{under} is below the target of {self.criterion.target:g}. {instead}"
         on_some = "" if best.n_queries == current.n_queries else f" on {best.n_queries:,} of the queries"
         return (
-            f"No search setting is shown to reach the target of {self.target:g}{under}. {instead} Until "
+            f"No search setting is shown to reach the target of {self.criterion.target:g}{under}. {instead} "
+            "Until "
             f"then, about the best is {recall}{on_some}, {with_best}."
         )
 

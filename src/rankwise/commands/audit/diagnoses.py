@@ -8,12 +8,12 @@ from rankwise.commands.audit.outcome import Case
 from rankwise.compute.blas import one_blas_thread
 from rankwise.data.arrays import Array, Floats
 from rankwise.data.rows import Rows, draw_rows
-from rankwise.engines.store import Index
+from rankwise.engines.store import IndexInfo
 from rankwise.errors import Note
 from rankwise.wording import counted, listed, percent
 
 
-def index_notes(index: Index, measure: str, ceiling: float | None) -> Iterator[Note]:
+def index_notes(index: IndexInfo, measure: str, ceiling: float | None) -> Iterator[Note]:
     if index.description is None:
         yield Note("no_index", "There is no approximate index: every search scans all rows.")
     if ceiling is not None:
@@ -58,14 +58,7 @@ def unknown_ids(ids: set[str]) -> Iterator[Note]:
         )
 
 
-def depth_notes(asked: int, k: int) -> Iterator[Note]:
-    if k < asked:
-        yield Note(
-            "k_lowered", f"A search can find only {counted(k, 'item')}, so k is that and not {asked:,}."
-        )
-
-
-def faults_among(notes: Sequence[Note], index: Index, ceiling: float | None) -> tuple[Note, ...]:
+def faults_among(notes: Sequence[Note], index: IndexInfo, ceiling: float | None) -> tuple[Note, ...]:
     """The notes on faults in the data, which no search setting cures."""
     codes = {"mixed_vectors", "missing_vectors", "unknown_ids"}
     if index.loses_unindexed:

@@ -20,12 +20,12 @@ _RESULTS_SHOWN = 5, 10
 def worst_queries(
     cases: Sequence[Case], dataset: Dataset, store: Store
 ) -> tuple[tuple[SideBySide, ...], tuple[Note, ...]]:
-    """Also gives the notes on reading their texts."""
+    """Returns each case's worst queries beside their exact answers, and the notes on reading their texts."""
     picked = [
         (case, _example(case, query))
         for case in cases
-        for query in np.argsort(case.current.graded.recall, kind="stable")[:_QUERIES_A_CASE].tolist()
-        if case.current.graded.recall[query] < 1
+        for query in np.argsort(case.current.trial.values["recall"], kind="stable")[:_QUERIES_A_CASE].tolist()
+        if case.current.trial.values["recall"][query] < 1
     ]
     if not picked:
         return (), ()
@@ -40,7 +40,7 @@ def worst_queries(
         queries = queries if own is None else replace(queries, texts=items.texts)
     compared = tuple(
         SideBySide(
-            title=f"Recall {case.current.graded.recall[one.query]:.2f}, {case.name}",
+            title=f"Recall {case.current.trial.values['recall'][one.query]:.2f}, {case.name}",
             query=queries.card(one.query),
             lists={
                 "exact": _cards(one, 0, items),
@@ -53,9 +53,9 @@ def worst_queries(
 
 
 def _example(case: Case, query: int) -> Example:
-    graded = case.current.graded
-    codes = [lists.select(np.array([query])).codes for lists in (graded.exact, graded.found)]
-    return Example(query, (0, 1), float(graded.degree[query]), codes, ranks=(), relevant=())
+    current = case.current
+    codes = [lists.select(np.array([query])).codes for lists in (current.exact, current.lists)]
+    return Example(query, (0, 1), float(current.trial.values["degree"][query]), codes, ranks=(), relevant=())
 
 
 def _cards(example: Example, side: int, items: Captions) -> list[Card]:

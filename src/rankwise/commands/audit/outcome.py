@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from rankwise.commands.audit.truth import Graded
+from rankwise.compute.lists import Lists
 from rankwise.engines.store import Settings
+from rankwise.experiment.trial import Trial
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """The queries, asked with one set of search settings."""
+class Measurement:
+    """What one set of search settings finds in one case."""
 
     settings: Settings
     recall: float
@@ -24,7 +25,11 @@ class Trial:
     ms_p95: float
     n_queries: int
     """Fewer than all, if the settings were given up early."""
-    graded: Graded = field(repr=False)
+    trial: Trial = field(repr=False)
+    """Each query's "recall" and "degree", and "n_unknown" for its results that are not among the vectors."""
+    lists: Lists = field(repr=False)
+    exact: Lists = field(repr=False)
+    """The exact top k, with ties broken as `lists` break them."""
     why_unused: str | None = None
     """Set if the engine's planner passed the index by."""
     recall_as_planned: float | None = None
@@ -33,11 +38,9 @@ class Trial:
     is_both_ways: bool = False
     """Whether the other numbers are of the lower of those two. The times are always as planned."""
     can_use_index: bool = True
-    n_unknown: int = 0
-    """Results whose ids were not among those read."""
 
     def to_dict(self) -> dict[str, Any]:
-        internal = ("graded", "why_unused", "is_both_ways", "can_use_index", "n_unknown")
+        internal = ("trial", "lists", "exact", "why_unused", "is_both_ways", "can_use_index")
         numbers = {key: value for key, value in vars(self).items() if key not in internal}
         return {**numbers, "index_unused": self.why_unused is not None}
 
@@ -54,16 +57,16 @@ class Advice:
 class Case:
     filter: str | None
     n_matching: int
-    current: Trial
-    sweep: tuple[Trial, ...]
-    chosen: Trial | None
+    current: Measurement
+    sweep: tuple[Measurement, ...]
+    chosen: Measurement | None
     recommendation: Advice
 
     @property
     def name(self) -> str:
         return self.filter or "no filter"
 
-    def changes(self, trial: Trial) -> str:
+    def changes(self, trial: Measurement) -> str:
         return changes_between(self.current.settings, trial.settings) or "current"
 
     def to_dict(self) -> dict[str, Any]:
@@ -74,6 +77,19 @@ class Case:
             "sweep": [trial.to_dict() for trial in self.sweep],
             "recommendation": vars(self.recommendation),
         }
+
+
+@dataclass(frozen=True)
+class SearchQuality:
+    """How good one kind of search is by the relevance judgments."""
+
+    search: str
+    """exact, current or recommended."""
+    metric: str
+    mean: float
+    bound: float
+    """The worst that the difference from exact search may be."""
+    verdict: str
 
 
 def changes_between(before: Settings, after: Settings) -> str:

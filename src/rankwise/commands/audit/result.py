@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.commands.audit.outcome import Advice, Case, Trial
-from rankwise.commands.audit.quality import Quality
-from rankwise.engines.store import Index
-from rankwise.errors import InputError, Note
-from rankwise.experiment.verdicts import ROUNDING
-from rankwise.reports.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, Table, View
+from rankwise.commands.audit.outcome import Advice, Case, Measurement, SearchQuality
+from rankwise.engines.store import IndexInfo
+from rankwise.errors import Note
+from rankwise.experiment.criterion import ROUNDING
+from rankwise.experiment.gates import GateEvidence, Gates
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, View
 from rankwise.results import Result
 from rankwise.wording import as_option, listed, percent, rounded_down
 
@@ -24,7 +25,7 @@ _LOSS = {
 }
 
 
-def _cells(trial: Trial, names: list[str]) -> list[float]:
+def _cells(trial: Measurement, names: list[str]) -> list[float]:
     return [rounded_down(trial.bound, 3) if name == "bound" else getattr(trial, name) for name in names]
 
 
@@ -35,7 +36,7 @@ class AuditResult(Result):
     kind = "audit"
     engine: str
     measure: str
-    index: Index
+    index: IndexInfo
     n_items: int
     n_queries: int
     k: int
@@ -45,31 +46,32 @@ class AuditResult(Result):
     """One for all cases."""
     faults: tuple[Note, ...]
     """The notes that come before recall."""
-    quality: tuple[Quality, ...]
+    quality: tuple[SearchQuality, ...]
     examples: tuple[SideBySide, ...]
     has_drawn_queries: bool
     subject: str
 
     def under(self, least: float) -> list[str]:
-        """A sentence for each case in which the current settings' mean recall is below `least`, worst first.
+        """Returns a sentence for each case in which the current mean recall is below `least`, worst first.
 
         Raises:
             InputError: If none is, but the audit is no evidence that the index is good enough.
         """
-        low = [case for case in self._worst_first if case.current.recall < least - ROUNDING]
+        return Gates(fail_under=least).tripped(self.gate_evidence())
+
+    def gate_evidence(self) -> GateEvidence:
         if self.index.missing_advice:
-            raise InputError(f"The gate cannot pass: the table has no index. {self.index.missing_advice}")
-        if self.index.description and not low:
-            if not any(case.current.can_use_index for case in self.cases):
-                raise InputError(
-                    f"The gate cannot pass: no search uses the index, as {self.cases[0].current.why_unused}."
-                )
-            if self.has_drawn_queries:
-                raise InputError(
-                    "The gate cannot pass on items that stand in for queries, since they flatter an index. "
-                    f"Give real ones with {as_option('queries')}."
-                )
-        return [f"recall is {case.current.recall:.4f}, under {least:g} ({case.name})." for case in low]
+            return GateEvidence(cannot_pass=f"the table has no index. {self.index.missing_advice}")
+        cannot_pass = ""
+        if self.index.description and not any(case.current.can_use_index for case in self.cases):
+            cannot_pass = f"no search uses the index, as {self.cases[0].current.why_unused}."
+        elif self.index.description and self.has_drawn_queries:
+            cannot_pass = (
+                "items stand in for queries, which flatters an index. Give real ones with "
+                f"{as_option('queries')}."
+            )
+        recalls = {case.name: case.current.recall for case in self._worst_first}
+        return GateEvidence(main_figure=("recall", recalls), cannot_pass=cannot_pass)
 
     def plot_latency(self, ax: Axes | None = None) -> Axes:
         """Draws recall against latency, for every setting that was tried."""
@@ -114,13 +116,13 @@ class AuditResult(Result):
     def _worst_first(self) -> list[Case]:
         return sorted(self.cases, key=lambda case: case.current.recall)
 
-    def _found(self, case: Case, recall: float) -> str:
-        """Rounded down, so that a loss never shows as none."""
+    def _n_found(self, case: Case, recall: float) -> str:
+        """Returns how many of the nearest items are found, rounded down so that no loss is hidden."""
         return f"{rounded_down(recall * min(self.k, case.n_matching), 1):g}"
 
     def _finds(self, case: Case) -> str:
         trial = case.current
-        found = f"{self._found(case, trial.recall)} of the {min(self.k, case.n_matching):,} nearest items"
+        found = f"{self._n_found(case, trial.recall)} of the {min(self.k, case.n_matching):,} nearest items"
         if trial.empty:
             found += f", and nothing at all for {percent(trial.empty / self.n_queries)} of the queries"
         if not self.index.description:
@@ -142,13 +144,13 @@ class AuditResult(Result):
             sentences.append(f"The filter passes {share} of the rows, and {self.index.filter_cause}.")
         if trial.is_both_ways and trial.recall_as_planned is not None:
             sentences.append(
-                f"The planner skips the index here and finds {self._found(case, trial.recall_as_planned)}, "
+                f"The planner skips the index here and finds {self._n_found(case, trial.recall_as_planned)}, "
                 "but your application's query may be planned otherwise, so the lower figure counts."
             )
         return " ".join(sentences)
 
     def _in_force(self) -> str:
-        settings = {**self.index.fixed_settings, **self.cases[0].current.settings}
+        settings = {**self.index.build_settings, **self.cases[0].current.settings}
         if not settings or not self.index.description:
             return ""
         named = [f"{name} = {value}" for name, value in settings.items() if value is not None]
@@ -231,7 +233,7 @@ class AuditResult(Result):
         steps = min(self.k, 20)
         levels = np.linspace(0, 1, steps + 1)
         # Rounded down, so that only a whole list counts as 1.
-        bins = [(case.current.graded.recall * steps + ROUNDING).astype(int) for case in self.cases]
+        bins = [(case.current.trial.values["recall"] * steps + ROUNDING).astype(int) for case in self.cases]
         shares = [np.bincount(each, minlength=steps + 1) / self.n_queries for each in bins]
         return Plot(
             name="spread",

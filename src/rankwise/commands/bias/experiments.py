@@ -12,9 +12,9 @@ from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
 from rankwise.data.rows import Rows
 from rankwise.errors import InputError, Note
-from rankwise.experiment.quality.hits import HitFinder
-from rankwise.experiment.quality.judgments import Classes
-from rankwise.experiment.quality.metrics import parse_metric
+from rankwise.experiment.relevance.hits import HitFinder
+from rankwise.experiment.relevance.judgments import Classes
+from rankwise.experiment.relevance.metrics import parse_metric
 from rankwise.measures.fitting import fit_measures
 from rankwise.measures.measure import Measure
 from rankwise.measures.scoring import BlockScorer, Vectors

@@ -9,7 +9,8 @@ import numpy as np
 from rankwise.commands.bias.experiments import N_FOLDS, BalancedAccuracy, Transfer, percent_drop
 from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError
-from rankwise.reports.view import Axes, Block, Heatmap, Section, Table, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Axes, Block, Heatmap, Section, View
 from rankwise.results import Result
 from rankwise.wording import listed, percent
 

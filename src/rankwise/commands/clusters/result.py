@@ -10,7 +10,8 @@ from rankwise.commands.clusters.hierarchy import CostCurve, TreeTop, cost_of, ma
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import InputError, Note, unknown
-from rankwise.reports.view import Axes, Block, Guide, Plot, Section, Series, Table, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Axes, Block, Guide, Plot, Section, Series, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed, percent
 

@@ -10,14 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.compute.executor import Executor
-from rankwise.compute.fold import fold
 from rankwise.compute.lists import Block, Lists
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
 from rankwise.experiment.experiment import Experiment
-from rankwise.reports.view import Table
+from rankwise.reports.tables import Table
 from rankwise.wording import as_option, counted, listed, listed_with, percent
 
 _EQUIVALENT_FROM = 0.9
@@ -81,15 +79,14 @@ class Cutoffs:
         return f"{self.each[at].measure} {sign} {self.each[at].threshold:.6g}"
 
 
-def match_cutoffs(experiment: Experiment, cutoff: float, executor: Executor, cut_ties: bool) -> Cutoffs:
+def match_cutoffs(experiment: Experiment, cutoff: float, cut_ties: bool) -> Cutoffs:
     candidates = experiment.candidates
     baseline = experiment.baseline
     signs = [1 if each.larger_is_closer else -1 for each in candidates]
     least = signs[baseline] * cutoff
     ranks = _spaced_ranks(len(experiment.dataset.item_ids))
-    ((wanted, sketches),) = fold(
-        experiment.plan, [_Sketcher(baseline, least, ranks)], executor, cut_ties=cut_ties
-    )
+    sketcher = _Sketcher(baseline, least, ranks)
+    wanted, sketches = experiment.run(sketcher, cut_ties=cut_ties)[sketcher]
     if not wanted:
         best = signs[baseline] * sketches[baseline].max()
         raise InputError(
@@ -97,7 +94,8 @@ def match_cutoffs(experiment: Experiment, cutoff: float, executor: Executor, cut
             f"the best score under {candidates[baseline].name} is {best:.6g}."
         )
     brackets = [_bracket(sketch, ranks, wanted) for sketch in sketches]
-    (tallies,) = fold(experiment.plan, [_Tallier(baseline, least, brackets)], executor, cut_ties=cut_ties)
+    tallier = _Tallier(baseline, least, brackets)
+    tallies = experiment.run(tallier, cut_ties=cut_ties)[tallier]
     each = [
         _matching(one.name, sign, tally, wanted)
         for one, sign, tally in zip(candidates, signs, tallies, strict=True)

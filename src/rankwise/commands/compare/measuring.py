@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.commands.compare.examples import example_depth
 from rankwise.commands.compare.outcome import DepthCurve
-from rankwise.commands.examples import example_depth
 from rankwise.compute.discordance import Penalties
-from rankwise.compute.executor import Executor
-from rankwise.compute.fold import Reducer, fold
+from rankwise.compute.fold import Reduced, Reducer
 from rankwise.data.arrays import Floats, Ints
 from rankwise.experiment.agreement.reducers import (
     Degrees,
@@ -46,7 +45,7 @@ class AgreementRules:
     rbo_p: float | None
     sample_items: int | None
     """Fewer than the items, or None."""
-    seed: int
+    cutoff: float | None
 
     @property
     def exact_depths(self) -> list[Depth]:
@@ -69,12 +68,9 @@ class Measured:
     first_results: tuple[Ints, Ints] | None
     counts: ListCounts | None
 
-    def beside(self, reference: int) -> Floats:
-        """`by_pair` for one candidate with each, itself included."""
-        return self._row(self.by_pair, reference, 1.0)
-
-    def sampling_error_beside(self, reference: int) -> Floats:
-        return self._row(self.sampling_error, reference, 0.0)
+    def degrees_with(self, reference: int) -> tuple[Floats, Floats]:
+        """Returns `by_pair` and `sampling_error` for one candidate with each, itself included."""
+        return self._row(self.by_pair, reference, 1.0), self._row(self.sampling_error, reference, 0.0)
 
     def _row(self, by_pair: Floats, reference: int, with_itself: float) -> Floats:
         pairs = all_pairs(len(self.depths[0].degree))
@@ -83,45 +79,44 @@ class Measured:
 
 
 def measure_agreement(
-    experiment: Experiment, rules: AgreementRules, others: Sequence[Reducer], executor: Executor
-) -> tuple[Measured, list[Any]]:
-    """Also gives the results of the `others`. A sample of the items, if any, takes a pass of its own."""
+    experiment: Experiment, rules: AgreementRules, others: Sequence[Reducer[Any]]
+) -> tuple[Measured, Reduced]:
+    """Returns the agreement, and the results of the `others` from the same pass. A sample takes its own."""
     exact = rules.exact_depths
     degrees = replace(against_baseline(experiment, exact, rules.cut_ties), penalties=rules.penalties)
     degrees = replace(degrees, pairs=all_pairs(len(experiment.systems)), rbo_p=rules.rbo_p)
     along = _curve_reducer(experiment, rules)
     shown = FirstResults(example_depth(rules.least_finite), rules.cut_ties)
     census = ListCensus(experiment.dataset, rules.least_finite, rules.cut_ties)
-    own: list[Reducer] = [degrees, along, shown, census] if exact else []
-    results = (
-        fold(experiment.plan, [*own, *others], executor, cut_ties=rules.cut_ties) if own or others else []
-    )
-
-    values = {depth: results[0][:, at] for at, depth in enumerate(exact)}
+    reducers = [degrees, along, shown, census, *others] if exact else others
+    reduced = experiment.run(*reducers, cut_ties=rules.cut_ties) if reducers else Reduced([])
+    values = {depth: reduced[degrees][:, at] for at, depth in enumerate(exact)}
     by_group = None
     if None in rules.depths and None not in exact:
-        values[None], by_group = _on_sample(experiment, degrees, rules, executor)
+        values[None], by_group = _on_sample(experiment, degrees, rules)
     depths = [
-        summarise(values[k], k, experiment.candidates, rules.threshold, rules.seed, None if k else by_group)
+        summarise(
+            values[k], k, experiment.candidates, rules.threshold, experiment.seed, None if k else by_group
+        )
         for k in rules.depths
     ]
-    on_curve = results[1][:, :, 0] if exact else np.empty((1, 0, len(experiment.candidates)))
+    on_curve = reduced[along][:, :, 0] if exact else np.empty((1, 0, len(experiment.candidates)))
     curve = DepthCurve(
         list(filter(None, along.depths)),
         on_curve.mean(axis=0),
-        *bootstrap_interval(on_curve, rules.seed),
+        *bootstrap_interval(on_curve, experiment.seed),
         len(on_curve) if exact else experiment.dataset.n_queries,
     )
     by_pair = values[rules.least_finite][:, :2]
     error = (
         np.zeros(by_pair.shape[-1]) if by_group is None or rules.least_finite else sampling_error(by_group)
     )
-    first_results, counts = results[2:4] if exact else (None, None)
-    return Measured(depths, curve, by_pair, error, first_results, counts), results[len(own) :]
+    first_results = reduced[shown] if exact else None
+    return Measured(depths, curve, by_pair, error, first_results, reduced[census] if exact else None), reduced
 
 
 def _curve_reducer(experiment: Experiment, rules: AgreementRules) -> Degrees:
-    """For the chart of degree by depth: no deeper than the comparison goes anyway, and on few queries."""
+    """Returns the reducer for the chart of degree by depth. It adds no depth, and looks at few queries."""
     asked = set(filter(None, rules.exact_depths))
     deepest = experiment.plan.longest_list(None) if None in rules.exact_depths else max(asked, default=0)
     depths = sorted(k for k in {*_CURVE_DEPTHS, *asked} if k <= deepest and k < experiment.dataset.n_items)
@@ -137,17 +132,16 @@ def _in_stretches(n_queries: int, stretch: int = 20) -> frozenset[int]:
     return frozenset(int(start) + step for start in starts for step in range(stretch))
 
 
-def _on_sample(
-    experiment: Experiment, degrees: Degrees, rules: AgreementRules, executor: Executor
-) -> list[Floats]:
+def _on_sample(experiment: Experiment, degrees: Degrees, rules: AgreementRules) -> list[Floats]:
+    """Returns the whole-list degrees on a sample of the items, and those within groups of that sample."""
     assert rules.sample_items
-    sample = experiment.sampled(rules.sample_items, rules.seed)
+    sample = experiment.sampled(rules.sample_items)
     whole = replace(
         degrees, n_items=sample.dataset.n_items, n_codes=sample.dataset.n_items, depths=[None], copies=None
     )
-    groups = np.random.default_rng(rules.seed).permutation(whole.n_items) % SAMPLE_GROUPS
+    groups = np.random.default_rng(experiment.seed).permutation(whole.n_items) % SAMPLE_GROUPS
     # Within a group a list may lack its query's own item, so the lists are not of one length.
     ragged = [replace(each, whole_lists=False, max_depth=None) for each in whole.candidates]
     by_group = DegreesByGroup(replace(whole, candidates=ragged, rbo_p=None), groups)
-    values, within_groups = fold(sample.plan, [whole, by_group], executor)
-    return [values[:, 0], within_groups]
+    reduced = sample.run(whole, by_group)
+    return [reduced[whole][:, 0], reduced[by_group]]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from rankwise.errors import Note
 from rankwise.experiment.agreement.judging import Proofs
 from rankwise.experiment.agreement.summary import AtDepth
 from rankwise.experiment.experiment import Experiment
-from rankwise.experiment.verdicts import Recommendation
 from rankwise.theory.causes import Causes, ListCounter, ListStatistics, boundary_ties, underflows
 from rankwise.theory.length_notes import favours_long_vectors, length_notes
-from rankwise.theory.offers import EngineAdvice, advise
 
 Basis = Literal["proved", "proved for this data", "observed"]
 
@@ -37,9 +35,11 @@ class Reasons:
         by_dot = [at for at, search in self._searches.items() if favours_long_vectors(search.fitted)]
         self.reducer = ListCounter(depth, kernels, with_hubs=by_dot[:1])
 
-    def finish(self, results: Sequence[Any], depths: Sequence[AtDepth], threshold: float) -> Findings:
-        """From what `fold` gave for `reducer`, or from nothing if that did not run."""
-        statistics = results[0] if results else [ListStatistics()] * len(self._experiment.systems)
+    def finish(
+        self, counted: Sequence[ListStatistics] | None, depths: Sequence[AtDepth], threshold: float
+    ) -> Findings:
+        """Returns the notes and the classes' proofs. `counted` is the result of `reducer`, if that ran."""
+        statistics = counted or [ListStatistics()] * len(self._experiment.systems)
         models = self._causes_by_model(statistics, depths)
         notes: list[Note] = []
         for _, causes in models:
@@ -51,7 +51,7 @@ class Reasons:
     def _causes_by_model(
         self, statistics: Sequence[ListStatistics], depths: Sequence[AtDepth]
     ) -> list[tuple[list[int], Causes]]:
-        """For each model: the indexes of its exact searches among the candidates, and their `Causes`."""
+        """Returns, for each model, the indexes of its exact searches and their `Causes`."""
         dataset = self._experiment.dataset
         found = []
         for model in dataset.models:
@@ -80,9 +80,3 @@ def _basis(members: Sequence[int], models: Sequence[tuple[list[int], Causes]]) -
                 conditional = any(causes.proofs[pair].conditions for pair in pairs)
                 return "proved for this data" if conditional else "proved"
     return "observed"
-
-
-def advice_for(experiment: Experiment, recommendation: Recommendation) -> EngineAdvice:
-    """Empty unless the recommended candidate comes from a spec."""
-    measure = next((each.measure for each in experiment.systems if each.name == recommendation.measure), None)
-    return advise(measure) if measure else EngineAdvice()

@@ -1,23 +1,32 @@
 """The result of `compare`: agreement, its reasons and, with ground truth, quality."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
 from rankwise.checks import count_or_all
 from rankwise.commands.compare import charts, sentences, tables
 from rankwise.commands.compare.cutoffs import Cutoffs
+from rankwise.commands.compare.examples import example_blocks
 from rankwise.commands.compare.outcome import Agreement
 from rankwise.commands.evaluate.result import Evaluation
 from rankwise.commands.evaluate.tables import glance_table
-from rankwise.commands.examples import Captions, Example, example_blocks
+from rankwise.commands.examples import Captions, Example
 from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError
-from rankwise.experiment.advice import decision, doubts_among, headline, identical_lists
 from rankwise.experiment.agreement.summary import AtDepth
-from rankwise.experiment.verdicts import DegreeVerdict, Recommendation, Verdict
-from rankwise.reports.view import Axes, Cell, Guide, Plot, Section, View
+from rankwise.experiment.gates import GateEvidence, means_to_require
+from rankwise.experiment.recommendation import (
+    Recommendation,
+    decision,
+    doubts_among,
+    headline,
+    identical_lists,
+)
+from rankwise.experiment.verdicts import DegreeVerdict, Verdict
+from rankwise.reports.tables import Cell
+from rankwise.reports.view import Axes, Guide, Plot, Section, View
 from rankwise.results import Result
 from rankwise.theory.offers import EngineAdvice
 
@@ -51,6 +60,18 @@ class Comparison(Result):
     @property
     def against_baseline(self) -> Sequence[DegreeVerdict]:
         return self.agreement.against_baseline
+
+    def gate_evidence(self) -> GateEvidence:
+        agreement = self.agreement
+        evidence = GateEvidence(means=means_to_require(self.candidates, self.against_baseline, {}))
+        degrees = dict(
+            zip(self.measures, agreement.shallowest.degree[agreement.baseline].tolist(), strict=True)
+        )
+        return replace(
+            self.evaluation.gate_evidence() if self.evaluation else evidence,
+            main_figure=(f"the degree with {agreement.baseline_name}", degrees),
+            notes=self.notes,
+        )
 
     def degrees(self, k: int | str | None = None) -> Floats:
         """The square matrix over `measures`, at depth k or the smallest."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rankwise.commands.compare.outcome import Agreement
-from rankwise.experiment.advice import cannot_tell
 from rankwise.experiment.agreement.summary import AtDepth
+from rankwise.experiment.recommendation import cannot_tell
 from rankwise.wording import listed, listed_with, percent
 
 _MOST_NAMED = 4

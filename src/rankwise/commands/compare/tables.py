@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from rankwise.commands.compare.outcome import Agreement
 from rankwise.data.arrays import Floats
 from rankwise.experiment.agreement.summary import AtDepth
-from rankwise.reports.tables import table_by_columns
-from rankwise.reports.view import Cell, Table
+from rankwise.reports.tables import Cell, Table, table_by_columns
 
 
 def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]]) -> Table:

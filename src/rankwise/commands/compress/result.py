@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
-from rankwise.commands.compress.outcome import Answer, Graded, Skipped
-from rankwise.commands.compress.safety import QualityRule
+from rankwise.commands.compress.outcome import FormRecommendation, FormResult, QualityTarget, Skipped
 from rankwise.errors import InputError
-from rankwise.reports.view import Axes, Block, Cell, Code, Guide, Plot, Section, Series, Table, View
+from rankwise.reports.tables import Cell, Table
+from rankwise.reports.view import Axes, Block, Code, Guide, Plot, Section, Series, View
 from rankwise.results import Result
 from rankwise.wording import as_option, counted, rounded_down
 
@@ -20,7 +20,7 @@ Point = tuple[int, float]
 """Bytes and recall."""
 
 
-def _point(form: Graded) -> Point:
+def _point(form: FormResult) -> Point:
     return form.cost.bytes or 0, form.recall
 
 
@@ -46,13 +46,13 @@ class Compression(Result):
     n_items: int
     n_queries: int
     original_bytes: int
-    quality: QualityRule | None
-    forms: Sequence[Graded]
+    quality: QualityTarget | None
+    forms: Sequence[FormResult]
     """The smallest first, each alone and then at every depth."""
     skipped: Sequence[Skipped]
-    recommendation: Answer
+    recommendation: FormRecommendation
     """The least memory."""
-    without_originals: Answer
+    without_originals: FormRecommendation
     """The least memory with no rescoring."""
     items_stand_in: bool
     subject: str
@@ -68,7 +68,7 @@ class Compression(Result):
         return self._draw(self._trend_plot(), ax)
 
     @property
-    def _taken(self) -> list[Answer]:
+    def _taken(self) -> list[FormRecommendation]:
         return [each for each in dict.fromkeys([self.recommendation, self.without_originals]) if each.measure]
 
     @property
@@ -96,13 +96,13 @@ class Compression(Result):
             paragraphs.append(caution)
         return paragraphs
 
-    def _frontier(self, *, rescoring: bool) -> list[Graded]:
+    def _frontier(self, *, rescoring: bool) -> list[FormResult]:
         """The forms that find more than any that is no larger."""
         usable = [form for form in self.forms if rescoring or not form.cost.rescored]
         shallowest = {_point(form): form for form in sorted(usable, key=lambda form: -form.cost.rescored)}
         return [shallowest[point] for point in _rising(shallowest)]
 
-    def _brief_forms(self) -> list[Graded]:
+    def _brief_forms(self) -> list[FormResult]:
         """The answers, and the frontiers' forms that are nearest to the target."""
         taken = {answer.measure for answer in self._taken}
         frontier = {*self._frontier(rescoring=True), *self._frontier(rescoring=False)}
@@ -112,7 +112,7 @@ class Compression(Result):
         )[:_MOST_BRIEF_ROWS]
         return [form for form in self.forms if form in shown]
 
-    def _table(self, name: str, title: str, forms: Sequence[Graded], full: bool) -> Table:
+    def _table(self, name: str, title: str, forms: Sequence[FormResult], full: bool) -> Table:
         names = [form.name for form in forms]
         rule = self.quality
         taken = self.recommendation.measure
@@ -277,13 +277,12 @@ class Compression(Result):
             "n_queries",
             "original_bytes",
         )
-        rule = self.quality
         return {
             **{key: getattr(self, key) for key in plain},
-            "quality": rule and {"metric": rule.metric, "exact": rule.baseline.mean(), "margin": rule.margin},
+            "quality": self.quality and asdict(self.quality),
             "forms": [
                 {"name": form.name, **asdict(form.cost)}
-                | {key: value for key, value in vars(form).items() if key != "cost"}
+                | {key: value for key, value in vars(form).items() if key != "candidate"}
                 for form in self.forms
             ],
             "skipped": [asdict(each) for each in self.skipped],

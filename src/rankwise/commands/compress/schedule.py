@@ -15,7 +15,7 @@ GOALS = (True, False)
 
 
 @dataclass(frozen=True, eq=False)
-class Option:
+class FormSpec:
     """An engine's form, after a step or none."""
 
     prefix: str
@@ -33,14 +33,14 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """What is known of an option from its trial, or hoped from its pilot."""
+class FormStatus:
+    """What is known of a form from its trial, or estimated from its pilot."""
 
     bytes: int
     safe_alone: bool
     safe_at_best: bool
     """Alone, or at any rescoring depth."""
-    is_hoped: bool = False
+    is_estimated: bool = False
     saves_memory: bool = True
     """Its codebooks may outweigh what it saves, and it then rules out no larger form."""
 
@@ -48,10 +48,10 @@ class Standing:
         return self.safe_at_best if rescoring else self.safe_alone
 
 
-Known = Mapping[Option, Standing | None]
+Statuses = Mapping[FormSpec, FormStatus | None]
 
 
-def options_of(engine: str, forms: Forms, metric: str, dim: int) -> list[Option]:
+def form_specs(engine: str, forms: Forms, metric: str, dim: int) -> list[FormSpec]:
     # Whole bytes of bits, and widths that product quantisers divide.
     half = dim // 32 * 16
     quarter = dim // 64 * 16
@@ -65,11 +65,11 @@ def options_of(engine: str, forms: Forms, metric: str, dim: int) -> list[Option]
     quantizers += [
         (f"{metric}@center", quantizer) for quantizer in forms.quantizers(dim) if quantizer.keeps_signs
     ]
-    options = [
-        Option(prefix, f"{prefix}@{Form(engine, quantizer.name).step}", quantizer)
+    specs = [
+        FormSpec(prefix, f"{prefix}@{Form(engine, quantizer.name).step}", quantizer)
         for prefix, quantizer in quantizers
     ]
-    return sorted(options, key=lambda option: option.quantizer.is_slow)
+    return sorted(specs, key=lambda spec: spec.quantizer.is_slow)
 
 
 def rescoring_depths(k: int, most: int) -> list[int]:
@@ -81,96 +81,95 @@ def rescoring_depths(k: int, most: int) -> list[int]:
 
 
 class Schedule:
-    """Picks the next option to look at. It takes it that, within a family, a larger form is no worse.
+    """Picks the next form to look at. It takes it that, within a family, a larger form is no worse.
 
-    Its methods take what is `known`, which holds None for an option that could not be built.
+    Its methods take what is `known`, which holds None for a form that could not be built.
     """
 
     def __init__(
-        self, options: Sequence[Option], are_items_many: bool, ceiling: Callable[[str], Standing | None]
+        self, specs: Sequence[FormSpec], are_items_many: bool, ceiling: Callable[[str], FormStatus | None]
     ) -> None:
         """`ceiling` gives what a prefix with a step achieves with no compression at all."""
-        self._options = options
+        self._specs = specs
         self._are_items_many = are_items_many
         self._ceiling = ceiling
 
-    def next(self, known: Known) -> Option | None:
+    def next(self, known: Statuses) -> FormSpec | None:
         if quick := self._quick(known):
             return quick[0]
-        if not (first := next(self._hopeful(known), None)):
+        if not (first := next(self._still_open(known), None)):
             return None
-        family = [option for option in self._options if option not in known and _are_kin(option, first)]
+        family = [spec for spec in self._specs if spec not in known and _are_of_one_family(spec, first)]
         for rescoring in GOALS:
-            if hopeful := [option for option in family if not self.obstacle(option, rescoring, known)]:
-                hopeful.sort(key=lambda option: option.quantizer.least_bytes)
+            if still_open := [spec for spec in family if not self.obstacle(spec, rescoring, known)]:
+                still_open.sort(key=lambda spec: spec.quantizer.least_bytes)
                 # Where there is a size to beat, the largest form within it usually settles its whole family.
-                return hopeful[len(hopeful) // 2 if _least_safe(known, rescoring) is None else -1]
+                return still_open[len(still_open) // 2 if _least_safe(known, rescoring) is None else -1]
         return None
 
-    def n_left(self, known: Known) -> int:
-        """About how many more will be looked at: every quick option, and one of each other family."""
+    def n_left(self, known: Statuses) -> int:
+        """About how many more will be looked at: every quick form, and one of each other family."""
         quick = self._quick(known)
         # Before the quick ones are known, nothing is ruled out.
-        others = [each for each in self._options if each not in known] if quick else self._hopeful(known)
+        others = [each for each in self._specs if each not in known] if quick else self._still_open(known)
         return len(quick) + len(
             {(each.prefix, each.quantizer.family) for each in others if each not in quick}
         )
 
-    def leads(self, option: Option, known: Known) -> bool:
+    def leads(self, spec: FormSpec, known: Statuses) -> bool:
         """Whether it is an answer, as far as is known."""
-        return (standing := known[option]) is not None and any(
-            standing.is_safe(rescoring) and not _size_obstacle(option, rescoring, known)
-            for rescoring in GOALS
+        return (status := known[spec]) is not None and any(
+            status.is_safe(rescoring) and not _size_obstacle(spec, rescoring, known) for rescoring in GOALS
         )
 
-    def obstacle(self, option: Option, rescoring: bool, known: Known) -> str:
+    def obstacle(self, spec: FormSpec, rescoring: bool, known: Statuses) -> str:
         """Why it cannot be the answer with rescoring, or without; empty if it can."""
-        if by_size := _size_obstacle(option, rescoring, known):
+        if by_size := _size_obstacle(spec, rescoring, known):
             return by_size
-        for other, standing in known.items():
+        for other, status in known.items():
             is_larger = (
-                _are_kin(option, other) and other.quantizer.least_bytes >= option.quantizer.least_bytes
+                _are_of_one_family(spec, other) and other.quantizer.least_bytes >= spec.quantizer.least_bytes
             )
-            if is_larger and standing and not standing.is_safe(rescoring):
+            if is_larger and status and not status.is_safe(rescoring):
                 return "a larger form of its kind falls short"
-        if option.has_step and (ceiling := self._ceiling(option.prefix)) and not ceiling.is_safe(rescoring):
-            return f"{option.prefix} falls short even uncompressed"
+        if spec.has_step and (ceiling := self._ceiling(spec.prefix)) and not ceiling.is_safe(rescoring):
+            return f"{spec.prefix} falls short even uncompressed"
         return ""
 
-    def _quick(self, known: Known) -> list[Option]:
+    def _quick(self, known: Statuses) -> list[FormSpec]:
         """Those that are looked at whether or not they can win, so that the user sees the whole choice."""
         return [
-            option
-            for option in self._options
-            if not (option in known or option.quantizer.is_slow or (self._are_items_many and option.has_step))
+            spec
+            for spec in self._specs
+            if not (spec in known or spec.quantizer.is_slow or (self._are_items_many and spec.has_step))
         ]
 
-    def _hopeful(self, known: Known) -> Iterator[Option]:
-        for option in self._options:
-            if option not in known and not all(self.obstacle(option, goal, known) for goal in GOALS):
-                yield option
+    def _still_open(self, known: Statuses) -> Iterator[FormSpec]:
+        for spec in self._specs:
+            if spec not in known and not all(self.obstacle(spec, goal, known) for goal in GOALS):
+                yield spec
 
 
-def _size_obstacle(option: Option, rescoring: bool, known: Known) -> str:
-    standing = known.get(option)
-    size = standing.bytes if standing else option.quantizer.least_bytes
+def _size_obstacle(spec: FormSpec, rescoring: bool, known: Statuses) -> str:
+    status = known.get(spec)
+    size = status.bytes if status else spec.quantizer.least_bytes
     if (least := _least_safe(known, rescoring)) is not None and size > least:
         return "a smaller form is safe"
-    tried = {other: found for other, found in known.items() if found and not found.is_hoped}
-    if option not in tried and size == _least_safe(tried, rescoring):
+    tried = {other: status for other, status in known.items() if status and not status.is_estimated}
+    if spec not in tried and size == _least_safe(tried, rescoring):
         return "a form of the same size is safe"
     # Two slow forms that both had a pilot must not rule each other out.
-    rivals = {other: known[other] for other in known if not (standing and other.quantizer.is_slow)}
-    to_beat = _least_safe(rivals, rescoring) if option.quantizer.is_slow else None
+    rivals = {other: known[other] for other in known if not (status and other.quantizer.is_slow)}
+    to_beat = _least_safe(rivals, rescoring) if spec.quantizer.is_slow else None
     if to_beat is not None and size > (1 - _LEAST_SAVING) * to_beat:
         return f"it is slow to train and would save less than {_LEAST_SAVING:.0%}"
     return ""
 
 
-def _are_kin(one: Option, other: Option) -> bool:
+def _are_of_one_family(one: FormSpec, other: FormSpec) -> bool:
     return (one.prefix, one.quantizer.family) == (other.prefix, other.quantizer.family)
 
 
-def _least_safe(known: Known, rescoring: bool) -> int | None:
+def _least_safe(known: Statuses, rescoring: bool) -> int | None:
     safe = (each for each in known.values() if each and each.is_safe(rescoring) and each.saves_memory)
     return min((each.bytes for each in safe), default=None)

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankwise.commands.evaluate.curves import LEVELS, Curves
-from rankwise.experiment.quality.outcome import Quality
+from rankwise.commands.evaluate.curves import LEVELS, Curves, QualityAndCurves
 from rankwise.reports.view import Guide, Intervals, Plot, Series
 from rankwise.wording import as_option, counted
 
 
-def quality(result: Quality) -> Iterator[Intervals]:
+def quality(result: QualityAndCurves) -> Iterator[Intervals]:
     if len(result.measures) > 1:
         yield metric(result, result.decisive.name)
         yield differences(result)
@@ -19,12 +18,12 @@ def quality(result: Quality) -> Iterator[Intervals]:
             yield replace(differences(result, from_leader=True), name="differences_from_leader")
 
 
-def curves(result: Quality) -> Iterator[Plot]:
+def curves(result: QualityAndCurves) -> Iterator[Plot]:
     plots = (chart(result, pooled) for pooled in (False, True) for chart in (precision_recall, roc))
     return (plot for plot in plots if plot.series)
 
 
-def metric(result: Quality, name: str) -> Intervals:
+def metric(result: QualityAndCurves, name: str) -> Intervals:
     summary = result.metrics[name]
     return Intervals(
         name="metric",
@@ -39,7 +38,7 @@ def metric(result: Quality, name: str) -> Intervals:
     )
 
 
-def differences(result: Quality, *, from_leader: bool = False) -> Intervals:
+def differences(result: QualityAndCurves, *, from_leader: bool = False) -> Intervals:
     reference = result.leader if from_leader else result.baseline
     each = result.standings.against_leader if from_leader else result.differences
     sign = result.decisive.sign
@@ -58,7 +57,7 @@ def differences(result: Quality, *, from_leader: bool = False) -> Intervals:
     )
 
 
-def precision_recall(result: Quality, pooled: bool) -> Plot:
+def precision_recall(result: QualityAndCurves, pooled: bool) -> Plot:
     def series(curves: Curves) -> Series:
         if pooled:
             points = curves.pooled.thinned()
@@ -78,7 +77,7 @@ def precision_recall(result: Quality, pooled: bool) -> Plot:
     )
 
 
-def roc(result: Quality, pooled: bool) -> Plot:
+def roc(result: QualityAndCurves, pooled: bool) -> Plot:
     def series(curves: Curves) -> Series:
         if pooled:
             points = curves.pooled.thinned()
@@ -92,7 +91,7 @@ def roc(result: Quality, pooled: bool) -> Plot:
 
 
 def _plot(
-    result: Quality, name: str, title: str, pooled: bool, lines: list[Series], axes: tuple[str, str]
+    result: QualityAndCurves, name: str, title: str, pooled: bool, lines: list[Series], axes: tuple[str, str]
 ) -> Plot:
     queries = counted(len(result.curves.query_ids), "query")
     caption = f"One score threshold across {queries}." if pooled else f"The mean curve of {queries}."

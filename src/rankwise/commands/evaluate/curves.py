@@ -9,8 +9,9 @@ import numpy as np
 from rankwise.compute.lists import Block, Lists, offsets_of, spans, tie_edges, ties_around
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
-from rankwise.experiment.quality.hits import HitFinder, Hits
-from rankwise.experiment.quality.metrics import r_precision
+from rankwise.experiment.quality.grading import Quality
+from rankwise.experiment.relevance.hits import HitFinder, Hits
+from rankwise.experiment.relevance.metrics import r_precision
 
 _POOLED_STEPS = 200
 
@@ -251,3 +252,11 @@ def _true_positive_rates(hits: Hits) -> Floats:
             np.interp(wanted, np.append(0, false[ties]), np.append(0, true[ties])) / hits.n_relevant[row]
         )
     return rates
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class QualityAndCurves(Quality):
+    """All that an evaluation's tables and charts show."""
+
+    curves: CurveSet
+    shows_per_query: bool

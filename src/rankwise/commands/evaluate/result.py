@@ -2,41 +2,46 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from rankwise.commands.evaluate import charts, sentences, tables
-from rankwise.commands.evaluate.curves import LEVELS
+from rankwise.commands.evaluate.curves import LEVELS, QualityAndCurves
 from rankwise.errors import InputError
-from rankwise.experiment.advice import decision, doubts_among, headline
-from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE
-from rankwise.experiment.quality.outcome import Quality
-from rankwise.reports.view import Axes, Block, Section, Table, View
+from rankwise.experiment.gates import GateEvidence, means_to_require
+from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE, OUTAGE
+from rankwise.experiment.recommendation import decision, doubts_among, headline
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Axes, Block, Section, View
 from rankwise.results import Result
-
-
-class Advice(Protocol):
-    """How to get the recommended measure from search engines."""
-
-    @property
-    def sentence(self) -> str: ...
-
-    @property
-    def table(self) -> Table | None: ...
-
-    @property
-    def engines(self) -> dict[str, dict[str, str]]: ...
+from rankwise.theory.offers import EngineAdvice
+from rankwise.wording import listed
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Evaluation(Quality, Result):
+class Evaluation(QualityAndCurves, Result):
     kind: ClassVar[str] = "evaluate"
 
     subject: str
     has_named_metrics: bool
-    engine_advice: Advice | None = None
+    engine_advice: EngineAdvice | None = None
+
+    def gate_evidence(self) -> GateEvidence:
+        means = {name: summary.mean for name, summary in self.metrics.items()}
+        failures = [note.message for note in self.notes if note.code == OUTAGE]
+        verdicts = zip(self.candidates, self.verdicts, strict=True)
+        if worse := [
+            each.name for each, verdict in verdicts if verdict.quality == "worse" and not each.is_random
+        ]:
+            failures.append(f"worse than {self.baseline} on {self.decisive.name}: {listed(worse)}.")
+        return GateEvidence(
+            means=means_to_require(self.candidates, self.against_baseline, means),
+            failures=failures if len(self.candidates) > 1 else None,
+            notes=self.notes,
+            ids_may_mismatch=self.ids_may_mismatch,
+        )
 
     def paragraphs(self) -> list[str]:
-        """The decision with its reasons, and then what else matters."""
+        """Returns the verdict: what opens it, the decision with its reasons, and then what else matters."""
         chosen = decision(self.recommendation)
         if doubts_among(self.notes):
             return [chosen]
@@ -55,7 +60,7 @@ class Evaluation(Quality, Result):
         return list(filter(None, [" ".join([first, *hints]), *rest, others]))
 
     def glance(self, title: str = "") -> list[Table]:
-        """The one table that decides, and any that an option asked for."""
+        """Returns the one table that decides, and any that an option asked for."""
         asked = [*([tables.per_query(self)] if self.shows_per_query else []), *tables.operating_points(self)]
         if len(self.measures) == 1:
             return [tables.means(self), *asked]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from rankwise.experiment.advice import cannot_tell
-from rankwise.experiment.quality.outcome import Quality
-from rankwise.experiment.quality.quality import Difference
+from rankwise.experiment.quality.grading import Quality
+from rankwise.experiment.recommendation import cannot_tell
+from rankwise.experiment.verdicts import Difference
 from rankwise.wording import counted, listed, listed_with
 
 

@@ -1,78 +1,174 @@
-"""The analysis behind `evaluate`: quality against ground truth, with agreement in the top 10."""
+"""`evaluate`: all systems at once, graded against ground truth, with their agreement in the top 10."""
 
-from dataclasses import replace
-from functools import cache
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-from rankwise.boundary.inputs import Inputs
-from rankwise.checks import fraction
-from rankwise.commands.compare.reasons import advice_for
+import numpy as np
+
+from rankwise.commands.evaluate.curves import CurveSet, CurveTracer, kept_ranks
 from rankwise.commands.evaluate.result import Evaluation
-from rankwise.compute.executor import Executor
-from rankwise.compute.fold import fold
+from rankwise.compute.fold import Reduced, Reducer
 from rankwise.compute.lists import Block
-from rankwise.compute.placement import open_executor
-from rankwise.errors import InputError
-from rankwise.experiment.agreement.judging import Proofs, judge_degrees
+from rankwise.data.arrays import Floats
+from rankwise.data.candidate import Candidate
+from rankwise.errors import Note
+from rankwise.experiment.agreement.judging import AgreementVerdicts, Proofs
 from rankwise.experiment.agreement.reducers import ListCensus, TopLists
 from rankwise.experiment.agreement.summary import against_baseline
-from rankwise.experiment.experiment import open_experiment
+from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.list_notes import list_notes
-from rankwise.experiment.quality.grading import Grading, no_ground_truth, prepare_grading
+from rankwise.experiment.quality.grading import Grading
+from rankwise.experiment.recommendation import Recommendation
+from rankwise.experiment.relevance.judgments import GroundTruth
+from rankwise.experiment.relevance.metrics import Metric
 from rankwise.experiment.verdicts import DegreeVerdict
-from rankwise.options import AgreementOptions, MetricOptions, settings_of
+from rankwise.theory.offers import EngineAdvice, advise
 
 _AGREEMENT_DEPTH = 10
+# Up to so many pairs of query and item, curves come from whole lists even without --curves.
+_MOST_PAIRS = 2_000_000
+_MOST_PAIRS_FOR_A_REPORT = 50_000_000
+# The most queries that curves are drawn from, and the most scores kept for pooling them.
+_CURVE_LIMITS = (1_000, 500_000)
+_LIMITS_IF_ASKED = (10_000, 5_000_000)
 
 
-def evaluate_candidates(
-    inputs: Inputs, agreement: AgreementOptions, metrics: MetricOptions, client: Any = None
+@dataclass(frozen=True, kw_only=True)
+class GradingRules:
+    """The options on metrics, checked."""
+
+    metrics: Sequence[Metric]
+    are_named: bool
+    """Whether the metrics are the user's own choice."""
+    ties: str
+    margin: float | None
+    per_query: bool
+    curves: bool | Literal["auto"]
+    target_rates: Mapping[str, float]
+    """The rates for which a threshold is sought."""
+    settings: Mapping[str, Any]
+
+
+def evaluate(
+    experiment: Experiment, truth: GroundTruth, rules: GradingRules, threshold: float, cut_ties: bool
 ) -> Evaluation:
-    agreement = replace(agreement, threshold=fraction(agreement.threshold, "threshold"))
-    with open_executor(inputs.execution, client) as executor:
-        experiment = open_experiment(inputs, executor)
-        grading = prepare_grading(experiment, inputs, metrics, executor, cut_ties=agreement.cut_ties)
-        if grading is None:
-            raise InputError(no_ground_truth())
-        result = _graded(grading, agreement, executor)
+    evaluator = Evaluator(experiment, truth, rules, cut_ties)
+    grading = evaluator.grading
+    census = ListCensus(experiment.dataset, _AGREEMENT_DEPTH, cut_ties)
+    with_baseline = against_baseline(experiment, [_AGREEMENT_DEPTH], cut_ties)
+    tops = TopLists(_AGREEMENT_DEPTH, cut_ties)
+    has_rivals = len(experiment.systems) > 1
+    for_agreement: list[Reducer[Any]] = [with_baseline, tops] if has_rivals else []
+    reduced = grading.run(census, *evaluator.reducers, *for_agreement)
+
+    def degrees_with(reference: int) -> tuple[Floats, float]:
+        if reference == experiment.baseline:
+            return reduced[with_baseline][:, 0], 0.0
+        pairs = [(reference, other) for other in range(len(experiment.systems))]
+        return replace(with_baseline, pairs=pairs).reduce(Block(grading.queries, reduced[tops]))[:, 0], 0.0
+
+    agreement = None
+    degrees = [DegreeVerdict()]
+    if has_rivals:
+        agreement = AgreementVerdicts(
+            experiment, threshold, grading.queries, degrees_with, Proofs(experiment)
+        )
+        degrees = agreement.against(experiment.baseline)
+    notes = [*list_notes(experiment, reduced[census], degrees), *experiment.notes]
+    result = evaluator.conclude(reduced, agreement, notes)
     return replace(
         result,
-        settings={**experiment.settings, **result.settings, **settings_of(agreement)},
+        notes=(*result.notes, *notes),
+        settings={**experiment.settings, **result.settings, "threshold": threshold, "cut_ties": cut_ties},
         as_given=experiment.as_given,
         engine_advice=advice_for(experiment, result.recommendation),
     )
 
 
-def _graded(grading: Grading, options: AgreementOptions, executor: Executor) -> Evaluation:
-    experiment = grading.experiment
-    cut_ties = options.cut_ties
-    proofs = Proofs(grading.experiment)
-    with_baseline = against_baseline(experiment, [_AGREEMENT_DEPTH], cut_ties)
-    agreeing = [with_baseline, TopLists(_AGREEMENT_DEPTH, cut_ties)] if len(experiment.systems) > 1 else []
-    census = ListCensus(experiment.dataset, _AGREEMENT_DEPTH, cut_ties)
-    reducers: list[Any] = [census, *agreeing, *grading.reducers]
-    counts, *results = fold(experiment.plan, reducers, executor, queries=grading.queries, cut_ties=cut_ties)
-    sample = experiment.dataset.query_sample.take(grading.queries)
+class Evaluator:
+    """Grading with curves, for `evaluate` and `compare`. Its `reducers` go into the command's one pass."""
 
-    @cache
-    def agreement(reference: int) -> list[DegreeVerdict]:
-        if not agreeing:
-            return [DegreeVerdict()]
-        values, tops = results[:2]
-        if reference != experiment.baseline:
-            pairs = [(reference, other) for other in range(len(tops))]
-            values = replace(with_baseline, pairs=pairs).reduce(Block(grading.queries, tops))
-        return judge_degrees(
-            experiment,
-            reference,
-            values[:, 0],
-            sample,
-            proofs,
-            options.threshold,
-            grading.seed,
-            queries=grading.queries,
+    def __init__(
+        self,
+        experiment: Experiment,
+        truth: GroundTruth,
+        rules: GradingRules,
+        cut_ties: bool,
+        whole_lists: bool = False,
+    ) -> None:
+        """`whole_lists` says that the pass fetches those anyway, so that the curves can use them."""
+        self._rules = rules
+        self.grading = Grading(
+            experiment, truth, rules.metrics, rules.ties, cut_ties=cut_ties, margin=rules.margin
+        )
+        self._tracer = _tracer(self.grading, rules, whole_lists)
+        self.reducers: list[Reducer[Any]] = [*self.grading.reducers, self._tracer]
+
+    def conclude(
+        self, reduced: Reduced, agreement: AgreementVerdicts | None, other_notes: Sequence[Note]
+    ) -> Evaluation:
+        """Returns the evaluation. Doubts among `other_notes` void its recommendation."""
+        rules = self._rules
+        truth = self.grading.truth
+        quality = self.grading.conclude(reduced, agreement, other_notes)
+        curves = self.grading.with_unanswered(self._tracer, reduced)
+        n_traced = len(curves[0].queries)
+        if n_traced < quality.n_queries and (rules.curves or rules.target_rates):
+            message = (
+                f"Curves and operating points rest on {n_traced:,} of the {quality.n_queries:,} queries, "
+                "drawn at random."
+            )
+            quality = replace(quality, notes=(*quality.notes, Note("sampled_curves", message)))
+        return Evaluation(
+            **vars(quality),
+            curves=CurveSet(
+                each=curves,
+                query_ids=truth.query_ids.texts(curves[0].queries),
+                depth=self._tracer.depth,
+                pooled_exactly=self._tracer.ranks is None,
+                wanted=rules.target_rates,
+            ),
+            shows_per_query=rules.per_query,
+            has_named_metrics=rules.are_named,
+            subject=f"{self.grading.experiment.description}; ground truth: {truth.description}",
+            settings=rules.settings,
         )
 
-    notes = [*list_notes(experiment, counts, agreement(experiment.baseline)), *experiment.notes]
-    result = grading.finish(results[len(agreeing) :], agreement, proofs.are_equivalent, notes)
-    return replace(result, notes=(*result.notes, *notes))
+
+def _tracer(grading: Grading, rules: GradingRules, whole_lists: bool) -> CurveTracer:
+    """Returns the reducer for curves. Those that nobody asked for must cost little beside the metrics."""
+    experiment = grading.experiment
+    judge = grading.judge
+    dataset = experiment.dataset
+    judged = judge.finder.judgments.judged
+    is_asked = rules.curves is True or bool(rules.target_rates)
+    is_cheap = judged.sum() * dataset.n_items <= (_MOST_PAIRS_FOR_A_REPORT if rules.curves else _MOST_PAIRS)
+    depth = None if whole_lists or is_asked or is_cheap or not dataset.has_collection else judge.depth
+    most_queries, most_scores = _LIMITS_IF_ASKED if is_asked else _CURVE_LIMITS
+    traced = np.random.default_rng(experiment.seed).permutation(np.flatnonzero(judged))[:most_queries]
+    longest = min(depth or judge.finder.n_items, experiment.plan.longest_list(depth))
+    return CurveTracer(
+        finder=judge.finder,
+        candidates=candidates_as_judged(experiment, grading.truth),
+        chosen=np.isin(np.arange(len(judged)), traced),
+        depth=depth,
+        ties=rules.ties,
+        cut_ties=judge.cut_ties,
+        ranks=kept_ranks(longest, most_scores // len(traced)),
+    )
+
+
+def candidates_as_judged(experiment: Experiment, truth: GroundTruth) -> Sequence[Candidate]:
+    """Returns the candidates, with no run counted as whole if all lack a judged query or item."""
+    dataset = experiment.dataset
+    lack_items = not dataset.has_collection and truth.judgments.n_outside.any()
+    if lack_items or len(truth.query_ids) > dataset.n_queries:
+        return [replace(candidate, lists_every_item=False) for candidate in experiment.candidates]
+    return experiment.candidates
+
+
+def advice_for(experiment: Experiment, recommendation: Recommendation) -> EngineAdvice:
+    """Returns how engines offer the recommended measure. It is empty unless that comes from a spec."""
+    measure = next((each.measure for each in experiment.systems if each.name == recommendation.measure), None)
+    return advise(measure) if measure else EngineAdvice()

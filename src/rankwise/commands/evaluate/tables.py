@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from rankwise.commands.evaluate.curves import QualityAndCurves
 from rankwise.data.candidate import Candidate
-from rankwise.experiment.quality.hits import TIE_RULES
-from rankwise.experiment.quality.metrics import parse_metric
-from rankwise.experiment.quality.outcome import Quality
-from rankwise.experiment.quality.quality import Difference
-from rankwise.experiment.verdicts import DegreeVerdict, Recommendation
-from rankwise.reports.tables import table_by_columns
-from rankwise.reports.view import Cell, Table
+from rankwise.experiment.recommendation import Recommendation
+from rankwise.experiment.relevance.hits import TIE_RULES
+from rankwise.experiment.relevance.metrics import parse_metric
+from rankwise.experiment.verdicts import DegreeVerdict, Difference
+from rankwise.reports.tables import Cell, Table, table_by_columns
 from rankwise.wording import listed
 
 _AUC_READINGS = {"excellent": 0.9, "good": 0.8, "fair": 0.7, "poor": 0.6, "bad": 0.0}
@@ -22,7 +21,7 @@ _FORMATS = dict.fromkeys(("difference", "low", "high", "bound"), "+.4f") | {
 }
 
 
-def at_a_glance(result: Quality, title: str, *, all_metrics: bool) -> Table:
+def at_a_glance(result: QualityAndCurves, title: str, *, all_metrics: bool) -> Table:
     name = result.decisive.name
     differences = result.differences
     columns: dict[str, Sequence[Cell]] = {
@@ -37,7 +36,7 @@ def at_a_glance(result: Quality, title: str, *, all_metrics: bool) -> Table:
     )
 
 
-def quality(result: Quality) -> Iterator[Table]:
+def quality(result: QualityAndCurves) -> Iterator[Table]:
     if result.shows_per_query:
         yield per_query(result)
     yield means(result)
@@ -56,7 +55,7 @@ def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], capti
     return table_by_columns(shown, name=name, title=title, formats=formats, caption=caption)
 
 
-def _metric_columns(result: Quality, names: Sequence[str]) -> dict[str, Sequence[Cell]]:
+def _metric_columns(result: QualityAndCurves, names: Sequence[str]) -> dict[str, Sequence[Cell]]:
     columns: dict[str, Sequence[Cell]] = {}
     for name in names:
         summary = result.metrics[name]
@@ -68,7 +67,7 @@ def _metric_columns(result: Quality, names: Sequence[str]) -> dict[str, Sequence
     return columns
 
 
-def means(result: Quality) -> Table:
+def means(result: QualityAndCurves) -> Table:
     columns = {"measure": result.measures, **_metric_columns(result, list(result.metrics))}
     if len({verdict.bytes for verdict in result.verdicts}) > 1:
         columns["bytes"] = [verdict.bytes for verdict in result.verdicts]
@@ -82,7 +81,9 @@ def _auc_reading(auc: float) -> str | None:
     return next((reading for reading, least in _AUC_READINGS.items() if round(auc, 9) >= least), None)
 
 
-def _verdicts(result: Quality, name: str, reference: str, each: Sequence[Difference], margin: float) -> Table:
+def _verdicts(
+    result: QualityAndCurves, name: str, reference: str, each: Sequence[Difference], margin: float
+) -> Table:
     others = [index for index, measure in enumerate(result.measures) if measure != reference]
     differences = [each[index] for index in others]
     columns: dict[str, Sequence[Cell]] = {
@@ -105,7 +106,7 @@ def _verdicts(result: Quality, name: str, reference: str, each: Sequence[Differe
     return _by_columns(name, f"Quality against {reference}", columns, caption)
 
 
-def intervals(result: Quality) -> Table:
+def intervals(result: QualityAndCurves) -> Table:
     return Table(
         name="intervals",
         title="Means with their 95% intervals",
@@ -118,7 +119,7 @@ def intervals(result: Quality) -> Table:
     )
 
 
-def per_query(result: Quality) -> Table:
+def per_query(result: QualityAndCurves) -> Table:
     columns: dict[str, Sequence[Cell]] = {
         "query": [query for query in result.query_ids for _ in result.measures],
         "measure": list(result.measures) * result.n_queries,
@@ -127,7 +128,7 @@ def per_query(result: Quality) -> Table:
     return _by_columns("per_query", "By query", columns)
 
 
-def operating_points(result: Quality) -> Iterator[Table]:
+def operating_points(result: QualityAndCurves) -> Iterator[Table]:
     if points := result.curves.operating_points:
         columns: dict[str, Sequence[Cell]] = {
             "measure": [point.measure for point in points],

@@ -11,7 +11,8 @@ from rankwise.measures.forms import ENGINE_STEPS
 from rankwise.measures.parameters import Parameter
 from rankwise.measures.row import Row
 from rankwise.measures.steps import RESCORE, STEPS, Suffix
-from rankwise.reports.view import Section, Table, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Section, View
 from rankwise.results import Result
 
 _STEPS = (*STEPS.values(), *ENGINE_STEPS.values(), RESCORE)

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Literal
 from rankwise.commands.explain.counterexamples import Counterexample, describe_collection, format_item
 from rankwise.commands.explain.thresholds import Translation
 from rankwise.errors import InputError
-from rankwise.reports.view import Axes, Block, Plot, Section, Table, Text, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Axes, Block, Plot, Section, Text, View
 from rankwise.results import Result
 from rankwise.theory.length_bound import LengthBound
 from rankwise.theory.offers import EngineAdvice

@@ -11,7 +11,8 @@ from rankwise.errors import InputError
 from rankwise.measures.catalogue import LEGEND
 from rankwise.measures.measure import Measure
 from rankwise.measures.row import BINARY
-from rankwise.reports.view import Section, Table, Text, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Section, Text, View
 from rankwise.results import Result
 from rankwise.theory.offers import EngineAdvice, advise
 from rankwise.wording import counted, listed

@@ -10,7 +10,7 @@ from rankwise.checks import count_or_all, fraction
 from rankwise.compute.discordance import Penalties, degree_of_scores
 from rankwise.data.arrays import Floats, numeric
 from rankwise.errors import InputError
-from rankwise.experiment.verdicts import ROUNDING
+from rankwise.experiment.criterion import ROUNDING
 from rankwise.wording import listed
 
 

@@ -1,6 +1,7 @@
-"""The verdicts on agreement with the baseline, and the proofs that can make one certain."""
+"""The verdicts on agreement within an experiment, and the proofs that can make one certain."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 from rankwise.data.arrays import Floats, Ints
 from rankwise.dataset.dataset import Dataset, Model
 from rankwise.experiment.experiment import Experiment
+from rankwise.experiment.trial import Trial
 from rankwise.experiment.verdicts import DegreeVerdict, judge_agreement
 from rankwise.stats.bounds import rounded_up
-from rankwise.stats.query_sample import QuerySample
 from rankwise.theory.evidence import Evidence
 from rankwise.theory.proofs import prove
 
@@ -41,45 +42,55 @@ def _evidence(dataset: Dataset, model: Model) -> Evidence:
     return Evidence(model.items, model.queries, most_values=_MOST_VALUES_READ, norms=norms)
 
 
-def judge_degrees(
-    experiment: Experiment,
-    reference: int,
-    values: Floats,
-    sample: QuerySample,
-    proofs: Proofs,
-    threshold: float,
-    seed: int,
-    sampling_error: Floats | float = 0.0,
-    queries: Ints | None = None,
-) -> list[DegreeVerdict]:
-    """`values` are with the `reference`, as queries × (degree, overlap) × candidates.
+@dataclass(frozen=True, eq=False)
+class AgreementVerdicts:
+    """Every candidate's verdict on agreement with any one of them, worked out when it is first needed."""
 
-    `queries` are their codes, unless they are all of the dataset's.
-    """
-    degrees = values[:, 0]
-    overlaps = values[:, 1]
-    never_differ = (degrees == 1).all(axis=0).tolist()
-    certain = [
-        same and (at == reference or proofs.are_equivalent(reference, at))
-        for at, same in enumerate(never_differ)
-    ]
+    experiment: Experiment
+    threshold: float
+    queries: Ints
+    degrees_with: Callable[[int], tuple[Floats, Floats | float]]
+    """For a reference: queries × (degree, overlap) × candidates, and the error from sampling the items."""
+    proofs: Proofs
+    _verdicts: dict[int, list[DegreeVerdict]] = field(default_factory=dict, init=False)
 
-    def judged(rows: Ints) -> list[DegreeVerdict]:
-        given = degrees[rows], overlaps[rows], experiment.candidates, np.array(certain), sample.take(rows)
-        return judge_agreement(*given, threshold, seed, sampling_error)
+    def against(self, reference: int) -> list[DegreeVerdict]:
+        """Returns each candidate's agreement with the one at `reference`."""
+        if reference not in self._verdicts:
+            self._verdicts[reference] = self._judge(reference)
+        return self._verdicts[reference]
 
-    verdicts = judged(np.arange(len(values)))
-    codes = slice(None) if queries is None else queries
-    for at, verdict in enumerate(verdicts):
-        # Two runs that lack a query have degree 1 there, which is no evidence that they are the same.
-        rows = np.flatnonzero(experiment.answered_by(reference, at)[codes])
-        if verdict.verdict == "same" and not certain[at] and len(rows) < len(values):
-            shown = judged(rows)[at] if len(rows) else DegreeVerdict(at_least=0.0)
-            if shown.verdict != "same":
-                needed = shown.queries_needed
-                if needed and not sample.n_drawn:
-                    needed = rounded_up(needed * len(values) / len(rows))
-                verdicts[at] = replace(
-                    verdict, verdict="undecided", at_least=shown.at_least, queries_needed=needed
+    def _judge(self, reference: int) -> list[DegreeVerdict]:
+        experiment = self.experiment
+        sample = experiment.dataset.query_sample
+        values, sampling_error = self.degrees_with(reference)
+        certain = [
+            never_differs and (at == reference or self.proofs.are_equivalent(reference, at))
+            for at, never_differs in enumerate((values[:, 0] == 1).all(axis=0).tolist())
+        ]
+
+        def judged(rows: Ints | slice) -> list[DegreeVerdict]:
+            trials = [
+                Trial(
+                    each, self.queries[rows], {"degree": values[rows, 0, at], "overlap": values[rows, 1, at]}
                 )
-    return verdicts
+                for at, each in enumerate(experiment.candidates)
+            ]
+            return judge_agreement(
+                trials, np.array(certain), sample, self.threshold, experiment.seed, sampling_error
+            )
+
+        verdicts = judged(slice(None))
+        for at, verdict in enumerate(verdicts):
+            # Two runs that lack a query have degree 1 there, which is no evidence that they are the same.
+            rows = np.flatnonzero(experiment.answered_by(reference, at)[self.queries])
+            if verdict.verdict == "same" and not certain[at] and len(rows) < len(values):
+                shown = judged(rows)[at] if len(rows) else DegreeVerdict(at_least=0.0)
+                if shown.verdict != "same":
+                    needed = shown.queries_needed
+                    if needed and not sample.n_drawn:
+                        needed = rounded_up(needed * len(values) / len(rows))
+                    verdicts[at] = replace(
+                        verdict, verdict="undecided", at_least=shown.at_least, queries_needed=needed
+                    )
+        return verdicts

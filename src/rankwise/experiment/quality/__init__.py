@@ -1,1 +1,1 @@
-"""Grades rankings against ground truth: metrics, curves, and which candidate to take."""
+"""Grades all systems of an experiment against ground truth, and checks that it can decide."""

@@ -11,13 +11,13 @@ from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.data.ids import Ids
 from rankwise.errors import DOUBTFUL_IDS, Note
-from rankwise.experiment.advice import NEAR_CHANCE
+from rankwise.experiment.criterion import ROUNDING
 from rankwise.experiment.experiment import Experiment
-from rankwise.experiment.quality.hits import HitFinder
-from rankwise.experiment.quality.judgments import Judgments
-from rankwise.experiment.quality.metrics import Metric
 from rankwise.experiment.quality.pool_bias import Gap
-from rankwise.experiment.verdicts import ROUNDING
+from rankwise.experiment.recommendation import NEAR_CHANCE
+from rankwise.experiment.relevance.hits import HitFinder
+from rankwise.experiment.relevance.judgments import Judgments
+from rankwise.experiment.relevance.metrics import Metric
 from rankwise.stats.bounds import FEW_QUERIES
 from rankwise.wording import as_option, counted, listed, listed_with, percent
 

@@ -1,426 +1,378 @@
-"""Grades an experiment against its ground truth, for `evaluate`, `compare` and `learn`."""
+"""Grades an experiment's systems against ground truth, and decides what that shows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, islice, permutations
 from typing import Any
 
 import numpy as np
 
-from rankwise.boundary.inputs import Inputs
-from rankwise.commands.evaluate.curves import CurveSet, CurveTracer, kept_ranks
-from rankwise.commands.evaluate.result import Evaluation
-from rankwise.compute.executor import Executor
-from rankwise.compute.fold import Reducer, fold
+from rankwise.compute.fold import Combined, Reduced, Reducer
 from rankwise.compute.lists import Block, Lists
-from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.arrays import Floats, Ints
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError, Note
-from rankwise.experiment.advice import AgreementWith, doubts_among, identical_lists, withheld
+from rankwise.experiment.agreement.judging import AgreementVerdicts
+from rankwise.experiment.criterion import ROUNDING, default_margin
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality import cautions, pool_bias
-from rankwise.experiment.quality.cautions import ShiftProbe
-from rankwise.experiment.quality.grading_rules import GradingRules, grading_rules, refuse_truncated
-from rankwise.experiment.quality.ground_truth import GroundTruth, find_ground_truth
-from rankwise.experiment.quality.hits import HitFinder
-from rankwise.experiment.quality.judgments import Grades
-from rankwise.experiment.quality.outcome import Summary
-from rankwise.experiment.quality.per_query import MetricScorer, MetricValues
-from rankwise.experiment.quality.quality import PairedValues, default_margin
-from rankwise.experiment.quality.recommending import Standings, rank_candidates, recommend
-from rankwise.experiment.verdicts import ROUNDING, Recommendation, Verdict
-from rankwise.options import MetricOptions
+from rankwise.experiment.recommendation import (
+    AgreementWith,
+    Recommendation,
+    doubts_among,
+    identical_lists,
+    withheld,
+)
+from rankwise.experiment.relevance.hits import HitFinder
+from rankwise.experiment.relevance.judge import MetricJudge, MetricValues
+from rankwise.experiment.relevance.judgments import Grades, GroundTruth
+from rankwise.experiment.relevance.metrics import Metric, parse_metric
+from rankwise.experiment.standings import Standings, rank_candidates, recommend
+from rankwise.experiment.trial import trials_of
+from rankwise.experiment.verdicts import DegreeVerdict, Difference, PairedTrials, Verdict
 from rankwise.stats.query_sample import QuerySample
 from rankwise.stats.resampling import bootstrap_interval
-from rankwise.wording import as_option, listed, rounded_down
-
-# Up to so many pairs of query and item, curves come from whole lists even without --curves.
-_MOST_PAIRS = 2_000_000
-_MOST_PAIRS_FOR_A_REPORT = 50_000_000
-# The most queries that curves are drawn from, and the most scores kept for pooling them.
-_CURVE_LIMITS = (1_000, 500_000)
-_LIMITS_IF_ASKED = (10_000, 5_000_000)
+from rankwise.systems.run import RunSystem
+from rankwise.wording import listed, rounded_down
 
 
-def prepare_grading(
-    experiment: Experiment,
-    inputs: Inputs,
-    options: MetricOptions,
-    executor: Executor,
-    *,
-    cut_ties: bool,
-    whole_lists: bool = False,
-) -> "Grading | None":
-    """None without ground truth. `whole_lists` says that the pass fetches those anyway, so curves can too."""
-    dataset = experiment.dataset
-    seed = inputs.seed
-    rules = grading_rules(inputs, options, experiment.candidates)
-    truth = find_ground_truth(dataset, inputs.truth, executor, seed)
-    if truth is None:
-        asked = (options.metrics, options.ties, options.per_query, options.curves is True, rules.wanted)
-        if any(asked) or options.margin is not None:
-            raise InputError(no_ground_truth())
-        return None
-    candidates = _with_truncation_shown(experiment, truth)
-    refuse_truncated(candidates, rules.metrics, rules.wanted, drops_items=False)
-    finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
-    scoring = MetricScorer(finder, rules.metrics, rules.ties, cut_ties)
-    counted = truth.n_exact or pool_bias.DEEPEST
-    scoring = replace(scoring, counted_depth=min(scoring.depth or counted, counted))
-    probe = ShiftProbe(truth.judgments, truth.shifted, experiment.baseline, min(scoring.depth or 10, 10))
-    tracer = replace(_tracer(experiment, rules, scoring, seed, whole_lists), candidates=candidates)
-    return Grading(experiment, rules, truth, scoring, tracer, probe, seed, executor)
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """A metric's mean over the queries and its 95% interval, each an array over the measures."""
+
+    mean: Floats
+    low: Floats
+    high: Floats
 
 
-def _with_truncation_shown(experiment: Experiment, truth: GroundTruth) -> Sequence[Candidate]:
-    """The candidates, with no run counted as whole if the judgments name a query or item that all lack."""
-    dataset = experiment.dataset
-    lack_items = not dataset.has_collection and truth.judgments.n_outside.any()
-    if lack_items or len(truth.query_ids) > dataset.n_queries:
-        return [replace(candidate, lists_every_item=False) for candidate in experiment.candidates]
-    return experiment.candidates
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Quality:
+    """All that grading finds."""
+
+    measures: Sequence[str]
+    baseline: str
+    query_ids: Sequence[str]
+    """The judged queries."""
+    metrics: Mapping[str, Summary]
+    per_query: Mapping[str, Floats]
+    """For each metric, queries × measures; NaN where it is undefined."""
+    ties: str
+    standings: Standings
+    query_sample: QuerySample
+    """Of `query_ids`."""
+    against_baseline: Sequence[DegreeVerdict]
+    verdicts: Sequence[Verdict]
+    recommendation: Recommendation
+    openers: Sequence[str]
+    """Paragraphs that come before the recommendation: outages, and then one-sided judgments."""
+    identical: str
+    """The sentence which says that all candidates return the same results, or nothing."""
+    meaning: str
+    """Of the first metric, in plain words."""
+    ids_may_mismatch: bool
+    """Whether wrong ids could be the cause of results at chance."""
+    empty_list_accuracy: float
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def n_queries(self) -> int:
+        return len(self.query_ids)
+
+    @property
+    def candidates(self) -> Sequence[Candidate]:
+        return self.standings.paired.candidates
+
+    @property
+    def decisive(self) -> Metric:
+        """The first metric, on which the verdicts rest."""
+        return self.standings.paired.metric
+
+    @property
+    def margin(self) -> float:
+        return self.standings.paired.margin
+
+    @property
+    def differences(self) -> Sequence[Difference]:
+        """From the baseline."""
+        return tuple(self.standings.differences)
+
+    @property
+    def leader(self) -> str:
+        return self.measures[self.standings.leader]
 
 
-def _tracer(
-    experiment: Experiment, rules: GradingRules, scoring: MetricScorer, seed: int, whole_lists: bool
-) -> CurveTracer:
-    """Curves that nobody asked for must cost little beside the metrics."""
-    dataset = experiment.dataset
-    judged = scoring.finder.judgments.judged
-    is_asked = rules.curves is True or bool(rules.wanted)
-    is_cheap = judged.sum() * dataset.n_items <= (_MOST_PAIRS_FOR_A_REPORT if rules.curves else _MOST_PAIRS)
-    depth = None if whole_lists or is_asked or is_cheap or not dataset.has_collection else scoring.depth
-    most_queries, most_scores = _LIMITS_IF_ASKED if is_asked else _CURVE_LIMITS
-    traced = np.random.default_rng(seed).permutation(np.flatnonzero(judged))[:most_queries]
-    longest = min(depth or scoring.finder.n_items, experiment.plan.longest_list(depth))
-    return CurveTracer(
-        finder=scoring.finder,
-        candidates=experiment.candidates,
-        chosen=np.isin(np.arange(len(judged)), traced),
-        depth=depth,
-        ties=rules.ties,
-        cut_ties=scoring.cut_ties,
-        ranks=kept_ranks(longest, most_scores // len(traced)),
-    )
-
-
-@dataclass(frozen=True)
 class Grading:
-    experiment: Experiment
-    rules: GradingRules
-    truth: GroundTruth
-    scoring: MetricScorer
-    tracer: CurveTracer
-    probe: ShiftProbe
-    seed: int
-    executor: Executor
+    """Its `reducers` go into a pass over the experiment, and `conclude` draws the verdicts from that pass."""
 
-    @property
-    def reducers(self) -> list[Reducer]:
-        return [self.scoring, self.tracer, self.probe]
-
-    @property
-    def queries(self) -> Ints:
-        """The codes of the dataset's judged queries."""
-        return np.flatnonzero(self.truth.judgments.judged[: self.experiment.dataset.n_queries])
-
-    def relevant(self, query: int, items: Ints) -> Array:
-        return self.truth.judgments.relevant(query, items)
-
-    def finish(
+    def __init__(
         self,
-        results: Sequence[Any],
-        agreement: AgreementWith,
-        are_equivalent: Callable[[int, int], bool],
-        other_notes: Sequence[Note],
-    ) -> Evaluation:
-        """From what `fold` gave for `reducers`. Doubts among `other_notes` void the recommendation."""
-        scores, curves = self._with_unanswered(self.reducers[:2], results)
-        experiment = self.experiment
-        baseline = self.experiment.baseline
-        metric = self.rules.metrics[0]
-        per_query = {one.name: scores.values[:, :, index] for index, one in enumerate(self.rules.metrics)}
-        summaries = {name: self._summary(values) for name, values in per_query.items()}
-        defined = ~np.isnan(per_query[metric.name][:, 0])
-        if not defined.any():
-            raise InputError(f"{metric.name} is undefined: no query has both relevant and irrelevant items.")
-        queries = scores.queries[defined]
-        values = per_query[metric.name][defined]
-        meaning = metric.meaning(self.truth.n_exact)
-        degrees = agreement(baseline)
-
-        def judge(values: Floats) -> tuple[Standings, Recommendation]:
-            standings = self._standings(values, queries, are_equivalent)
-            return standings, recommend(standings, meaning, agreement)
-
-        standings, recommendation = judge(values)
-        paired = standings.paired
-        standings, recommendation, pooling, is_one_sided = self._allowing_for_unjudged(
-            standings, recommendation, scores.counts, lambda optimistic: judge(optimistic[defined])
+        experiment: Experiment,
+        truth: GroundTruth,
+        metrics: Sequence[Metric],
+        ties: str,
+        *,
+        cut_ties: bool,
+        margin: float | None = None,
+    ) -> None:
+        """The verdicts rest on the first of the `metrics`."""
+        self.experiment = experiment
+        self.truth = truth
+        self.metric = metrics[0]
+        self._margin = margin
+        dataset = experiment.dataset
+        finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
+        judge = MetricJudge(finder, metrics, ties, cut_ties)
+        deepest = truth.n_exact or pool_bias.DEEPEST
+        self.judge = replace(judge, counted_depth=min(judge.depth or deepest, deepest))
+        self._probe = cautions.ShiftProbe(
+            truth.judgments, truth.shifted, experiment.baseline, min(judge.depth or 10, 10)
         )
-        recommendation = self._unless_the_truth(recommendation, scores)
-        outages = list(self._outages(standings, queries))
+        self.reducers: list[Reducer[Any]] = [self.judge, self._probe]
+        self.queries = np.flatnonzero(truth.judgments.judged[: dataset.n_queries])
+        """The codes of the dataset's judged queries."""
+        # Codes past the dataset's own are of judged queries that no run answers. Each counts as distinct.
+        groups = np.append(dataset.query_sample.groups, np.arange(dataset.n_queries, len(truth.query_ids)))
+        self._sample = replace(dataset.query_sample, groups=groups)
+        self._real = [at for at, each in enumerate(experiment.candidates) if not each.is_random]
+
+    def run(self, *reducers: Reducer[Any]) -> Reduced:
+        """Returns the results of these reducers from a pass over the judged queries."""
+        return self.experiment.run(*reducers, queries=self.queries, cut_ties=self.judge.cut_ties)
+
+    def with_unanswered(self, reducer: Reducer[Combined], reduced: Reduced) -> Combined:
+        """Returns a reducer's result, with an empty list for each judged query that no run answers."""
+        queries = np.arange(self.experiment.dataset.n_queries, len(self.truth.query_ids))
+        empty = Lists(np.zeros(len(queries) + 1, dtype=np.int64), np.empty(0, dtype=np.int32), np.empty(0))
+        block = Block(queries, (empty,) * len(self.experiment.systems))
+        return reducer.combine([reduced[reducer], reducer.reduce(block)])
+
+    def conclude(
+        self, reduced: Reduced, agreement: AgreementVerdicts | None = None, other_notes: Sequence[Note] = ()
+    ) -> Quality:
+        """Returns the metrics, the verdicts and the recommendation, which doubts among `other_notes` void."""
+        experiment = self.experiment
+        scores = self.with_unanswered(self.judge, reduced)
+        per_query = {each.name: scores.values[:, :, at] for at, each in enumerate(self.judge.metrics)}
+        summaries = {name: self._summary(values) for name, values in per_query.items()}
+        standings, recommendation = self._decide(scores, agreement)
+        standings, recommendation, pool_notes, is_one_sided = self._allowing_for_pooling(
+            standings, recommendation, scores.counts, agreement
+        )
+        outages = list(self._outages(standings))
         notes = [
             *outages,
-            *pooling,
+            *pool_notes,
             *self.truth.notes,
-            *([] if doubts_among(self.truth.notes) else self.probe.doubts(results[2])),
-            *cautions.unanswered(experiment, self.truth.query_ids, self.truth.judgments.judged),
-            *cautions.nothing_relevant(self.truth.query_ids, scores.queries, self.truth.judgments.n_relevant),
-            *cautions.undefined(per_query),
-            *cautions.few_queries(paired.sample.n_distinct, "judged "),
-            *self._short_lists(),
-            *cautions.tie_sensitive(
-                experiment.names, scores.tie_range[defined].mean(axis=0), metric, paired.margin
-            ),
-            *self._too_easy_or_hard(scores.queries[defined], summaries[metric.name]),
-            *self._sampled_curves(len(curves[0].queries), len(scores.queries)),
+            *([] if doubts_among(self.truth.notes) else self._probe.doubts(reduced[self._probe])),
+            *self._cautions(scores, per_query, standings.paired, summaries[self.metric.name]),
         ]
-        openers = [note.message for note in (*outages, *(pooling if is_one_sided else ()))]
-        are_equal = all(
-            np.array_equal(each, each[:, [0] * len(degrees)], equal_nan=True) for each in per_query.values()
-        )
+        degrees = self._agreement_with(agreement)(experiment.baseline)
+        are_equal = np.array_equal(scores.values, scores.values[:, [0] * len(degrees)], equal_nan=True)
         identical = identical_lists(experiment.candidates, degrees, len(scores.queries)) if are_equal else ""
+        openers = [note.message for note in (*outages, *(pool_notes if is_one_sided else ()))]
+        recommendation = self._against_exact_search(recommendation, scores) or recommendation
         if doubts := doubts_among([*notes, *other_notes]):
             recommendation = withheld(doubts)
             openers = []
             identical = ""
         incumbent = experiment.names[experiment.incumbent.index] if experiment.incumbent else None
-        return Evaluation(
-            openers=openers,
-            identical=identical,
+        qualities = [each.quality for each in standings.differences]
+        return Quality(
             measures=tuple(experiment.names),
-            baseline=experiment.names[baseline],
+            baseline=experiment.names[experiment.baseline],
             query_ids=tuple(self.truth.query_ids.texts(scores.queries)),
             metrics=summaries,
             per_query=per_query,
-            empty_list_accuracy=self._empty_list_accuracy(scores.queries),
-            meaning=meaning,
-            ids_may_mismatch=self._ids_may_mismatch,
-            has_named_metrics=self.rules.are_named,
-            ties=self.rules.ties,
-            shows_per_query=self.rules.per_query,
+            ties=self.judge.ties,
             standings=standings,
-            query_sample=self._sample(scores.queries),
+            query_sample=self._sample.take(scores.queries),
             against_baseline=degrees,
-            verdicts=tuple(
-                map(
-                    Verdict.of,
-                    experiment.candidates,
-                    degrees,
-                    (each.quality for each in standings.differences),
-                )
-            ),
+            verdicts=tuple(map(Verdict.of, experiment.candidates, degrees, qualities)),
             recommendation=replace(recommendation, incumbent=incumbent),
-            curves=CurveSet(
-                each=curves,
-                query_ids=self.truth.query_ids.texts(curves[0].queries),
-                depth=self.tracer.depth,
-                pooled_exactly=self.tracer.ranks is None,
-                wanted=self.rules.wanted,
-            ),
-            subject=f"{self.experiment.description}; ground truth: {self.truth.description}",
+            openers=openers,
+            identical=identical,
+            meaning=self.metric.meaning(self.truth.n_exact),
+            ids_may_mismatch=self._ids_may_mismatch,
+            empty_list_accuracy=self._empty_list_accuracy(scores.queries),
             notes=tuple(notes),
-            settings=self.rules.settings,
         )
 
-    def _standings(
-        self, values: Floats, queries: Ints, are_equivalent: Callable[[int, int], bool]
-    ) -> Standings:
-        margin = self.rules.margin
-        candidates = self.experiment.candidates
-        margin = (
-            default_margin(float(values[:, self.experiment.baseline].mean())) if margin is None else margin
-        )
-        alike = (
-            pair for pair in permutations(range(len(candidates)), 2) if np.array_equal(*values.T[list(pair)])
-        )
-        equivalent = frozenset(pair for pair in alike if are_equivalent(*sorted(pair)))
-        sample = self._sample(queries)
-        metric = self.rules.metrics[0]
-        paired = PairedValues(values, candidates, metric, margin, sample, self.seed, equivalent)
-        incumbent = self.experiment.incumbent.index if self.experiment.incumbent else None
-        return rank_candidates(
-            paired, self.experiment.baseline, incumbent, has_default_margin=self.rules.margin is None
+    def _agreement_with(self, agreement: AgreementVerdicts | None) -> AgreementWith:
+        return (
+            agreement.against
+            if agreement
+            else lambda reference: [DegreeVerdict()] * len(self.experiment.systems)
         )
 
-    def _sample(self, queries: Ints) -> QuerySample:
-        """Codes past the dataset's own are of judged queries that no run answers. Each counts as distinct."""
-        sample = self.experiment.dataset.query_sample
-        groups = np.append(sample.groups, np.arange(len(sample.groups), len(self.truth.query_ids)))
-        return replace(sample, groups=groups[queries])
-
-    def _outages(self, standings: Standings, queries: Ints) -> Iterator[Note]:
-        own = standings.paired.values[:, standings.baseline]
-        finds = own > 0 if standings.paired.metric.sign > 0 else own < 1
-        lacks = [
-            ~np.isin(queries, np.flatnonzero(self.experiment.answered_by(at)))
-            for at in range(len(self.experiment.systems))
-        ]
-        qualities = [each.quality for each in standings.differences]
-        return cautions.outages(
-            self.experiment.names, standings.baseline, finds, np.transpose(lacks), qualities
-        )
-
-    def _unless_the_truth(self, recommendation: Recommendation, scores: MetricValues) -> Recommendation:
-        """Exact search wins against its own results by definition. The news is what the others find."""
+    def _decide(
+        self, scores: MetricValues, agreement: AgreementVerdicts | None
+    ) -> tuple[Standings, Recommendation]:
         experiment = self.experiment
-        k = self.truth.n_exact
-        depth = self.scoring.counted_depth
-        if k is None or experiment.incumbent or len(experiment.systems) < 2:
-            return recommendation
-        found = scores.counts[:, 2, -1] / len(scores.queries)
-        has_only_runs_beside = sum(each.measure is not None for each in experiment.systems) == 1
-        truths = [
-            at
-            for at, each in enumerate(experiment.systems)
-            if each.exact and found[at] >= min(depth, experiment.dataset.list_length) - ROUNDING
-            if has_only_runs_beside or each.exact.fitted.name == self.truth.measure
-        ]
-        if not truths or not (has_only_runs_beside or recommendation.measure == experiment.names[truths[0]]):
-            return recommendation
-        first, *rest = sorted(
-            (-rounded_down(found[at], 2), name) for at, name in enumerate(experiment.names) if at != truths[0]
+        defined = ~np.isnan(scores.values[:, 0, 0])
+        if not defined.any():
+            raise InputError(
+                f"{self.metric.name} is undefined: no query has both relevant and irrelevant items."
+            )
+        values = scores.values[defined, :, 0]
+        equivalent = frozenset(
+            (a, b)
+            for a, b in permutations(range(len(experiment.systems)), 2)
+            if agreement and np.array_equal(values[:, a], values[:, b])
+            if agreement.proofs.are_equivalent(*sorted((a, b)))
         )
-        nearest = f"the {k:,} nearest items under {experiment.names[truths[0]]}"
-        what = f"of {nearest}" if depth == k else f"of {nearest} in its first {depth:,} results"
-        others = listed([f"{name} finds {-count:g}" for count, name in rest])
-        return Recommendation(
-            None,
-            f"{first[1]} finds {-first[0]:g} {what}{f'; {others}' if rest else ''}.",
-            recommendation.contenders,
+        margin = self._margin
+        if margin is None:
+            margin = default_margin(float(values[:, experiment.baseline].mean()))
+        trials = trials_of(experiment.candidates, scores.queries[defined], self.metric.name, values)
+        standings = rank_candidates(
+            PairedTrials(trials, self.metric, margin, self._sample, experiment.seed, equivalent),
+            experiment.baseline,
+            experiment.incumbent.index if experiment.incumbent else None,
+            has_default_margin=self._margin is None,
         )
+        meaning = self.metric.meaning(self.truth.n_exact)
+        return standings, recommend(standings, meaning, self._agreement_with(agreement))
 
-    def _allowing_for_unjudged(
+    def _allowing_for_pooling(
         self,
         standings: Standings,
         recommendation: Recommendation,
         counts: Floats,
-        judge: Callable[[Floats], tuple[Standings, Recommendation]],
+        agreement: AgreementVerdicts | None,
     ) -> tuple[Standings, Recommendation, list[Note], bool]:
-        """Withdraws what rests on one-sided judgments. Also gives the notes, and whether it withdrew any."""
+        """Returns both without claims that rest on one-sided judgments, the notes, and if any did."""
         judgments = self.truth.judgments
         names = self.experiment.names
-        real = [at for at, each in enumerate(self.experiment.candidates) if not each.is_random]
-        if judgments.exhaustive or len(real) < 2 or self.rules.metrics[0].family.name == "judged":
+        if judgments.exhaustive or len(self._real) < 2 or self.metric.family.name == "judged":
             return standings, recommendation, [], False
         if not judgments.n_judged_irrelevant.any():
-            holds_all = counts[real, 2, -1] >= judgments.n_relevant.sum() - 1e-6
-            notes = cautions.judgments_from_one([names[at] for at in real], holds_all)
-            return standings, recommendation, list(notes), False
-        gaps = pool_bias.find_gaps(counts, real)
-        differences = list(standings.differences)
-        deciding = []
-        is_void = False
-        for gap, values in zip(gaps, self._with_unjudged_relevant(gaps), strict=True):
-            then, recommended_then = judge(values)
-            withdrawn = _verdicts_that_turn(standings, then, gap.candidate)
-            for at in withdrawn:
-                differences[at] = replace(differences[at], quality="undecided", queries_needed=None)
-            turns = recommendation.measure not in (None, names[gap.candidate]) and (
-                recommended_then.measure != recommendation.measure
-                or recommended_then.shown < recommendation.shown
-            )
-            # Without an incumbent, verdicts depend on what is listed first. The recommendation must not.
-            is_void |= turns or bool(withdrawn and self.experiment.incumbent)
-            deciding += [gap] if turns or withdrawn else []
-        notes_on_gaps = [
-            cautions.uneven_judgments(names, gap, changes_verdict=bool(deciding))
-            for gap in (deciding or gaps)[:1]
-        ]
-        recommendation = withheld(notes_on_gaps) if is_void else recommendation
-        return replace(standings, differences=differences), recommendation, notes_on_gaps, bool(deciding)
+            holds_all = counts[self._real, 2, -1] >= judgments.n_relevant.sum() - 1e-6
+            notes = list(cautions.judgments_from_one([names[at] for at in self._real], holds_all))
+            return standings, recommendation, notes, False
+        if not (gaps := pool_bias.find_gaps(counts, self._real)):
+            return standings, recommendation, [], False
+        regraded = (
+            (gap, *self._decide(scores, agreement))
+            for gap, scores in zip(gaps, self._with_unjudged_relevant(gaps), strict=True)
+        )
+        standings, is_void, deciding = pool_bias.allowing_for_unjudged(standings, recommendation, regraded)
+        notes = [cautions.uneven_judgments(names, (deciding or gaps)[0], changes_verdict=bool(deciding))]
+        return standings, withheld(notes) if is_void else recommendation, notes, bool(deciding)
 
-    def _with_unjudged_relevant(self, gaps: Sequence[pool_bias.Gap]) -> list[Floats]:
-        """For each gap: the first metric as queries × candidates, were its unjudged results relevant."""
-        if not gaps:
-            return []
+    def _with_unjudged_relevant(self, gaps: Sequence[pool_bias.Gap]) -> list[MetricValues]:
+        """Returns, for each gap, the first metric as it would be if those unjudged results were relevant."""
         judgments = self.truth.judgments
-        metric = self.rules.metrics[0]
-        cut_ties = self.scoring.cut_ties
         assert isinstance(judgments, Grades)
-        run = partial(
-            fold, self.experiment.plan, executor=self.executor, queries=self.queries, cut_ties=cut_ties
-        )
-        depth = metric.k or pool_bias.DEEPEST
-        unjudged = run([pool_bias.UnjudgedResults(judgments, gap.candidate, depth, cut_ties) for gap in gaps])
-        finders = (
-            replace(self.scoring.finder, judgments=judgments.with_relevant(*each)) for each in unjudged
-        )
-        scorers = [MetricScorer(finder, [metric], self.rules.ties, cut_ties) for finder in finders]
-        return [each.values[:, :, 0] for each in self._with_unanswered(scorers, run(scorers))]
-
-    def _with_unanswered(self, reducers: Sequence[Reducer], results: Sequence[Any]) -> list[Any]:
-        """Adds the judged queries that no run answers, as empty lists."""
-        queries = np.arange(self.experiment.dataset.n_queries, len(self.truth.query_ids))
-        empty = Lists(np.zeros(len(queries) + 1, dtype=np.int64), np.empty(0, dtype=np.int32), np.empty(0))
-        block = Block(queries, (empty,) * len(self.experiment.candidates))
-        return [
-            reducer.combine([result, reducer.reduce(block)])
-            for reducer, result in zip(reducers, results, strict=False)
+        depth = self.metric.k or pool_bias.DEEPEST
+        finders = [
+            pool_bias.UnjudgedResults(judgments, gap.candidate, depth, self.judge.cut_ties) for gap in gaps
         ]
+        unjudged = self.run(*finders)
+        judges = [
+            MetricJudge(
+                replace(self.judge.finder, judgments=judgments.with_relevant(*unjudged[each])),
+                [self.metric],
+                self.judge.ties,
+                self.judge.cut_ties,
+            )
+            for each in finders
+        ]
+        reduced = self.run(*judges)
+        return [self.with_unanswered(judge, reduced) for judge in judges]
+
+    def _outages(self, standings: Standings) -> Iterator[Note]:
+        experiment = self.experiment
+        baseline = standings.paired.trials[standings.baseline]
+        values = baseline.values[self.metric.name]
+        lacks = [
+            ~np.isin(baseline.queries, np.flatnonzero(experiment.answered_by(at)))
+            for at in range(len(experiment.systems))
+        ]
+        return cautions.outages(
+            experiment.names,
+            standings.baseline,
+            values > 0 if self.metric.sign > 0 else values < 1,
+            np.transpose(lacks),
+            [each.quality for each in standings.differences],
+        )
+
+    def _against_exact_search(
+        self, recommendation: Recommendation, scores: MetricValues
+    ) -> Recommendation | None:
+        """Returns what the others find, if exact search would only win against its own results."""
+        experiment = self.experiment
+        k = self.truth.n_exact
+        depth = self.judge.counted_depth
+        if k is None or experiment.incumbent or len(experiment.systems) < 2:
+            return None
+        n_found = scores.counts[:, 2, -1] / len(scores.queries)
+        has_only_runs_beside = sum(each.measure is not None for each in experiment.systems) == 1
+        exact = [
+            each.name
+            for each, count in zip(experiment.systems, n_found, strict=True)
+            if each.exact and count >= min(depth, experiment.dataset.list_length) - ROUNDING
+            if has_only_runs_beside or recommendation.measure == each.name == self.truth.measure
+        ]
+        if not exact:
+            return None
+        counts = {name: rounded_down(count, 2) for name, count in zip(experiment.names, n_found, strict=True)}
+        best, *rest = sorted(set(counts) - {exact[0]}, key=lambda name: (-counts[name], name))
+        where = "" if depth == k else f" in its first {depth:,} results"
+        others = f"; {listed([f'{name} finds {counts[name]:g}' for name in rest])}" if rest else ""
+        reason = f"{best} finds {counts[best]:g} of the {k:,} nearest items under {exact[0]}{where}{others}."
+        return Recommendation(None, reason, recommendation.contenders)
+
+    def _cautions(
+        self, scores: MetricValues, per_query: Mapping[str, Floats], paired: PairedTrials, summary: Summary
+    ) -> Iterator[Note]:
+        experiment = self.experiment
+        truth = self.truth
+        metric = self.metric
+        yield from cautions.unanswered(experiment, truth.query_ids, truth.judgments.judged)
+        yield from cautions.nothing_relevant(truth.query_ids, scores.queries, truth.judgments.n_relevant)
+        yield from cautions.undefined(per_query)
+        yield from cautions.few_queries(paired.sample.n_distinct, "judged ")
+        # One note is enough, on the first metric that looks deeper than some lists go.
+        short = (
+            cautions.short_lists(experiment.candidates, each.k, each.name) for each in self.judge.metrics
+        )
+        yield from islice(chain.from_iterable(short), 1)
+        tie_range = scores.tie_range[~np.isnan(scores.values[:, 0, 0])].mean(axis=0)
+        yield from cautions.tie_sensitive(experiment.names, tie_range, metric, paired.margin)
+        if self._real and metric.family.name != "judged":
+            finder = self.judge.finders[metric.min_grade]
+            yield from cautions.too_easy_or_hard(
+                metric,
+                summary.mean[self._real],
+                (summary.low if metric.sign > 0 else summary.high)[self._real],
+                cautions.chance_and_perfect(finder, paired.trials[0].queries, metric),
+                has_collection=experiment.dataset.has_collection,
+                ids_may_mismatch=self._ids_may_mismatch,
+            )
 
     def _summary(self, values: Floats) -> Summary:
         values = values[~np.isnan(values[:, 0])]
         mean = values.mean(axis=0) if len(values) else np.full(values.shape[1], np.nan)
-        low, high = bootstrap_interval(values, self.seed)
+        low, high = bootstrap_interval(values, self.experiment.seed)
         return Summary(np.clip(mean, low, high), low, high)
 
     def _empty_list_accuracy(self, queries: Ints) -> float:
         judgments = self.truth.judgments
-        known = self.scoring.finder.n_items + judgments.n_outside[queries]
+        known = self.judge.finder.n_items + judgments.n_outside[queries]
         return float(np.mean(1 - judgments.n_relevant[queries] / np.maximum(known, 1)))
 
     @property
     def _ids_may_mismatch(self) -> bool:
-        """They cannot where the truth and every candidate are searches of one collection."""
+        """False where the truth and every candidate are searches of one collection."""
         all_are_measures = all(system.measure for system in self.experiment.systems)
         return not (self.truth.measure and all_are_measures and len(self.experiment.dataset.models) == 1)
 
-    def _too_easy_or_hard(self, queries: Ints, summary: Summary) -> Iterator[Note]:
-        metric = self.rules.metrics[0]
-        real = [not candidate.is_random for candidate in self.experiment.candidates]
-        if any(real) and metric.family.name != "judged":
-            yield from cautions.too_easy_or_hard(
-                metric,
-                summary.mean[real],
-                (summary.low if metric.sign > 0 else summary.high)[real],
-                cautions.chance_and_perfect(self.scoring.finders[metric.min_grade], queries, metric),
-                has_collection=self.experiment.dataset.has_collection,
-                ids_may_mismatch=self._ids_may_mismatch,
-            )
 
-    def _short_lists(self) -> Iterator[Note]:
-        """One note, on the first metric that looks deeper than some lists go."""
-        candidates = self.experiment.candidates
-        notes = (cautions.short_lists(candidates, metric.k, metric.name) for metric in self.rules.metrics)
-        return islice(chain.from_iterable(notes), 1)
-
-    def _sampled_curves(self, traced: int, judged: int) -> Iterator[Note]:
-        if traced < judged and (self.rules.curves or self.rules.wanted):
-            yield Note(
-                "sampled_curves",
-                f"Curves and operating points rest on {traced:,} of the {judged:,} queries, drawn at random.",
-            )
-
-
-def _verdicts_that_turn(now: Standings, then: Standings, underjudged: int) -> list[int]:
-    """The candidates whose verdict goes against the under-judged one `now`, but no longer `then`."""
-    pairs = [
-        (one.quality, other.quality) for one, other in zip(now.differences, then.differences, strict=True)
-    ]
-    if underjudged != now.baseline:
-        return [underjudged] if pairs[underjudged][0] == "worse" != pairs[underjudged][1] else []
-    return [
-        at
-        for at, (quality, later) in enumerate(pairs)
-        if quality in ("better", "as_good") and later not in (quality, "better")
-    ]
-
-
-def no_ground_truth() -> str:
-    return (
-        f"Grading results needs ground truth. Give "
-        f"{as_option('qrels', 'FILE')}, {as_option('labels', 'FILE')} or {as_option('truth', 'MEASURE')}."
-    )
+def grade_lists(
+    experiment: Experiment, truth: GroundTruth, k: int, lists: Mapping[str, Lists]
+) -> tuple[Grading, Quality]:
+    """Returns the grading by ndcg@k of lists that are at hand, and its outcome. The first is the baseline."""
+    systems = [RunSystem(name, each) for name, each in lists.items()]
+    at_hand = Experiment(experiment.dataset, systems, experiment.executor, experiment.seed)
+    grading = Grading(at_hand, truth, [parse_metric(f"ndcg@{k}")], "mean", cut_ties=True)
+    return grading, grading.conclude(grading.run(*grading.reducers))

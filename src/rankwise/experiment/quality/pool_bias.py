@@ -1,15 +1,16 @@
 """Judgments that were pooled from one candidate's results, and so count another's new finds as wrong."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rankwise.compute.lists import Block
 from rankwise.data.arrays import Floats, Ints
-from rankwise.experiment.quality.hits import Hits
-from rankwise.experiment.quality.judgments import Judgments
-from rankwise.experiment.verdicts import ROUNDING
+from rankwise.experiment.criterion import ROUNDING
+from rankwise.experiment.recommendation import Recommendation
+from rankwise.experiment.relevance.judgments import Judgments
+from rankwise.experiment.standings import Standings
 
 DEEPEST = 100
 """Judgments are seldom pooled from deeper lists."""
@@ -18,24 +19,6 @@ _LEAST_NOT_RELEVANT = 0.1
 _LEAST_GAP = 0.1
 # A tie across the cutoff may hold most of the collection.
 _MOST_UNJUDGED = 1000
-
-
-def counts_by_depth(hits: Hits, depth: int) -> Floats:
-    """The results, the judged ones and the relevant ones in each top 1 to `depth`, summed over the queries.
-
-    The shape is 3 × `depth`. A tie's judged items are spread evenly over its ranks.
-    """
-    near = np.flatnonzero(hits.above < depth)
-    starts = hits.above[near]
-    sizes = hits.sizes[near]
-
-    def by_rank(per_tie: Ints) -> Floats:
-        shares = per_tie[near] / sizes
-        ends = np.minimum(starts + sizes, depth)
-        return np.cumsum(np.bincount(starts, shares, depth + 1) - np.bincount(ends, shares, depth + 1))
-
-    results = len(hits.lengths) - np.cumsum(np.bincount(np.minimum(hits.lengths, depth), minlength=depth + 1))
-    return np.cumsum([results, by_rank(hits.graded), by_rank(hits.relevant)], axis=1)[:, :depth]
 
 
 @dataclass(frozen=True)
@@ -50,7 +33,7 @@ class Gap:
 
 
 def find_gaps(counts: Floats, among: Sequence[int]) -> list[Gap]:
-    """Each under-judged candidate's widest gap, the widest first. `counts` stacks `counts_by_depth`."""
+    """Returns each under-judged candidate's widest gap, widest first, from their `counts_by_depth`."""
     results, judged, relevant = counts[list(among)].transpose(1, 0, 2)
     shares = judged / np.maximum(results, 1)
     looks_pooled = shares >= _LEAST_JUDGED - ROUNDING
@@ -82,3 +65,45 @@ class UnjudgedResults:
 
     def combine(self, parts: Sequence[Ints]) -> Ints:
         return np.hstack(parts)
+
+
+def allowing_for_unjudged(
+    standings: Standings,
+    recommendation: Recommendation,
+    regraded: Iterable[tuple[Gap, Standings, Recommendation]],
+) -> tuple[Standings, bool, list[Gap]]:
+    """Withdraws the verdicts that rest on one-sided judgments.
+
+    `regraded` has each gap with the outcome if its candidate's unjudged results were relevant.
+    Returns the new standings, whether the recommendation falls too, and the gaps that changed something.
+    """
+    differences = list(standings.differences)
+    deciding = []
+    is_void = False
+    for gap, standings_then, recommendation_then in regraded:
+        withdrawn = _verdicts_that_turn(standings, standings_then, gap.candidate)
+        for at in withdrawn:
+            differences[at] = replace(differences[at], quality="undecided", queries_needed=None)
+        is_against = recommendation.measure not in (None, standings.paired.candidates[gap.candidate].name)
+        holds = recommendation_then.measure == recommendation.measure
+        holds &= recommendation_then.shown >= recommendation.shown
+        turns = is_against and not holds
+        # Without an incumbent, verdicts depend on what is listed first. The recommendation must not.
+        is_void |= turns or bool(withdrawn and standings.incumbent is not None)
+        if turns or withdrawn:
+            deciding.append(gap)
+    return replace(standings, differences=differences), is_void, deciding
+
+
+def _verdicts_that_turn(now: Standings, then: Standings, underjudged: int) -> list[int]:
+    """Returns the candidates whose verdict goes against the under-judged one `now`, but not `then`."""
+    pairs = [
+        (one.quality, other.quality) for one, other in zip(now.differences, then.differences, strict=True)
+    ]
+    if underjudged != now.baseline:
+        return [underjudged] if pairs[underjudged][0] == "worse" != pairs[underjudged][1] else []
+    return [
+        at
+        for at, (quality, later) in enumerate(pairs)
+        if quality in ("better", "as_good") and later not in (quality, "better")
+    ]

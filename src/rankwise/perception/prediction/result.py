@@ -13,7 +13,8 @@ from rankwise.perception.model import LogisticCurve
 from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
 from rankwise.perception.statistics import PredictionAccuracy
-from rankwise.reports.view import Axes, Plot, Section, Series, Table, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Axes, Plot, Section, Series, View
 from rankwise.results import Result
 from rankwise.wording import as_option, counted, listed
 

@@ -10,20 +10,8 @@ import numpy as np
 from rankwise.data.arrays import Array, Floats
 from rankwise.data.pixels import as_rgb, for_screen, shrunk, strips
 from rankwise.perception.quality.pair_scores import ScoredPair, read_pair
-from rankwise.reports.view import (
-    Axes,
-    Block,
-    Card,
-    Cell,
-    Gallery,
-    Heatmap,
-    Plot,
-    Section,
-    Series,
-    Table,
-    Text,
-    View,
-)
+from rankwise.reports.tables import Cell, Table
+from rankwise.reports.view import Axes, Block, Card, Gallery, Heatmap, Plot, Section, Series, Text, View
 from rankwise.results import Result
 from rankwise.wording import counted, listed
 

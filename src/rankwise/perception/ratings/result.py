@@ -8,7 +8,8 @@ from statistics import median
 from typing import Any
 
 from rankwise.perception.readers.tables import GRADES, Scale
-from rankwise.reports.view import Axes, Guide, Intervals, Plot, Section, Series, Table, View
+from rankwise.reports.tables import Table
+from rankwise.reports.view import Axes, Guide, Intervals, Plot, Section, Series, View
 from rankwise.results import Result
 from rankwise.wording import as_option, counted, listed
 

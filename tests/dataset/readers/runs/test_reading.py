@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rankwise import InputError
+from rankwise.boundary.experiment import build_experiment
 from rankwise.boundary.inputs import Inputs
 from rankwise.compute.executor import local_executor
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import IdColumn
 from rankwise.dataset.readers.runs import lines as trec_lines
 from rankwise.dataset.readers.runs.reading import read_qrels, read_run
-from rankwise.experiment.experiment import open_experiment
 from rankwise.experiment.quality.cautions import unanswered
 from rankwise.options import CandidateOptions
 
@@ -36,7 +36,7 @@ def held(pairs):
 
 
 def open_runs(runs):
-    return open_experiment(Inputs(candidates=CandidateOptions(runs=runs)), local_executor())
+    return build_experiment(Inputs(candidates=CandidateOptions(runs=runs)), local_executor())
 
 
 def saved(tmp_path, content, name="file.txt"):

@@ -7,10 +7,10 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from rankwise import InputError
 from rankwise.compute.lists import Lists
 from rankwise.data.ids import Ids
-from rankwise.experiment.quality.hits import HitFinder
-from rankwise.experiment.quality.judgments import Classes, Grades
-from rankwise.experiment.quality.metrics import parse_metric, parse_metrics
-from tests.experiment.quality import reference
+from rankwise.experiment.relevance.hits import HitFinder
+from rankwise.experiment.relevance.judgments import Classes, Grades
+from rankwise.experiment.relevance.metrics import parse_metric, parse_metrics
+from tests.experiment.relevance import reference
 
 NAMES = ["d10", "d2", "d9", "é", "D1", "z"]
 OUTSIDE = ["far", "further"]

@@ -1,12 +1,16 @@
 """One sparse interface over qrels, class labels and exact neighbours."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from copy import copy
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from rankwise.compute.lists import Lists, spans
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.data.ids import Ids
+from rankwise.errors import Note
 
 
 def discounts(ranks: Array) -> Floats:
@@ -84,7 +88,7 @@ class Grades(Judgments):
         inside = np.flatnonzero((items >= 0) & (grades >= 0))
         gains = (grades * ~self._outside)[inside]
         self.gain = np.bincount(queries[inside], gains, n_queries).astype(np.float64)
-        keys = _keys(queries[inside], items[inside])
+        keys = pair_keys(queries[inside], items[inside])
         order = np.argsort(keys)
         self._keys = np.append(keys[order], np.iinfo(np.int64).max)
         self._grades = grades[inside[order]]
@@ -126,12 +130,17 @@ class Grades(Judgments):
         )
 
     def find(self, queries: Ints, lists: Lists) -> tuple[Ints, Floats]:
+        entries, places = self._look_up(queries, lists)
+        return entries, self._grades[places]
+
+    def _look_up(self, queries: Ints, lists: Lists) -> tuple[Ints, Ints]:
+        """Returns the entries that have a grade, and the place of each among the sorted pairs."""
         entries = np.flatnonzero(self._has_a_grade[lists.codes])
         owners = np.repeat(queries, np.diff(np.searchsorted(entries, lists.offsets)))
-        keys = _keys(owners, lists.codes[entries])
+        keys = pair_keys(owners, lists.codes[entries])
         places = np.searchsorted(self._keys, keys)
         found = self._keys[places] == keys
-        return entries[found], self._grades[places[found]]
+        return entries[found], places[found]
 
     def ideal_gain(self, queries: Ints, k: int | None) -> Floats:
         lengths = (self.n_relevant if self.has_tied_neighbours else self._ideal.lengths)[queries]
@@ -142,7 +151,8 @@ class Grades(Judgments):
         return np.bincount(owners, gains, len(queries)).astype(np.float64)
 
 
-def _keys(queries: Ints, items: Ints) -> Ints:
+def pair_keys(queries: Ints, items: Ints) -> Ints:
+    """Returns one number for each pair of a query and an item."""
     return queries.astype(np.int64) << 32 | items
 
 
@@ -176,3 +186,18 @@ class Classes(Judgments):
         lengths = self.n_relevant[queries] if k is None else np.minimum(self.n_relevant[queries], k)
         gains = np.cumsum(discounts(np.arange(1, lengths.max(initial=0) + 1)))
         return np.concatenate([[0.0], gains])[lengths]
+
+
+@dataclass(frozen=True)
+class GroundTruth:
+    judgments: Judgments
+    query_ids: Ids
+    """The dataset's queries, and then the judged ones that no run answers."""
+    description: str
+    notes: tuple[Note, ...] = ()
+    n_exact: int | None = None
+    """For exact neighbours: how many."""
+    shifted: Mapping[str, Judgments] = field(default_factory=dict)
+    """The judgments as they would be if ids counted from 1, by the options that would say so."""
+    measure: str | None = None
+    """The measure, if it comes from a search of the dataset's own vectors and not from a file."""

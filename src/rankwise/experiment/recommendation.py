@@ -1,11 +1,11 @@
 """Which candidate to take, and the sentences that say why."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rankwise.data.candidate import Candidate, Incumbent
 from rankwise.errors import DOUBTFUL_IDS, Note
-from rankwise.experiment.verdicts import DegreeVerdict, Recommendation
+from rankwise.experiment.verdicts import DegreeVerdict
 from rankwise.stats.query_sample import QuerySample
 from rankwise.wording import as_option, counted, listed
 
@@ -15,8 +15,60 @@ AgreementWith = Callable[[int], Sequence[DegreeVerdict]]
 """Gives every candidate's agreement with the one at an index."""
 
 
+@dataclass(frozen=True)
+class Recommendation:
+    measure: str | None
+    """None when nothing can be recommended."""
+    reason: str
+    """Whole sentences. They follow "Keep NAME." or "Take NAME.", or else open with the doubt."""
+    contenders: tuple[str, ...] = ()
+    """The best mean first, and then all that are not significantly below it."""
+    promising: str | None = None
+    """The cheapest undecided candidate that would be taken if it passed."""
+    shown: bool = False
+    """Whether every other candidate is significantly worse, dearer or the same."""
+    incumbent: str | None = None
+    """The candidate that the user is taken to have today, if any."""
+
+
+def cheapest(
+    candidates: Sequence[Candidate],
+    among: Iterable[int],
+    *,
+    to_beat: Candidate | None = None,
+    by_time: bool = False,
+) -> int | None:
+    """Returns the index of the cheapest of those `among` the candidates, and of equals the first.
+
+    That is the smallest, or `by_time` the fastest. It is None if none is known to be cheaper than `to_beat`.
+    """
+    cheaper = [at for at in among if to_beat is None or candidates[at].cost.is_below(to_beat.cost)]
+    if by_time:
+        return min(cheaper, key=lambda at: candidates[at].cost.query_ms or 0, default=None)
+    return min(cheaper, key=lambda at: candidates[at].cost.order, default=None)
+
+
+def choose(
+    candidates: Sequence[Candidate], n_items: int, leader: int, safe: Sequence[int], undecided: Sequence[int]
+) -> tuple[int | None, int | None]:
+    """Returns the candidate to take, and the cheapest undecided one that would be taken if it passed.
+
+    The first is the cheapest of the `safe` if that is strictly cheaper than the leader, and else the leader.
+    """
+    usable = [at for at, each in enumerate(candidates) if can_be_taken(each, n_items)]
+
+    def cheaper_than(rival: int | None, among: Sequence[int]) -> int | None:
+        to_beat = None if rival is None else candidates[rival]
+        return cheapest(candidates, (at for at in among if at in usable), to_beat=to_beat)
+
+    taken = leader if leader in usable else None
+    if (cheaper := cheaper_than(taken, safe)) is not None:
+        taken = cheaper
+    return taken, cheaper_than(taken, undecided)
+
+
 def doubts_among(notes: Sequence[Note]) -> list[Note]:
-    """The notes that void a recommendation, those on ids first."""
+    """Returns the notes that void a recommendation, those on ids first."""
     return [
         note for code in (DOUBTFUL_IDS, "inverted_scores", NEAR_CHANCE) for note in notes if note.code == code
     ]
@@ -27,7 +79,7 @@ def withheld(doubts: Sequence[Note]) -> Recommendation:
 
 
 def most_rescored(n_items: int) -> int:
-    """Rescoring more than a tenth of the collection saves little over searching the originals."""
+    """Returns how many items may be rescored. More saves little over searching the originals."""
     return n_items // 10
 
 
@@ -47,32 +99,8 @@ def rescoring_notes(candidates: Sequence[Candidate], n_items: int) -> Iterator[N
         )
 
 
-@dataclass(frozen=True)
-class Choice:
-    taken: int | None
-    promising: int | None
-
-
-def choose(
-    candidates: Sequence[Candidate], n_items: int, leader: int, safe: Sequence[int], undecided: Sequence[int]
-) -> Choice:
-    """The cheapest of the `safe`, if it is strictly cheaper than the leader; of equals, the first listed."""
-
-    def cheapest(among: Sequence[int], rival: int | None) -> int | None:
-        usable = (at for at in among if can_be_taken(candidates[at], n_items))
-        cheaper = (
-            at for at in usable if rival is None or candidates[at].cost.is_below(candidates[rival].cost)
-        )
-        return min(cheaper, key=lambda at: candidates[at].cost.order, default=None)
-
-    fallback = leader if can_be_taken(candidates[leader], n_items) else None
-    cheaper = cheapest(safe, fallback)
-    taken = fallback if cheaper is None else cheaper
-    return Choice(taken, cheapest(undecided, taken))
-
-
 def size_against(chosen: Candidate, baseline: Candidate) -> str:
-    """ "384 bytes a vector instead of 1,536"."""
+    """Returns a phrase such as "384 bytes a vector instead of 1,536"."""
     cost = chosen.cost
     usual = baseline.cost.bytes
     if cost.bytes is None:
@@ -83,14 +111,14 @@ def size_against(chosen: Candidate, baseline: Candidate) -> str:
 
 
 def nothing_cheaper(taken: Candidate, safe: Sequence[Candidate], claim: str) -> str:
-    """Ends the reason for taking the leader. Any of the `safe` that is cheaper was ruled out by rescoring."""
+    """Returns the clause which says why no cheaper one is taken. Any of the `safe` rescores too much."""
     if any(each.cost.is_below(taken.cost) and not each.is_random for each in safe):
         return f", and all that are cheaper and shown to {claim} rescore too much"
     return f", and nothing cheaper is shown to {claim}"
 
 
 def cannot_tell(claim: str, sample: QuerySample, needed: Sequence[int | None]) -> str:
-    """`needed` has the queries that would decide, for each candidate that the claim is about."""
+    """Returns the sentence that the queries cannot settle a claim. `needed` has a count a candidate."""
     more = sample.how_many(min(filter(None, needed), default=None), is_least=len(needed) > 1)
     return f"{counted(sample.n_distinct, 'query')} cannot tell whether {claim}: {more}."
 
@@ -98,7 +126,7 @@ def cannot_tell(claim: str, sample: QuerySample, needed: Sequence[int | None]) -
 def cheaper_but_undecided(
     name: str, claim: str, sample: QuerySample, needed: int | None, *, looks_so: bool
 ) -> str:
-    """More queries could decide either way. Only if the mean `looks_so` are they said to show the claim."""
+    """Returns the sentence on a cheaper, undecided candidate. It is hopeful only if its mean `looks_so`."""
     cannot = "cannot show that" if looks_so else "cannot tell whether"
     more = sample.how_many(needed)
     return f"{name} is cheaper, but {counted(sample.n_distinct, 'query')} {cannot} it {claim}: {more}."
@@ -112,7 +140,7 @@ def why_nothing(baseline: Candidate) -> str:
 def open_rivals(
     candidates: Sequence[Candidate], n_items: int, taken: int, worse: Sequence[bool], agreement: AgreementWith
 ) -> list[int]:
-    """The candidates that might be a better choice than `taken`: not `worse`, not dearer and not the same."""
+    """Returns the indexes of those that might be better than `taken`: not `worse`, dearer or the same."""
     cost = candidates[taken].cost
     return [
         at
@@ -123,7 +151,7 @@ def open_rivals(
 
 
 def identical_lists(candidates: Sequence[Candidate], degrees: Sequence[DegreeVerdict], n_queries: int) -> str:
-    """The sentence which says that all candidates return the same results. Empty unless they do."""
+    """Returns the sentence that all candidates give identical lists, or "" if they do not."""
     if len(candidates) < 2 or not all(each.is_identical for each in degrees):
         return ""
     queries = f"all {n_queries:,} queries" if n_queries > 1 else "the one query"
@@ -138,7 +166,7 @@ def recommend_by_agreement(
     threshold: float,
     classes: Sequence[Sequence[int]],
 ) -> Recommendation:
-    """The recommendation without ground truth. `classes` are the groups of candidates that agree."""
+    """Returns the recommendation without ground truth. `classes` are the groups of candidates that agree."""
     if incumbent and incumbent.why != "preset":
         found = _same_as_incumbent(candidates, agreement, incumbent, sample, threshold)
     else:
@@ -183,7 +211,7 @@ def _same_as_incumbent(
     sample: QuerySample,
     threshold: float,
 ) -> Recommendation:
-    """The cheapest candidate that gives the same results as the incumbent."""
+    """Recommends the cheapest candidate that gives the same results as the incumbent."""
     base = candidates[incumbent.index]
     degrees = agreement(incumbent.index)
     # Agreeing with a random order means nothing.
@@ -191,15 +219,15 @@ def _same_as_incumbent(
     same, undecided = (
         [at for at, given in enumerate(verdicts) if given == one] for one in ("same", "undecided")
     )
-    choice = choose(candidates, sample.n_items, incumbent.index, same, undecided)
-    if choice.taken is None:
+    chosen, cheaper_undecided = choose(candidates, sample.n_items, incumbent.index, same, undecided)
+    if chosen is None:
         return Recommendation(None, why_nothing(base))
-    taken = candidates[choice.taken]
+    taken = candidates[chosen]
     queries = counted(sample.n_distinct, "query")
     # To differ from the original is a loss. To differ from another measure may be a gain.
     is_loss = taken is not base or incumbent.why == "original"
     worse = [is_loss and verdict == "different" for verdict in verdicts]
-    rivals = open_rivals(candidates, sample.n_items, choice.taken, worse, agreement)
+    rivals = open_rivals(candidates, sample.n_items, chosen, worse, agreement)
     if taken is base:
         role = "the baseline" if incumbent.why == "named" else "the original"
         cheaper = nothing_cheaper(base, [candidates[at] for at in same], "give the same results")
@@ -212,9 +240,9 @@ def _same_as_incumbent(
             f"and takes {size_against(taken, base)}."
         )
     promising = None
-    if choice.promising is not None:
-        promising = candidates[choice.promising].name
-        found = degrees[choice.promising]
+    if cheaper_undecided is not None:
+        promising = candidates[cheaper_undecided].name
+        found = degrees[cheaper_undecided]
         looks_so = found.degree >= threshold
         reasons.append(
             cheaper_but_undecided(
@@ -226,7 +254,7 @@ def _same_as_incumbent(
 
 
 def cheapest_so_far(taken: Candidate, claim: str, sample: QuerySample, rivals: Sequence[Candidate]) -> str:
-    """The opening sentence where the cheapest safe candidate is not clear of its `rivals`."""
+    """Returns the opening sentence for when the cheapest safe candidate is not clear of its `rivals`."""
     names = listed(sorted(each.name for each in rivals), 3)
     return (
         f"{taken.name} is the cheapest that is shown to {claim}, but "
@@ -235,12 +263,12 @@ def cheapest_so_far(taken: Candidate, claim: str, sample: QuerySample, rivals: S
 
 
 def decision(recommendation: Recommendation) -> str:
-    """The paragraph that gives the recommendation. It says "Take" only of what is shown."""
+    """Returns the paragraph that gives the recommendation. It says "Take" only of what is shown."""
     return " ".join(filter(None, [_imperative(recommendation), recommendation.reason]))
 
 
 def headline(paragraph: str, recommendation: Recommendation) -> str:
-    """The verdict's first sentence. A full stop within the recommended name does not end it."""
+    """Returns the verdict's first sentence. A full stop within the recommended name does not end it."""
     if (imperative := _imperative(recommendation)) and paragraph.startswith(imperative):
         return imperative
     return "".join(paragraph.partition(". ")[:2]).strip()

@@ -14,8 +14,8 @@ import numpy as np
 from rankwise.checks import as_list
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.errors import InputError, unknown
-from rankwise.experiment.quality.hits import Hits
-from rankwise.experiment.quality.judgments import discounts
+from rankwise.experiment.relevance.hits import Hits
+from rankwise.experiment.relevance.judgments import discounts
 from rankwise.limits import MAX_ITEMS, MAX_METRICS, refuse_past
 
 

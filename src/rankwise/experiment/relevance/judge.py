@@ -1,4 +1,4 @@
-"""The reducer that keeps every metric for every judged query."""
+"""The judge that grades lists by relevance judgments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +8,8 @@ import numpy as np
 
 from rankwise.compute.lists import Block, Lists
 from rankwise.data.arrays import Floats, Ints
-from rankwise.experiment.quality.hits import HitFinder
-from rankwise.experiment.quality.metrics import Metric
-from rankwise.experiment.quality.pool_bias import counts_by_depth
+from rankwise.experiment.relevance.hits import HitFinder, counts_by_depth
+from rankwise.experiment.relevance.metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,9 @@ class MetricValues:
 
 
 @dataclass(frozen=True)
-class MetricScorer:
+class MetricJudge:
+    """Gives every metric for every judged query: of one system as a `Judge`, or of all as a reducer."""
+
     finder: HitFinder
     metrics: Sequence[Metric]
     ties: str
@@ -35,7 +36,7 @@ class MetricScorer:
 
     @cached_property
     def finders(self) -> dict[float | None, HitFinder]:
-        """By a metric's own lowest relevant grade."""
+        """A hit finder for each metric's own lowest relevant grade, and under None for the others."""
         grades = filter(None, {metric.min_grade for metric in self.metrics})
         judgments = self.finder.judgments
         own = {grade: replace(self.finder, judgments=judgments.from_grade(grade)) for grade in grades}
@@ -45,6 +46,11 @@ class MetricScorer:
     def depth(self) -> int | None:
         cutoffs = [metric.k for metric in self.metrics]
         return None if None in cutoffs else max(filter(None, cutoffs))
+
+    def grade(self, queries: Ints, lists: Lists) -> dict[str, Floats]:
+        values = np.full((len(queries), len(self.metrics)), np.nan)
+        values[self.finder.judgments.judged[queries]] = self.reduce(Block(queries, (lists,))).values[:, 0]
+        return {metric.name: values[:, at] for at, metric in enumerate(self.metrics)}
 
     def reduce(self, block: Block) -> MetricValues:
         rows = np.flatnonzero(self.finder.judgments.judged[block.queries])

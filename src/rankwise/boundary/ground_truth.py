@@ -1,52 +1,45 @@
 """Turns qrels, class labels or exact neighbours into judgments on a dataset's queries and items."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import compress, product
 from pathlib import Path
 
 import numpy as np
 
+from rankwise.boundary.inputs import Inputs
+from rankwise.boundary.runs import doubts_about_ids
+from rankwise.checks import choice, fraction, number, whole_number
+from rankwise.commands.evaluate.strategy import GradingRules, candidates_as_judged
 from rankwise.compute.executor import Executor
-from rankwise.compute.fold import ListKeeper, fold
 from rankwise.compute.lists import spans
 from rankwise.data.arrays import Array, Ints
+from rankwise.data.candidate import Candidate
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import Keys, RowNumbers, ScoredPairs, some_of
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.errors import InputError, Note
+from rankwise.experiment.experiment import Experiment
+from rankwise.experiment.neighbours import exact_neighbours
 from rankwise.experiment.quality.cautions import some_queries
-from rankwise.experiment.quality.judgments import Classes, Grades, Judgments
+from rankwise.experiment.relevance.hits import TIE_RULES
+from rankwise.experiment.relevance.judgments import Classes, Grades, GroundTruth, Judgments
+from rankwise.experiment.relevance.metrics import Metric, parse_metrics, with_decisive_first
 from rankwise.measures.measure import parse_measure
-from rankwise.options import TruthOptions
-from rankwise.systems.planner import Plan
-from rankwise.systems.run import doubts_about_ids
+from rankwise.options import MetricOptions, TruthOptions, settings_of
+from rankwise.systems.exact.system import ExactSystem
+from rankwise.systems.planner import top_lists
 from rankwise.systems.specs import systems_of
 from rankwise.wording import as_option, counted, flag_of, listed
-
-
-@dataclass(frozen=True)
-class GroundTruth:
-    judgments: Judgments
-    query_ids: Ids
-    """The dataset's queries, and then the judged ones that no run answers."""
-    description: str
-    notes: tuple[Note, ...] = ()
-    n_exact: int | None = None
-    """For exact neighbours: how many."""
-    shifted: Mapping[str, Judgments] = field(default_factory=dict)
-    """The judgments as they would be if ids counted from 1, by the options that would say so."""
-    measure: str | None = None
-    """The measure, if it comes from a search of the dataset's own vectors and not from a file."""
 
 
 def find_ground_truth(
     dataset: Dataset, options: TruthOptions, executor: Executor, seed: int
 ) -> GroundTruth | None:
-    """What was asked for by name goes before what merely came with the data."""
+    """Returns the ground truth that the options name, else any that came with the data, else None."""
     k = int(options.truth_k)
     file = dataset.items
     if options.qrels is not None:
@@ -68,7 +61,7 @@ def find_ground_truth(
 
 
 def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, seed: int) -> GroundTruth:
-    """Of several models, the first gives the truth."""
+    """Returns the nearest items under --truth. Of several models, the first gives them."""
     if not dataset.models:
         raise InputError(
             f"{flag_of('truth')} needs vectors to search. Give them as DATA, or give {as_option('qrels')}."
@@ -76,10 +69,14 @@ def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, s
     measure = parse_measure(options.truth)
     model = dataset.models[0]
     k = int(options.truth_k)
-    systems, _ = systems_of(model, {measure.name: measure}, seed)
-    (lists,) = fold(Plan(systems, dataset.n_queries, dataset.same_id_items), [ListKeeper(k, False)], executor)
+    (system,), _ = systems_of(model, {measure.name: measure}, seed)
     of_model = f" in {model.items.source}" if len(dataset.models) > 1 else ""
     description = f"the {k:,} nearest under {measure.name}{of_model}"
+    if isinstance(system, ExactSystem):
+        is_float64 = model.items.compact is None and model.items.read(0, 1).dtype == np.float64
+        (neighbours,) = exact_neighbours(system, dataset, k, executor, as_float32=not is_float64)
+        return GroundTruth(neighbours, dataset.query_ids, description, n_exact=k, measure=measure.name)
+    lists = top_lists(system, dataset, k, executor, cut_ties=False)
     return replace(_from_neighbours(dataset, lists.owners, lists.codes, k, description), measure=measure.name)
 
 
@@ -139,7 +136,7 @@ def _from_neighbours(dataset: Dataset, queries: Ints, items: Ints, k: int, descr
 
 
 def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) -> GroundTruth:
-    (query_codes, strangers) = dataset.find_queries(qrels.query_keys)
+    query_codes, strangers = dataset.find_queries(qrels.query_keys)
     items = dataset.find_items(qrels.items)
     _refuse_unmatched(qrels.source, "query", qrels.query_keys, query_codes, dataset.query_ids)
     _refuse_unmatched(qrels.source, "document", qrels.items, items, dataset.item_ids)
@@ -235,7 +232,7 @@ def _not_in_the_data(dataset: Dataset, judgments: Judgments, queries: Sequence[s
 
 
 def _hint(ids: Ids, option: str) -> str:
-    """Judgments that count from 1 miss only one row number, so even a small mismatch deserves this hint."""
+    # Judgments that count from 1 miss only one row number, so even a small mismatch deserves this hint.
     hint = f" Without {option}, ids are row numbers from 0: check that the judgments count so."
     return hint if ids.are_row_numbers else ""
 
@@ -243,3 +240,94 @@ def _hint(ids: Ids, option: str) -> str:
 def _unjudged(judgments: Judgments, query_ids: Ids) -> Iterator[Note]:
     if unjudged := query_ids.texts(np.flatnonzero(~judgments.judged)):
         yield Note("unjudged_queries", f"The metrics leave out {some_queries(unjudged)} without judgments.")
+
+
+def read_ground_truth(
+    experiment: Experiment, inputs: Inputs, options: MetricOptions, *, is_needed: bool
+) -> tuple[GroundTruth, GradingRules] | None:
+    """Returns the ground truth and the checked options on metrics, or None if none is given or needed."""
+    rules = _grading_rules(inputs, options, experiment.candidates)
+    truth = find_ground_truth(experiment.dataset, inputs.truth, experiment.executor, experiment.seed)
+    if truth is not None:
+        _refuse_truncated(
+            candidates_as_judged(experiment, truth), rules.metrics, rules.target_rates, drops_items=False
+        )
+        return truth, rules
+    asks_for_grades = any(
+        (options.metrics, options.ties, options.per_query, options.curves is True, rules.target_rates)
+    )
+    if is_needed or asks_for_grades or options.margin is not None:
+        raise InputError(
+            f"Grading results needs ground truth. Give {as_option('qrels', 'FILE')}, "
+            f"{as_option('labels', 'FILE')} or {as_option('truth', 'MEASURE')}."
+        )
+    return None
+
+
+def check_truth(truth: TruthOptions) -> None:
+    whole_number(truth.truth_k, "truth_k")
+    if truth.qrels is not None and truth.truth is not None:
+        raise InputError(
+            f"{flag_of('qrels')} and {as_option('truth')} are two kinds of ground truth. Give one of them."
+        )
+    if number(truth.min_grade, "min_grade") <= 0:
+        raise InputError(f"{flag_of('min_grade')} must be above 0, not {truth.min_grade}.")
+    if truth.min_grade != 1 and truth.qrels is None:
+        raise InputError(
+            f"{flag_of('min_grade')} applies to the grades in {as_option('qrels')}. Labels and neighbours "
+            "have none."
+        )
+
+
+def _grading_rules(inputs: Inputs, options: MetricOptions, candidates: Sequence[Candidate]) -> GradingRules:
+    check_truth(truth := inputs.truth)
+    if options.curves not in (True, False, "auto"):
+        raise InputError(f"curves must be True, False or 'auto', not {options.curves!r}.")
+    rates = {"precision": options.at_precision, "recall": options.at_recall, "fpr": options.at_fpr}
+    target_rates = {name: fraction(rate, f"at_{name}") for name, rate in rates.items() if rate is not None}
+    metrics = with_decisive_first(parse_metrics(options.metrics))
+    _refuse_truncated(candidates, metrics, target_rates, inputs.queries.ignore_identical_ids)
+    if truth.qrels is None and (graded := [metric.name for metric in metrics if metric.min_grade]):
+        raise InputError(
+            f"{graded[0]} needs the grades in {as_option('qrels')}. Labels and neighbours have none."
+        )
+    # One rule holds for all, so that the same lists get the same grade whatever they came from.
+    own_rules = {candidate.tie_rule for candidate in candidates}
+    ties = own_rules.pop() if len(own_rules) == 1 else "mean"
+    ties = ties if options.ties is None else choice(options.ties, "tie rule", TIE_RULES)
+    return GradingRules(
+        metrics=metrics,
+        are_named=options.metrics is not None,
+        ties=ties,
+        margin=None if options.margin is None else fraction(options.margin, "margin"),
+        per_query=options.per_query,
+        curves=options.curves,
+        target_rates=target_rates,
+        settings={
+            **settings_of(truth, options),
+            "metrics": [metric.name for metric in metrics],
+            "ties": ties,
+        },
+    )
+
+
+def _refuse_truncated(
+    candidates: Sequence[Candidate],
+    metrics: Sequence[Metric],
+    target_rates: Mapping[str, float],
+    drops_items: bool,
+) -> None:
+    needy = [metric.name for metric in metrics if metric.family.needs_collection]
+    needy += [as_option("at_fpr")] if "fpr" in target_rates else []
+    if needy and drops_items:
+        raise InputError(
+            f"For {listed(needy)} every item must be ranked. Leave out "
+            f"{as_option('ignore_identical_ids', True)}."
+        )
+    truncated = [candidate.name for candidate in candidates if not candidate.ranks_every_item]
+    if needy and truncated:
+        raise InputError(
+            f"For {listed(needy)} the whole collection must be ranked, since what is not returned counts "
+            f"too, and the lists of {listed(truncated)} are truncated. Use a metric such as ap or ndcg@10, "
+            "or give vectors, a score matrix, or runs that list every item for every judged query."
+        )

@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.compute.lists import Lists, offsets_of, spans, ties_around
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
-from rankwise.experiment.quality.judgments import Judgments
+from rankwise.experiment.relevance.judgments import Judgments
 
 TIE_RULES = {
     "mean": "the mean over all their orders",
@@ -175,3 +175,21 @@ class HitFinder:
         places = np.empty_like(members)
         places[np.argsort(np.repeat(np.arange(len(sizes)), sizes) * len(texts) + id_ranks[which])] = members
         return places[np.searchsorted(members, entries)]
+
+
+def counts_by_depth(hits: Hits, depth: int) -> Floats:
+    """Returns how many results, judged ones and relevant ones each top 1 to `depth` holds in all queries.
+
+    The shape is 3 × `depth`. A tie's judged items are spread evenly over its ranks.
+    """
+    near = np.flatnonzero(hits.above < depth)
+    starts = hits.above[near]
+    sizes = hits.sizes[near]
+
+    def by_rank(per_tie: Ints) -> Floats:
+        shares = per_tie[near] / sizes
+        ends = np.minimum(starts + sizes, depth)
+        return np.cumsum(np.bincount(starts, shares, depth + 1) - np.bincount(ends, shares, depth + 1))
+
+    results = len(hits.lengths) - np.cumsum(np.bincount(np.minimum(hits.lengths, depth), minlength=depth + 1))
+    return np.cumsum([results, by_rank(hits.graded), by_rank(hits.relevant)], axis=1)[:, :depth]

@@ -3,9 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rankwise.experiment import advice
-from rankwise.experiment.quality.quality import Difference, PairedValues, default_margin
-from rankwise.experiment.verdicts import Recommendation
+from rankwise.experiment.criterion import default_margin
+from rankwise.experiment.recommendation import (
+    AgreementWith,
+    Recommendation,
+    can_be_taken,
+    cheaper_but_undecided,
+    cheapest_so_far,
+    choose,
+    nothing_cheaper,
+    open_rivals,
+    size_against,
+    why_nothing,
+)
+from rankwise.experiment.verdicts import Difference, PairedTrials
 from rankwise.wording import counted, listed, listed_with
 
 
@@ -13,7 +24,7 @@ from rankwise.wording import counted, listed, listed_with
 class Standings:
     """How the candidates stand: against the baseline, and against the leader."""
 
-    paired: PairedValues
+    paired: PairedTrials
     baseline: int
     differences: Sequence[Difference]
     incumbent: int | None
@@ -47,15 +58,15 @@ class Standings:
 
 
 def rank_candidates(
-    paired: PairedValues, baseline: int, incumbent: int | None, *, has_default_margin: bool
+    paired: PairedTrials, baseline: int, incumbent: int | None, *, has_default_margin: bool
 ) -> Standings:
-    """The standings. The baseline, which may merely be the first listed, has no say in who leads."""
+    """Returns the standings. The baseline, which may merely be the first listed, has no say in who leads."""
     candidates = paired.candidates
     signed_means = paired.signed_means
     differences = paired.against(baseline)
     real = (at for at, each in enumerate(candidates) if not each.is_random)
     best_first = sorted(real, key=lambda at: (-signed_means[at], at != incumbent, candidates[at].name))
-    usable = [at for at in best_first if advice.can_be_taken(candidates[at], paired.sample.n_items)]
+    usable = [at for at in best_first if can_be_taken(candidates[at], paired.sample.n_items)]
     leader = next(iter(usable), baseline) if incumbent is None else incumbent
     margin = default_margin(float(paired.values[:, leader].mean())) if has_default_margin else paired.margin
 
@@ -81,8 +92,8 @@ def rank_candidates(
     )
 
 
-def recommend(standings: Standings, meaning: str, agreement: advice.AgreementWith) -> Recommendation:
-    """The cheapest candidate that is as good as the leader. `meaning` explains the metric."""
+def recommend(standings: Standings, meaning: str, agreement: AgreementWith) -> Recommendation:
+    """Recommends the cheapest candidate that is as good as the leader. `meaning` explains the metric."""
     paired = standings.paired
     leader = standings.leader
     candidates = paired.candidates
@@ -92,25 +103,25 @@ def recommend(standings: Standings, meaning: str, agreement: advice.AgreementWit
     others = [] if candidates[leader].is_random else standings.best_first
     safe = [at for at in others if _is_safe(standings.against_leader[at], standings)]
     undecided = [at for at in others if standings.against_leader[at].quality == "undecided"]
-    choice = advice.choose(candidates, n_items, leader, safe, undecided)
+    taken, cheaper_undecided = choose(candidates, n_items, leader, safe, undecided)
     contenders = tuple(names[at] for at in standings.contenders)
-    if (taken := choice.taken) is None:
-        return Recommendation(None, advice.why_nothing(candidates[leader]), contenders)
-    rivals = advice.open_rivals(candidates, n_items, taken, standings.significantly_below(taken), agreement)
+    if taken is None:
+        return Recommendation(None, why_nothing(candidates[leader]), contenders)
+    rivals = open_rivals(candidates, n_items, taken, standings.significantly_below(taken), agreement)
     reasons = [_why(standings, taken, safe, meaning)]
     if rivals and taken != standings.incumbent:
         reasons.insert(0, _doubt(standings, taken, rivals))
     if standings.incumbent is not None or taken != leader:
         reasons += _who_is_best(standings, taken, rivals if taken != standings.incumbent else [])
     else:
-        reasons += _what_would_tell(standings, rivals, choice.promising)
+        reasons += _what_would_tell(standings, rivals, cheaper_undecided)
     promising = None
-    if choice.promising is not None:
-        promising = names[choice.promising]
-        found = standings.against_leader[choice.promising]
+    if cheaper_undecided is not None:
+        promising = names[cheaper_undecided]
+        found = standings.against_leader[cheaper_undecided]
         looks_so = paired.metric.sign * found.mean >= -standings.leader_margin
         reasons.append(
-            advice.cheaper_but_undecided(
+            cheaper_but_undecided(
                 promising,
                 f"is as good as {names[leader]}",
                 paired.sample,
@@ -122,20 +133,18 @@ def recommend(standings: Standings, meaning: str, agreement: advice.AgreementWit
 
 
 def _is_safe(difference: Difference, standings: Standings) -> bool:
-    """Even `better` needs a bound within the margin here, since its test assumes no rare large losses."""
+    # Even `better` needs a bound within the margin, since its test assumes no rare large losses.
     is_within = standings.paired.metric.sign * difference.bound >= -standings.leader_margin
     return difference.quality == "as_good" or (difference.quality == "better" and is_within)
 
 
 def _doubt(standings: Standings, taken: int, rivals: Sequence[int]) -> str:
-    """The opening sentence where the `rivals` might be a better choice."""
+    """Returns the opening sentence for when the `rivals` might be a better choice."""
     paired = standings.paired
     candidates = standings.paired.candidates
     if taken != standings.leader:
         claim = f"be as good as {candidates[standings.leader].name}"
-        return advice.cheapest_so_far(
-            candidates[taken], claim, paired.sample, [candidates[at] for at in rivals]
-        )
+        return cheapest_so_far(candidates[taken], claim, paired.sample, [candidates[at] for at in rivals])
     name = candidates[taken].name
     queries = counted(paired.sample.n_distinct, "query")
     others = listed([candidates[at].name for at in standings.best_first if at in rivals], 3)
@@ -158,7 +167,7 @@ def _why(standings: Standings, taken: int, safe: Sequence[int], meaning: str) ->
         return "It is the only candidate."
     if taken != standings.leader:
         return (
-            f"It takes {advice.size_against(candidates[taken], base)}, and is as good as {leader.name} on "
+            f"It takes {size_against(candidates[taken], base)}, and is as good as {leader.name} on "
             f"{metric}: {queries} show with 95% confidence that it loses no more than "
             f"{standings.leader_margin:.2g}."
         )
@@ -166,7 +175,7 @@ def _why(standings: Standings, taken: int, safe: Sequence[int], meaning: str) ->
     if any(each.cost.is_below(leader.cost) and not each.is_random for each in candidates):
         # In the table "as good" means as good as the baseline, so another leader needs other words.
         claim = "be as good" if standings.leader == standings.baseline else "match it"
-        cheaper = advice.nothing_cheaper(leader, [candidates[at] for at in safe], claim)
+        cheaper = nothing_cheaper(leader, [candidates[at] for at in safe], claim)
     if standings.incumbent is None:
         below = standings.significantly_below(taken)
         beaten = [candidates[at].name for at in standings.best_first if below[at]]
@@ -182,7 +191,7 @@ def _why(standings: Standings, taken: int, safe: Sequence[int], meaning: str) ->
 
 
 def _what_would_tell(standings: Standings, rivals: Sequence[int], promising: int | None) -> Iterator[str]:
-    """For a leader without an incumbent: the queries that would settle its rivals, and who is no rival."""
+    """Yields, for a leader with no incumbent, who comes close to it, and what would settle a rival."""
     paired = standings.paired
     candidates = paired.candidates
     leader = paired.candidates[standings.leader]
@@ -190,7 +199,7 @@ def _what_would_tell(standings: Standings, rivals: Sequence[int], promising: int
         candidates[at]
         for at in standings.contenders
         if at != standings.leader and at not in rivals
-        if advice.can_be_taken(candidates[at], paired.sample.n_items)
+        if can_be_taken(candidates[at], paired.sample.n_items)
     ]
     if dearer := [each.name for each in close if leader.cost.is_below(each.cost)]:
         yield f"{listed(dearer, 3)} may do as well, but at more cost."

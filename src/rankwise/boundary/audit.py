@@ -1,0 +1,156 @@
+"""Checks the options of `audit`, opens the store, and reads its vectors."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from rankwise.addresses import NOT_UNDERSTOOD, is_address
+from rankwise.boundary.dataset import open_dataset
+from rankwise.boundary.ground_truth import find_ground_truth
+from rankwise.boundary.inputs import Inputs
+from rankwise.checks import as_list, fraction, whole_number
+from rankwise.commands.audit.result import AuditResult
+from rankwise.commands.audit.strategy import audit
+from rankwise.compute.executor import Executor, local_executor
+from rankwise.dataset.dataset import Dataset
+from rankwise.dataset.readers.opening import is_path, reading, split_key
+from rankwise.engines.function import FunctionStore
+from rankwise.engines.snapshot import open_store, read_store_ids
+from rankwise.engines.store import Settings, Store, StoreOptions
+from rankwise.errors import InputError, Note, unknown
+from rankwise.experiment.experiment import Experiment
+from rankwise.limits import MAX_AUDIT_RESULTS, refuse_past
+from rankwise.measures.measure import parse_measure, refuse_rescoring
+from rankwise.options import AuditOptions, ReadingOptions, described, settings_of
+from rankwise.systems.index import IndexSystem, SearchSettings
+from rankwise.systems.live_index import LiveIndex
+from rankwise.wording import as_option, counted, flag_of
+
+_DRAWN_QUERIES = 1000
+
+
+def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResult:
+    asked_k = whole_number(options.k, "k")
+    target = fraction(options.target, "target")
+    meant = None if options.measure is None else parse_measure(options.measure)
+    if meant:
+        refuse_rescoring(meant)
+    executor = local_executor(inputs.execution.threads, inputs.execution.memory)
+    chosen = StoreOptions(inputs.reading.column, inputs.reading.id_column, meant.name if meant else None)
+    _check_files(inputs)
+    with _opened(source, chosen) as store:
+        settings = _settings(store, options.settings)
+        filters = _checked_filters(store, options.where)
+        dataset = _dataset(store, inputs, executor)
+        k = min(asked_k, max(1, dataset.list_length))
+        refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * k, "results", "An audit")
+        index = LiveIndex(store, dataset, has_own_vectors=inputs.data is None)
+        system = IndexSystem(store.name, index, k, SearchSettings(settings))
+        truth = None
+        if inputs.truth.qrels is not None:
+            truth = find_ground_truth(dataset, inputs.truth, executor, inputs.seed)
+        measure = meant or parse_measure(store.index.measure)
+        result = audit(Experiment(dataset, [system], executor, inputs.seed), measure, filters, target, truth)
+    given = settings_of(inputs.queries, inputs.texts, data=inputs.data, qrels=inputs.truth.qrels)
+    given |= settings_of(column=chosen.column, id_column=chosen.id_column, seed=inputs.seed)
+    given.pop("ignore_identical_ids", None)  # The one option for queries that an audit does not take.
+    changed = {name: value for name, value in settings.items() if value != store.defaults[name]}
+    lowered = Note(
+        "k_lowered", f"A search can find only {counted(k, 'item')}, so k is that and not {asked_k:,}."
+    )
+    return replace(
+        result,
+        notes=(*result.notes, *[lowered] * (k < asked_k)),
+        settings={
+            "store": described(source),
+            **settings_of(where=filters or None, k=asked_k, target=target, measure=measure.name),
+            "settings": changed or None,
+            **given,
+        },
+    )
+
+
+def _check_files(inputs: Inputs) -> None:
+    """A misspelt name should not cost the server a read of the whole table."""
+    asked = inputs.queries
+    for source in filter(
+        is_path, [asked.queries, asked.query_ids, inputs.truth.qrels, *vars(inputs.texts).values()]
+    ):
+        if not is_address(source):
+            with reading(source):
+                split_key(source)[0].stat()
+
+
+@contextmanager
+def _opened(source: Any, options: StoreOptions) -> Iterator[Store]:
+    if callable(source):
+        yield FunctionStore(source, options)
+    elif is_address(source):
+        with open_store(source, options) as store:
+            yield store
+    else:
+        raise InputError(NOT_UNDERSTOOD)
+
+
+def _settings(store: Store, given: Any) -> Settings:
+    """Returns the store's search settings, overridden by those that the application uses."""
+    settings = dict(store.defaults)
+    pairs = given.items() if isinstance(given, Mapping) else map(_name_and_value, as_list(given))
+    for name, value in pairs:
+        if name not in settings:
+            if not settings:
+                raise InputError(
+                    f"{store.address.shown} has no setting that one query can vary, so not {name!r}."
+                )
+            raise unknown("search setting", str(name), settings)
+        default = store.defaults[name]
+        if isinstance(default, int) or (default is None and not isinstance(value, bool | float | None)):
+            value = whole_number(value, f"The setting {name}")
+        settings[name] = value
+    with store.asking("apply the settings to"):  # A value out of range shows before the table is read.
+        store.searcher(1, settings, None)
+    return settings
+
+
+def _name_and_value(text: object) -> tuple[str, object]:
+    name, _, value = (part.strip() for part in str(text).partition("="))
+    if not value:
+        raise InputError(f"Write a setting as NAME=VALUE, such as hnsw.ef_search=100, not {text!r}.")
+    for number in (int, float):
+        with suppress(ValueError):
+            return name, number(value)
+    return name, {"true": True, "false": False}.get(value.lower(), value.strip("'"))
+
+
+def _checked_filters(store: Store, given: Any) -> list[str]:
+    """Returns the filters as text. Each is tried now, so that a mistake shows before the table is read."""
+    texts = (json.dumps(each) if isinstance(each, Mapping) else str(each) for each in as_list(given))
+    filters = list(dict.fromkeys(texts))
+    for where in filters:
+        with store.asking(f"apply the filter {where!r} to"):
+            if not list(islice(store.matching(where), 1)):
+                raise InputError(f"The filter {where!r} lets no row through, so there is nothing to find.")
+    return filters
+
+
+def _dataset(store: Store, inputs: Inputs, executor: Executor) -> Dataset:
+    queries = inputs.queries
+    if queries.queries is None and queries.n_queries is None:
+        queries = replace(queries, n_queries=_DRAWN_QUERIES)
+    # Columns are the store's, and only a function's data can have them instead.
+    columns = inputs.reading if isinstance(store, FunctionStore) else ReadingOptions()
+    data = store if inputs.data is None else inputs.data
+    dataset = open_dataset(replace(inputs, data=data, queries=queries, reading=columns), executor)
+    if data is not store and dataset.item_ids.are_row_numbers and len(ids := read_store_ids(store)):
+        if len(ids) != dataset.n_items:
+            raise InputError(
+                f"{flag_of('data')} has {dataset.n_items:,} vectors, but {store.address.shown} has "
+                f"{len(ids):,}. Give the same vectors in the order of their ids, or give their ids with "
+                f"{as_option('ids')}."
+            )
+        query_ids = dataset.query_ids if dataset.query_items is None else ids.take(dataset.query_items)
+        return replace(dataset, item_ids=ids, query_ids=query_ids)
+    return dataset
