@@ -164,7 +164,7 @@ class PgvectorStore(Store):
             nodes = _nodes(self._run(explain, settings=_FORCED)[0][0][0]["Plan"])
         except psycopg.errors.UndefinedFunction:  # An operator that this version of pgvector lacks.
             return []
-        return [self._quoted(node["Schema"], node["IndexInfo Name"]) for node in nodes if "Order By" in node]
+        return [self._quoted(node["Schema"], node["Index Name"]) for node in nodes if "Order By" in node]
 
     def _find_settings(self) -> None:
         # The cast loads the extension, which declares its settings.
@@ -269,7 +269,7 @@ class PgvectorStore(Store):
         tables = {one.table for one in self._indexes}
         # Counted, since the planner may use the index of one partition and scan another.
         used, usable = (
-            sum(node.get("IndexInfo Name") in names for node in plan) for plan in (planned, forced)
+            sum(node.get("Index Name") in names for node in plan) for plan in (planned, forced)
         )
         if used >= max(usable, 1):
             return None
@@ -278,7 +278,7 @@ class PgvectorStore(Store):
             partial = f"it is partial, and serves only queries with WHERE {predicate}"
             return Bypass(partial if predicate else "it cannot serve this query", can_force=False)
         scanned = {node["Relation Name"] for node in planned if node["Node Type"] == "Seq Scan"}
-        others = [node["IndexInfo Name"] for node in planned if "IndexInfo Cond" in node]
+        others = [node["Index Name"] for node in planned if "Index Cond" in node]
         if others and not scanned & tables:
             return Bypass(f"the planner takes the index {others[-1]} for the filter", by_filter_index=True)
         return Bypass("the planner expects a full scan to be cheaper")
