@@ -13,7 +13,7 @@ from rankwise.data.rows import ArrayRows, check_widths
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.dataset.readers.texts.corpora import beir_folder, one_source, read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
-from rankwise.encoders.embedding import Embedded, given_prompts, open_encoders
+from rankwise.encoders.embedding import Embedded, Encoder, given_prompts
 from rankwise.errors import InputError, Note
 from rankwise.options import TextOptions
 from rankwise.wording import as_option, counted, flag_of
@@ -100,9 +100,10 @@ def _read(inputs: Inputs, source: Any, role: str, ids: Any, labels: Any) -> Corp
     )
 
 
-def embed_corpora(corpora: Corpora, inputs: Inputs) -> tuple[dict[str, Collection], list[Collection]]:
-    """The items by the models' names, and each model's queries; none if items are to stand in for them."""
-    encoders = open_encoders(inputs.models, inputs.execution.threads)
+def embed_corpora(
+    corpora: Corpora, inputs: Inputs, encoders: dict[str, Encoder]
+) -> tuple[dict[str, Collection], list[Collection]]:
+    """Returns the items' vectors by model, and each model's vectors of any queries. It empties `encoders`."""
     prompts = zip(
         *(given_prompts(inputs.models, role, len(encoders)) for role in ("items", "queries")), strict=True
     )

@@ -18,6 +18,7 @@ from rankwise.data.pairs import RowNumbers, some_of
 from rankwise.data.rows import Rows, Subset, draw_rows
 from rankwise.dataset.dataset import Dataset, Model
 from rankwise.dataset.readers.labels import in_order_of, labelled_ids, read_ids, read_labels
+from rankwise.encoders.embedding import open_encoders
 from rankwise.errors import InputError, Note
 from rankwise.measures.profile import profile
 from rankwise.options import TextOptions
@@ -127,7 +128,9 @@ def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Datas
         models = []
     else:
         inputs.measures  # noqa: B018  A wrong spec is refused before the long work.
-        collections, asked = embed_corpora(corpora, inputs)
+        collections, asked = embed_corpora(
+            corpora, inputs, open_encoders(inputs.models, inputs.execution.threads)
+        )
         dataset = _from_vectors(inputs, executor, collections, asked)
         embedded = tuple(
             replace(model, own_measure=each.measure, query_ms=each.encoding_ms)

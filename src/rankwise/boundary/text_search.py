@@ -12,8 +12,10 @@ from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.texts.by_id import read_texts
 from rankwise.encoders.cross_encoder import open_scorer
 from rankwise.errors import InputError, Note
+from rankwise.systems.bm25 import Bm25System, index_bm25
+from rankwise.systems.hybrid import HybridSystem
+from rankwise.systems.rerank import rerank
 from rankwise.systems.system import System
-from rankwise.systems.text_search import Bm25System, HybridSystem, index_bm25, rerank
 from rankwise.wording import as_option, counted, flag_of, listed
 
 

@@ -45,6 +45,8 @@ class Corpus:
     texts: Sequence[str] = ()
     images: Sequence[Path] = ()
     """In place of texts."""
+    n_stripped: Ints | None = None
+    """For each text: the white space that was stripped from its start, which offsets into it count."""
     read_pixels: Callable[[Path], Array] | None = None
     """An image as uint8, grey or RGB."""
     labels: Array | None = None
@@ -61,4 +63,6 @@ class Corpus:
     def take(self, rows: Ints) -> "Corpus":
         """Returns a corpus of only the given rows. It is for texts, not images."""
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, ids=self.ids.take(rows), texts=[self.texts[row] for row in rows], labels=labels)
+        n_stripped = None if self.n_stripped is None else self.n_stripped[rows]
+        texts = [self.texts[row] for row in rows]
+        return replace(self, ids=self.ids.take(rows), texts=texts, labels=labels, n_stripped=n_stripped)

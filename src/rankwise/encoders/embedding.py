@@ -1,9 +1,11 @@
 """Turns a corpus into vectors, by a pretrained model or by the user's own function."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from rankwise.data.arrays import Array, numeric
 from rankwise.data.collection import Corpus
 from rankwise.encoders.cache import digest
 from rankwise.encoders.pretrained import INPUTS_PER_STEP, Outputs, Pretrained
+from rankwise.encoders.tokens import TokenCount, count_tokens, sample_by_length
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.options import ModelOptions
@@ -78,6 +81,26 @@ class PretrainedEncoder(Pretrained):
         notes = (*outputs.notes, *self._truncation_notes(outputs, role, config["max_tokens"]))
         return Embedded(outputs.values, config["measure"], prompt, took, outputs.n_computed, notes)
 
+    def count_tokens(self, texts: Sequence[str]) -> TokenCount | None:
+        """Returns about how much of these texts the model reads, or None if that is not known."""
+        config = self._configuration()
+        if "text" not in config["modalities"]:
+            return None
+        sample = sample_by_length(texts)
+        key = "tokens " + digest(b"".join(map(cache(lambda text: digest(text.encode())), sample))).hex()
+        if (tokens := self.cache.get_metadata(key)) is None:
+            tokens = list(map(cache(self.truncation.estimated_tokens), sample))
+            self.cache.put_metadata(key, tokens)
+        return count_tokens(texts, tokens, config["max_tokens"])
+
+    def unread_share(self, texts: Sequence[str]) -> float:
+        """Returns about what share of the characters lies past the model's limit."""
+        # No token is shorter than a byte, so short texts need no tokenizer, and a cached run no model.
+        limit = self._configuration()["max_tokens"] or math.inf
+        is_short = all(len(text.encode()) <= limit for text in sample_by_length(texts))
+        count = None if is_short else self.count_tokens(texts)
+        return count.unread_share if count else 0.0
+
     def _configuration(self) -> Mapping[str, Any]:
         """Returns the model's configuration, cached so that a run need not load the model for it."""
         if (config := self.cache.get_metadata("configuration")) is None:
@@ -110,7 +133,8 @@ class PretrainedEncoder(Pretrained):
             yield Note(
                 "cut_texts",
                 f"{Path(self.name).name} reads only the first {limit:,} tokens, which cuts {outputs.n_cut:,} "
-                f"of the {len(outputs.values):,} {role}. Split long texts if their ends matter.",
+                f"of the {len(outputs.values):,} {role}. If their ends matter, give a smaller "
+                f"{as_option('chunk')}.",
             )
 
 
@@ -120,6 +144,12 @@ class FunctionEncoder:
 
     name: str
     function: Callable[[list[Any]], Any]
+
+    def count_tokens(self, texts: Sequence[str]) -> TokenCount | None:
+        return None
+
+    def unread_share(self, texts: Sequence[str]) -> float:
+        return 0.0
 
     def embed(self, corpus: Corpus, role: str, prompt: str | None) -> Embedded:
         parts: list[Array] = []
@@ -138,6 +168,9 @@ class FunctionEncoder:
                 advance(len(rows))
         took = 1000 * (time.perf_counter() - start) / len(corpus)
         return Embedded(np.concatenate(parts), "cosine", prompt or "", round(took, 2), len(corpus))
+
+
+Encoder = PretrainedEncoder | FunctionEncoder
 
 
 def _inputs(corpus: Corpus, rows: Sequence[int], prompt: str = "") -> list[Any]:
@@ -164,9 +197,7 @@ def models_by_name(given: Any, flag: str) -> dict[str, Any]:
     return models
 
 
-def open_encoders(
-    options: ModelOptions, threads: int | None
-) -> dict[str, PretrainedEncoder | FunctionEncoder]:
+def open_encoders(options: ModelOptions, threads: int | None) -> dict[str, Encoder]:
     """Returns an encoder for each model, by name. All are located now, so that a wrong name fails early."""
     return {
         name: PretrainedEncoder(str(model), options, threads)

@@ -51,6 +51,11 @@ class Truncation:
 
         return [shorten(*pair) for pair in pairs]
 
+    def estimated_tokens(self, text: str) -> float:
+        """Returns about how many tokens the whole text has. Only its start is tokenised."""
+        start = self._shortened(text, self._enough)
+        return self._count(start) * len(text) / max(1, len(start))
+
     def _shortened(self, text: str, n_tokens: float) -> str:
         """Returns a part of the text with over `n_tokens`, from the end that the tokenizer keeps, or all."""
         size = _CHARACTERS_PER_TOKEN * n_tokens

@@ -268,9 +268,7 @@ class PgvectorStore(Store):
         names = {one.name for one in self._indexes}
         tables = {one.table for one in self._indexes}
         # Counted, since the planner may use the index of one partition and scan another.
-        used, usable = (
-            sum(node.get("Index Name") in names for node in plan) for plan in (planned, forced)
-        )
+        used, usable = (sum(node.get("Index Name") in names for node in plan) for plan in (planned, forced))
         if used >= max(usable, 1):
             return None
         if not usable:
