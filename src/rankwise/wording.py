@@ -8,35 +8,35 @@ ON_COMMAND_LINE = Event()
 """Set while a command runs. Unlike a context variable, it holds in the command's worker threads too."""
 SINGULAR_FLAGS = {"measures": "measure", "metrics": "metric", "runs": "run", "settings": "set"}
 """A flag that repeats is in the singular, where its keyword argument is in the plural."""
+SHORT_FLAGS = {"k": "-k", "measure": "-m", "measures": "-m"}
 
 _PLURALS = {"query": "queries", "class": "classes"}
-_SHORT_FLAGS = {"k": "-k", "measures": "-m"}
 
 
 def as_option(keyword: str, value: object = None) -> str:
-    """An option as the user writes it: `--query-ids FILE` on the command line, `query_ids=FILE` in Python.
+    """Returns an option as the user writes it: `--query-ids FILE` in a shell, `query_ids=FILE` in Python.
 
     The `value` True marks a switch. With an empty one, the caller adds the value.
     """
     if not ON_COMMAND_LINE.is_set():
         return f"{keyword}={'' if value is None else value}"
-    flag = _SHORT_FLAGS.get(keyword) or flag_of(keyword)
+    flag = SHORT_FLAGS.get(keyword) or flag_of(keyword)
     return flag if value is None or value is True else f"{flag} {value}"
 
 
 def flag_of(keyword: str) -> str:
-    """ "--held-out" for held_out. A name that is no keyword, such as "gaussian's sigma", stays."""
+    """Returns "--held-out" for held_out on the command line. In Python, or if no keyword, the name stays."""
     is_option = keyword.isidentifier() and ON_COMMAND_LINE.is_set()
     return f"--{SINGULAR_FLAGS.get(keyword, keyword).replace('_', '-')}" if is_option else keyword
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
-    """ "1 query", "1,200 queries"."""
+    """Returns a count with its noun: "1 query", "1,200 queries"."""
     return f"{count:,} {singular if count == 1 else plural or _PLURALS.get(singular, singular + 's')}"
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:
-    """ "a, b and c", or "a, b and 5 more"."""
+    """Returns the names as a phrase: "a, b and c", or "a, b and 5 more"."""
     words = [str(name) for name in names[:most]]
     if len(names) > most:
         words.append(f"{len(names) - most:,} more")
@@ -44,17 +44,17 @@ def listed(names: Sequence[object], most: int = 6) -> str:
 
 
 def listed_with(names: Sequence[object], singular: str, plural: str, most: int = 6) -> str:
-    """The names and the form of a verb that fits: "a is", "a and b are"."""
+    """Returns the names with the form of a verb that fits: "a is", "a and b are"."""
     return f"{listed(names, most)} {singular if len(names) == 1 else plural}"
 
 
 def rounded_down(value: float, decimals: int) -> float:
-    """A bound that is rounded up would promise too much, and could seem to meet a target that it misses."""
+    """Returns the value rounded down, so that a lower bound never seems to meet a target that it misses."""
     return math.floor(round(value * 10.0**decimals, 6)) / 10.0**decimals
 
 
 def percent(share: float) -> str:
-    """Never rounds a share that is neither none nor all to 0% or 100%."""
+    """Returns a share as a percentage, which reads 0% or 100% only for exactly 0 or 1."""
     if 0 < share < 0.001:
         return "under 0.1%"
     if 0.999 < share < 1:

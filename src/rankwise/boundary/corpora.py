@@ -1,6 +1,5 @@
 """DATA that is texts or images: reads it with its queries, and embeds both under each model."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from rankwise.boundary.inputs import Inputs
+from rankwise.commands.embed import describe, prompt_notes
 from rankwise.data.collection import Collection, Corpus
 from rankwise.data.rows import ArrayRows, check_widths
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.dataset.readers.texts.corpora import beir_folder, one_source, read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
-from rankwise.encoders.embedding import Embedded, given_prompts, open_encoders
+from rankwise.encoders.embedding import Embedded, Encoder, given_prompts
 from rankwise.errors import InputError, Note
 from rankwise.options import TextOptions
-from rankwise.wording import as_option, counted, flag_of, listed
+from rankwise.wording import as_option, counted, flag_of
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,6 @@ class Corpora:
             items if given.texts is None else given.texts,
             queries if given.query_texts is None else given.query_texts,
         )
-
-
-def describe(corpus: Corpus, role: str = "items") -> str:
-    count = counted(len(corpus), "image" if corpus.images else "text")
-    return ", ".join(
-        [counted(len(corpus), "query", "queries") if role == "queries" else count, *corpus.remarks]
-    )
 
 
 def read_corpora(inputs: Inputs) -> Corpora | None:
@@ -107,9 +100,10 @@ def _read(inputs: Inputs, source: Any, role: str, ids: Any, labels: Any) -> Corp
     )
 
 
-def embed_corpora(corpora: Corpora, inputs: Inputs) -> tuple[dict[str, Collection], list[Collection]]:
-    """The items by the models' names, and each model's queries; none if items are to stand in for them."""
-    encoders = open_encoders(inputs.models, inputs.execution.threads)
+def embed_corpora(
+    corpora: Corpora, inputs: Inputs, encoders: dict[str, Encoder]
+) -> tuple[dict[str, Collection], list[Collection]]:
+    """Returns the items' vectors by model, and each model's vectors of any queries. It empties `encoders`."""
     prompts = zip(
         *(given_prompts(inputs.models, role, len(encoders)) for role in ("items", "queries")), strict=True
     )
@@ -127,15 +121,6 @@ def embed_corpora(corpora: Corpora, inputs: Inputs) -> tuple[dict[str, Collectio
         used = {"queries": queries.prompt if isinstance(queries, Embedded) else "", "items": embedded.prompt}
         items[name] = replace(items[name], notes=(*prompt_notes(name, used), *embedded.notes))
     return items, asked
-
-
-def prompt_notes(model: str, prompts: dict[str, str]) -> Iterator[Note]:
-    if used := [f"{prompt!r} before {role}" for role, prompt in prompts.items() if prompt]:
-        yield Note(
-            "prompts",
-            f"{Path(model).name} got {listed(used)}. Set others with {as_option('query_prompt')} and "
-            f"{as_option('document_prompt')}.",
-        )
 
 
 def _collection(name: str, corpus: Corpus, role: str, embedded: Embedded) -> Collection:

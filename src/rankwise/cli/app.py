@@ -12,15 +12,15 @@ from typing import Any
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
 
 from rankwise.addresses import text_without_secrets, without_secrets
-from rankwise.cli.help_layout import MAIN, laid_out, usage_of
 from rankwise.cli.indexes import audit, compress
 from rankwise.cli.labelled import bias, clusters, learn
+from rankwise.cli.options import MAIN
 from rankwise.cli.output import ARGUMENTS, tell
 from rankwise.cli.perception import perceive, quality, ratings, survey
 from rankwise.cli.similarity import compare, demo, embed, evaluate, explain, measures, search
 from rankwise.errors import InputError
 from rankwise.version import __version__
-from rankwise.wording import ON_COMMAND_LINE, SINGULAR_FLAGS, listed
+from rankwise.wording import ON_COMMAND_LINE, SHORT_FLAGS, SINGULAR_FLAGS, listed
 
 COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Main tasks": (compare, compress, audit),
@@ -29,7 +29,6 @@ COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Image quality": (quality, survey, ratings, perceive),
 }
 _OUTPUT_FLAGS = ("--out", "--html", "--figures")
-_SHORT_FLAGS = {"measure": "-m", "measures": "-m", "k": "-k"}
 
 
 def build_app() -> App:
@@ -38,12 +37,12 @@ def build_app() -> App:
         help="Tests a similarity search on your own data: which measure or model to take, how small the "
         "vectors can be, and whether the index returns what exact search would.\n\n"
         "Try `rankwise demo`. `rankwise COMMAND --help` lists a command's options.",
-        usage="Usage: rankwise COMMAND [OPTIONS]",
         version=__version__,
         default_parameter=Parameter(
             negative=(),
+            show_default=lambda default: None if default is None or default is False else str(default),
             name_transform=lambda name: SINGULAR_FLAGS.get(name, name.replace("_", "-")),
-            short_alias=lambda field, _: _SHORT_FLAGS.get(field.name),
+            short_alias=lambda field, _: SHORT_FLAGS.get(field.name),
         ),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
@@ -52,17 +51,16 @@ def build_app() -> App:
     for place, (title, commands) in enumerate(COMMANDS.items()):
         group = Group(title, sort_key=place)
         for order, command in enumerate(commands):
-            app.command(command, group=group, sort_key=order, usage=usage_of(command), group_parameters=MAIN)
+            app.command(command, group=group, sort_key=order, group_parameters=MAIN)
     return app
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Runs one command line and gives its exit code."""
+    """Runs one command line and returns its exit code."""
     ARGUMENTS.set(list(map(without_secrets, arguments)))
     ON_COMMAND_LINE.set()
     try:
-        with laid_out(app := build_app(), arguments):
-            code = app(_with_standard_input(arguments), exit_on_error=False, print_error=False)
+        code = build_app()(_with_standard_input(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except InputError as error:
         return _refuse(_without_arguments_secrets(str(error), arguments))
@@ -88,7 +86,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _with_standard_input(arguments: Sequence[str]) -> list[str]:
-    """The arguments with the file - spelled out, since cyclopts would take it for an option."""
+    """Returns the arguments with /dev/stdin for the file -, which cyclopts would take for an option."""
     return [
         f"/dev/stdin{token[1:]}" if token.partition(":")[0] == "-" and before not in _OUTPUT_FLAGS else token
         for before, token in zip(["", *arguments], arguments, strict=False)
@@ -107,7 +105,7 @@ def _misuse(error: CycloptsError, arguments: Sequence[str]) -> str:
 
 
 def _without_arguments_secrets(message: str, arguments: Sequence[str]) -> str:
-    """Only the arguments tell where a password with a space in it ends."""
+    """Returns the message without passwords. Only the arguments show where one with a space in it ends."""
     values = [each.partition("=")[2] if each.startswith("--") else each for each in arguments]
     for value in values:
         if (shown := without_secrets(value)) != value:

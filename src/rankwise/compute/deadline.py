@@ -5,12 +5,12 @@ from concurrent.futures import Future, wait
 from threading import Thread
 from typing import TypeVar
 
-Answer = TypeVar("Answer")
+Value = TypeVar("Value")
 
 
-def started(call: Callable[[], Answer]) -> Future[Answer]:
-    """The future answer of a call. Unlike a pool's thread, its own does not keep the process from ending."""
-    future: Future[Answer] = Future()
+def started(call: Callable[[], Value]) -> Future[Value]:
+    """Returns a future of the call, run in a daemon thread. A pool's thread would keep Python alive."""
+    future: Future[Value] = Future()
 
     def run() -> None:
         try:
@@ -22,8 +22,8 @@ def started(call: Callable[[], Answer]) -> Future[Answer]:
     return future
 
 
-def within(seconds: float, call: Callable[[], Answer]) -> Answer:
-    """The call's answer, or a TimeoutError."""
+def within(seconds: float, call: Callable[[], Value]) -> Value:
+    """Returns the call's result, or raises TimeoutError after `seconds`."""
     if not wait([future := started(call)], seconds).done:
         raise TimeoutError(f"it gave no answer within {seconds:g} s")
     return future.result()

@@ -1,4 +1,4 @@
-"""A collection: vectors with all that came with them."""
+"""What readers return: a collection of vectors, or a corpus of texts or images, with ids and labels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -45,6 +45,8 @@ class Corpus:
     texts: Sequence[str] = ()
     images: Sequence[Path] = ()
     """In place of texts."""
+    n_stripped: Ints | None = None
+    """For each text: the white space that was stripped from its start, which offsets into it count."""
     read_pixels: Callable[[Path], Array] | None = None
     """An image as uint8, grey or RGB."""
     labels: Array | None = None
@@ -59,6 +61,8 @@ class Corpus:
         return len(self.ids)
 
     def take(self, rows: Ints) -> "Corpus":
-        """The given rows of a corpus of texts."""
+        """Returns a corpus of only the given rows. It is for texts, not images."""
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, ids=self.ids.take(rows), texts=[self.texts[row] for row in rows], labels=labels)
+        n_stripped = None if self.n_stripped is None else self.n_stripped[rows]
+        texts = [self.texts[row] for row in rows]
+        return replace(self, ids=self.ids.take(rows), texts=texts, labels=labels, n_stripped=n_stripped)

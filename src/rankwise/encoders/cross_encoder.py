@@ -24,11 +24,11 @@ class PretrainedScorer(Pretrained):
     publisher = "cross-encoder"
 
     def score(self, pairs: TextPairs, one_list: TextPairs) -> tuple[Outputs, float | None]:
-        """A score for each pair, and the milliseconds that `one_list` takes, if the model ran."""
+        """Returns a score for each pair, and the milliseconds that `one_list` takes if the model ran."""
 
         def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
             some = self.truncation.pairs([pairs[row] for row in rows])
-            return self._predict(some)[:, None], self.are_cut(*zip(*some, strict=True))
+            return self._predict(some)[:, None], self.are_truncated(*zip(*some, strict=True))
 
         keys = [digest(ascii(pair).encode()) for pair in pairs]
         sizes = [len(query) + len(text) for query, text in pairs]

@@ -1,9 +1,11 @@
 """Turns a corpus into vectors, by a pretrained model or by the user's own function."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,8 @@ from rankwise.checks import as_list
 from rankwise.data.arrays import Array, numeric
 from rankwise.data.collection import Corpus
 from rankwise.encoders.cache import digest
-from rankwise.encoders.pretrained import INPUTS_A_STEP, Outputs, Pretrained
+from rankwise.encoders.pretrained import INPUTS_PER_STEP, Outputs, Pretrained
+from rankwise.encoders.tokens import TokenCount, count_tokens, sample_by_length
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.options import ModelOptions
@@ -26,7 +29,7 @@ _PROMPT_NAMES = {
     "queries": ("query", "retrieval.query", "s2p_query"),
     "items": ("document", "passage", "corpus", "retrieval.passage"),
 }
-_IMAGES_A_BATCH = 8
+_IMAGES_PER_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -46,14 +49,14 @@ class PretrainedEncoder(Pretrained):
     publisher = "sentence-transformers"
 
     def embed(self, corpus: Corpus, role: str, prompt: str | None) -> Embedded:
-        """`role` is "items" or "queries". Without a `prompt`, the model's own is used."""
-        facts = self._facts()
+        """Returns the corpus's vectors. `role` is "items" or "queries"; `prompt` defaults to the model's."""
+        config = self._configuration()
         kind = "image" if corpus.images else "text"
-        if kind not in facts["modalities"]:
+        if kind not in config["modalities"]:
             raise InputError(f"The model {self.name} does not take {kind}s, which {corpus.source} holds.")
-        prompt = self._own_prompt(facts, role, kind) if prompt is None else prompt
+        prompt = self._own_prompt(config, role, kind) if prompt is None else prompt
         # Only a model with a route for each role tells them apart by more than the prompt.
-        start = repr((kind, prompt, role if facts["has_routes"] else None)).encode()
+        start = repr((kind, prompt, role if config["has_routes"] else None)).encode()
         contents = map(Path.read_bytes, corpus.images) if corpus.images else map(str.encode, corpus.texts)
         keys, sizes = zip(*((digest(start + each), len(each)) for each in contents), strict=True)
 
@@ -67,27 +70,47 @@ class PretrainedEncoder(Pretrained):
 
         def compute(rows: Sequence[int]) -> tuple[Array, Sequence[bool]]:
             if corpus.images:  # Decoded photos are large.
-                batches = (rows[at : at + _IMAGES_A_BATCH] for at in range(0, len(rows), _IMAGES_A_BATCH))
+                batches = (rows[at : at + _IMAGES_PER_BATCH] for at in range(0, len(rows), _IMAGES_PER_BATCH))
                 return np.concatenate([encode(inputs_at(batch)) for batch in batches]), [False] * len(rows)
             texts = inputs_at(rows)
-            return encode(texts), self.are_cut([prompt + text for text in texts])
+            return encode(texts), self.are_truncated([prompt + text for text in texts])
 
         outputs = self.outputs(keys, sizes, compute, f"Embedding {role} with {Path(self.name).name}")
         typical = int(np.argsort(sizes)[len(sizes) // 2])
         took = self.milliseconds(lambda: encode(inputs_at([typical])))
-        notes = (*outputs.notes, *self._cut_texts(outputs, role, facts["max_tokens"]))
-        return Embedded(outputs.values, facts["measure"], prompt, took, outputs.n_computed, notes)
+        notes = (*outputs.notes, *self._truncation_notes(outputs, role, config["max_tokens"]))
+        return Embedded(outputs.values, config["measure"], prompt, took, outputs.n_computed, notes)
 
-    def _facts(self) -> Mapping[str, Any]:
-        """What the model's configuration says, which a run from the cache needs too."""
-        if (facts := self.cache.fact("configuration")) is None:
+    def count_tokens(self, texts: Sequence[str]) -> TokenCount | None:
+        """Returns about how much of these texts the model reads, or None if that is not known."""
+        config = self._configuration()
+        if "text" not in config["modalities"]:
+            return None
+        sample = sample_by_length(texts)
+        key = "tokens " + digest(b"".join(map(cache(lambda text: digest(text.encode())), sample))).hex()
+        if (tokens := self.cache.get_metadata(key)) is None:
+            tokens = list(map(cache(self.truncation.estimated_tokens), sample))
+            self.cache.put_metadata(key, tokens)
+        return count_tokens(texts, tokens, config["max_tokens"])
+
+    def unread_share(self, texts: Sequence[str]) -> float:
+        """Returns about what share of the characters lies past the model's limit."""
+        # No token is shorter than a byte, so short texts need no tokenizer, and a cached run no model.
+        limit = self._configuration()["max_tokens"] or math.inf
+        is_short = all(len(text.encode()) <= limit for text in sample_by_length(texts))
+        count = None if is_short else self.count_tokens(texts)
+        return count.unread_share if count else 0.0
+
+    def _configuration(self) -> Mapping[str, Any]:
+        """Returns the model's configuration, cached so that a run need not load the model for it."""
+        if (config := self.cache.get_metadata("configuration")) is None:
             model = self.model
             if self.has_classifier_head() and model.config.num_labels == 1:
                 raise InputError(
                     f"{self.name} is a cross-encoder, which makes no vectors. Give it as "
                     f"{as_option('rerank')}."
                 )
-            facts = {
+            config = {
                 "measure": _MEASURES.get(model.similarity_fn_name, "cosine"),
                 "prompts": model.prompts,
                 "default_prompt": model.prompts.get(model.default_prompt_name) or "",
@@ -95,38 +118,45 @@ class PretrainedEncoder(Pretrained):
                 "modalities": model.modalities,
                 "has_routes": "task" in model.get_model_kwargs(),
             }
-            self.cache.keep_fact("configuration", facts)
-        return dict(facts)
+            self.cache.put_metadata("configuration", config)
+        return dict(config)
 
-    def _own_prompt(self, facts: Mapping[str, Any], role: str, kind: str) -> str:
+    def _own_prompt(self, config: Mapping[str, Any], role: str, kind: str) -> str:
         if kind == "image":
             return ""
-        configured = (facts["prompts"].get(name) for name in _PROMPT_NAMES[role])
+        configured = (config["prompts"].get(name) for name in _PROMPT_NAMES[role])
         known = known_prompts(self.name)[role == "items"]
-        return str(next(filter(None, configured), known or facts["default_prompt"]))
+        return str(next(filter(None, configured), known or config["default_prompt"]))
 
-    def _cut_texts(self, outputs: Outputs, role: str, limit: int) -> Iterator[Note]:
+    def _truncation_notes(self, outputs: Outputs, role: str, limit: int) -> Iterator[Note]:
         if outputs.n_cut:
             yield Note(
                 "cut_texts",
                 f"{Path(self.name).name} reads only the first {limit:,} tokens, which cuts {outputs.n_cut:,} "
-                f"of the {len(outputs.values):,} {role}. Split long texts if their ends matter.",
+                f"of the {len(outputs.values):,} {role}. If their ends matter, give a smaller "
+                f"{as_option('chunk')}.",
             )
 
 
 @dataclass(frozen=True)
 class FunctionEncoder:
-    """Nothing tells when a function has changed, so its vectors are not cached."""
+    """A user's function as an encoder. Its vectors are not cached, as nothing shows when it has changed."""
 
     name: str
     function: Callable[[list[Any]], Any]
+
+    def count_tokens(self, texts: Sequence[str]) -> TokenCount | None:
+        return None
+
+    def unread_share(self, texts: Sequence[str]) -> float:
+        return 0.0
 
     def embed(self, corpus: Corpus, role: str, prompt: str | None) -> Embedded:
         parts: list[Array] = []
         start = time.perf_counter()
         with progress(f"Embedding {role} with {self.name}", len(corpus)) as advance:
-            for first in range(0, len(corpus), INPUTS_A_STEP):
-                rows = range(first, min(first + INPUTS_A_STEP, len(corpus)))
+            for first in range(0, len(corpus), INPUTS_PER_STEP):
+                rows = range(first, min(first + INPUTS_PER_STEP, len(corpus)))
                 part = numeric(self.function(_inputs(corpus, rows, prompt or "")), f"{self.name}'s vectors")
                 width = (parts[0] if parts else part).shape[1:]
                 if part.ndim != 2 or part.shape != (len(rows), *width) or not part.size:
@@ -140,6 +170,9 @@ class FunctionEncoder:
         return Embedded(np.concatenate(parts), "cosine", prompt or "", round(took, 2), len(corpus))
 
 
+Encoder = PretrainedEncoder | FunctionEncoder
+
+
 def _inputs(corpus: Corpus, rows: Sequence[int], prompt: str = "") -> list[Any]:
     if corpus.read_pixels is None:
         return [prompt + corpus.texts[row] for row in rows]
@@ -149,7 +182,7 @@ def _inputs(corpus: Corpus, rows: Sequence[int], prompt: str = "") -> list[Any]:
 
 
 def models_by_name(given: Any, flag: str) -> dict[str, Any]:
-    """From one name, folder or function, a list of them, or a dict that names them."""
+    """Returns the models by name, given a name, a folder or a function, or a list or dict of those."""
     if isinstance(given, Mapping):
         models = {str(name): model for name, model in given.items()}
     else:
@@ -164,10 +197,8 @@ def models_by_name(given: Any, flag: str) -> dict[str, Any]:
     return models
 
 
-def open_encoders(
-    options: ModelOptions, threads: int | None
-) -> dict[str, PretrainedEncoder | FunctionEncoder]:
-    """All are looked up before any runs, so that a wrong name costs no time."""
+def open_encoders(options: ModelOptions, threads: int | None) -> dict[str, Encoder]:
+    """Returns an encoder for each model, by name. All are located now, so that a wrong name fails early."""
     return {
         name: PretrainedEncoder(str(model), options, threads)
         if isinstance(model, str | Path)
@@ -177,7 +208,7 @@ def open_encoders(
 
 
 def given_prompts(options: ModelOptions, role: str, n_models: int) -> list[str | None]:
-    """One for each model. None leaves it to the model."""
+    """Returns the user's prompt for each model, or None where the model's own is to be used."""
     given = as_list(options.query_prompt if role == "queries" else options.document_prompt) or [None]
     if len(given) not in (1, n_models) or not all(one is None or isinstance(one, str) for one in given):
         flag = as_option("query_prompt") if role == "queries" else as_option("document_prompt")
@@ -198,7 +229,7 @@ _KNOWN = {
 
 
 def known_prompts(model: str) -> tuple[str, str]:
-    """The prompts for queries and for documents; empty for a model that is not listed."""
+    """Returns a well-known model's prompts for queries and for documents, or two empty strings."""
     path = Path(model)
     # The hub's cache keeps a model in models--PUBLISHER--NAME/snapshots/COMMIT.
     name = path.parents[1].name.rpartition("--")[2] if path.parent.name == "snapshots" else path.name

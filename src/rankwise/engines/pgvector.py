@@ -13,7 +13,7 @@ from rankwise.engines.store import (
     TEXT_COLUMNS,
     Batch,
     Bypass,
-    Index,
+    IndexInfo,
     Search,
     Settings,
     Store,
@@ -143,7 +143,7 @@ class PgvectorStore(Store):
             ((unindexed,),) = self._run(
                 f"SELECT count(*) FROM {self._table} WHERE {norm}({self._column}) = 0"
             )
-        self.index = Index(
+        self.index = IndexInfo(
             _MEASURES[self._operator],
             f"{first.method} index {first.name}" if first else None,
             unindexed,

@@ -5,6 +5,7 @@ import numpy as np
 from rankwise.checks import choice
 from rankwise.data.arrays import Floats
 from rankwise.measures import bases, steps
+from rankwise.measures.hausdorff import ALIGNMENTS
 from rankwise.measures.parameters import (
     Parameter,
     exponent,
@@ -35,7 +36,7 @@ def _itself(values: Floats, _: object) -> Floats:
 
 
 def _power(values: Floats, degree: float) -> Floats:
-    """A whole power by squaring, which is many times faster than `pow`. Any other is NaN below 0."""
+    """Returns values ** degree: by squaring if it is whole, which is much faster; else NaN below 0."""
     if degree % 1:
         return np.power(values, degree)
     if degree == 1:
@@ -288,7 +289,7 @@ ROWS = (
         name="hausdorff",
         formula="the larger of the two directed distances between point sets",
         base=bases.HAUSDORFF,
-        parameters=(Parameter("align", one_of("translation", "rigid", "similarity")),),
+        parameters=(Parameter("align", one_of(*ALIGNMENTS)),),
         axioms=lambda values: QUASI_DISTANCE if values["align"] else DISTANCE,
         proviso="With align= the value comes from a local search, so the triangle inequality holds only "
         "as far as that finds the best motion.",
@@ -332,7 +333,7 @@ PRESETS = {
 
 
 def preset_specs(name: str, dim: int, depth: int) -> list[str]:
-    """For vectors of width `dim`, and `depth` as the smallest depth."""
+    """Returns a preset's specs, for vectors of width `dim` and lists of at least `depth` results."""
     sizes = {"4k": 4 * depth, "d/2": dim // 2, "d/4": dim // 4}
     specs = [spec.format_map(sizes) for spec in PRESETS[choice(name, "preset", PRESETS)]]
     return [spec for spec in specs if "dims(0)" not in spec]

@@ -20,13 +20,13 @@ from rankwise.measures.row import Row
 from rankwise.measures.scoring import BlockScorer, Fitted, Space, Vectors, bytes_a_row
 from rankwise.measures.steps import Columns, look_packed, packed_bits_note
 
-_VALUES_A_BLOCK = 1 << 20
+_VALUES_PER_BLOCK = 1 << 20
 _MEDIAN_SAMPLE = 1_000
-_ROWS_LOOKED_AT = 100
+_PACKED_SAMPLE_ROWS = 100
 
 
 def fit_measures(measures: Sequence[Measure], items: Rows, seed: int = 0) -> list[Fitted]:
-    """Steps that measures have in common are fitted once."""
+    """Returns each measure fitted to the items. Steps that measures have in common are fitted once."""
     fitter = _Fitter(items, seed)
     # LAPACK's rounding depends on its number of threads.
     with one_blas_thread(), np.errstate(all="ignore"):
@@ -34,12 +34,12 @@ def fit_measures(measures: Sequence[Measure], items: Rows, seed: int = 0) -> lis
 
 
 def score_matrix(fitted: Fitted, queries: Rows, items: Rows) -> Floats:
-    """The textbook values, queries × items."""
-    asked = Vectors.of(queries, are_queries=True)
+    """Returns the measure's scores as queries × items. Distances are not negated."""
+    query_vectors = Vectors.of(queries, are_queries=True)
     scores = np.empty((queries.n, items.n))
     width = bytes_a_row([fitted], items, queries) // 8
-    for block in blocks_of(items, max(16, _VALUES_A_BLOCK // 4 // max(width, queries.n))):
-        scores[:, block.rows[0] : block.rows[-1] + 1] = BlockScorer(asked, block).scores(fitted)
+    for block in blocks_of(items, max(16, _VALUES_PER_BLOCK // 4 // max(width, queries.n))):
+        scores[:, block.rows[0] : block.rows[-1] + 1] = BlockScorer(query_vectors, block).scores(fitted)
     return scores
 
 
@@ -55,7 +55,7 @@ def blocks_of(items: Rows, size: int, shard: range | None = None) -> Iterator[Ve
 
 
 def space_of(rows: Rows) -> Space:
-    """The vectors as they are given."""
+    """Returns the `Space` of the vectors before any step."""
     n_stored = len(rows.compact.values) / rows.n if isinstance(rows.compact, Sparse) else 0
     n_points = sum(map(len, rows.read(0, rows.n))) / rows.n if rows.are_point_sets else 1
     return Space(rows.dim, rows.bits, form=rows.form, n_stored=n_stored, n_points=n_points)
@@ -94,7 +94,7 @@ class _Fitter:
         if space.form not in row.base.takes:
             refuse_dense(space.dim, self._items.source, measure.name)
         on_bytes = row.name == HAMMING.name and space is self._raw and space.form is Form.DENSE
-        if on_bytes and look_packed(self._items.read(0, min(self._items.n, _ROWS_LOOKED_AT))):
+        if on_bytes and look_packed(self._items.read(0, min(self._items.n, _PACKED_SAMPLE_ROWS))):
             notes.append(packed_bits_note(row.name))
         fitted = Fitted(
             measure=measure,
@@ -133,15 +133,15 @@ class _Fitter:
         return self._spaces[space, bound.name]
 
     def _counted(self, space: Space) -> Space:
-        """With the number of values that its sparse rows have."""
-        blocks = blocks_of(self._items, max(1, _VALUES_A_BLOCK // self._raw.width))
+        """Returns the sparse space with `n_stored` set to the mean number of nonzero values in a row."""
+        blocks = blocks_of(self._items, max(1, _VALUES_PER_BLOCK // self._raw.width))
         return replace(
             space, n_stored=sum(len(block.within(space).entries) for block in blocks) / self._items.n
         )
 
     def _columns_of(self, space: Space) -> Columns:
         def blocks() -> Iterator[Floats]:
-            size = max(1, int(_VALUES_A_BLOCK / self._items.dim / space.n_points))
+            size = max(1, int(_VALUES_PER_BLOCK / self._items.dim / space.n_points))
             for side in (block.within(space) for block in blocks_of(self._items, size)):
                 yield side.points()[0] if self._items.are_point_sets else side.values
 
@@ -173,7 +173,10 @@ Function = Callable[..., Any]
 
 
 def row_of_function(name: str, function: Function, sample: Floats) -> tuple[Row, Note]:
-    """Finds out on a few items whether it takes vectors or matrices, and which way is closer."""
+    """Returns a catalogue row for a user's function, and a note on whether larger scores are closer.
+
+    Calls on `sample` show whether it takes vectors or matrices, and whether it is a distance.
+    """
     score = partial(_by_matrix if _takes_matrices(function, sample) else _by_pair, name, function)
     larger_is_closer = getattr(function, "larger_is_closer", None)
     if larger_is_closer is None:

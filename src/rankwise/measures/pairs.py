@@ -12,27 +12,27 @@ from rankwise.compute.kernels import operations
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.blocks import Bits, Block, Sparse, dense
 
-Remembered = TypeVar("Remembered")
+Value = TypeVar("Value")
 
 
-def shared(compute: Callable[..., Remembered]) -> Callable[..., Remembered]:
-    """Remembers a function of a `Side` or of `Pairs` in that object.
+def memoized(compute: Callable[..., Value]) -> Callable[..., Value]:
+    """Returns a function of a `Side` or of `Pairs` that caches its results in that object.
 
     Unlike `cached_property` in Python 3.11, this holds no lock that would make threads take turns.
     """
 
     @wraps(compute)
-    def remembering(owner: "Side | Pairs", *arguments: Hashable) -> Any:
+    def cached(owner: "Side | Pairs", *arguments: Hashable) -> Any:
         key = compute.__name__, *arguments
         if key not in owner.memo:
             owner.memo[key] = compute(owner, *arguments)
         return owner.memo[key]
 
-    return remembering
+    return cached
 
 
 def as_floats(values: Array) -> Array:
-    """C-ordered, in float32 if that is their type, else in float64."""
+    """Returns the values C-ordered, in float32 if that is their type, else in float64."""
     return np.ascontiguousarray(values, dtype=np.float32 if values.dtype == np.float32 else np.float64)
 
 
@@ -46,15 +46,15 @@ class Side:
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
-    @shared
+    @memoized
     def values(self) -> Floats:
-        """Dense, in float64."""
+        """The vectors as a dense float64 array."""
         values = dense(self.block)
         return values if values.dtype.kind == "O" else np.ascontiguousarray(values, dtype=np.float64)
 
     @property
     def floats(self) -> Array:
-        """As `values`, but float32 is left as it is."""
+        """The vectors as a dense array: float32 if that is their type, else float64."""
         return (
             as_floats(self.block)
             if isinstance(self.block, np.ndarray) and self.block.dtype == np.float32
@@ -66,23 +66,23 @@ class Side:
         """All values that are not 0, and perhaps zeros, in any shape."""
         return self.block.values if isinstance(self.block, Sparse) else self.values
 
-    @shared
+    @memoized
     def panels(self) -> Floats:
         return kernels.tiles.panels_of(self.values)
 
-    @shared
+    @memoized
     def points(self) -> tuple[Floats, Ints]:
-        """Of point sets: all points, and where each set starts among them, with their number last."""
+        """Returns the points of all point sets in one array, and the offsets of the sets in it."""
         return np.ascontiguousarray(np.concatenate(list(self.values))), np.cumsum([0, *map(len, self.values)])
 
-    @shared
+    @memoized
     def inverted(self) -> "kernels.sparse.Inverted":
         return kernels.sparse.inverted(self.sparse())
 
     def sparse(self) -> Sparse:
         return self.block if isinstance(self.block, Sparse) else Sparse.of(self.values)
 
-    @shared
+    @memoized
     def squared_norms(self) -> Floats:
         if isinstance(self.block, Bits):
             ones: Floats = np.bitwise_count(self.block.packed).sum(axis=1, dtype=np.float64)
@@ -91,22 +91,22 @@ class Side:
             return kernels.sparse.squared_norms(self.block)
         return kernels.tiles.squared_norms(self.floats)
 
-    @shared
+    @memoized
     def words(self) -> Array | None:
-        """Packed 64 to a word, if all values are 0 or 1."""
+        """Returns the rows as bits packed into uint64, or None unless all values are 0 or 1."""
         if isinstance(self.block, Bits):
             return self.block.words()
         ones = self.values == 1
         return Bits.of(ones).words() if (ones | (self.values == 0)).all() else None
 
-    @shared
+    @memoized
     def is_binary(self) -> bool:
         if isinstance(self.block, Sparse):
             return bool((self.block.values == 1).all())
         return self.words() is not None
 
     def per_row(self, combine: np.ufunc) -> Floats:
-        """`combine.reduce` along each row, for a function to which one zero is as good as many."""
+        """Returns `combine.reduce` of each row. Repeated zeros must not change it, as with the maximum."""
         block = self.block
         if not isinstance(block, Sparse):
             return np.asarray(combine.reduce(self.values, axis=1))
@@ -114,7 +114,7 @@ class Side:
         return np.where(block.counts < block.dim, combine(combined, 0), combined)
 
     def lengths(self) -> Floats:
-        """Right even where their squares would leave float64's range."""
+        """Returns each row's Euclidean norm, even where its square would leave float64's range."""
         if isinstance(self.block, Bits):
             return np.sqrt(self.squared_norms())
         if isinstance(self.block, Sparse):
@@ -127,7 +127,7 @@ class Side:
         return lengths_of(self.values)
 
     def used_columns(self) -> Floats:
-        """Dense, but perhaps without columns that hold only zeros."""
+        """Returns the rows as a dense array. Sparse rows lose the columns that hold only zeros."""
         block = self.block
         return block.within(np.union1d(block.columns, [0])) if isinstance(block, Sparse) else self.values
 
@@ -155,9 +155,9 @@ class Pairs:
     """Set where the dot product, squared l2 and l1 are best summed in one pass."""
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
-    @shared
+    @memoized
     def sums(self, operation: int) -> Floats:
-        """The same values whatever the form of either side."""
+        """Returns `operation` summed over the coordinates, as queries × items, whatever their form."""
         queries = self.queries
         items = self.items
         if isinstance(items.block, Sparse):
@@ -169,9 +169,9 @@ class Pairs:
             return sums
         return kernels.tiles.sums(operation, queries.panels(), len(queries.rows), items.values)
 
-    @shared
+    @memoized
     def binary_sums(self, operation: int) -> Floats:
-        """`sums` for zeros and ones, where each follows from the number of shared or of differing ones."""
+        """Returns `sums` for vectors of zeros and ones, from the counts of shared or of differing bits."""
         wants_shared = operation in (operations.DOT, operations.SMALLER)
         if isinstance(self.items.block, Sparse):
             if wants_shared:
@@ -186,7 +186,7 @@ class Pairs:
             differing = self._differing_bits().astype(np.float64)
         return np.minimum(differing, 1) if operation == operations.LARGEST else differing
 
-    @shared
+    @memoized
     def _differing_bits(self) -> Array:
         queries = self.queries.words()
         items = self.items.words()
@@ -197,15 +197,15 @@ class Pairs:
         return self.queries.squared_norms()[:, None] + self.items.squared_norms()
 
     def squared_norms(self) -> tuple[Floats, Floats]:
-        """The queries' as a vector, and the items' in a shape that broadcasts to that of `sums`."""
+        """Returns the queries' squared norms as a vector, and the items' shaped to broadcast with `sums`."""
         return self.queries.squared_norms(), self.items.squared_norms()[None, :]
 
     def of(self, queries: Side, items: Side) -> "Pairs":
-        """The same pairs, of other values."""
+        """Returns the same pairing of queries and items, with other vectors."""
         return Pairs(queries, items)
 
     def places(self, marked: Array) -> tuple[Ints, Ints]:
-        """The queries and the items of the pairs that are marked in an array shaped as `sums`."""
+        """Returns the query and item indices of the true cells in a mask shaped as `sums`."""
         queries, items = np.nonzero(marked)
         return queries, items
 
@@ -216,7 +216,7 @@ class ListedPairs(Pairs):
 
     owners: Ints
 
-    @shared
+    @memoized
     def sums(self, operation: int) -> Floats:
         sums = kernels.tiles.paired_sums(operation, self.queries.values, self.owners, self.items.floats)
         return sums[:, None]
