@@ -66,3 +66,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         raise InputError(
             f'{purpose} needs the {extra} extra. Install it with: pip install "rankwise[{extra}]"'
         ) from error
+
+
+DEFAULT_CHUNKS = "default_chunks"
+"""The code of the note that texts were chunked unasked, which every verdict repeats."""

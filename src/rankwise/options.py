@@ -102,6 +102,16 @@ class TextSearchOptions:
         return bool(self.bm25 or self.hybrid) or self.rerank is not None
 
 
+@dataclass(frozen=True)
+class ChunkOptions:
+    chunk: Several = None
+    """Cut the documents into chunks of so many characters: SIZE, SIZE:OVERLAP or 'none'. compare and evaluate
+    take several. Default: 1000 if a model would miss over a third of the text."""
+    parents: One = None
+    """If the items are your own chunks, their documents: a column, a file of chunk and document, or the
+    separator at whose last occurrence an id is cut, such as '#'."""
+
+
 class Default(str):
     """A default value that can be told from the same value given by the user."""
 
@@ -137,7 +147,8 @@ class DegreeOptions:
 @dataclass(frozen=True)
 class TruthOptions:
     qrels: One = None
-    """Judgments of which items are relevant: TREC or BEIR qrels, a table, or a matrix of exact neighbours."""
+    """What is relevant: a golden set of questions with their documents or evidence, TREC or BEIR qrels, a
+    table, or a matrix of exact neighbours."""
     truth: One = None
     """A measure whose nearest items count as relevant, such as cosine."""
     truth_k: int = 10
@@ -154,7 +165,8 @@ class TruthOptions:
 class MetricOptions:
     metrics: Several = None
     """What to grade by, such as ndcg@k, p@k, r@k (recall), rr, ap or auc, also as trec_eval, MTEB or
-    ir_measures spell them. Repeat it for several: the first decides. Default: ndcg@10, p@10, r@10, rr@10."""
+    ir_measures spell them. Repeat it for several: the first decides. Default: ndcg@10, p@10, r@10, rr@10,
+    after evidence@4000 if a golden set has evidence."""
     ties: str | None = None
     """The order of tied items: mean, trec, best or worst. Default: trec for runs alone, else mean."""
     margin: float | None = None

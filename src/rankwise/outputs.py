@@ -14,13 +14,13 @@ from rankwise.storage import PathLike, check_writable
 # The options that can name something on disk. Others must not count: `--engine faiss` is no folder.
 _DATA_OPTIONS = {
     *("data", "queries", "ids", "query_ids", "texts", "query_texts", "store", "runs", "scores"),
-    *("qrels", "truth", "labels", "query_labels", "assignments"),
+    *("qrels", "truth", "labels", "query_labels", "assignments", "parents"),
     *("reference", "references", "distorted", "folder", "table", "ratings"),
 }
 _MODEL_OPTIONS = {"model", "rerank"}
 _SPEC_OPTIONS = {"measure", "measures", "baseline", "truth", "first", "second"}
 # These take a column's name too, and never a folder.
-_FILE_OPTIONS = {"labels", "query_labels", "ids", "query_ids"}
+_FILE_OPTIONS = {"labels", "query_labels", "ids", "query_ids", "parents"}
 
 Inputs = dict[Path, bool]
 """Absolute paths, and for each whether a report may lie inside it: in a store or a model it may not."""

@@ -11,6 +11,7 @@ from rankwise.commands.compress.result import Compression
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (
     AuditOptions,
+    ChunkOptions,
     CompressionOptions,
     ExecutionOptions,
     ModelOptions,
@@ -103,6 +104,7 @@ def compress(
     document_prompt: str | None = None,
     trust_remote_code: bool = False,
     cache: Any = None,
+    chunk: int | str | None = None,
     seed: int = 0,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -126,6 +128,7 @@ def compress(
         column, id_column: The columns that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
         model, query_prompt, document_prompt, trust_remote_code, cache: For texts or images, as in `compare`.
+        chunk: Compresses the vectors of chunks of so many characters: a size or "SIZE:OVERLAP".
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use, beside one form of all items. Default: all cores, and "2GB".
     """
@@ -136,5 +139,6 @@ def compress(
         truth=TruthOptions(qrels=qrels, labels=labels, query_labels=query_labels),
         execution=ExecutionOptions(seed, threads, memory),
         models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        chunks=ChunkOptions(chunk),
     )
     return compress_vectors(inputs, CompressionOptions(engine, measure, k, target, max_rescore, margin))

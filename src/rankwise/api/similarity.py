@@ -17,6 +17,7 @@ from rankwise.options import (
     SEARCH_MEASURE,
     AgreementOptions,
     CandidateOptions,
+    ChunkOptions,
     DegreeOptions,
     ExecutionOptions,
     MetricOptions,
@@ -71,6 +72,8 @@ def compare(
     rerank: Any = None,
     rerank_depth: int = 50,
     language: str = "english",
+    chunk: int | str | Sequence[int | str] | None = None,
+    parents: Any = None,
     qrels: Any = None,
     truth: Any = None,
     truth_k: int = 10,
@@ -129,6 +132,10 @@ def compare(
         rerank, rerank_depth: Add each candidate with so many of its results ordered again by a cross-encoder,
             or by a function from a list of (query, text) to scores.
         language: Of BM25's stemming and stop words, or "none".
+        chunk: Cuts the documents into chunks of so many characters: a size, "SIZE:OVERLAP" or "none"; or a list
+            of those. Default: 1,000 if a model would miss over a third of the text.
+        parents: If the items are your own chunks, their documents: a column, a file or a dict from chunk to
+            document, or the separator at whose last occurrence an id is cut.
         qrels, truth, truth_k, labels, query_labels, metrics, ties, min_grade, margin, per_query, curves,
             at_precision, at_recall, at_fpr: Ground truth, as for `evaluate`, whose result is then included.
         seed: Makes every random draw repeatable.
@@ -146,6 +153,7 @@ def compare(
         TextOptions(texts, query_texts),
         models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
         text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
+        chunks=ChunkOptions(chunk, parents),
     )
     grading = MetricOptions(metrics, ties, margin, per_query, curves, at_precision, at_recall, at_fpr)
     degree = DegreeOptions(k, p, p_missing, sample_items, rbo_p, cutoff)
@@ -196,6 +204,8 @@ def evaluate(
     rerank: Any = None,
     rerank_depth: int = 50,
     language: str = "english",
+    chunk: int | str | Sequence[int | str] | None = None,
+    parents: Any = None,
     seed: int = 0,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -241,7 +251,7 @@ def evaluate(
         column, id_column: The columns that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
         texts, query_texts, model, query_prompt, document_prompt, trust_remote_code, cache, bm25, hybrid,
-            rerank, rerank_depth, language: For texts and images, as in `compare`.
+            rerank, rerank_depth, language, chunk, parents: For texts and images, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use. Default: all cores, and "2GB".
         scheduler, client: A Dask scheduler's address, or a client, to run on a cluster.
@@ -256,6 +266,7 @@ def evaluate(
         texts=TextOptions(texts, query_texts),
         models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
         text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
+        chunks=ChunkOptions(chunk, parents),
     )
     grading = MetricOptions(metrics, ties, margin, per_query, curves, at_precision, at_recall, at_fpr)
     return evaluate_candidates(inputs, AgreementOptions(threshold, cut_ties), grading, client)
@@ -287,6 +298,8 @@ def search(
     rerank: Any = None,
     rerank_depth: int = 50,
     language: str = "english",
+    chunk: int | str | Sequence[int | str] | None = None,
+    parents: Any = None,
     seed: int = 0,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -307,7 +320,7 @@ def search(
         column, id_column: The columns that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
         texts, query_texts, model, query_prompt, document_prompt, trust_remote_code, cache, bm25, hybrid,
-            rerank, rerank_depth, language: For texts and images, as in `compare`.
+            rerank, rerank_depth, language, chunk, parents: For texts and images, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use. Default: all cores, and "2GB".
         scheduler, client: A Dask scheduler's address, or a client, to run on a cluster.
@@ -321,6 +334,7 @@ def search(
         texts=TextOptions(texts, query_texts),
         models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
         text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
+        chunks=ChunkOptions(chunk, parents),
     )
     return search_all(inputs, k, cut_ties, client)
 
@@ -365,6 +379,7 @@ def embed(
     *,
     out: PathLike | None = None,
     role: str = "items",
+    chunk: int | str | None = None,
     query_prompt: str | None = None,
     document_prompt: str | None = None,
     trust_remote_code: bool = False,
@@ -381,6 +396,7 @@ def embed(
         model: A name on the Hugging Face hub, a folder, or a function from a list of texts to vectors.
         out: A .parquet file to write; or an .npy, with its ids beside it in NAME.ids.txt.
         role: "items" or "queries", which decides the prompt.
+        chunk: Embeds chunks of so many characters, a size or "SIZE:OVERLAP", under ids such as "a.md#0-398".
         query_prompt, document_prompt: What goes before each text, in place of the model's own prompt.
         trust_remote_code: Let the model run code from its own repository.
         cache: The folder that keeps vectors between runs. Default: RANKWISE_CACHE, or the user's cache.
@@ -390,5 +406,13 @@ def embed(
     """
     options = ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache)
     return embed_corpus(
-        data, options, out=out, role=role, ids=ids, column=column, id_column=id_column, threads=threads
+        data,
+        options,
+        out=out,
+        role=role,
+        chunk=chunk,
+        ids=ids,
+        column=column,
+        id_column=id_column,
+        threads=threads,
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rankwise.boundary.dataset import open_dataset
+from rankwise.boundary.chunks import chunks_as_items, open_documents, refuse_several_chunkings
 from rankwise.boundary.experiment import without_same_ids
 from rankwise.boundary.ground_truth import check_truth, find_ground_truth
 from rankwise.boundary.inputs import Inputs
@@ -10,6 +10,7 @@ from rankwise.checks import choice, fraction, whole_number
 from rankwise.commands.compress.result import Compression
 from rankwise.commands.compress.strategy import CompressionRules, compress
 from rankwise.compute.executor import Executor, local_executor
+from rankwise.dataset.chunks import Searched
 from rankwise.dataset.dataset import Dataset
 from rankwise.engines.form_registry import FORMS
 from rankwise.errors import InputError
@@ -35,7 +36,8 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     FORMS[rules.engine].version()  # A missing extra shows before the data is read.
     executor = local_executor(inputs.execution.threads, inputs.execution.memory)
     asked = None if options.measure is None else _metric(options.measure)
-    dataset = _open(inputs, executor)
+    documents, searched = _open(inputs, executor)
+    dataset = documents if searched.chunks is None else chunks_as_items(documents, searched)
     if rules.k >= dataset.list_length:
         raise InputError(
             f"{as_option('k', '')}{rules.k:,} asks for all {dataset.list_length:,} items, which any form "
@@ -43,9 +45,15 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
             "find. Give the number of results that your application asks for."
         )
     measure = asked or _metric(dataset.default_measure)
-    truth = _ground_truth(dataset, inputs, rules.margin, executor)
+    truth = _ground_truth(documents, inputs, rules.margin, executor)
     settings = settings_of(
-        options, inputs.queries, inputs.reading, inputs.models, data=inputs.data, seed=inputs.seed
+        options,
+        inputs.queries,
+        inputs.reading,
+        inputs.models,
+        chunk=inputs.chunks.chunk,
+        data=inputs.data,
+        seed=inputs.seed,
     )
     given = inputs.truth
     settings |= settings_of(qrels=given.qrels, labels=given.labels, query_labels=given.query_labels)
@@ -58,7 +66,7 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
         notes=tuple(note for note in dataset.notes if was_asked or note.code != "n_queries_ignored"),
         settings={**settings, "measure": measure.name},
     )
-    return compress(experiment, rules, truth)
+    return compress(experiment, rules, truth, documents, searched.chunks)
 
 
 def _metric(spec: str) -> Measure:
@@ -70,15 +78,25 @@ def _metric(spec: str) -> Measure:
     return measure
 
 
-def _open(inputs: Inputs, executor: Executor) -> Dataset:
+def _open(inputs: Inputs, executor: Executor) -> tuple[Dataset, Searched]:
+    """Returns the documents, and the items whose vectors are compressed: those documents, or their chunks."""
+    refuse_several_chunkings(inputs, "compress")
     if inputs.data is None:
         raise InputError("There is nothing to compress. Give vectors (DATA).")
     queries = inputs.queries
     n_queries = _DRAWN_QUERIES if queries.n_queries is None else queries.n_queries
-    dataset = open_dataset(replace(inputs, queries=replace(queries, n_queries=n_queries)), executor)
-    if len(dataset.models) > 1:
+    inputs = replace(inputs, queries=replace(queries, n_queries=n_queries))
+    documents, (searched,) = open_documents(inputs, executor, may_chunk=False)
+    if not searched.dataset.models:
+        raise InputError(f"compress needs vectors. Give those as DATA, or give {as_option('model', 'NAME')}.")
+    if searched.chunks and documents.query_items is not None:
+        raise InputError(
+            f"With {as_option('chunk')}, compress needs {as_option('queries')}. To let chunks stand in for "
+            "queries, write their vectors with `rankwise embed` and give those as DATA."
+        )
+    if len(searched.dataset.models) > 1:
         raise InputError("compress takes one model's vectors. `rankwise compare` takes several.")
-    return without_same_ids(dataset, inputs)
+    return without_same_ids(documents, inputs), searched
 
 
 def _ground_truth(

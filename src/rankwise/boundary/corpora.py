@@ -10,6 +10,7 @@ from rankwise.boundary.inputs import Inputs
 from rankwise.commands.embed import describe, prompt_notes
 from rankwise.data.collection import Collection, Corpus
 from rankwise.data.rows import ArrayRows, check_widths
+from rankwise.dataset.readers.labels import with_ids_and_labels
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.dataset.readers.texts.corpora import beir_folder, one_source, read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
@@ -52,7 +53,11 @@ def read_corpora(inputs: Inputs) -> Corpora | None:
         for name in ("query_prompt", "document_prompt"):
             if getattr(inputs.models, name) is not None:
                 raise InputError(f"{flag_of(name)} needs {as_option('model')}.")
-        if not inputs.text_search.is_asked or inputs.texts.texts is not None:
+        # Questions as texts, or chunks, make sense only of texts.
+        needs_texts = (
+            inputs.text_search.is_asked or inputs.chunkings or (inputs.golden_set and given.queries is None)
+        )
+        if not needs_texts or inputs.texts.texts is not None:
             return None
     elif inputs.reading.features is not None:
         raise InputError(
@@ -69,6 +74,10 @@ def read_corpora(inputs: Inputs) -> Corpora | None:
     if len(items) < 2:
         raise InputError(f"{items.source} has only one row. An order needs at least two items.")
     beir = beir_folder(data)
+    if given.queries is None and inputs.golden_set:
+        return Corpora(
+            items, with_ids_and_labels(inputs.golden_set.questions, given.query_ids, None, "queries"), None
+        )
     source = one_source(given.queries, "queries") if given.queries is not None else beir and beir.queries
     if source is None:
         inputs.refuse_options_for_given_queries()

@@ -12,13 +12,13 @@ from rankwise.boundary.vectors import read_models
 from rankwise.checks import count_or_all
 from rankwise.compute.executor import Executor
 from rankwise.data.arrays import Ints
-from rankwise.data.collection import Collection
+from rankwise.data.collection import Collection, Corpus
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import RowNumbers, some_of
 from rankwise.data.rows import Rows, Subset, draw_rows
 from rankwise.dataset.dataset import Dataset, Model
 from rankwise.dataset.readers.labels import in_order_of, labelled_ids, read_ids, read_labels
-from rankwise.encoders.embedding import open_encoders
+from rankwise.encoders.embedding import Encoder, open_encoders
 from rankwise.errors import InputError, Note
 from rankwise.measures.profile import profile
 from rankwise.options import TextOptions
@@ -30,11 +30,26 @@ _FEWEST_TO_TELL = 10
 
 def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
     """Returns the items and the queries, read and checked, and embedded if there is a model."""
+    if corpora := inputs.data is not None and read_corpora(inputs):
+        return dataset_of_corpora(inputs, executor, corpora, encoders_of(inputs))
+    return dataset_without_corpora(inputs, executor)
+
+
+def encoders_of(inputs: Inputs) -> dict[str, Encoder]:
+    inputs.measures  # noqa: B018  A wrong spec is refused before the long work.
+    return {} if inputs.models.model is None else open_encoders(inputs.models, inputs.execution.threads)
+
+
+def dataset_without_corpora(inputs: Inputs, executor: Executor) -> Dataset:
+    """Returns the dataset of vectors, or else of score matrices, or else of what the runs name."""
     if inputs.data is not None:
-        corpora = read_corpora(inputs)
-        if corpora is None:
-            return _from_vectors(inputs, executor, *read_models(inputs))
-        return _from_corpora(inputs, executor, corpora)
+        if inputs.golden_set and inputs.queries.queries is None:
+            raise InputError(
+                "The golden set's questions are texts, but DATA holds vectors. Give the questions' vectors "
+                f"with {as_option('queries')}, or texts as DATA with {as_option('model')} or "
+                f"{as_option('bm25', True)}."
+            )
+        return _from_vectors(inputs, executor, *read_models(inputs))
     if not inputs.has_ready_results:
         raise InputError(
             f"There is nothing to rank. Give vectors or texts (DATA), {as_option('runs')} or "
@@ -122,22 +137,49 @@ def _from_runs(inputs: Inputs) -> Dataset:
     return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=None, query_items=own)
 
 
-def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Dataset:
+def dataset_of_corpora(
+    inputs: Inputs, executor: Executor, corpora: Corpora, encoders: dict[str, Encoder]
+) -> Dataset:
+    """Returns the dataset of texts or images, embedded by each encoder. It empties `encoders`."""
+    if not encoders:
+        return dataset_of_texts(inputs, corpora)
+    collections, asked = embed_corpora(corpora, inputs, encoders)
+    dataset = dataset_of_embeddings(inputs, executor, collections, asked)
+    models = [f"{name}: {each.description}" for name, each in collections.items()]
+    return _with_corpora(dataset, inputs, corpora, models)
+
+
+def dataset_of_embeddings(
+    inputs: Inputs, executor: Executor, collections: Mapping[str, Collection], asked: Sequence[Collection]
+) -> Dataset:
+    dataset = _from_vectors(inputs, executor, collections, asked)
+    models = tuple(
+        replace(model, own_measure=each.measure, query_ms=each.encoding_ms)
+        for model, each in zip(dataset.models, asked or collections.values(), strict=True)
+    )
+    return replace(dataset, models=models)
+
+
+def dataset_of_texts(inputs: Inputs, corpora: Corpora) -> Dataset:
+    """Returns the dataset without vectors."""
+    items = corpora.items
+    queries = corpora.queries
     if inputs.models.model is None:
-        dataset = _for_keywords(inputs, corpora)
-        models = []
-    else:
-        inputs.measures  # noqa: B018  A wrong spec is refused before the long work.
-        collections, asked = embed_corpora(
-            corpora, inputs, open_encoders(inputs.models, inputs.execution.threads)
-        )
-        dataset = _from_vectors(inputs, executor, collections, asked)
-        embedded = tuple(
-            replace(model, own_measure=each.measure, query_ms=each.encoding_ms)
-            for model, each in zip(dataset.models, asked or collections.values(), strict=True)
-        )
-        dataset = replace(dataset, models=embedded)
-        models = [f"{name}: {each.description}" for name, each in collections.items()]
+        _refuse_without_model(inputs, items)
+    own = None if queries else _rows_as_queries(inputs, items.ids)
+    dataset = Dataset(
+        item_ids=items.ids,
+        query_ids=queries.ids if queries else items.ids.take(np.asarray(own)),
+        collection_size=len(items),
+        query_items=own,
+        labels=items.labels,
+        query_labels=queries.labels if queries else None if items.labels is None else items.labels[own],
+        notes=tuple(_query_notes(inputs, own, len(items))),
+    )
+    return _with_corpora(dataset, inputs, corpora, [])
+
+
+def _with_corpora(dataset: Dataset, inputs: Inputs, corpora: Corpora, models: Sequence[str]) -> Dataset:
     drawn = [] if corpora.queries else [f"{dataset.n_queries:,} of them as queries"]
     return replace(
         dataset,
@@ -148,29 +190,16 @@ def _from_corpora(inputs: Inputs, executor: Executor, corpora: Corpora) -> Datas
     )
 
 
-def _for_keywords(inputs: Inputs, corpora: Corpora) -> Dataset:
-    items = corpora.items
-    queries = corpora.queries
-    candidates = inputs.candidates
-    if inputs.measures or candidates.preset is not None:
+def _refuse_without_model(inputs: Inputs, items: Corpus) -> None:
+    if inputs.measures or inputs.candidates.preset is not None:
         raise InputError(
             f"Measures need vectors, and {items.source} holds none. Give {as_option('model', 'NAME')}."
         )
     if not (inputs.text_search.bm25 or inputs.has_ready_results):
         raise InputError(
-            f"{as_option('hybrid', True)} and {as_option('rerank')} need a search to build on. Give "
-            f"{as_option('model', 'NAME')} or {as_option('bm25', True)}."
+            f"There is nothing to search {items.source} with. Give {as_option('model', 'NAME')} or "
+            f"{as_option('bm25', True)}."
         )
-    own = None if queries else _rows_as_queries(inputs, items.ids)
-    return Dataset(
-        item_ids=items.ids,
-        query_ids=queries.ids if queries else items.ids.take(np.asarray(own)),
-        collection_size=len(items),
-        query_items=own,
-        labels=items.labels,
-        query_labels=queries.labels if queries else None if items.labels is None else items.labels[own],
-        notes=tuple(_query_notes(inputs, own, len(items))),
-    )
 
 
 def _from_vectors(

@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rankwise.boundary.dataset import open_dataset
+from rankwise.boundary.chunks import chunks_as_items, open_documents
 from rankwise.boundary.inputs import Inputs, SystemGroup
 from rankwise.boundary.measures import open_measures, uses_preset
+from rankwise.boundary.parents import ChunkRun, read_parents, with_own_chunks
 from rankwise.boundary.runs import open_matrices, open_runs, with_items_of_runs
 from rankwise.boundary.text_search import open_bm25, open_hybrids, open_rerankers
 from rankwise.compute.executor import Executor
 from rankwise.compute.placement import open_executor
 from rankwise.data.candidate import Incumbent
+from rankwise.dataset.chunks import Searched
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.naming import distinct_names
 from rankwise.errors import InputError, unknown
@@ -22,8 +24,9 @@ from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures import bases
 from rankwise.measures.measure import parse_measure
 from rankwise.options import settings_of
+from rankwise.systems.documents import DocumentSystem
 from rankwise.systems.system import System
-from rankwise.wording import counted
+from rankwise.wording import as_option, counted
 
 
 @contextmanager
@@ -34,25 +37,41 @@ def open_experiment(inputs: Inputs, client: Any = None) -> Iterator[Experiment]:
 
 
 def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
-    dataset, run_items = with_items_of_runs(open_dataset(inputs, executor), inputs)
+    dataset, searched = open_documents(inputs, executor)
+    runs = inputs.runs
+    chunk_runs = {}
+    if inputs.chunks.parents is not None:
+        parents = read_parents(inputs, dataset.item_ids if dataset.has_collection else None)
+        chunk_runs = {name: ChunkRun.of(run, dataset, parents) for name, run in runs.items()}
+        runs = {name: run.of_documents() for name, run in chunk_runs.items()}
+        data = dataset
+        dataset, searched = with_own_chunks(inputs, dataset, searched, parents)
+        if dataset is data and not any(run.has_chunks for run in chunk_runs.values()):
+            raise InputError(
+                f"By {as_option('parents')}, no item is a chunk of a document. Check it against the ids, or "
+                "leave it out."
+            )
+    dataset, run_items = with_items_of_runs(dataset, runs)
     dataset = without_same_ids(dataset, inputs)
-    # In the order in which candidates are listed, each under the word that tells it from a namesake.
-    groups = {
-        "measure": open_measures(dataset, inputs),
-        "keywords": open_bm25(dataset, inputs),
-        "run": open_runs(dataset, inputs, run_items),
-        "matrix": open_matrices(dataset, inputs),
-    }
-    systems = _named_apart(groups)
-    # Each of these builds on all systems before it.
-    for word, wrap in {"hybrid": open_hybrids, "reranked": open_rerankers}.items():
-        groups[word] = wrap(dataset, inputs, systems)
-        if groups[word].systems:
-            systems = list(groups[word].systems) if inputs.wraps_in_place else _named_apart(groups)
+    ready = {"run": open_runs(dataset, inputs, runs, run_items)}
+    for system in ready["run"].systems:
+        if (run := chunk_runs.get(system.name)) and run.has_chunks:
+            system.of_chunks = run.search(dataset, searched[0])
+    if inputs.wraps_in_place and any(
+        inputs.chunkings
+    ):  # One run is wanted, of the chunks that were asked for.
+        dataset = chunks_as_items(dataset, searched[0])
+        searched = [Searched(dataset)]
+    first = searched[0]
+    if first.chunks is None:
+        systems, used = _open_systems(dataset, inputs, ready | {"matrix": open_matrices(dataset, inputs)})
+        plain = systems
+    else:
+        systems, plain, used = _open_chunk_systems(dataset, searched, inputs, ready)
     refuse_past(MAX_MEASURES, len(systems), "candidates", "One analysis")
-    used = [group for group in groups.values() if group.systems]
     baseline = _baseline(inputs, systems, dataset.default_measure)
-    settings = settings_of(inputs.candidates, inputs.queries, inputs.reading, data=inputs.data)
+    is_preset = len(searched) == 1 and uses_preset(inputs, first.dataset)
+    settings = settings_of(inputs.candidates, inputs.queries, inputs.reading, inputs.chunks, data=inputs.data)
     settings |= settings_of(inputs.models, inputs.text_search)
     settings |= settings_of(
         labels=inputs.truth.labels, query_labels=inputs.truth.query_labels, seed=inputs.seed
@@ -65,13 +84,59 @@ def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
         executor,
         inputs.seed,
         baseline=baseline,
-        incumbent=_incumbent(inputs, dataset, systems, baseline),
+        incumbent=_incumbent(inputs, dataset, plain, baseline, is_preset),
         noun=used[0].noun if len(used) == 1 else "candidates",
         description=_description(dataset, used),
         notes=tuple(dict.fromkeys([*dataset.notes, *(note for group in used for note in group.notes)])),
         settings={**settings, "baseline": systems[baseline].name},
-        as_given=_as_given(inputs, dataset),
+        as_given=_as_given(inputs, is_preset),
     )
+
+
+def _open_systems(
+    dataset: Dataset, inputs: Inputs, ready: Mapping[str, SystemGroup]
+) -> tuple[list[System], list[SystemGroup]]:
+    """Returns every system over one dataset, those of `ready` results too, and the groups that are not empty."""
+    # In the order in which candidates are listed, each under the word that tells it from a namesake.
+    groups = {"measure": open_measures(dataset, inputs), "keywords": open_bm25(dataset, inputs), **ready}
+    systems = _named_apart(groups)
+    # Each of these builds on all systems before it.
+    for word, wrap in {"hybrid": open_hybrids, "reranked": open_rerankers}.items():
+        groups[word] = wrap(dataset, inputs, systems)
+        if groups[word].systems:
+            systems = list(groups[word].systems) if inputs.wraps_in_place else _named_apart(groups)
+    return systems, [group for group in groups.values() if group.systems]
+
+
+def _open_chunk_systems(
+    documents: Dataset, searched: Sequence[Searched], inputs: Inputs, ready: dict[str, SystemGroup]
+) -> tuple[list[System], list[System], list[SystemGroup]]:
+    """Returns the systems that rank documents, the searches of chunks behind them, and the groups of those."""
+    are_cut_here = any(each.chunking for each in searched)
+    systems: list[System] = []
+    used: list[SystemGroup] = []
+    for each in searched:
+        assert each.chunks
+        matrices = {} if are_cut_here else {"matrix": open_matrices(each.dataset, inputs)}
+        of_chunks, groups = _open_systems(each.dataset, inputs, matrices)
+        used += groups
+        for inner in of_chunks:
+            system = DocumentSystem(inner, each.chunks, documents, inputs.execution.threads)
+            if cut := each.chunking:
+                system.candidate = replace(
+                    system.candidate,
+                    name=f"{inner.name}@{cut.name}",
+                    chunking=(inner.name, cut.size, cut.overlap),
+                )
+            systems.append(system)
+    ready |= {"matrix": open_matrices(documents, inputs)} if are_cut_here else {}
+    others: list[System] = []
+    if any(group.systems for group in ready.values()):
+        only_reranking = replace(inputs.text_search, bm25=False, hybrid=False)
+        others, groups = _open_systems(documents, replace(inputs, text_search=only_reranking), ready)
+        used += groups
+    plain = [*(each.of_chunks.system for each in systems if each.of_chunks), *others]
+    return _named_apart({"chunks": SystemGroup(systems), "run": SystemGroup(others)}), plain, used
 
 
 def without_same_ids(dataset: Dataset, inputs: Inputs) -> Dataset:
@@ -93,17 +158,17 @@ def _named_apart(groups: Mapping[str, SystemGroup]) -> list[System]:
     return list(systems.values())
 
 
-def _as_given(inputs: Inputs, dataset: Dataset) -> dict[str, Any]:
+def _as_given(inputs: Inputs, is_preset: bool) -> dict[str, Any]:
     options = inputs.candidates
     if options.baseline is not None:
         return {}
-    if options.preset is None and not uses_preset(inputs, dataset):
+    if options.preset is None and not is_preset:
         return {"baseline": None}
     return settings_of(baseline=None, measures=options.measures, preset=options.preset)
 
 
 def _incumbent(
-    inputs: Inputs, dataset: Dataset, systems: Sequence[System], baseline: int
+    inputs: Inputs, dataset: Dataset, systems: Sequence[System], baseline: int, is_preset: bool
 ) -> Incumbent | None:
     original = _uncompressed_original(systems)
     if inputs.candidates.baseline is not None:
@@ -111,7 +176,7 @@ def _incumbent(
     if original is not None:
         return Incumbent(original, "original")
     is_usual = any(spec in systems[baseline].aliases for spec in (dataset.default_measure, "cosine"))
-    return Incumbent(baseline, "preset") if is_usual and uses_preset(inputs, dataset) else None
+    return Incumbent(baseline, "preset") if is_usual and is_preset else None
 
 
 def _baseline(inputs: Inputs, systems: Sequence[System], default: str) -> int:
@@ -139,7 +204,7 @@ def _spellings(wanted: Any) -> Iterator[Any]:
 
 
 def _description(dataset: Dataset, groups: Sequence[SystemGroup]) -> str:
-    given = [group.description for group in groups if group.description]
+    given = list(dict.fromkeys(group.description for group in groups if group.description))
     if dataset.description:
         return "; ".join([dataset.description, *given])
     sizes = f"{counted(dataset.n_queries, 'query', 'queries')}, {counted(dataset.n_items, 'item')}"

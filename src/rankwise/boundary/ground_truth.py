@@ -8,28 +8,38 @@ from pathlib import Path
 
 import numpy as np
 
+from rankwise.boundary.golden_set import match_golden_set
 from rankwise.boundary.inputs import Inputs
-from rankwise.boundary.runs import doubts_about_ids
-from rankwise.checks import choice, fraction, number, whole_number
+from rankwise.boundary.runs import chunk_hint, doubts_about_ids
+from rankwise.checks import as_list, choice, fraction, number, whole_number
 from rankwise.commands.evaluate.strategy import GradingRules, candidates_as_judged
 from rankwise.compute.executor import Executor
 from rankwise.compute.lists import spans
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.candidate import Candidate
-from rankwise.data.collection import Collection
+from rankwise.data.collection import Collection, Corpus
 from rankwise.data.ids import Ids
 from rankwise.data.pairs import Keys, RowNumbers, ScoredPairs, some_of
 from rankwise.dataset.dataset import Dataset
+from rankwise.dataset.golden_set import GoldenSet
+from rankwise.dataset.readers.golden_sets import read_golden_set
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.errors import InputError, Note
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.neighbours import exact_neighbours
 from rankwise.experiment.quality.cautions import some_queries
+from rankwise.experiment.relevance.evidence import Evidence
 from rankwise.experiment.relevance.hits import TIE_RULES
 from rankwise.experiment.relevance.judgments import Classes, Grades, GroundTruth, Judgments
-from rankwise.experiment.relevance.metrics import Metric, parse_metrics, with_decisive_first
+from rankwise.experiment.relevance.metrics import (
+    DEFAULT_EVIDENCE,
+    Metric,
+    parse_metric,
+    parse_metrics,
+    with_decisive_first,
+)
 from rankwise.measures.measure import parse_measure
-from rankwise.options import MetricOptions, TruthOptions, settings_of
+from rankwise.options import Default, MetricOptions, TruthOptions, settings_of
 from rankwise.systems.exact.system import ExactSystem
 from rankwise.systems.planner import top_lists
 from rankwise.systems.specs import systems_of
@@ -42,6 +52,8 @@ def find_ground_truth(
     """Returns the ground truth that the options name, else any that came with the data, else None."""
     k = int(options.truth_k)
     file = dataset.items
+    if golden := read_golden_set(options.qrels):
+        return _from_golden_set(dataset, golden, float(options.min_grade), k)
     if options.qrels is not None:
         return _from_qrels(dataset, read_qrels(options.qrels, k), float(options.min_grade), k)
     if options.truth is not None:
@@ -58,6 +70,22 @@ def find_ground_truth(
         lacking = as_option("labels") if dataset.labels is None else as_option("query_labels")
         raise InputError(f"Both the items and the queries need labels. Give {lacking} too.")
     return None
+
+
+def _from_golden_set(dataset: Dataset, golden: GoldenSet, min_grade: float, k: int) -> GroundTruth:
+    qrels, passages = match_golden_set(golden, dataset)
+    truth = _from_qrels(dataset, qrels, min_grade, k)
+    codes = truth.query_ids.codes(list(passages)).tolist()
+    by_query = {code: each for code, each in zip(codes, passages.values(), strict=True) if code >= 0}
+    if not by_query:
+        return truth
+    texts = dataset.texts.texts
+    description = f"{truth.description}, {counted(sum(map(len, by_query.values())), 'passage')} of evidence"
+    return replace(
+        truth,
+        evidence=Evidence.of(by_query, texts if isinstance(texts, Corpus) else None),
+        description=description,
+    )
 
 
 def _from_measure(dataset: Dataset, options: TruthOptions, executor: Executor, seed: int) -> GroundTruth:
@@ -171,6 +199,7 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
         raise InputError(f"{qrels.source} judges nothing that the queries could find, other than themselves.")
     notes = [*qrels.notes, *doubts_about_ids(dataset, qrels, Path(qrels.source).name)]
     notes += _not_in_the_data(dataset, grades, strangers) if dataset.has_collection else ()
+    notes += _unanswerable(dataset, queries[values >= min_grade], items[values >= min_grade], query_ids)
     shifted = {
         fix: graded(np.maximum(queries - by_query, 0), np.maximum(items - by_item, -1), values)
         for fix, (by_item, by_query) in ({} if are_neighbours else _shifts(dataset, qrels)).items()
@@ -179,6 +208,17 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
     return GroundTruth(
         grades, query_ids, description, (*notes, *_unjudged(grades, query_ids)), n_exact, shifted
     )
+
+
+def _unanswerable(dataset: Dataset, queries: Ints, items: Ints, query_ids: Ids) -> Iterator[Note]:
+    """Yields a note on the queries whose relevant documents, which are these pairs, are all without text."""
+    if isinstance(corpus := dataset.texts.texts, Corpus):
+        is_empty = np.isin(items, np.flatnonzero([not text for text in corpus.texts]))
+        if hopeless := query_ids.texts(np.setdiff1d(queries[is_empty], queries[~is_empty])):
+            yield Note(
+                "unanswerable_queries",
+                f"No search can answer {some_queries(hopeless)}: the relevant documents have no text.",
+            )
 
 
 def _shifts(dataset: Dataset, qrels: ScoredPairs) -> dict[str, tuple[int, int]]:
@@ -207,7 +247,8 @@ def _refuse_unmatched(source: str, what: str, judged: Keys, codes: Ints, ranked:
         fix = f"Give the ids with {option}" if ranked.are_row_numbers else "Use the same ids in both"
         raise InputError(
             f"{source} and the rankings have no {what} id in common: it has ids such as "
-            f"{some_of(judged)}, they have {listed(ranked.texts(np.arange(min(3, len(ranked)))))}. {fix}."
+            f"{some_of(judged)}, they have {listed(ranked.texts(np.arange(min(3, len(ranked)))))}. "
+            f"{fix}.{chunk_hint(what)}"
         )
 
 
@@ -249,6 +290,7 @@ def read_ground_truth(
     rules = _grading_rules(inputs, options, experiment.candidates)
     truth = find_ground_truth(experiment.dataset, inputs.truth, experiment.executor, experiment.seed)
     if truth is not None:
+        rules = _with_evidence(rules, options, experiment, truth)
         _refuse_truncated(
             candidates_as_judged(experiment, truth), rules.metrics, rules.target_rates, drops_items=False
         )
@@ -262,6 +304,36 @@ def read_ground_truth(
             f"{as_option('labels', 'FILE')} or {as_option('truth', 'MEASURE')}."
         )
     return None
+
+
+def _with_evidence(
+    rules: GradingRules, options: MetricOptions, experiment: Experiment, truth: GroundTruth
+) -> GradingRules:
+    """Returns the rules with evidence as the first metric, if it can be computed and none was named."""
+    evidence = truth.evidence
+    unplaced = [
+        each.name
+        for each in experiment.systems
+        if (each.of_chunks.chunks.spans if each.of_chunks else evidence and evidence.documents) is None
+    ]
+    if named := [each.name for each in rules.metrics if each.counts_characters]:
+        if evidence is None:
+            raise InputError(
+                f"{named[0]} needs a golden set as {as_option('qrels')} whose evidence is in the documents' "
+                "texts."
+            )
+        if unplaced:
+            raise InputError(
+                f"{named[0]} needs to know what text {listed(unplaced, 3)} retrieved. Give the texts as "
+                "DATA, or chunks with ids such as a.md#0-400."
+            )
+    is_default = all(isinstance(each, Default) for each in as_list(options.metrics)[:1])
+    if evidence is None or unplaced or not is_default:
+        return rules
+    metrics = list(dict.fromkeys([parse_metric(DEFAULT_EVIDENCE), *rules.metrics]))
+    return replace(
+        rules, metrics=metrics, settings={**rules.settings, "metrics": [each.name for each in metrics]}
+    )
 
 
 def check_truth(truth: TruthOptions) -> None:

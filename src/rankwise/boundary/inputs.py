@@ -10,7 +10,10 @@ import numpy as np
 from rankwise.checks import as_list, whole_number
 from rankwise.data.collection import Collection
 from rankwise.data.pairs import ScoredPairs
+from rankwise.dataset.chunks import Chunking
+from rankwise.dataset.golden_set import GoldenSet
 from rankwise.dataset.readers.collections import read_collection
+from rankwise.dataset.readers.golden_sets import read_golden_set
 from rankwise.dataset.readers.labels import is_column_name
 from rankwise.dataset.readers.naming import distinct_names, named, tell_apart
 from rankwise.dataset.readers.opening import is_path
@@ -20,6 +23,7 @@ from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.measures.measure import Measure, parse_measures
 from rankwise.options import (
     CandidateOptions,
+    ChunkOptions,
     ExecutionOptions,
     ModelOptions,
     QueryOptions,
@@ -43,9 +47,10 @@ class Inputs:
     texts: TextOptions = field(default_factory=TextOptions)
     models: ModelOptions = field(default_factory=ModelOptions)
     text_search: TextSearchOptions = field(default_factory=TextSearchOptions)
+    chunks: ChunkOptions = field(default_factory=ChunkOptions)
     sample_items: int | None = None
     depth: int = 10
-    """The smallest finite depth, which sizes the rescored list of the compression preset."""
+    """The smallest finite depth, which sizes the rescored list of the compression preset, and a hybrid."""
     wraps_in_place: bool = False
     """A hybrid or a reranker takes the place of what it wraps, since only one run is wanted."""
 
@@ -60,7 +65,17 @@ class Inputs:
     @property
     def has_rivals(self) -> bool:
         """Whether there are candidates other than the measures."""
-        return self.has_ready_results or self.text_search.is_asked
+        return self.has_ready_results or self.text_search.is_asked or len(self.chunkings) > 1
+
+    @cached_property
+    def chunkings(self) -> list[Chunking | None]:
+        """Those that were asked for. None stands for whole documents."""
+        refuse_past(MAX_MEASURES, len(given := as_list(self.chunks.chunk)), "chunkings", "One analysis")
+        return list(dict.fromkeys(map(Chunking.parse, given)))
+
+    @cached_property
+    def golden_set(self) -> GoldenSet | None:
+        return read_golden_set(self.truth.qrels)
 
     @property
     def query_labels(self) -> Any:

@@ -1,6 +1,6 @@
 """Matches runs and score matrices to the ids of the dataset, and makes systems of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +16,16 @@ from rankwise.systems.run import MatrixSystem, RunSystem
 from rankwise.wording import as_option, counted, listed
 
 
-def open_runs(dataset: Dataset, inputs: Inputs, item_codes: Sequence[Ints]) -> SystemGroup:
+def open_runs(
+    dataset: Dataset, inputs: Inputs, runs: Mapping[str, ScoredPairs], item_codes: Sequence[Ints]
+) -> SystemGroup:
     """Returns a system for each run. `item_codes` come from `with_items_of_runs`."""
     systems = []
     notes = []
-    for (name, run), items in zip(inputs.runs.items(), item_codes, strict=True):
+    for (name, run), items in zip(runs.items(), item_codes, strict=True):
         query_codes, unknown_queries = dataset.find_queries(run.query_keys)
         _refuse_unmatched_ids(dataset, run, query_codes, items)
-        lists = _sorted(dataset.n_queries, query_codes[run.queries], items, run.values)
+        lists = sorted_lists(dataset.n_queries, query_codes[run.queries], items, run.values)
         if inputs.queries.n_queries is not None and dataset.query_items is not None:
             unknown_queries = []  # They were not drawn.
         notes += [*run.notes, *_unknown_id_notes(dataset, name, lists, unknown_queries)]
@@ -35,16 +37,16 @@ def open_runs(dataset: Dataset, inputs: Inputs, item_codes: Sequence[Ints]) -> S
         is_whole = _lists_every_item(dataset, lists) and not inputs.queries.ignore_identical_ids
         systems.append(RunSystem(name, lists, paths_of(inputs.run_sources[name]), is_whole))
     if not dataset.has_collection:
-        _refuse_disjoint(list(inputs.runs.values()), [system.answered for system in systems])
-    forms = "; ".join(dict.fromkeys(run.read_as for run in inputs.runs.values() if run.read_as))
+        _refuse_disjoint(list(runs.values()), [system.answered for system in systems])
+    forms = "; ".join(dict.fromkeys(run.read_as for run in runs.values() if run.read_as))
     return SystemGroup(
         systems, "runs", counted(len(systems), "run") + (f" ({forms})" if forms else ""), notes
     )
 
 
-def with_items_of_runs(dataset: Dataset, inputs: Inputs) -> tuple[Dataset, list[Ints]]:
+def with_items_of_runs(dataset: Dataset, runs: Mapping[str, ScoredPairs]) -> tuple[Dataset, list[Ints]]:
     """Returns the dataset with the items that only runs name, and the code of each run's every result."""
-    keys = [run.items for run in inputs.runs.values()]
+    keys = [run.items for run in runs.values()]
     if dataset.has_collection or not keys:
         by_run = []
         for of_run in keys:
@@ -59,6 +61,15 @@ def with_items_of_runs(dataset: Dataset, inputs: Inputs) -> tuple[Dataset, list[
             f"The labels lack the item {unlabelled} that the runs name. Give every item's label, with its id."
         )
     return dataset, np.split(codes, np.cumsum([len(each) for each in keys])[:-1])
+
+
+def chunk_hint(what: str) -> str:
+    """Returns the sentence to add where two sets of ids of `what` have none in common."""
+    return (
+        ""
+        if what == "query"
+        else f" If one side holds chunks of the other's documents, give {as_option('parents')}."
+    )
 
 
 def doubts_about_ids(dataset: Dataset, pairs: ScoredPairs, name: str) -> Iterator[Note]:
@@ -83,7 +94,8 @@ def _lists_every_item(dataset: Dataset, lists: Lists) -> bool:
     )
 
 
-def _sorted(n_queries: int, queries: Ints, items: Ints, scores: Floats) -> Lists:
+def sorted_lists(n_queries: int, queries: Ints, items: Ints, scores: Floats) -> Lists:
+    """Returns a run's entries as lists, without those whose query is -1."""
     order = np.argsort(queries, kind="stable")[np.count_nonzero(queries < 0) :]
     queries = queries[order]
     items = items[order]
@@ -108,7 +120,8 @@ def _refuse_unmatched_ids(dataset: Dataset, run: ScoredPairs, queries: Ints, ite
         if not has_any:
             raise InputError(
                 f"{run.source} and the data have no {what} id in common: it has ids such as {some_of(keys)}, "
-                f"the data {listed(ids.texts(np.arange(min(3, len(ids)))))}. Give its ids with {option}."
+                f"the data {listed(ids.texts(np.arange(min(3, len(ids)))))}. Give its ids with "
+                f"{option}.{chunk_hint(what)}"
             )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.boundary.chunks import refuse_several_chunkings
 from rankwise.boundary.experiment import open_experiment
 from rankwise.boundary.ground_truth import read_ground_truth
 from rankwise.boundary.inputs import Inputs
@@ -21,7 +22,7 @@ from rankwise.compute.discordance import Penalties
 from rankwise.errors import InputError, Note
 from rankwise.experiment.agreement.reducers import have_degree
 from rankwise.experiment.experiment import Experiment
-from rankwise.limits import MAX_DEPTHS, refuse_past
+from rankwise.limits import MAX_DEPTHS, MAX_ITEMS, refuse_past
 from rankwise.options import (
     SEARCH_MEASURE,
     AgreementOptions,
@@ -102,7 +103,11 @@ def _depths(k: object, inputs: Inputs) -> list[int | None]:
         # A rescored list, a run, an engine's form and a search by keywords have no degree with whole lists.
         options = inputs.candidates
         is_mixed = options.runs is not None and (inputs.data is not None or options.scores is not None)
-        is_mixed |= inputs.text_search.is_asked or any(measure.form for measure in inputs.measures)
+        is_mixed |= (
+            inputs.text_search.is_asked
+            or any(inputs.chunkings)
+            or any(measure.form for measure in inputs.measures)
+        )
         return [10] if is_mixed or str(options.preset).lower() == "compression" else [10, None]
     given = as_list(k.tolist() if isinstance(k, np.ndarray) else k)
     if not given:
@@ -137,10 +142,10 @@ def evaluate_candidates(
 
 def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None) -> SearchResults:
     depth = count_or_all(k, "k")
-    with _one_system(inputs, client) as experiment:
+    with _one_system(replace(inputs, depth=depth or MAX_ITEMS), client) as experiment:
         result = search(experiment, depth, cut_ties)
     settings = settings_of(inputs.queries, inputs.reading, data=inputs.data, seed=inputs.seed)
-    settings |= settings_of(inputs.texts, inputs.models, inputs.text_search)
+    settings |= settings_of(inputs.texts, inputs.models, inputs.text_search, inputs.chunks)
     return replace(result, settings={**settings, **result.settings})
 
 
@@ -149,12 +154,13 @@ def stream_search(
 ) -> tuple[str, tuple[Note, ...]]:
     """Writes the run as it is found, and returns what was read and the notes."""
     depth = count_or_all(k, "k")
-    with _one_system(inputs) as experiment:
+    with _one_system(replace(inputs, depth=depth or MAX_ITEMS)) as experiment:
         return experiment.description, write_run(experiment, depth, cut_ties, write)
 
 
 @contextmanager
 def _one_system(inputs: Inputs, client: Any = None) -> Iterator[Experiment]:
+    refuse_several_chunkings(inputs, "search")
     inputs = replace(inputs, wraps_in_place=True)
     has_no_vectors = inputs.text_search.bm25 and inputs.texts.texts is None
     if inputs.candidates.measures is SEARCH_MEASURE and (inputs.models.model or has_no_vectors):

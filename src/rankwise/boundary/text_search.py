@@ -34,7 +34,7 @@ def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -> 
         )
     given = [each for each in others if isinstance(each, Bm25System)]
     keywords = SystemGroup(given) if given else _bm25(dataset, inputs, as_option("hybrid", True))
-    systems = [HybridSystem(each, keywords.systems[0], dataset) for each in by_vectors]
+    systems = [HybridSystem(each, keywords.systems[0], dataset, inputs.depth) for each in by_vectors]
     return SystemGroup(systems, notes=keywords.notes)
 
 
@@ -75,13 +75,13 @@ def _texts_of(dataset: Dataset, flag: str) -> tuple[list[str], list[str], list[N
             f"{flag_of('query_texts')} needs {as_option('queries')}: drawn queries have their items' texts."
         )
     notes: list[Note] = []
-    items = _all_texts(given.texts, dataset.item_ids.first(dataset.n_items), "items", notes)
+    items = all_texts(given.texts, dataset.item_ids.first(dataset.n_items), "items", notes)
     if own is not None:
         return items, [items[row] for row in own], notes
-    return items, _all_texts(given.query_texts, dataset.query_ids, "queries", notes), notes
+    return items, all_texts(given.query_texts, dataset.query_ids, "queries", notes), notes
 
 
-def _all_texts(source: Any, ids: Ids, role: str, notes: list[Note]) -> list[str]:
+def all_texts(source: Any, ids: Ids, role: str, notes: list[Note]) -> list[str]:
     if isinstance(source, Corpus):
         return list(source.texts)
     found = read_texts(source, ids, wanted := ids.texts(), role, notes, joint=" ")

@@ -10,6 +10,7 @@ from rankwise.checks import fraction
 from rankwise.cli.options import (
     READING,
     TRUTH,
+    Chunk,
     Memory,
     ModelFlags,
     Output,
@@ -106,6 +107,7 @@ def compress(
     queries: QueryFlags = QueryOptions(),
     reading: ReadingFlags = ReadingOptions(),
     models: ModelFlags = ModelOptions(),
+    chunk: Chunk = None,
     qrels: Truth = None,
     labels: Truth = None,
     query_labels: Truth = None,
@@ -132,6 +134,7 @@ def compress(
             **vars(queries),
             **vars(reading),
             **vars(models),
+            chunk=chunk,
             qrels=qrels,
             labels=labels,
             query_labels=query_labels,

@@ -34,6 +34,13 @@ MetricFlags = Annotated[options.MetricOptions, Parameter(name="*", group=TRUTH)]
 TextFlags = Annotated[options.TextOptions, Parameter(name="*", group=MODELS)]
 ModelFlags = Annotated[options.ModelOptions, Parameter(name="*", group=MODELS)]
 TextSearchFlags = Annotated[options.TextSearchOptions, Parameter(name="*", group=MODELS)]
+ChunkFlags = Annotated[options.ChunkOptions, Parameter(name="*", group=MODELS)]
+Chunk = Annotated[
+    str | None,
+    Parameter(
+        group=MODELS, help="Cut the documents into chunks of so many characters: SIZE or SIZE:OVERLAP."
+    ),
+]
 ExecutionFlags = Annotated[options.ExecutionOptions, Parameter(name="*", group=RUNNING)]
 
 Require = Annotated[

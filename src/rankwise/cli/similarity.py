@@ -13,6 +13,8 @@ from rankwise.cli.options import (
     OUTPUT,
     AgreementFlags,
     CandidateFlags,
+    Chunk,
+    ChunkFlags,
     DegreeFlags,
     ExecutionFlags,
     FailIfWorse,
@@ -36,6 +38,7 @@ from rankwise.options import (
     SEARCH_MEASURE,
     AgreementOptions,
     CandidateOptions,
+    ChunkOptions,
     DegreeOptions,
     ExecutionOptions,
     MetricOptions,
@@ -74,6 +77,7 @@ def compare(
     output: Output | None = None,
     models: ModelFlags = ModelOptions(),
     text_search: TextSearchFlags = TextSearchOptions(),
+    chunks: ChunkFlags = ChunkOptions(),
     texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> int:
@@ -81,7 +85,7 @@ def compare(
 
     Example: `rankwise compare docs.npy --queries queries.npy -m cosine -m dot`
 
-    From texts: `rankwise compare docs.jsonl --queries queries.jsonl --qrels qrels.txt --model NAME --bm25`
+    From documents: `rankwise compare docs/ --qrels questions.csv --model NAME --bm25 --chunk 400 --chunk 1000`
 
     Args:
         data: The items: a file or a folder of vectors, texts or images, or a store's address as for audit.
@@ -93,7 +97,7 @@ def compare(
     from rankwise.experiment.gates import Gates
 
     inputs = Inputs(
-        list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search
+        list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search, chunks
     )
     gates = Gates(fail_if_worse, require, fail_under)
     metrics = gates.with_required(with_report_curves(metrics, output))
@@ -117,6 +121,7 @@ def evaluate(
     output: Output | None = None,
     models: ModelFlags = ModelOptions(),
     text_search: TextSearchFlags = TextSearchOptions(),
+    chunks: ChunkFlags = ChunkOptions(),
     texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> int:
@@ -135,7 +140,7 @@ def evaluate(
     from rankwise.experiment.gates import Gates
 
     inputs = Inputs(
-        list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search
+        list(data) or None, candidates, queries, reading, truth, execution, texts, models, text_search, chunks
     )
     gates = Gates(fail_if_worse, require)
     metrics = gates.with_required(with_report_curves(metrics, output))
@@ -159,6 +164,7 @@ def search(
     output: Output | None = None,
     models: ModelFlags = ModelOptions(),
     text_search: TextSearchFlags = TextSearchOptions(),
+    chunks: ChunkFlags = ChunkOptions(),
     texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> None:
@@ -190,9 +196,10 @@ def search(
         texts,
         models,
         text_search,
+        chunks,
     )
     if out:
-        groups = vars(queries) | vars(texts) | vars(models) | vars(text_search)
+        groups = vars(queries) | vars(texts) | vars(models) | vars(text_search) | vars(chunks)
         check_output(out, data=data, measure=measure, **groups)
     if output in (None, Output()):
         stream(out, lambda write: stream_search(inputs, k, cut_ties, write))
@@ -259,6 +266,7 @@ def embed(
     role: Annotated[
         Literal["items", "documents", "queries"], Parameter(name=["--as", "--role"], group=MODELS)
     ] = "items",
+    chunk: Chunk = None,
     ids: Reading = None,
     column: Reading = None,
     id_column: Reading = None,
@@ -279,4 +287,4 @@ def embed(
         id_column: The column that holds the ids, or 'none'.
     """
     embedding = partial(rw.embed, data, out=out, role=role, ids=ids, column=column, id_column=id_column)
-    deliver(output, lambda: embedding(threads=threads, **vars(models)), out)
+    deliver(output, lambda: embedding(chunk=chunk, threads=threads, **vars(models)), out)

@@ -1,13 +1,14 @@
 """The analysis behind `embed`: one model's vectors for a corpus."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from rankwise.checks import choice, whole_number
 from rankwise.data.arrays import Array
 from rankwise.data.collection import Corpus
+from rankwise.dataset.chunks import Chunking, split_documents
 from rankwise.dataset.readers.texts.corpora import read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.dataset.readers.writing import ids_file, vector_files, write_vectors
@@ -73,6 +74,7 @@ def embed_corpus(
     *,
     out: PathLike | None,
     role: str,
+    chunk: object,
     ids: Any,
     column: str | None,
     id_column: str | None,
@@ -86,6 +88,10 @@ def embed_corpus(
         corpus = read_corpus(data, role=role, column=column, id_column=id_column, ids=ids, threads=threads)
     except HoldsVectors as error:
         raise InputError(f"A model embeds texts or images, but {error}.") from None
+    subject = describe(corpus, role)
+    if chunking := Chunking.parse(chunk):
+        corpus = replace(split_documents(corpus, chunking)[0], notes=corpus.notes)
+        subject += f"; {counted(len(corpus), 'chunk')}"
     files = [] if out is None else vector_files(out, corpus.ids)
     # Without ids, an earlier file of them is removed, so that must be no input either.
     for file in {*files, *(ids_file(each) for each in files[:1] if each.suffix.lower() == ".npy")}:
@@ -104,10 +110,10 @@ def embed_corpus(
         prompt=embedded.prompt,
         n_computed=embedded.n_computed,
         files=files,
-        subject=describe(corpus, role),
+        subject=subject,
         notes=(*corpus.notes, *prompt_notes(name, {role: embedded.prompt}), *embedded.notes),
         settings=settings_of(
-            options, data=data, out=out, role=role, ids=ids, column=column, id_column=id_column
+            options, data=data, out=out, role=role, chunk=chunk, ids=ids, column=column, id_column=id_column
         ),
     )
 

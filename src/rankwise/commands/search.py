@@ -12,7 +12,7 @@ from rankwise.compute.fold import ListKeeper
 from rankwise.compute.lists import BYTES_AN_ENTRY, Lists
 from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
-from rankwise.errors import InputError, Note
+from rankwise.errors import DEFAULT_CHUNKS, InputError, Note
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality.cautions import short_lists
 from rankwise.outputs import protect_inputs
@@ -132,7 +132,10 @@ class SearchResults(Result):
         queries = counted(len(found.query_ids), "query")
         return View(
             title="Search",
-            verdict=[f"{counted(total, 'exact result')} for {queries} under {found.measure}."],
+            verdict=[
+                f"{counted(total, 'exact result')} for {queries} under {found.measure}.",
+                *(note.message for note in self.notes if note.code == DEFAULT_CHUNKS),
+            ],
             subject=self.subject,
             sections=[Section("Results", [table])],
         )

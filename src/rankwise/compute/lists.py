@@ -45,6 +45,10 @@ class Lists:
         return cls(offsets, codes[order].astype(np.int32), scores[order])
 
     @classmethod
+    def empty(cls, n_lists: int) -> "Lists":
+        return cls(np.zeros(n_lists + 1, np.int64), np.empty(0, np.int32), np.empty(0))
+
+    @classmethod
     def merged(cls, parts: Sequence["Lists"]) -> "Lists":
         """Returns one sorted list for each query, from its lists over different shards of the items."""
         return cls.from_entries(
@@ -198,3 +202,14 @@ class Block:
 
 class TiesDoNotFit(InputError):
     """Ties across rank k outgrew a request's memory. Fewer queries at once may fit."""
+
+
+def continued(first: Lists, deeper: Lists) -> Lists:
+    """Returns `first` with the rest of `deeper` below it. Nothing in `deeper` can move above `first`."""
+    known, keys = (each.owners.astype(np.int64) << 32 | each.codes for each in (first, deeper))
+    rest = deeper.where(~np.isin(keys, known))
+    ceiling = np.full(len(first), np.inf)
+    np.minimum.at(ceiling, first.owners, np.nextafter(first.scores, -np.inf))
+    return Lists.merged(
+        [first, Lists(rest.offsets, rest.codes, np.minimum(rest.scores, ceiling[rest.owners]))]
+    )

@@ -19,11 +19,24 @@ class Cost:
     """The time that models take to encode a query and to rerank its results, if any do."""
     fixed_bytes: int = 0
     """What codebooks and rotations take, whatever the number of vectors."""
+    n_vectors: int | None = None
+    """The size of its index, where documents are cut into chunks and so candidates differ in that."""
+    tokens: int | None = None
+    """About how many a model reads to embed those chunks."""
+
+    @property
+    def total_bytes(self) -> int | None:
+        return self.bytes * self.n_vectors if self.bytes and self.n_vectors else None
+
+    @property
+    def size(self) -> int | None:
+        """The bytes by which candidates are compared: of the whole index with chunks, and else of a vector."""
+        return self.total_bytes or self.bytes
 
     @property
     def order(self) -> tuple[float, int, int]:
         """Sorts the cheapest first, and an unknown cost last."""
-        return self.bytes or math.inf, self.reranked, self.rescored
+        return self.size or math.inf, self.reranked, self.rescored
 
     def is_below(self, other: "Cost") -> bool:
         """Whether it is known to be strictly cheaper."""
@@ -49,6 +62,8 @@ class Candidate:
     tie_rule: str = "mean"
     """How metrics order its tied items, unless the user says."""
     is_random: bool = False
+    chunking: tuple[str, int, int] | None = None
+    """If it searches chunks that were cut here: its name without them, their size and their overlap."""
 
     @property
     def ranks_every_item(self) -> bool:

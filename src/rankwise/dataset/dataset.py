@@ -34,6 +34,8 @@ class Model:
     own_measure: str | None = None
     """Set if it embedded the data in this run: the measure that it was made for."""
     query_ms: float | None = None
+    n_tokens: int | None = None
+    """About how many it read of the items, where chunkings are compared by that."""
 
     def query_vectors(self, queries: Ints) -> Vectors:
         return Vectors.of(self.queries, queries, are_queries=True)
@@ -54,6 +56,10 @@ class Dataset:
     """For queries drawn from the collection: the item that each is, which its lists leave out."""
     same_id_items: Ints | None = None
     """For --ignore-identical-ids: the item that has each query's id, or -1. The planner drops it."""
+    query_groups: Ints | None = None
+    """A number that identical queries share, where neither `models` nor `texts` tell."""
+    has_pieced_texts: bool = False
+    """Whether `texts` were pieced together from chunks, so that offsets into the originals do not fit them."""
     labels: Array | None = None
     query_labels: Array | None = None
     texts: TextOptions = field(default_factory=TextOptions)
@@ -98,7 +104,9 @@ class Dataset:
     def query_sample(self) -> QuerySample:
         vectors = [model.queries for model in self.models[:1] if not model.queries.are_point_sets]
         groups = duplicate_groups(*vectors) if vectors else np.arange(self.n_queries)
-        if isinstance(asked := self.texts.query_texts, Corpus):
+        if self.query_groups is not None:
+            groups = self.query_groups
+        elif isinstance(asked := self.texts.query_texts, Corpus):
             # A model's rounding can give one text two vectors, and BM25 has none.
             numbers: dict[str, int] = {}
             groups = np.array([numbers.setdefault(text, len(numbers)) for text in asked.texts])

@@ -6,15 +6,15 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from rankwise.checks import fraction
+from rankwise.checks import as_list, fraction
 from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
 from rankwise.errors import InputError, Note
 from rankwise.experiment.criterion import ROUNDING
 from rankwise.experiment.recommendation import NEAR_CHANCE, doubts_among
-from rankwise.experiment.relevance.metrics import parse_metric, parse_metrics
+from rankwise.experiment.relevance.metrics import DEFAULT_METRICS, parse_metric
 from rankwise.experiment.verdicts import DegreeVerdict
-from rankwise.options import MetricOptions
+from rankwise.options import Default, MetricOptions
 from rankwise.wording import listed
 
 _OF_AGREEMENT = ("degree", "overlap")
@@ -88,7 +88,7 @@ class Gates:
 
     def with_required(self, options: MetricOptions) -> MetricOptions:
         """Returns the options with the required metrics last, where they decide no verdict."""
-        names = [*(metric.name for metric in parse_metrics(options.metrics)), *self._metrics]
+        names = [*(as_list(options.metrics) or map(Default, DEFAULT_METRICS)), *self._metrics]
         return replace(options, metrics=names) if self._metrics else options
 
     def tripped(self, evidence: GateEvidence) -> list[str]:

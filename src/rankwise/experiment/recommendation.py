@@ -84,7 +84,7 @@ def most_rescored(n_items: int) -> int:
 
 
 def rescores_much(candidate: Candidate, n_items: int) -> bool:
-    return candidate.cost.rescored > most_rescored(n_items)
+    return candidate.cost.rescored > most_rescored(candidate.cost.n_vectors or n_items)
 
 
 def can_be_taken(candidate: Candidate, n_items: int) -> bool:
@@ -102,12 +102,13 @@ def rescoring_notes(candidates: Sequence[Candidate], n_items: int) -> Iterator[N
 def size_against(chosen: Candidate, baseline: Candidate) -> str:
     """Returns a phrase such as "384 bytes a vector instead of 1,536"."""
     cost = chosen.cost
-    usual = baseline.cost.bytes
-    if cost.bytes is None:
+    usual = baseline.cost.size
+    if cost.size is None:
         return "an unknown amount of memory"
-    instead = f" instead of {usual:,}" if usual and usual != cost.bytes else ""
-    originals = ", with the originals on disk for rescoring" if cost.rescored else ""
-    return f"{counted(cost.bytes, 'byte')} a vector{instead}{originals}"
+    size = f"{size_of(cost.size)} of memory" if cost.total_bytes else f"{counted(cost.size, 'byte')} a vector"
+    if usual and usual != cost.size:
+        size += f" instead of {size_of(usual)}" if cost.total_bytes else f" instead of {usual:,}"
+    return f"{size}, with the originals on disk for rescoring" if cost.rescored else size
 
 
 def nothing_cheaper(taken: Candidate, safe: Sequence[Candidate], claim: str) -> str:
@@ -194,7 +195,7 @@ def _cheapest_if_all_agree(
         )
     usual = incumbent.index if incumbent else None
     taken = min(usable, key=lambda at: (candidates[at].cost.order, at != usual, candidates[at].name))
-    dearest = max((candidates[at] for at in usable), key=lambda each: each.cost.bytes or 0)
+    dearest = max((candidates[at] for at in usable), key=lambda each: each.cost.size or 0)
     is_cheaper = candidates[taken].cost.is_below(dearest.cost)
     cost = f"it takes {size_against(candidates[taken], dearest)}" if is_cheaper else "any of them will do"
     reason = (

@@ -48,12 +48,25 @@ class Verdict:
     degree_bound: float
     """What the degree with the baseline is shown to reach."""
     query_ms: float | None = None
+    total_bytes: int | None = None
+    """With chunks: of the whole index."""
+    tokens: int | None = None
+    """With chunks: about how many a model reads to embed them."""
 
     @classmethod
     def of(cls, candidate: Candidate, degree: DegreeVerdict, quality: str | None = None) -> "Verdict":
         cost = candidate.cost
         sizes = cost.bytes, cost.disk_bytes
-        return cls(candidate.name, degree.verdict, quality, *sizes, degree.at_least, cost.query_ms)
+        return cls(
+            candidate.name,
+            degree.verdict,
+            quality,
+            *sizes,
+            degree.at_least,
+            cost.query_ms,
+            cost.total_bytes,
+            cost.tokens,
+        )
 
 
 def agreement_verdict(at_least: float, at_most: float, threshold: float) -> str | None:

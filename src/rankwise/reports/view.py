@@ -5,6 +5,7 @@ Every string here is plain text: escaping is the renderers' job.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
@@ -122,6 +123,14 @@ class Card:
     missing: bool = False
     """Absent from the list beside it."""
     relevant: bool = False
+    marks: Sequence[tuple[int, int]] = ()
+    """The start and the end of each part of `text` to highlight, in order."""
+
+    @property
+    def pieces(self) -> list[str]:
+        """The text cut at the marks, so that every second piece is a marked one."""
+        edges = [0, *(edge for mark in self.marks for edge in mark), len(self.text)]
+        return [self.text[start:end] for start, end in pairwise(edges)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,7 +49,9 @@ class BuiltIndex(Index):
         self.build_settings, self.search_settings = split_settings(measure.form)
         self._open()
         self.is_exhaustive = self._index.is_exhaustive
-        self.cost = Cost(self._index.bytes, disk_bytes=0, fixed_bytes=self._index.fixed_bytes)
+        self.cost = Cost(
+            self._index.bytes, disk_bytes=0, tokens=model.n_tokens, fixed_bytes=self._index.fixed_bytes
+        )
 
     def close(self) -> None:
         self._index.close()

@@ -3,9 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from rankwise.compute.lists import Lists, Request
+from rankwise.compute.lists import Lists, Request, continued
 from rankwise.data.arrays import Floats, Ints
 from rankwise.data.candidate import Candidate, Cost
 from rankwise.dataset.dataset import Model
@@ -107,18 +105,8 @@ class IndexSystem(System):
         top = self.search(request.queries).lists
         if depth <= self.k:
             return top
-        return _continued(top, self.index.search(request.queries, depth, self.settings).lists)
+        # In the deeper search's own order, the first k would flatter the index.
+        return continued(top, self.index.search(request.queries, depth, self.settings).lists)
 
     def longest_list(self, depth: int | None) -> int:
         return min(depth or self._max_depth, self.model.items.n)
-
-
-def _continued(first: Lists, deeper: Lists) -> Lists:
-    """Returns `first` with the rest of `deeper` below it. In their own order they would flatter an index."""
-    known, keys = (each.owners.astype(np.int64) << 32 | each.codes for each in (first, deeper))
-    rest = deeper.where(~np.isin(keys, known))
-    ceiling = np.full(len(first), np.inf)
-    np.minimum.at(ceiling, first.owners, np.nextafter(first.scores, -np.inf))
-    return Lists.merged(
-        [first, Lists(rest.offsets, rest.codes, np.minimum(rest.scores, ceiling[rest.owners]))]
-    )

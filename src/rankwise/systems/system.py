@@ -9,6 +9,7 @@ from typing import Self
 from rankwise.compute.lists import Lists, Request
 from rankwise.data.arrays import Array
 from rankwise.data.candidate import Candidate
+from rankwise.dataset.chunks import Chunks
 from rankwise.dataset.dataset import Dataset, Model
 from rankwise.errors import InputError
 from rankwise.measures.measure import Measure
@@ -24,6 +25,14 @@ class ExactSearch:
     fitted: Fitted
 
 
+@dataclass(frozen=True)
+class ChunkSearch:
+    """The search of chunks behind a system's lists of documents."""
+
+    system: "System"
+    chunks: Chunks
+
+
 class System(ABC):
     """Gives result lists for a block of queries. It is used from several threads, and is pickled for Dask."""
 
@@ -34,6 +43,8 @@ class System(ABC):
     """The systems that it wraps, each with the depth that it needs of their lists."""
     exact: ExactSearch | None = None
     """Set if its lists are those of an exact search. The planner runs all such searches in one pass."""
+    of_chunks: ChunkSearch | None = None
+    """Set if it ranks each document by its best chunk."""
     measure: Measure | None = None
     """The spec that asks for it, from which follows the advice on search engines."""
     answered: Array | None = None
@@ -54,11 +65,15 @@ class System(ABC):
 
     @abstractmethod
     def rank(self, request: Request, *inputs: Lists) -> Lists:
-        """The lists of the request's queries, in their order, without a query's own item.
+        """Returns the lists of the request's queries, in their order, without a query's own item.
 
         They may run deeper than asked, but never split a tie unless the request cuts ties.
         `inputs` are the wrapped systems' lists for the same queries.
         """
+
+    def deepened(self, depth: int) -> "System":
+        """Returns a system like it whose lists reach this depth, if its own end sooner by its choice."""
+        return self
 
     def renamed(self, name: str) -> Self:
         """Returns a copy under another name."""
@@ -68,8 +83,8 @@ class System(ABC):
 
     @abstractmethod
     def longest_list(self, depth: int | None) -> int:
-        """About how many entries `rank` holds for one query."""
+        """Returns about how many entries `rank` holds for one query."""
 
     def on_sample(self, sample: Dataset) -> "System":
-        """The same system over a sample of the items."""
+        """Returns the same system over a sample of the items."""
         raise InputError(f"{flag_of('sample_items')} is for vectors, and {self.name} is ranked already.")

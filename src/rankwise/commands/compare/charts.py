@@ -88,14 +88,15 @@ def against_bytes(
     """`points` are each candidate's mean and the bound that decides its verdict."""
     means, bounds = zip(*points, strict=True)
     sizes = {
-        at: each.cost.bytes
+        at: each.cost.size
         for at, each in enumerate(found.candidates)
-        if each.cost.bytes and not each.is_random
+        if each.cost.size and not each.is_random
     }
+    are_totals = any(each.cost.total_bytes for each in found.candidates)
     return Plot(
         name="bytes",
         title=title,
-        caption=f"Each bar ends at the worst case. A safe form does not cross the {guide.label}.",
+        caption=f"Each bar ends at the worst case. A safe candidate does not cross the {guide.label}.",
         series=[
             Series(
                 label=found.names[at],
@@ -107,9 +108,9 @@ def against_bytes(
             )
             for at, size in sizes.items()
         ],
-        x_label="bytes a vector",
+        x_label="memory of the index" if are_totals else "bytes a vector",
         y_label=label,
         log_x=True,
-        x_ticks={float(size): f"{size:,}" for size in sizes.values()},
+        x_ticks={float(size): size_of(size) if are_totals else f"{size:,}" for size in sizes.values()},
         guides=[guide],
     )

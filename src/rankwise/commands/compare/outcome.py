@@ -61,7 +61,7 @@ class Agreement:
 
     @property
     def bytes_differ(self) -> bool:
-        return len({candidate.cost.bytes for candidate in self.candidates}) > 1
+        return len({candidate.cost.size for candidate in self.candidates}) > 1
 
     def at(self, k: Depth) -> AtDepth:
         for depth in self.depths:

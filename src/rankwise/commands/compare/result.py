@@ -14,7 +14,7 @@ from rankwise.commands.evaluate.tables import glance_table
 from rankwise.commands.examples import Captions, Example
 from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
-from rankwise.errors import InputError
+from rankwise.errors import DEFAULT_CHUNKS, InputError
 from rankwise.experiment.agreement.summary import AtDepth
 from rankwise.experiment.gates import GateEvidence, means_to_require
 from rankwise.experiment.recommendation import (
@@ -138,6 +138,7 @@ class Comparison(Result):
         paragraphs = graded.paragraphs() if graded else self._without_ground_truth()
         mentioned = None if graded else chosen.promising
         paragraphs.append(sentences.conclusion(self.agreement, self.noun, mentioned=mentioned, full=full))
+        paragraphs += [note.message for note in self.notes if note.code == DEFAULT_CHUNKS]
         paragraphs += [self.cutoffs.sentence] if self.cutoffs else []
         if self.engine_advice.sentence and (full or chosen.measure != self.agreement.baseline_name):
             paragraphs.append(self.engine_advice.sentence)
@@ -159,7 +160,7 @@ class Comparison(Result):
         return [
             glance,
             *cutoffs,
-            Section("Compression", [self._against_bytes()] if found.bytes_differ else []),
+            Section("Cost", [self._against_bytes()] if found.bytes_differ else []),
             *quality,
             Section(
                 "Agreement",

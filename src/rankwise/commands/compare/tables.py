@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rankwise.commands.compare.outcome import Agreement
+from rankwise.commands.evaluate.tables import size_columns
 from rankwise.data.arrays import Floats
 from rankwise.experiment.agreement.summary import AtDepth
 from rankwise.reports.tables import Cell, Table, table_by_columns
@@ -18,7 +19,7 @@ def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]]) ->
         "measure": found.names,
         "agreement": found.verdicts,
         **quality,
-        **({"bytes": [each.cost.bytes for each in found.candidates]} if found.bytes_differ else {}),
+        **size_columns(found.candidates),
         **{name: matrix[base].tolist() for name, matrix in measured.items()},
         "at least": [each.at_least for each in found.against_baseline],
         "at most": [each.at_most for each in found.against_baseline],

@@ -10,15 +10,6 @@ from rankwise.stats.query_sample import QuerySample
 from rankwise.wording import counted, rounded_down
 
 
-def size_of(n_bytes: float) -> str:
-    """Returns a size in words, such as "3.9 MB"."""
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if n_bytes < 999.5:
-            return f"{n_bytes:.3g} {unit}"
-        n_bytes /= 1000
-    return f"{n_bytes:,.1f} TB"
-
-
 @dataclass(frozen=True)
 class Wording:
     criterion: Criterion

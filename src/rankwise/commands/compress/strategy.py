@@ -1,6 +1,6 @@
 """`compress`: an engine's forms with falling bytes, of which the smallest safe one is recommended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -16,6 +16,9 @@ from rankwise.commands.compress.schedule import form_specs, rescoring_depths
 from rankwise.commands.compress.search import FormSearch
 from rankwise.commands.compress.sentences import Wording
 from rankwise.commands.compress.trials import FormRunner
+from rankwise.compute.lists import Lists
+from rankwise.data.arrays import Floats, Ints
+from rankwise.dataset.chunks import Chunks
 from rankwise.dataset.dataset import Dataset
 from rankwise.engines.form_registry import FORMS
 from rankwise.engines.forms import BuildFailed, Setup
@@ -25,6 +28,7 @@ from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality.grading import grade_lists
 from rankwise.experiment.recommendation import cheapest, doubts_among, most_rescored
 from rankwise.experiment.relevance.judgments import GroundTruth
+from rankwise.experiment.trial import Judge
 from rankwise.measures.measure import parse_measure
 from rankwise.reports.progress import progress
 
@@ -42,8 +46,17 @@ class CompressionRules:
     margin: float | None
 
 
-def compress(experiment: Experiment, rules: CompressionRules, truth: GroundTruth | None) -> Compression:
-    """Returns the trials of the forms of the experiment's one system, which must be an exact search."""
+def compress(
+    experiment: Experiment,
+    rules: CompressionRules,
+    truth: GroundTruth | None,
+    documents: Dataset,
+    chunks: Chunks | None,
+) -> Compression:
+    """Returns the trials of the forms of the experiment's one system, which must be an exact search.
+
+    `truth` judges the `documents`. They are the experiment's own items, unless those are their `chunks`.
+    """
     dataset = experiment.dataset
     forms = FORMS[rules.engine]
     k = rules.k
@@ -56,7 +69,7 @@ def compress(experiment: Experiment, rules: CompressionRules, truth: GroundTruth
         1 + len(depths) * each.quantizer.can_rescore for each in specs if not each.quantizer.obstacle
     )
     by_recall = Criterion("recall", rules.target, dataset.query_sample, experiment.seed, n_tests)
-    criterion = _by_quality(runner, truth, by_recall, rules.margin) if truth else by_recall
+    criterion = _by_quality(runner, truth, documents, chunks, by_recall, rules.margin) if truth else by_recall
     sizes = Sizes(forms, dataset.n_items, dim, exact.cost.bytes or 0)
     search = FormSearch(runner, specs, depths, criterion, by_recall, sizes)
     with progress("Trying forms", 1) as advance:
@@ -110,13 +123,21 @@ def compress(experiment: Experiment, rules: CompressionRules, truth: GroundTruth
 
 
 def _by_quality(
-    runner: FormRunner, truth: GroundTruth, by_recall: Criterion, margin: float | None
+    runner: FormRunner,
+    truth: GroundTruth,
+    documents: Dataset,
+    chunks: Chunks | None,
+    by_recall: Criterion,
+    margin: float | None,
 ) -> Criterion:
     """Returns the criterion of being as good as exact search, and has the runner grade by it too.
 
     Ground truth that does not fit the vectors is refused, since by it the poorest form would lose nothing.
     """
-    grading, graded = grade_lists(runner.experiment, truth, runner.k, {"exact": runner.exact.top})
+    exact = chunks.to_documents(runner.exact.top) if chunks else runner.exact.top
+    grading, graded = grade_lists(
+        replace(runner.experiment, dataset=documents), truth, runner.k, {"exact": exact}
+    )
     metric = graded.decisive.name
     if not graded.per_query[metric].any():
         raise InputError(
@@ -125,11 +146,22 @@ def _by_quality(
         )
     if doubts := doubts_among(graded.notes):
         raise InputError(f"{doubts[0].message} Or leave the ground truth out, to judge forms by recall.")
-    runner.judges.append(grading.judge)
+    runner.judges.append(_DocumentJudge(grading.judge, chunks) if chunks else grading.judge)
     reference = runner.graded(runner.system.candidate, runner.exact.top)
     return replace(
         by_recall, metric=metric, target=-(graded.margin if margin is None else margin), reference=reference
     )
+
+
+@dataclass(frozen=True)
+class _DocumentJudge:
+    """Grades a list of chunks by their documents."""
+
+    judge: Judge
+    chunks: Chunks
+
+    def grade(self, queries: Ints, lists: Lists) -> Mapping[str, Floats]:
+        return self.judge.grade(queries, self.chunks.to_documents(lists))
 
 
 def _trend(experiment: Experiment, setup: Setup) -> Iterator[TrendPoint]:

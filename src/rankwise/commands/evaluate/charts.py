@@ -109,3 +109,37 @@ def _plot(
         y_label=axes[1],
         y_limits=(0, 1),
     )
+
+
+def chunk_size(result: QualityAndCurves) -> Iterator[Plot]:
+    """Yields the first metric against the size of the chunks, if several sizes were tried."""
+    cut = {at: each.chunking for at, each in enumerate(result.candidates) if each.chunking}
+    sizes = sorted({size for _, size, _ in cut.values()})
+    if len(sizes) < 2:
+        return
+    summary = result.metrics[result.decisive.name]
+    # Overlap gets a line of its own only where one size was tried with several.
+    by_overlap = len({each[1:] for each in cut.values()}) > len(sizes)
+    lines: dict[str, list[int]] = {}
+    for at, (name, _, overlap) in sorted(cut.items(), key=lambda entry: entry[1][1]):
+        lines.setdefault(f"{name}, overlap {overlap}" if by_overlap and overlap else name, []).append(at)
+    yield Plot(
+        name="chunk_size",
+        title=f"{result.decisive.name} against the size of the chunks",
+        caption="The mean over the queries, with its 95% interval.",
+        series=[
+            Series(
+                label=label,
+                x=[cut[at][1] for at in members],
+                y=summary.mean[members],
+                low=summary.low[members],
+                high=summary.high[members],
+                style="line+points",
+            )
+            for label, members in lines.items()
+        ],
+        x_label="characters a chunk, at most",
+        y_label=result.decisive.name,
+        log_x=True,
+        x_ticks={float(size): f"{size:,}" for size in sizes},
+    )

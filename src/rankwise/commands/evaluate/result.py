@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from rankwise.commands.evaluate import charts, sentences, tables
 from rankwise.commands.evaluate.curves import LEVELS, QualityAndCurves
-from rankwise.errors import InputError
+from rankwise.errors import DEFAULT_CHUNKS, InputError
 from rankwise.experiment.gates import GateEvidence, means_to_require
 from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE, OUTAGE
 from rankwise.experiment.recommendation import decision, doubts_among, headline
 from rankwise.reports.tables import Table
-from rankwise.reports.view import Axes, Block, Section, View
+from rankwise.reports.view import Axes, Block, Section, SideBySide, View
 from rankwise.results import Result
 from rankwise.theory.offers import EngineAdvice
 from rankwise.wording import listed
@@ -23,6 +23,7 @@ class Evaluation(QualityAndCurves, Result):
 
     subject: str
     has_named_metrics: bool
+    evidence_examples: Sequence[SideBySide] = ()
     engine_advice: EngineAdvice | None = None
 
     def gate_evidence(self) -> GateEvidence:
@@ -52,7 +53,7 @@ class Evaluation(QualityAndCurves, Result):
         if (
             self.identical
             and self.recommendation.measure
-            and len({each.bytes for each in self.verdicts}) == 1
+            and len({each.cost.size for each in self.candidates}) == 1
         ):
             return [f"{first} {sentences.alone(self)}"]
         hints = [note.message for note in self.notes if note.code == JUDGMENTS_FROM_ONE]
@@ -73,7 +74,13 @@ class Evaluation(QualityAndCurves, Result):
         quality: list[Block] = [*tables.quality(self), *charts.quality(self), tables.intervals(self)]
         curves: list[Block] = [*tables.operating_points(self), *charts.curves(self)]
         glance = self.glance(title)[:1] if len(self.measures) > 1 else []
-        parts: dict[str, Sequence[Block]] = {"At a glance": glance, "Quality": quality, "Curves": curves}
+        parts: dict[str, Sequence[Block]] = {
+            "At a glance": glance,
+            "Chunk size": list(charts.chunk_size(self)),
+            "Quality": quality,
+            "Evidence": self.evidence_examples,
+            "Curves": curves,
+        }
         return [Section(name, blocks) for name, blocks in parts.items() if blocks]
 
     @property
@@ -103,7 +110,7 @@ class Evaluation(QualityAndCurves, Result):
         return self._draw(chart, ax)
 
     def _view(self, full: bool) -> View:
-        verdict = self.paragraphs()
+        verdict = [*self.paragraphs(), *(note.message for note in self.notes if note.code == DEFAULT_CHUNKS)]
         sections = self.sections(full)
         if self.engine_advice and self.engine_advice.table:
             verdict += (

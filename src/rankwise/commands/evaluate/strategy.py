@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rankwise.commands.evaluate.curves import CurveSet, CurveTracer, kept_ranks
+from rankwise.commands.evaluate.evidence import evidence_examples
 from rankwise.commands.evaluate.result import Evaluation
 from rankwise.compute.fold import Reduced, Reducer
 from rankwise.compute.lists import Block
@@ -129,6 +130,7 @@ class Evaluator:
                 pooled_exactly=self._tracer.ranks is None,
                 wanted=rules.target_rates,
             ),
+            evidence_examples=evidence_examples(self.grading, quality),
             shows_per_query=rules.per_query,
             has_named_metrics=rules.are_named,
             subject=f"{self.grading.experiment.description}; ground truth: {truth.description}",
@@ -143,7 +145,8 @@ def _tracer(grading: Grading, rules: GradingRules, whole_lists: bool) -> CurveTr
     dataset = experiment.dataset
     judged = judge.finder.judgments.judged
     is_asked = rules.curves is True or bool(rules.target_rates)
-    is_cheap = judged.sum() * dataset.n_items <= (_MOST_PAIRS_FOR_A_REPORT if rules.curves else _MOST_PAIRS)
+    n_ranked = max(each.cost.n_vectors or dataset.n_items for each in experiment.candidates)
+    is_cheap = judged.sum() * n_ranked <= (_MOST_PAIRS_FOR_A_REPORT if rules.curves else _MOST_PAIRS)
     depth = None if whole_lists or is_asked or is_cheap or not dataset.has_collection else judge.depth
     most_queries, most_scores = _LIMITS_IF_ASKED if is_asked else _CURVE_LIMITS
     traced = np.random.default_rng(experiment.seed).permutation(np.flatnonzero(judged))[:most_queries]

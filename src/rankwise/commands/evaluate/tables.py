@@ -18,6 +18,7 @@ _FORMATS = dict.fromkeys(("difference", "low", "high", "bound"), "+.4f") | {
     "quality": "words",
     "p": ".4f",
     "threshold": ".7g",
+    "index MB": ",.2f",
 }
 
 
@@ -69,8 +70,7 @@ def _metric_columns(result: QualityAndCurves, names: Sequence[str]) -> dict[str,
 
 def means(result: QualityAndCurves) -> Table:
     columns = {"measure": result.measures, **_metric_columns(result, list(result.metrics))}
-    if len({verdict.bytes for verdict in result.verdicts}) > 1:
-        columns["bytes"] = [verdict.bytes for verdict in result.verdicts]
+    columns |= size_columns(result.candidates)
     caption = f"Tie rule {result.ties}: {TIE_RULES[result.ties]}."
     if lower := [name for name in result.metrics if parse_metric(name).sign < 0]:
         caption += f" Lower is better for {listed(lower)}."
@@ -144,6 +144,18 @@ def operating_points(result: QualityAndCurves) -> Iterator[Table]:
         yield _by_columns("operating_points", "Operating points", columns, caption)
 
 
+def size_columns(
+    candidates: Sequence[Candidate], *, even_if_equal: bool = False
+) -> dict[str, Sequence[Cell]]:
+    """Returns the column of bytes a vector or, with chunks, of the whole index; or none if all are equal."""
+    costs = [each.cost for each in candidates]
+    if len({cost.size for cost in costs}) == 1 and not even_if_equal:
+        return {}
+    if any(cost.total_bytes for cost in costs):
+        return {"index MB": [cost.total_bytes and cost.total_bytes / 1e6 for cost in costs]}
+    return {"bytes": [cost.bytes for cost in costs]}
+
+
 def glance_table(
     candidates: Sequence[Candidate],
     degrees: Sequence[DegreeVerdict],
@@ -154,7 +166,6 @@ def glance_table(
 ) -> Table:
     """The columns that decide. `quality` holds those that ground truth adds, and `caption` explains them."""
     names = [each.name for each in candidates]
-    sizes = [each.cost.bytes for each in candidates]
     columns: dict[str, Sequence[Cell]] = {"measure": names, **quality}
     if len(candidates) > 1:
         columns |= {
@@ -168,8 +179,12 @@ def glance_table(
         columns["overlap"] = [each.overlap for each in degrees]
         caption += " Its bounds have 95% confidence. Overlap: the share of results in common."
     times = [each.cost.query_ms for each in candidates]
-    if len(set(sizes)) > 1 or any(times):
-        columns["bytes"] = sizes
+    columns |= size_columns(candidates, even_if_equal=any(times))
+    if "index MB" in columns:
+        caption += " Index MB: the memory for all chunks."
+    if any(tokens := [each.cost.tokens for each in candidates]):
+        columns["tokens"] = tokens
+        caption += " Tokens: about how many the model reads to embed them."
     if any(times):
         columns["ms"] = times
         caption += " ms: to encode or rerank one query."
@@ -182,6 +197,7 @@ def glance_table(
             "bound": "+.4f",
             "overlap": ".2f",
             "ms": ",.1f",
+            "index MB": ",.2f",
             **dict.fromkeys(("degree", "at least", "at most"), ".3f"),
         },
         caption=caption.strip(),

@@ -211,3 +211,27 @@ def _joined(table: InputTable, id_column: int, column: int, ids: Ids) -> Array:
     texts = np.where(is_used, table.text(column), table.text(column)[rows[0]])
     columns = [texts if j == column else one for j, one in enumerate(table.columns)]
     return labels_of_column(replace(table, columns=columns), column)[rows]
+
+
+def read_chunk_documents(source: Any, ids: Ids | None) -> dict[str, str]:
+    """Returns each chunk's document, from a dict, a table of both, or one document for each of `ids`."""
+    if isinstance(source, Mapping) and all(map(np.isscalar, source.values())):
+        return {str(chunk): str(document) for chunk, document in source.items()}
+    table = _read(source, "parents", (), lambda path, text: label_columns.split_at_spaces(_parse(path, text)))
+    columns = [j for j in range(len(table.header)) if not table.is_index(j)]
+    if len(columns) == 1 and ids is not None:
+        table = label_columns.with_row_count(table, columns[0], len(ids), "document")
+        return dict(zip(ids.texts(), labels_of_column(table, columns[0]).tolist(), strict=True))
+    if len(columns) != 2:
+        raise InputError(
+            f"{table.source} must have two columns, the chunk's id and its document's, not {len(columns)}."
+        )
+    chunks, documents = (labels_of_column(table, j).tolist() for j in columns)
+    # Whatever the header says, a document has many chunks, and a chunk one document.
+    if len(set(chunks)) < len(set(documents)):
+        chunks, documents = documents, chunks
+    by_chunk = dict(zip(chunks, documents, strict=True))
+    if len(by_chunk) < len(set(zip(chunks, documents, strict=True))):
+        raise InputError(f"{table.source} gives one chunk several documents. Give each chunk once.")
+    # Nothing tells a header from a first pair, and a header does no harm as one.
+    return {table.header[columns[0]]: table.header[columns[1]], **by_chunk}

@@ -6,6 +6,7 @@ from itertools import chain, islice, permutations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rankwise.compute.fold import Combined, Reduced, Reducer
 from rankwise.compute.lists import Block, Lists
@@ -23,6 +24,7 @@ from rankwise.experiment.recommendation import (
     identical_lists,
     withheld,
 )
+from rankwise.experiment.relevance.evidence import first_characters
 from rankwise.experiment.relevance.hits import HitFinder
 from rankwise.experiment.relevance.judge import MetricJudge, MetricValues
 from rankwise.experiment.relevance.judgments import Grades, GroundTruth
@@ -117,11 +119,13 @@ class Grading:
         """The verdicts rest on the first of the `metrics`."""
         self.experiment = experiment
         self.truth = truth
+        self.metrics = metrics
         self.metric = metrics[0]
         self._margin = margin
         dataset = experiment.dataset
         finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
-        judge = MetricJudge(finder, metrics, ties, cut_ties)
+        by_rank = [each for each in metrics if not each.counts_characters] or [parse_metric("rr@10")]
+        judge = MetricJudge(finder, by_rank, ties, cut_ties)
         deepest = truth.n_exact or pool_bias.DEEPEST
         self.judge = replace(judge, counted_depth=min(judge.depth or deepest, deepest))
         self._probe = cautions.ShiftProbe(
@@ -142,8 +146,7 @@ class Grading:
     def with_unanswered(self, reducer: Reducer[Combined], reduced: Reduced) -> Combined:
         """Returns a reducer's result, with an empty list for each judged query that no run answers."""
         queries = np.arange(self.experiment.dataset.n_queries, len(self.truth.query_ids))
-        empty = Lists(np.zeros(len(queries) + 1, dtype=np.int64), np.empty(0, dtype=np.int32), np.empty(0))
-        block = Block(queries, (empty,) * len(self.experiment.systems))
+        block = Block(queries, (Lists.empty(len(queries)),) * len(self.experiment.systems))
         return reducer.combine([reduced[reducer], reducer.reduce(block)])
 
     def conclude(
@@ -151,8 +154,8 @@ class Grading:
     ) -> Quality:
         """Returns the metrics, the verdicts and the recommendation, which doubts among `other_notes` void."""
         experiment = self.experiment
-        scores = self.with_unanswered(self.judge, reduced)
-        per_query = {each.name: scores.values[:, :, at] for at, each in enumerate(self.judge.metrics)}
+        scores = self._with_evidence(self.with_unanswered(self.judge, reduced))
+        per_query = {each.name: scores.values[:, :, at] for at, each in enumerate(self.metrics)}
         summaries = {name: self._summary(values) for name, values in per_query.items()}
         standings, recommendation = self._decide(scores, agreement)
         standings, recommendation, pool_notes, is_one_sided = self._allowing_for_pooling(
@@ -196,6 +199,35 @@ class Grading:
             empty_list_accuracy=self._empty_list_accuracy(scores.queries),
             notes=tuple(notes),
         )
+
+    def _with_evidence(self, scores: MetricValues) -> MetricValues:
+        """Returns the values of all `metrics`, given those of the ones that count results."""
+        if not any(each.counts_characters for each in self.metrics):
+            return scores
+        evidence = self.truth.evidence
+        assert evidence
+        experiment = self.experiment
+        queries = scores.queries.tolist()
+        asked = scores.queries[scores.queries < experiment.dataset.n_queries]
+        budget = max(each.k or 0 for each in self.metrics if each.counts_characters)
+        retrieved = [
+            dict(zip(asked.tolist(), evidence.retrieved(experiment, system, asked, budget), strict=True))
+            for system in experiment.systems
+        ]
+
+        def values(metric: Metric) -> ArrayLike:
+            if not metric.counts_characters:
+                return scores.values[:, :, list(self.judge.metrics).index(metric)]
+            return [
+                [
+                    evidence.share(query, first_characters(each.get(query, ()), metric.k or 0))
+                    for each in retrieved
+                ]
+                for query in queries
+            ]
+
+        tie_range = scores.tie_range * (not self.metric.counts_characters)
+        return replace(scores, values=np.stack(list(map(values, self.metrics)), axis=2), tie_range=tie_range)
 
     def _agreement_with(self, agreement: AgreementVerdicts | None) -> AgreementWith:
         return (
@@ -243,7 +275,7 @@ class Grading:
         """Returns both without claims that rest on one-sided judgments, the notes, and if any did."""
         judgments = self.truth.judgments
         names = self.experiment.names
-        if judgments.exhaustive or len(self._real) < 2 or self.metric.family.name == "judged":
+        if judgments.exhaustive or len(self._real) < 2 or self.metric.family.name in ("judged", "evidence"):
             return standings, recommendation, [], False
         if not judgments.n_judged_irrelevant.any():
             holds_all = counts[self._real, 2, -1] >= judgments.n_relevant.sum() - 1e-6
@@ -330,7 +362,9 @@ class Grading:
         metric = self.metric
         yield from cautions.unanswered(experiment, truth.query_ids, truth.judgments.judged)
         yield from cautions.nothing_relevant(truth.query_ids, scores.queries, truth.judgments.n_relevant)
-        yield from cautions.undefined(per_query)
+        yield from cautions.undefined(
+            {each.name: per_query[each.name] for each in self.metrics if not each.counts_characters}
+        )
         yield from cautions.few_queries(paired.sample.n_distinct, "judged ")
         # One note is enough, on the first metric that looks deeper than some lists go.
         short = (
@@ -340,12 +374,17 @@ class Grading:
         tie_range = scores.tie_range[~np.isnan(scores.values[:, 0, 0])].mean(axis=0)
         yield from cautions.tie_sensitive(experiment.names, tie_range, metric, paired.margin)
         if self._real and metric.family.name != "judged":
-            finder = self.judge.finders[metric.min_grade]
+            if truth.evidence and metric.counts_characters:
+                extremes = truth.evidence.chance_and_perfect(metric.k or 0)
+            else:
+                extremes = cautions.chance_and_perfect(
+                    self.judge.finders[metric.min_grade], paired.trials[0].queries, metric
+                )
             yield from cautions.too_easy_or_hard(
                 metric,
                 summary.mean[self._real],
                 (summary.low if metric.sign > 0 else summary.high)[self._real],
-                cautions.chance_and_perfect(finder, paired.trials[0].queries, metric),
+                extremes,
                 has_collection=experiment.dataset.has_collection,
                 ids_may_mismatch=self._ids_may_mismatch,
             )

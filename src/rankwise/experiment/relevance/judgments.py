@@ -11,6 +11,7 @@ from rankwise.compute.lists import Lists, spans
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import Note
+from rankwise.experiment.relevance.evidence import Evidence
 
 
 def discounts(ranks: Array) -> Floats:
@@ -201,3 +202,4 @@ class GroundTruth:
     """The judgments as they would be if ids counted from 1, by the options that would say so."""
     measure: str | None = None
     """The measure, if it comes from a search of the dataset's own vectors and not from a file."""
+    evidence: Evidence | None = None

@@ -198,7 +198,19 @@ class Family:
 
 _error_rate = partial(Family, lower_is_better=True, needs_collection=True)
 _count = partial(Family, cutoff="needed", is_count=True)
+
+
+def _from_passages(hits: Hits, k: int) -> Floats:
+    raise NotImplementedError("`Evidence` computes this from the chunks that were retrieved, not from hits.")
+
+
+EVIDENCE = Family(
+    "evidence", _from_passages, "the share of the evidence that lies in {top} characters retrieved", "needed"
+)
+DEFAULT_EVIDENCE = "evidence@4000"
+
 FAMILIES = (
+    EVIDENCE,
     Family("ndcg", ndcg, "how high the relevant items stand in {top}", "optional", ("ndcg_cut",)),
     Family(
         "ap",
@@ -289,6 +301,11 @@ class Metric:
         return f"{words}; lower is better" if self.family.lower_is_better else words
 
     @property
+    def counts_characters(self) -> bool:
+        """Whether its cutoff is a number of characters, and not of results."""
+        return self.family.name == EVIDENCE.name
+
+    @property
     def sign(self) -> int:
         """Times this, larger is better."""
         return -1 if self.family.lower_is_better else 1
@@ -322,7 +339,7 @@ def _without_parameters(text: str) -> tuple[str, float | None]:
     if not (match := re.fullmatch(r"([^()]*)\((.*)\)([^()]*)", text)):
         return text, None
     grade = re.fullmatch(r"\s*rel\s*=\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*", match[2])
-    if not grade or not float(grade[1]) or match[1].strip() in ("ndcg", "judged"):
+    if not grade or not float(grade[1]) or match[1].strip() in ("ndcg", "judged", "evidence"):
         raise InputError(
             f"The metric {text!r} has a parameter that rankwise lacks. Only rel= is known, above 0 as in "
             "P(rel=2)@10, and not for ndcg or judged, which use all grades."

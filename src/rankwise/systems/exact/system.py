@@ -20,7 +20,7 @@ class ExactSystem(System):
     def __init__(self, name: str, model: Model, fitted: Fitted) -> None:
         self.candidate = Candidate(
             name,
-            Cost(fitted.bytes, 0, query_ms=model.query_ms),
+            Cost(fitted.bytes, 0, query_ms=model.query_ms, tokens=model.n_tokens),
             larger_is_closer=fitted.row.larger_is_closer,
             is_random=fitted.row.base is bases.RANDOM,
         )
