@@ -132,8 +132,8 @@ def compare(
         rerank, rerank_depth: Add each candidate with so many of its results ordered again by a cross-encoder,
             or by a function from a list of (query, text) to scores.
         language: Of BM25's stemming and stop words, or "none".
-        chunk: Cuts the documents into chunks of so many characters: a size, "SIZE:OVERLAP" or "none"; or a list
-            of those. Default: 1,000 if a model would miss over a third of the text.
+        chunk: Cuts the documents into chunks of so many characters: a size, "SIZE:OVERLAP" or "none"; or a
+            list of those. Default: 1,000 if a model would miss over a third of the text.
         parents: If the items are your own chunks, their documents: a column, a file or a dict from chunk to
             document, or the separator at whose last occurrence an id is cut.
         qrels, truth, truth_k, labels, query_labels, metrics, ties, min_grade, margin, per_query, curves,

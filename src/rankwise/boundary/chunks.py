@@ -27,6 +27,7 @@ from rankwise.dataset.dataset import Dataset
 from rankwise.encoders.embedding import Encoder
 from rankwise.errors import DEFAULT_CHUNKS, InputError, Note
 from rankwise.options import TextOptions
+from rankwise.stats.bounds import rounded_up
 from rankwise.wording import as_option, flag_of, listed, percent
 
 _DEFAULT = Chunking(1000)
@@ -36,7 +37,7 @@ _MOST_UNREAD = 1 / 3
 def open_documents(
     inputs: Inputs, executor: Executor, *, may_chunk: bool = True
 ) -> tuple[Dataset, list[Searched]]:
-    """Returns the dataset of documents, and what is searched. Chunks are cut unasked only if it `may_chunk`."""
+    """Returns the dataset of documents, and what is searched. `may_chunk` allows the default chunks."""
     golden = inputs.golden_set
     if (
         inputs.data is None
@@ -57,15 +58,10 @@ def open_documents(
     encoders = encoders_of(inputs)
     chunkings = inputs.chunkings
     # The user's own chunks are not cut again, and exact neighbours are those of whole texts.
-    if (
-        may_chunk
-        and not chunkings
-        and inputs.truth.truth is None
-        and (note := _mostly_unread(corpora, encoders))
-    ):
-        if not holds_chunks(inputs, corpora.items.ids):
-            chunkings = [_DEFAULT]
-            corpora = replace(corpora, items=replace(corpora.items, notes=(note, *corpora.items.notes)))
+    may_chunk = may_chunk and not (chunkings or inputs.truth.truth or holds_chunks(inputs, corpora.items.ids))
+    if may_chunk and (note := _mostly_unread(corpora, encoders)):
+        chunkings = [_DEFAULT]
+        corpora = replace(corpora, items=replace(corpora.items, notes=(note, *corpora.items.notes)))
     if any(chunkings):
         return _cut(inputs, executor, corpora, chunkings, encoders)
     dataset = dataset_of_corpora(inputs, executor, corpora, encoders)
@@ -169,7 +165,7 @@ def _embedded(
         }
         dataset = dataset_of_embeddings(inputs, executor, own, asked)
         models = (
-            replace(model, n_tokens=count and int(float(f"{count.n_read:.2g}")))
+            replace(model, n_tokens=rounded_up(count.n_read) if count else None)
             for model, count in zip(dataset.models, tokens, strict=True)
         )
         datasets.append(replace(dataset, models=tuple(models), texts=part.texts(TextOptions())))

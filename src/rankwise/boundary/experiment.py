@@ -96,7 +96,7 @@ def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
 def _open_systems(
     dataset: Dataset, inputs: Inputs, ready: Mapping[str, SystemGroup]
 ) -> tuple[list[System], list[SystemGroup]]:
-    """Returns every system over one dataset, those of `ready` results too, and the groups that are not empty."""
+    """Returns every system over one dataset, the `ready` ones too, and the groups that hold any."""
     # In the order in which candidates are listed, each under the word that tells it from a namesake.
     groups = {"measure": open_measures(dataset, inputs), "keywords": open_bm25(dataset, inputs), **ready}
     systems = _named_apart(groups)
@@ -111,7 +111,7 @@ def _open_systems(
 def _open_chunk_systems(
     documents: Dataset, searched: Sequence[Searched], inputs: Inputs, ready: dict[str, SystemGroup]
 ) -> tuple[list[System], list[System], list[SystemGroup]]:
-    """Returns the systems that rank documents, the searches of chunks behind them, and the groups of those."""
+    """Returns the systems that rank documents, the searches of chunks behind them, and their groups."""
     are_cut_here = any(each.chunking for each in searched)
     systems: list[System] = []
     used: list[SystemGroup] = []

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property, lru_cache
+from textwrap import shorten
 
 import numpy as np
 
@@ -152,7 +153,7 @@ class _PassageFinder:
         return "\n".join(texts), offsets_of(np.array([len(text) + 1 for text in texts]))
 
     def occurrences(self, passage: Passage, document: int | None) -> list[Span]:
-        """`document` is the code of the passage's document, -1 if that is unknown, or None if it names none."""
+        """Returns where the passage stands. `document` is its document's code: -1 if unknown, or None."""
         if document == -1 or (self._corpus and (document or 0) >= len(self._corpus)):
             return []
         if (

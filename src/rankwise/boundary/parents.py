@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,11 @@ def read_parents(inputs: Inputs, ids: Ids | None) -> Parents:
 
 
 def _column(inputs: Inputs, name: str) -> Array:
-    options = {"column": inputs.reading.column, "id_column": inputs.reading.id_column, "labels": name}
+    options: dict[str, Any] = {
+        "column": inputs.reading.column,
+        "id_column": inputs.reading.id_column,
+        "labels": name,
+    }
     if inputs.models.model is not None or (inputs.text_search.is_asked and inputs.texts.texts is None):
         with suppress(HoldsVectors):
             return np.asarray(read_corpus(one_source(inputs.data, "items"), **options).labels)
@@ -73,7 +78,7 @@ def _column(inputs: Inputs, name: str) -> Array:
 def with_own_chunks(
     inputs: Inputs, dataset: Dataset, searched: list[Searched], parents: Parents
 ) -> tuple[Dataset, list[Searched]]:
-    """Returns the documents of a dataset of chunks, and those chunks. A dataset of documents stays as it is."""
+    """Returns the documents of a dataset of chunks, and those chunks. Documents stay as they are."""
     ids = dataset.item_ids.texts()
     names = parents(ids)
     if names == ids or not dataset.has_collection:

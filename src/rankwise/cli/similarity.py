@@ -85,7 +85,7 @@ def compare(
 
     Example: `rankwise compare docs.npy --queries queries.npy -m cosine -m dot`
 
-    From documents: `rankwise compare docs/ --qrels questions.csv --model NAME --bm25 --chunk 400 --chunk 1000`
+    Or: `rankwise compare docs/ --qrels questions.csv --model NAME --bm25 --chunk 400 --chunk 1000`
 
     Args:
         data: The items: a file or a folder of vectors, texts or images, or a store's address as for audit.

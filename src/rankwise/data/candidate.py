@@ -30,7 +30,7 @@ class Cost:
 
     @property
     def size(self) -> int | None:
-        """The bytes by which candidates are compared: of the whole index with chunks, and else of a vector."""
+        """The bytes that are compared: of the whole index with chunks, and else of one vector."""
         return self.total_bytes or self.bytes
 
     @property

@@ -55,7 +55,7 @@ class Chunks:
     spans: Ints | None = None
     """Each chunk's start and end in its document's text, if they are known. The end is excluded."""
     are_spans_guessed: bool = False
-    """Whether the documents' texts were pieced together from the chunks, so that others' offsets do not fit."""
+    """Whether the documents' texts were pieced together, so that offsets into the originals do not fit."""
 
     @classmethod
     def whole(cls, documents: Corpus) -> "Chunks":

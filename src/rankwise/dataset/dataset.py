@@ -59,7 +59,7 @@ class Dataset:
     query_groups: Ints | None = None
     """A number that identical queries share, where neither `models` nor `texts` tell."""
     has_pieced_texts: bool = False
-    """Whether `texts` were pieced together from chunks, so that offsets into the originals do not fit them."""
+    """Whether `texts` were pieced together from chunks, so that offsets into the originals do not fit."""
     labels: Array | None = None
     query_labels: Array | None = None
     texts: TextOptions = field(default_factory=TextOptions)

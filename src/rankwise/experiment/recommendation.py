@@ -7,7 +7,7 @@ from rankwise.data.candidate import Candidate, Incumbent
 from rankwise.errors import DOUBTFUL_IDS, Note
 from rankwise.experiment.verdicts import DegreeVerdict
 from rankwise.stats.query_sample import QuerySample
-from rankwise.wording import as_option, counted, listed
+from rankwise.wording import as_option, counted, listed, size_of
 
 NEAR_CHANCE = "near_chance"
 _NO_GROUND_TRUTH = "Without ground truth there is no evidence on quality."

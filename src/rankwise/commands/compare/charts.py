@@ -8,6 +8,7 @@ from rankwise.commands.compare.outcome import Agreement
 from rankwise.experiment.agreement.classes import link
 from rankwise.experiment.agreement.summary import AtDepth
 from rankwise.reports.view import Block, Dendrogram, Guide, Heatmap, Plot, Series
+from rankwise.wording import size_of
 
 
 def dendrograms(found: Agreement, depth: AtDepth) -> list[Block]:

@@ -7,7 +7,7 @@ from rankwise.commands.compress.outcome import FormRecommendation, FormResult, Q
 from rankwise.experiment.criterion import Criterion
 from rankwise.experiment.trial import Trial
 from rankwise.stats.query_sample import QuerySample
-from rankwise.wording import counted, rounded_down
+from rankwise.wording import counted, rounded_down, size_of
 
 
 @dataclass(frozen=True)

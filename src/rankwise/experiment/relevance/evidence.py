@@ -61,7 +61,8 @@ class Evidence:
             search = ChunkSearch(system, Chunks.whole(self.documents))
         chunks = search.chunks
         assert chunks.spans is not None
-        lengths = chunks.spans[:, 1] - chunks.spans[:, 0]
+        starts, ends = chunks.spans.T
+        lengths = ends - starts
         # A document that only a run names has no text here. It takes the room of an average one.
         unknown = (-1, 0, max(1, int(lengths.mean())))
         excluded = experiment.dataset.excluded_items
@@ -76,7 +77,7 @@ class Evidence:
                 pending.tolist(), np.split(lists.codes, lists.offsets[1:-1]), strict=True
             ):
                 ranked = (
-                    (int(chunks.documents[code]), *chunks.spans[code].tolist())
+                    (int(chunks.documents[code]), int(starts[code]), int(ends[code]))
                     if code < len(lengths)
                     else unknown
                     for code in codes.tolist()
