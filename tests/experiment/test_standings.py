@@ -98,6 +98,7 @@ def test_the_imagined_query_loses_a_typical_value_above_0():
     reference = np.array([[0.0], [0.0], [0.6], [0.8]])
     gains = np.array([[0, 0], [0, 0], [0, 0], [-0.1, -0.8]])
     assert unseen_loss(gains, reference).tolist() == pytest.approx([-0.7, -0.8])
+    assert unseen_loss(np.array([[-0.2], [0.0]]), np.array([[0.2], [0.8]])).tolist() == pytest.approx([-0.68])
     assert unseen_loss(0 * gains, 0 * reference).tolist() == [-1, -1]
 
 
