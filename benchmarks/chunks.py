@@ -7,6 +7,7 @@ import json
 import resource
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -76,8 +77,8 @@ def scale(scratch):
             "1000",
         ]
         seconds[megabytes], _ = timed(
-            lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        )  # noqa: B023
+            partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+        )
     print(f"BM25 on chunks of 1,000: 10 MB in {seconds[10]:.1f} s, 100 MB in {seconds[100]:.1f} s")
     report("GB for 100 MB", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6, at_most=2)
     report("The time for 100 MB over that for 10", seconds[100] / seconds[10], at_most=12)

@@ -11,6 +11,7 @@ from rankwise.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from rankwise.api.indexes import audit, compress
+    from rankwise.api.judging import judge, queries
     from rankwise.api.labelled import annotation_cost, bias, clusters, learn
     from rankwise.api.perception import perceive, quality, ratings, survey
     from rankwise.api.similarity import compare, demo, embed, evaluate, explain, search
@@ -36,12 +37,14 @@ __all__ = [
     "evaluate",
     "explain",
     "hausdorff",
+    "judge",
     "learn",
     "mse",
     "perceive",
     "psnr",
     "quality",
     "quasi_classes",
+    "queries",
     "ratings",
     "rbo",
     "scores",
@@ -55,6 +58,7 @@ __all__ = [
 _HOMES = {
     "api.similarity": ("compare", "demo", "embed", "evaluate", "explain", "search"),
     "api.indexes": ("audit", "compress"),
+    "api.judging": ("judge", "queries"),
     "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),
     "api.perception": ("perceive", "quality", "ratings", "survey"),
     "experiment.agreement.classes": ("degree", "quasi_classes"),

@@ -258,6 +258,35 @@ class CompressionOptions:
     """With ground truth: the loss of nDCG that still counts as good. Default: 0.01, or 3% if that is less."""
 
 
+@dataclass(frozen=True)
+class JudgingOptions:
+    out: One = None
+    """The CSV file that keeps the grades. If it exists, judging goes on from what it holds."""
+    assistant: One = None
+    """A model whose grades save some of yours: a cross-encoder such as cross-encoder/ms-marco-MiniLM-L6-v2, a
+    chat model as openai:NAME or http://HOST/v1#NAME, or a file of its grades."""
+    top_grade: int = 3
+    """The grade of a perfect result. The lowest is 0."""
+    budget: int | None = None
+    """Stop once so many pairs are judged, those in --out included. 0 only reports."""
+    sheet: int | None = None
+    """Serve no page, but add the next N pairs to --out, to be graded in a spreadsheet."""
+    port: int | None = None
+    """The page's port on 127.0.0.1. Default: a free one."""
+    assistant_out: One = None
+    """Write the assistant's model-labelled grades to this CSV file, as qrels."""
+
+
+@dataclass(frozen=True)
+class QuestionOptions:
+    n_queries: int = 200
+    """How many questions to write."""
+    examples: One = None
+    """Real queries of your users, for the model to write alike: a file of texts."""
+    about: str | None = None
+    """Who searches the collection, and for what, in a sentence."""
+
+
 def settings_of(*groups: object, **more: object) -> dict[str, Any]:
     """Returns the options of all groups as one dict for a result's `settings`, without data or secrets."""
     values = {name: value for group in groups for name, value in vars(group).items()} | more

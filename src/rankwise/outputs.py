@@ -14,10 +14,10 @@ from rankwise.storage import PathLike, check_writable
 # The options that can name something on disk. Others must not count: `--engine faiss` is no folder.
 _DATA_OPTIONS = {
     *("data", "queries", "ids", "query_ids", "texts", "query_texts", "store", "runs", "scores"),
-    *("qrels", "truth", "labels", "query_labels", "assignments", "parents"),
+    *("qrels", "truth", "labels", "query_labels", "assignments", "parents", "examples"),
     *("reference", "references", "distorted", "folder", "table", "ratings"),
 }
-_MODEL_OPTIONS = {"model", "rerank"}
+_MODEL_OPTIONS = {"model", "rerank", "assistant"}
 _SPEC_OPTIONS = {"measure", "measures", "baseline", "truth", "first", "second"}
 # These take a column's name too, and never a folder.
 _FILE_OPTIONS = {"labels", "query_labels", "ids", "query_ids", "parents"}

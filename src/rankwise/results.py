@@ -100,7 +100,7 @@ class Result(ABC):
 
     def _written(self) -> list[Any]:
         """Returns the files that the analysis itself wrote."""
-        return [out] if (out := self.settings.get("out")) else []
+        return [path for name in ("out", "assistant_out") if (path := self.settings.get(name))]
 
     def _draw(self, chart: Chart, ax: Axes | None) -> Axes:
         from rankwise.reports.charts import draw

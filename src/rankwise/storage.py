@@ -1,12 +1,13 @@
 """Writes files whole or not at all, and stores and loads the numbers that a fitted measure needs."""
 
+import errno
 import os
 import shutil
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -104,6 +105,51 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             with suppress(OSError):  # A private file stays private when it is written again.
                 shutil.copymode(target, draft)
             yield file
+
+
+def write_durably(path: Path, content: bytes, *, append: bool = False) -> None:
+    """Replaces the file, or adds to it, and returns once that is on disk.
+
+    `all_or_none` does not hold it back.
+    """
+    if not append:
+        # In a context of its own, which knows of no block around it.
+        Context().run(_replace_durably, path, content)
+        return
+    with _writing(path), path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            if file.write(content) < len(content):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
+
+
+def _replace_durably(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Refuses a second process that would write this file meanwhile."""
+    from filelock import FileLock, Timeout
+
+    target = Path(os.path.realpath(path))
+    lock = FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
+    with ExitStack() as held:
+        with _writing(path):
+            try:
+                held.enter_context(lock)
+            except Timeout:
+                raise InputError(
+                    f"Another rankwise is writing {path}. Use that one, or stop it first."
+                ) from None
+        yield
 
 
 def remove(path: Path) -> None:

@@ -14,6 +14,8 @@ from tests.release.surface import flags
 OF_ONE_COMMAND = {
     "audit": options.AuditOptions,
     "compress": options.CompressionOptions,
+    "judge": options.JudgingOptions,
+    "queries": options.QuestionOptions,
     "learn": options.LearningOptions,
     "clusters": options.ClusteringOptions,
     "bias": options.BiasOptions,
@@ -62,6 +64,6 @@ def test_compare_takes_every_shared_option():
 @pytest.mark.parametrize("command", [name for name in flags() if name in rw.__all__])
 def test_every_keyword_has_its_flag(command):
     parameters = inspect.signature(getattr(rw, command)).parameters.values()
-    keywords = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY} - {"client"}
+    keywords = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY} - {"client", "assessor"}
     names = {flag.lstrip("-").replace("-", "_") for flag in flags()[command]}
     assert {key for key in keywords if not {key, SINGULAR_FLAGS.get(key)} & names} == set()

@@ -57,6 +57,7 @@ def read_corpora(inputs: Inputs) -> Corpora | None:
         needs_texts = (
             inputs.text_search.is_asked or inputs.chunkings or (inputs.golden_set and given.queries is None)
         )
+        needs_texts = needs_texts or (inputs.shows_texts and inputs.has_ready_results and not inputs.measures)
         if not needs_texts or inputs.texts.texts is not None:
             return None
     elif inputs.reading.features is not None:

@@ -11,6 +11,7 @@ from rankwise.boundary.inputs import Inputs, SystemGroup
 from rankwise.boundary.measures import open_measures, uses_preset
 from rankwise.boundary.parents import ChunkRun, read_parents, with_own_chunks
 from rankwise.boundary.runs import open_matrices, open_runs, with_items_of_runs
+from rankwise.boundary.sampled_truth import judge_command
 from rankwise.boundary.text_search import open_bm25, open_hybrids, open_rerankers
 from rankwise.compute.executor import Executor
 from rankwise.compute.placement import open_executor
@@ -87,6 +88,7 @@ def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
         incumbent=_incumbent(inputs, dataset, plain, baseline, is_preset),
         noun=used[0].noun if len(used) == 1 else "candidates",
         description=_description(dataset, used),
+        judge_command=judge_command(inputs, dataset),
         notes=tuple(dict.fromkeys([*dataset.notes, *(note for group in used for note in group.notes)])),
         settings={**settings, "baseline": systems[baseline].name},
         as_given=_as_given(inputs, is_preset),

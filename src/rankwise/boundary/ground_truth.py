@@ -11,6 +11,7 @@ import numpy as np
 from rankwise.boundary.golden_set import match_golden_set
 from rankwise.boundary.inputs import Inputs
 from rankwise.boundary.runs import chunk_hint, doubts_about_ids
+from rankwise.boundary.sampled_truth import truth_of_judgment_file
 from rankwise.checks import as_list, choice, fraction, number, whole_number
 from rankwise.commands.evaluate.strategy import GradingRules, candidates_as_judged
 from rankwise.compute.executor import Executor
@@ -22,6 +23,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.pairs import Keys, RowNumbers, ScoredPairs, some_of
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.golden_set import GoldenSet
+from rankwise.dataset.judgment_file import is_judgment_file
 from rankwise.dataset.readers.golden_sets import read_golden_set
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.errors import InputError, Note
@@ -33,11 +35,13 @@ from rankwise.experiment.relevance.hits import TIE_RULES
 from rankwise.experiment.relevance.judgments import Classes, Grades, GroundTruth, Judgments
 from rankwise.experiment.relevance.metrics import (
     DEFAULT_EVIDENCE,
+    DEFAULT_METRICS,
     Metric,
     parse_metric,
     parse_metrics,
     with_decisive_first,
 )
+from rankwise.experiment.sampling.pool import SDCG, tie_rule_of
 from rankwise.measures.measure import parse_measure
 from rankwise.options import Default, MetricOptions, TruthOptions, settings_of
 from rankwise.systems.exact.system import ExactSystem
@@ -52,6 +56,11 @@ def find_ground_truth(
     """Returns the ground truth that the options name, else any that came with the data, else None."""
     k = int(options.truth_k)
     file = dataset.items
+    if is_judgment_file(options.qrels):
+        raise InputError(
+            f"{options.qrels} holds a sample of grades from `rankwise judge`, which cannot grade other "
+            "results."
+        )
     if golden := read_golden_set(options.qrels):
         return _from_golden_set(dataset, golden, float(options.min_grade), k)
     if options.qrels is not None:
@@ -288,7 +297,13 @@ def read_ground_truth(
 ) -> tuple[GroundTruth, GradingRules] | None:
     """Returns the ground truth and the checked options on metrics, or None if none is given or needed."""
     rules = _grading_rules(inputs, options, experiment.candidates)
-    truth = find_ground_truth(experiment.dataset, inputs.truth, experiment.executor, experiment.seed)
+    truth: GroundTruth | None
+    if is_judgment_file(path := inputs.truth.qrels):
+        truth = truth_of_judgment_file(experiment, Path(path), rules.ties, float(inputs.truth.min_grade))
+        if _has_default_metrics(options):
+            rules = _with_metrics(rules, [SDCG, *rules.metrics[len(DEFAULT_METRICS) :]])
+    else:
+        truth = find_ground_truth(experiment.dataset, inputs.truth, experiment.executor, experiment.seed)
     if truth is not None:
         rules = _with_evidence(rules, options, experiment, truth)
         _refuse_truncated(
@@ -301,7 +316,8 @@ def read_ground_truth(
     if is_needed or asks_for_grades or options.margin is not None:
         raise InputError(
             f"Grading results needs ground truth. Give {as_option('qrels', 'FILE')}, "
-            f"{as_option('labels', 'FILE')} or {as_option('truth', 'MEASURE')}."
+            f"{as_option('labels', 'FILE')} or {as_option('truth', 'MEASURE')}. Or grade the fewest results "
+            f"that decide, with: {experiment.judge_command}"
         )
     return None
 
@@ -327,10 +343,18 @@ def _with_evidence(
                 f"{named[0]} needs to know what text {listed(unplaced, 3)} retrieved. Give the texts as "
                 "DATA, or chunks with ids such as a.md#0-400."
             )
-    is_default = all(isinstance(each, Default) for each in as_list(options.metrics)[:1])
-    if evidence is None or unplaced or not is_default:
+    if evidence is None or unplaced or not _has_default_metrics(options):
         return rules
-    metrics = list(dict.fromkeys([parse_metric(DEFAULT_EVIDENCE), *rules.metrics]))
+    return _with_metrics(rules, [parse_metric(DEFAULT_EVIDENCE), *rules.metrics])
+
+
+def _has_default_metrics(options: MetricOptions) -> bool:
+    """Returns whether no metric was named, other than by a gate."""
+    return all(isinstance(each, Default) for each in as_list(options.metrics)[:1])
+
+
+def _with_metrics(rules: GradingRules, metrics: Sequence[Metric]) -> GradingRules:
+    metrics = list(dict.fromkeys(metrics))
     return replace(
         rules, metrics=metrics, settings={**rules.settings, "metrics": [each.name for each in metrics]}
     )
@@ -363,10 +387,7 @@ def _grading_rules(inputs: Inputs, options: MetricOptions, candidates: Sequence[
         raise InputError(
             f"{graded[0]} needs the grades in {as_option('qrels')}. Labels and neighbours have none."
         )
-    # One rule holds for all, so that the same lists get the same grade whatever they came from.
-    own_rules = {candidate.tie_rule for candidate in candidates}
-    ties = own_rules.pop() if len(own_rules) == 1 else "mean"
-    ties = ties if options.ties is None else choice(options.ties, "tie rule", TIE_RULES)
+    ties = tie_rule_of(candidates) if options.ties is None else choice(options.ties, "tie rule", TIE_RULES)
     return GradingRules(
         metrics=metrics,
         are_named=options.metrics is not None,

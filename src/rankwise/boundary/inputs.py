@@ -12,6 +12,7 @@ from rankwise.data.collection import Collection
 from rankwise.data.pairs import ScoredPairs
 from rankwise.dataset.chunks import Chunking
 from rankwise.dataset.golden_set import GoldenSet
+from rankwise.dataset.judgment_file import is_judgment_file
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.dataset.readers.golden_sets import read_golden_set
 from rankwise.dataset.readers.labels import is_column_name
@@ -51,6 +52,8 @@ class Inputs:
     sample_items: int | None = None
     depth: int = 10
     """The smallest finite depth, which sizes the rescored list of the compression preset, and a hybrid."""
+    shows_texts: bool = False
+    """Whether DATA beside runs may be their texts, for a judge to read."""
     wraps_in_place: bool = False
     """A hybrid or a reranker takes the place of what it wraps, since only one run is wanted."""
 
@@ -75,7 +78,7 @@ class Inputs:
 
     @cached_property
     def golden_set(self) -> GoldenSet | None:
-        return read_golden_set(self.truth.qrels)
+        return None if is_judgment_file(self.truth.qrels) else read_golden_set(self.truth.qrels)
 
     @property
     def query_labels(self) -> Any:

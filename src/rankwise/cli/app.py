@@ -13,6 +13,7 @@ from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, 
 
 from rankwise.addresses import text_without_secrets, without_secrets
 from rankwise.cli.indexes import audit, compress
+from rankwise.cli.judging import judge, queries
 from rankwise.cli.labelled import bias, clusters, learn
 from rankwise.cli.options import MAIN
 from rankwise.cli.output import ARGUMENTS, tell
@@ -23,8 +24,9 @@ from rankwise.version import __version__
 from rankwise.wording import ON_COMMAND_LINE, SHORT_FLAGS, SINGULAR_FLAGS, listed
 
 COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
-    "Main tasks": (compare, compress, audit),
-    "More on search": (demo, evaluate, explain, measures, search, embed),
+    "Choose a model, a measure or a chunk size": (compare, demo, evaluate, explain, measures, search, embed),
+    "Judge results, if you have no ground truth": (queries, judge),
+    "Compress, tune and audit an index": (compress, audit),
     "Labelled data": (learn, clusters, bias),
     "Image quality": (quality, survey, ratings, perceive),
 }

@@ -124,7 +124,10 @@ def _typed_options() -> dict[str, list[str]]:
 
 
 def deliver_gated(
-    output: Output | None, analyse: Callable[[], AnyResult], gates: Callable[[AnyResult], list[str]]
+    output: Output | None,
+    analyse: Callable[[], AnyResult],
+    gates: Callable[[AnyResult], list[str]],
+    out: str | None = None,
 ) -> int:
     """Runs `deliver`, and returns the exit code: 1 if `gates` gives any reason to fail, else 0."""
     reasons: list[str] = []
@@ -134,7 +137,7 @@ def deliver_gated(
         reasons.extend(gates(result))
         return result
 
-    deliver(output, checked)
+    deliver(output, checked, Path(out) if out else None)
     for reason in reasons:
         tell(f"Failed: {reason}")
     return 1 if reasons else 0

@@ -65,9 +65,14 @@ class Captions:
 
 def captions_for(dataset: Dataset, examples: Sequence[Example]) -> tuple[Captions, Captions]:
     """Returns the captions of the examples' queries, and those of their results."""
-    own = dataset.query_items
     asked = np.array([example.query for example in examples], dtype=np.int64)
-    shown = np.concatenate([asked[:0] if own is None else own[asked], *(one.shown for one in examples)])
+    return captions_of(dataset, asked, np.concatenate([asked[:0], *(one.shown for one in examples)]))
+
+
+def captions_of(dataset: Dataset, asked: Ints, shown: Ints) -> tuple[Captions, Captions]:
+    """Returns the captions of the queries and of the items, with the texts of these codes."""
+    own = dataset.query_items
+    shown = shown if own is None else np.append(shown, own[asked])
     pictures, query_pictures = (each.thumbnail if each else None for each in (dataset.items, dataset.queries))
     items = Captions(dataset.item_ids, dataset.n_items, dataset.labels, pictures)
     items = items.with_texts(dataset.texts.texts, shown, "items")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from hashlib import blake2b
 
 import numpy as np
 
@@ -57,3 +58,8 @@ class Ids:
     def _row_number(self, text: str) -> int:
         plain = text.isascii() and text.isdigit() and len(text) < 19 and str(int(text)) == text
         return int(text) if plain and int(text) < self._n_numbered else -1
+
+
+def pair_hash(*texts: str) -> str:
+    """Returns 16 hexadecimal digits that stand for these texts, in any process and any release."""
+    return blake2b("\0".join(texts).encode(errors="replace"), digest_size=8).hexdigest()

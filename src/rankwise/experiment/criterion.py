@@ -121,8 +121,8 @@ def unseen_loss(gains: Floats, reference: Floats) -> Floats:
     """
     can_fail = np.count_nonzero(reference > ROUNDING, axis=0)
     typical = np.where(can_fail > 0, reference.sum(axis=0) / np.maximum(can_fail, 1), 1.0)
-    # Where queries are seen to fail whole, those seen may by luck be the ones with little to lose. Weighing each
-    # value by its size gives the one from which a lost point typically comes.
+    # Where queries are seen to fail whole, those seen may by luck be the ones with little to lose. Weighing
+    # each value by its size gives the one from which a lost point typically comes.
     fails_whole = ((reference > ROUNDING) & (reference + gains <= ROUNDING)).any(axis=0)
     by_size = (reference**2).sum(axis=0) / np.maximum(reference.sum(axis=0), ROUNDING)
     typical = np.where(fails_whole, by_size, typical)

@@ -30,6 +30,8 @@ class Experiment:
     """What the systems are, in the plural."""
     description: str = ""
     """What was read as what."""
+    judge_command: str = ""
+    """What would get these systems the ground truth that they lack."""
     notes: tuple[Note, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     as_given: Mapping[str, Any] = field(default_factory=dict)

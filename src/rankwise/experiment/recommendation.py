@@ -10,6 +10,7 @@ from rankwise.stats.query_sample import QuerySample
 from rankwise.wording import as_option, counted, listed, size_of
 
 NEAR_CHANCE = "near_chance"
+SAMPLED_JUDGMENTS = "sampled_judgments"
 _NO_GROUND_TRUTH = "Without ground truth there is no evidence on quality."
 AgreementWith = Callable[[int], Sequence[DegreeVerdict]]
 """Gives every candidate's agreement with the one at an index."""
@@ -70,7 +71,10 @@ def choose(
 def doubts_among(notes: Sequence[Note]) -> list[Note]:
     """Returns the notes that void a recommendation, those on ids first."""
     return [
-        note for code in (DOUBTFUL_IDS, "inverted_scores", NEAR_CHANCE) for note in notes if note.code == code
+        note
+        for code in (DOUBTFUL_IDS, "inverted_scores", SAMPLED_JUDGMENTS, NEAR_CHANCE)
+        for note in notes
+        if note.code == code
     ]
 
 
@@ -190,7 +194,8 @@ def _cheapest_if_all_agree(
             None,
             (
                 f"Without ground truth there is no telling which is best.{alike} To find out, give judgments "
-                f"with {as_option('qrels', 'FILE')}, or class labels with {as_option('labels', 'FILE')}."
+                f"with {as_option('qrels', 'FILE')}, or class labels with {as_option('labels', 'FILE')}. "
+                "`rankwise judge` asks you for the fewest judgments that decide."
             ),
         )
     usual = incumbent.index if incumbent else None

@@ -92,9 +92,9 @@ class Difference:
     """About how many queries give an undecided verdict an 80% chance of a decision."""
     bound: float
     """The worst that the difference may be: a lower bound, or an upper one where lower is better."""
-    hurt: int
-    """The queries on which it does at most half as well as the reference."""
-    helped: int
+    hurt: int | None
+    """The queries on which it does at most half as well as the reference. A sample of grades cannot tell."""
+    helped: int | None
 
 
 def qualities_of(p: Floats, gains: Floats, bounds: Floats, margin: float) -> Array:

@@ -46,7 +46,7 @@ class Table:
     def to_csv(self) -> str:
         """Returns CSV at full precision. Text that a spreadsheet would run as a formula gets a quote."""
         output = io.StringIO()
-        rows = ([_csv_cell(cell) for cell in row] for row in (self.columns, *self.rows))
+        rows = ([csv_cell(cell) for cell in row] for row in (self.columns, *self.rows))
         csv.writer(output, lineterminator="\n").writerows(rows)
         return output.getvalue()
 
@@ -124,7 +124,7 @@ def is_matrix(table: Table) -> bool:
     return len(table.rows) > 1 and list(table.columns[1:]) == [row[0] for row in table.rows]
 
 
-def _csv_cell(cell: Cell) -> Cell:
+def csv_cell(cell: Cell) -> Cell:
     value = native(cell)
     if not isinstance(value, str):
         return value

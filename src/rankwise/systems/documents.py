@@ -1,11 +1,11 @@
 """A search of chunks as a search of their documents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankwise.compute.executor import local_executor
+from rankwise.compute.executor import Executor, local_executor
 from rankwise.compute.fold import fold
 from rankwise.compute.lists import Block, Lists, Request, continued
 from rankwise.data.arrays import Ints
@@ -89,3 +89,35 @@ class _BestChunks:
         return Lists.concatenated([lists for lists, _ in parts]), np.concatenate(
             [counts for _, counts in parts]
         )
+
+
+def best_chunks(
+    search: ChunkSearch, wanted: Ints, n_queries: int, executor: Executor
+) -> Iterator[tuple[int, int]]:
+    """Yields a query and the code of its best chunk in a document, for each wanted `query << 32 | document`."""
+    depth = _FIRST_DEPTH
+    while len(wanted):
+        queries = np.unique(wanted >> 32)
+        reducer = _FirstOfEachDocument(search.chunks, 2 * depth, wanted)
+        keys, codes = fold(
+            Plan([search.system.deepened(depth)], n_queries), [reducer], executor, queries=queries
+        )[reducer]
+        yield from zip((keys >> 32).tolist(), codes.tolist(), strict=True)
+        wanted = np.setdiff1d(wanted, keys) if depth < len(search.chunks.documents) else wanted[:0]
+        depth *= _GROWTH
+
+
+@dataclass(frozen=True)
+class _FirstOfEachDocument:
+    chunks: Chunks
+    depth: int
+    wanted: Ints
+
+    def reduce(self, block: Block) -> Ints:
+        lists = block.lists[0].top(self.depth)
+        pairs = block.queries[lists.owners].astype(np.int64) << 32 | self.chunks.documents[lists.codes]
+        keys, firsts = np.unique(pairs, return_index=True)
+        return np.array([keys, lists.codes[firsts]])[:, np.isin(keys, self.wanted)]
+
+    def combine(self, parts: Sequence[Ints]) -> Ints:
+        return np.hstack(parts)

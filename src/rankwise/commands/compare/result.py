@@ -9,7 +9,7 @@ from rankwise.commands.compare import charts, sentences, tables
 from rankwise.commands.compare.cutoffs import Cutoffs
 from rankwise.commands.compare.examples import example_blocks
 from rankwise.commands.compare.outcome import Agreement
-from rankwise.commands.evaluate.result import Evaluation
+from rankwise.commands.evaluate.result import Evaluation, judging_sections
 from rankwise.commands.evaluate.tables import glance_table
 from rankwise.commands.examples import Captions, Example
 from rankwise.data.arrays import Floats
@@ -48,6 +48,8 @@ class Comparison(Result):
     captions: tuple[Captions, Captions]
     """Of the queries, and of the items."""
     cutoffs: Cutoffs | None = None
+    judge_command: str | None = None
+    """Set if the verdict lacks ground truth, or has only one-sided judgments."""
 
     @property
     def measures(self) -> list[str]:
@@ -154,6 +156,7 @@ class Comparison(Result):
             glance = Section("At a glance" if full else "", [table])
             quality = []
         cutoffs = [Section("Score thresholds" if full else "", [self.cutoffs.table])] if self.cutoffs else []
+        cutoffs += judging_sections(self.judge_command)
         if not full:
             return [glance, *cutoffs, Section("", charts.dendrograms(found, found.shallowest))]
         examples = example_blocks(found, self.examples, self.n_rivals, self.captions) if self.examples else []
@@ -202,6 +205,7 @@ class Comparison(Result):
             ],
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
             "recommendation": {**asdict(self.recommendation), "engines": self.engine_advice.engines},
+            "judge_command": self.judge_command,
             **({"cutoffs": [asdict(each) for each in self.cutoffs.each]} if self.cutoffs else {}),
             **({"evaluation": self.evaluation.to_dict()} if self.evaluation else {}),
         }

@@ -80,6 +80,9 @@ def compare(
         relevant = ground_truth[0].judgments.relevant if ground_truth else None
         with_leader = measured.degrees_with(leader)[0][:, 0]
         examples = pick_examples(leader, rivals, with_leader, measured.first_results, relevant)
+    lacks_verdict = not (
+        recommendation.shown or doubts_among(notes) or all(each.is_identical for each in degrees)
+    )
     captions = captions_for(dataset, examples)
     notes += [note for each in captions for note in each.notes]
     return Comparison(
@@ -99,6 +102,11 @@ def compare(
         n_rivals=len(rivals),
         captions=captions,
         cutoffs=cutoffs,
+        judge_command=evaluation.judge_command
+        if evaluation
+        else experiment.judge_command
+        if lacks_verdict
+        else None,
     )
 
 

@@ -11,10 +11,14 @@ from rankwise.experiment.gates import GateEvidence, means_to_require
 from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE, OUTAGE
 from rankwise.experiment.recommendation import decision, doubts_among, headline
 from rankwise.reports.tables import Table
-from rankwise.reports.view import Axes, Block, Section, SideBySide, View
+from rankwise.reports.view import Axes, Block, Code, Section, SideBySide, View
 from rankwise.results import Result
 from rankwise.theory.offers import EngineAdvice
 from rankwise.wording import listed
+
+
+def judging_sections(command: str | None) -> list[Section]:
+    return [Section("To settle it by judging", [Code(command)])] if command else []
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -24,6 +28,8 @@ class Evaluation(QualityAndCurves, Result):
     subject: str
     has_named_metrics: bool
     evidence_examples: Sequence[SideBySide] = ()
+    judge_command: str | None = None
+    """Set if the judgments are one-sided, or a sample."""
     engine_advice: EngineAdvice | None = None
 
     def gate_evidence(self) -> GateEvidence:
@@ -112,6 +118,7 @@ class Evaluation(QualityAndCurves, Result):
     def _view(self, full: bool) -> View:
         verdict = [*self.paragraphs(), *(note.message for note in self.notes if note.code == DEFAULT_CHUNKS)]
         sections = self.sections(full)
+        sections[1:1] = judging_sections(self.judge_command)
         if self.engine_advice and self.engine_advice.table:
             verdict += (
                 [self.engine_advice.sentence] if full or self.recommendation.measure != self.baseline else []
@@ -139,6 +146,7 @@ class Evaluation(QualityAndCurves, Result):
             "differences": [asdict(difference) for difference in self.differences],
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
             "recommendation": asdict(self.recommendation),
+            "judge_command": self.judge_command,
         }
         if self.engine_advice is not None:
             fields["recommendation"]["engines"] = self.engine_advice.engines

@@ -19,14 +19,16 @@ from rankwise.experiment.agreement.reducers import ListCensus, TopLists
 from rankwise.experiment.agreement.summary import against_baseline
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.list_notes import list_notes
+from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE, UNEVEN_JUDGMENTS
 from rankwise.experiment.quality.grading import Grading
-from rankwise.experiment.recommendation import Recommendation
+from rankwise.experiment.recommendation import SAMPLED_JUDGMENTS, Recommendation
 from rankwise.experiment.relevance.judgments import GroundTruth
 from rankwise.experiment.relevance.metrics import Metric
 from rankwise.experiment.verdicts import DegreeVerdict
 from rankwise.theory.offers import EngineAdvice, advise
 
 _AGREEMENT_DEPTH = 10
+_NEED_JUDGING = (UNEVEN_JUDGMENTS, JUDGMENTS_FROM_ONE, SAMPLED_JUDGMENTS)
 # Up to so many pairs of query and item, curves come from whole lists even without --curves.
 _MOST_PAIRS = 2_000_000
 _MOST_PAIRS_FOR_A_REPORT = 50_000_000
@@ -131,6 +133,9 @@ class Evaluator:
                 wanted=rules.target_rates,
             ),
             evidence_examples=evidence_examples(self.grading, quality),
+            judge_command=self.grading.experiment.judge_command
+            if any(note.code in _NEED_JUDGING for note in quality.notes)
+            else None,
             shows_per_query=rules.per_query,
             has_named_metrics=rules.are_named,
             subject=f"{self.grading.experiment.description}; ground truth: {truth.description}",

@@ -124,7 +124,10 @@ def uneven_judgments(names: Sequence[str], gap: Gap, *, changes_verdict: bool) -
     results = "first results" if gap.depth == 1 else f"top {gap.depth}"
     effect = "The verdict holds even if the unjudged ones are relevant."
     if changes_verdict:
-        effect = f"If its unjudged ones are relevant, the verdict changes. Judge {second}'s results too."
+        effect = (
+            f"If its unjudged ones are relevant, the verdict changes. Judge {second}'s results too: "
+            "`rankwise judge` asks for those that matter."
+        )
     return Note(
         UNEVEN_JUDGMENTS,
         f"The judgments favour {first}: they cover {percent(gap.pooled_share)} of its {results}, but only "
@@ -140,7 +143,7 @@ def judgments_from_one(names: Sequence[str], holds_all: Array) -> Iterator[Note]
             JUDGMENTS_FROM_ONE,
             f"{listed_with(sources, 'returns', 'return')} every item that the judgments list, so they may "
             "have come from those results. If so, whatever else the others find counts as wrong: judge that "
-            "too.",
+            "too, with `rankwise judge`.",
         )
 
 

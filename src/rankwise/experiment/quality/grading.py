@@ -18,6 +18,7 @@ from rankwise.experiment.criterion import ROUNDING, default_margin
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality import cautions, pool_bias
 from rankwise.experiment.recommendation import (
+    SAMPLED_JUDGMENTS,
     AgreementWith,
     Recommendation,
     doubts_among,
@@ -162,7 +163,16 @@ class Grading:
             standings, recommendation, scores.counts, agreement
         )
         outages = list(self._outages(standings))
+        if sampled := list(self._sampled_judgments()):
+            undecided = [
+                replace(each, quality="undecided", queries_needed=None) for each in standings.differences
+            ]
+            undecided[standings.baseline] = standings.differences[standings.baseline]
+            standings = replace(
+                standings, differences=undecided, leader=standings.baseline, against_leader=undecided
+            )
         notes = [
+            *sampled,
             *outages,
             *pool_notes,
             *self.truth.notes,
@@ -275,7 +285,12 @@ class Grading:
         """Returns both without claims that rest on one-sided judgments, the notes, and if any did."""
         judgments = self.truth.judgments
         names = self.experiment.names
-        if judgments.exhaustive or len(self._real) < 2 or self.metric.family.name in ("judged", "evidence"):
+        if (
+            self.truth.covers != "all"
+            or judgments.exhaustive
+            or len(self._real) < 2
+            or self.metric.family.name in ("judged", "evidence")
+        ):
             return standings, recommendation, [], False
         if not judgments.n_judged_irrelevant.any():
             holds_all = counts[self._real, 2, -1] >= judgments.n_relevant.sum() - 1e-6
@@ -311,6 +326,15 @@ class Grading:
         ]
         reduced = self.run(*judges)
         return [self.with_unanswered(judge, reduced) for judge in judges]
+
+    def _sampled_judgments(self) -> Iterator[Note]:
+        covers = self.truth.covers
+        if covers == "sample" or (covers == "differences" and self.metric.name != "sdcg@10"):
+            yield Note(
+                SAMPLED_JUDGMENTS,
+                f"The judgments are a sample that favours disagreements, so no {self.metric.name} here is a "
+                "fair figure. `rankwise judge` gives their verdict.",
+            )
 
     def _outages(self, standings: Standings) -> Iterator[Note]:
         experiment = self.experiment
@@ -361,7 +385,14 @@ class Grading:
         truth = self.truth
         metric = self.metric
         yield from cautions.unanswered(experiment, truth.query_ids, truth.judgments.judged)
-        yield from cautions.nothing_relevant(truth.query_ids, scores.queries, truth.judgments.n_relevant)
+        if truth.covers == "all":
+            yield from cautions.nothing_relevant(truth.query_ids, scores.queries, truth.judgments.n_relevant)
+        elif truth.covers == "differences":
+            yield Note(
+                "shared_results_ungraded",
+                "Results that all candidates rank alike have no grade, so only the differences are true, "
+                "and the means too low.",
+            )
         yield from cautions.undefined(
             {each.name: per_query[each.name] for each in self.metrics if not each.counts_characters}
         )
@@ -373,7 +404,7 @@ class Grading:
         yield from islice(chain.from_iterable(short), 1)
         tie_range = scores.tie_range[~np.isnan(scores.values[:, 0, 0])].mean(axis=0)
         yield from cautions.tie_sensitive(experiment.names, tie_range, metric, paired.margin)
-        if self._real and metric.family.name != "judged":
+        if self._real and metric.family.name != "judged" and truth.covers == "all":
             if truth.evidence and metric.counts_characters:
                 extremes = truth.evidence.chance_and_perfect(metric.k or 0)
             else:

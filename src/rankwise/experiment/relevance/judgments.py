@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Judgments(ABC):
     """Whether more items count as hits than are relevant, because they tie with the last relevant one."""
     gain: Floats
     """The sum of the grades within the collection."""
+    top_grade: float = 1
     min_grade: float
     exhaustive: bool
     """Whether an item that `find` passes over is known to be irrelevant, rather than unjudged."""
@@ -81,6 +83,7 @@ class Grades(Judgments):
         self._outside = (items < 0) | (items >= n_items)
         self.judged = np.bincount(queries, minlength=n_queries) > 0
         self._entries = (queries, grades)
+        self.top_grade = float(grades.max(initial=0)) or 1
         self._count_from(min_grade)
         self._ideal = Lists.from_entries(
             n_queries, queries[grades > 0], items[grades > 0], grades[grades > 0]
@@ -203,3 +206,6 @@ class GroundTruth:
     measure: str | None = None
     """The measure, if it comes from a search of the dataset's own vectors and not from a file."""
     evidence: Evidence | None = None
+    covers: Literal["all", "differences", "sample"] = "all"
+    """Of the results: a file of `judge` may hold only those on which the candidates differ, or some of them.
+    """

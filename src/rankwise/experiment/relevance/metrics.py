@@ -124,6 +124,12 @@ def ndcg(hits: Hits, k: int | None = None) -> Floats:
     return np.minimum(ratio(hits.total(gains), hits.judgments.ideal_gain(hits.queries, k)), 1.0)
 
 
+def scaled_dcg(hits: Hits, k: int) -> Floats:
+    gains = hits.gain / hits.sizes * _over_ranks(discounts, hits.above, hits.within(k))
+    best = hits.judgments.top_grade * _over_ranks(discounts, np.zeros(1, np.int64), np.array([k]))[0]
+    return hits.total(gains) / float(best)
+
+
 def _at_first_relevant(hits: Hits, k: int | None, worth: Callable[[Array], Floats]) -> Floats:
     """The mean `worth` of the first relevant item's rank; 0 beyond rank k."""
     count = hits.within(k)
@@ -212,6 +218,9 @@ DEFAULT_EVIDENCE = "evidence@4000"
 FAMILIES = (
     EVIDENCE,
     Family("ndcg", ndcg, "how high the relevant items stand in {top}", "optional", ("ndcg_cut",)),
+    Family(
+        "sdcg", scaled_dcg, "how good {top} results are, with the higher ranks counting for more", "needed"
+    ),
     Family(
         "ap",
         average_precision,
@@ -339,7 +348,7 @@ def _without_parameters(text: str) -> tuple[str, float | None]:
     if not (match := re.fullmatch(r"([^()]*)\((.*)\)([^()]*)", text)):
         return text, None
     grade = re.fullmatch(r"\s*rel\s*=\s*([0-9]{1,9}(?:\.[0-9]+)?)\s*", match[2])
-    if not grade or not float(grade[1]) or match[1].strip() in ("ndcg", "judged", "evidence"):
+    if not grade or not float(grade[1]) or match[1].strip() in ("ndcg", "sdcg", "judged", "evidence"):
         raise InputError(
             f"The metric {text!r} has a parameter that rankwise lacks. Only rel= is known, above 0 as in "
             "P(rel=2)@10, and not for ndcg or judged, which use all grades."

@@ -1,0 +1,1 @@
+"""`judge`: a verdict on the fewest judgments."""

@@ -1,0 +1,1 @@
+"""Judging by sample: which results to have graded, and what their grades show."""
