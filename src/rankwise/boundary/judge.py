@@ -51,7 +51,10 @@ def judge_candidates(
                     f"Judging needs at least two candidates, but there is only {experiment.names[0]}. Add "
                     f"another, such as {as_option('bm25', True)}."
                 )
-            folders = [_folder(inputs.queries.queries or inputs.data), _folder(inputs.data)]
+            folders = [
+                _folder(inputs.data if inputs.queries.queries is None else inputs.queries.queries),
+                _folder(inputs.data),
+            ]
             settings = {**experiment.settings, **settings_of(inputs.texts, options, assessor=assessor)}
             result = judge(replace(experiment, settings=settings), file, assistant, ask, budget, folders)
     if options.assistant_out is not None:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+from cyclopts import Parameter
+
 import rankwise as rw
 from rankwise.cli.options import (
     CandidateFlags,
@@ -20,7 +22,6 @@ from rankwise.cli.options import (
     Threads,
 )
 from rankwise.cli.output import deliver, deliver_gated
-from rankwise.measures.parameters import Parameter
 from rankwise.options import (
     CandidateOptions,
     ChunkOptions,

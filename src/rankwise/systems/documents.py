@@ -94,7 +94,7 @@ class _BestChunks:
 def best_chunks(
     search: ChunkSearch, wanted: Ints, n_queries: int, executor: Executor
 ) -> Iterator[tuple[int, int]]:
-    """Yields a query and the code of its best chunk in a document, for each wanted `query << 32 | document`."""
+    """Yields the query and its best chunk in the document, for each wanted `query << 32 | document`."""
     depth = _FIRST_DEPTH
     while len(wanted):
         queries = np.unique(wanted >> 32)

@@ -173,7 +173,7 @@ def test_identical_candidates_need_nothing():
 
 
 def test_judging_resumes_and_carries_over_to_a_new_candidate(tmp_path):
-    qrels, runs = world(noise=(1, 1, 0.2))
+    qrels, runs = world(noise=(1, 1, 0.2), seed=1)
     two = {name: runs[name] for name in "ab"}
     person = Person(qrels)
     options = {"assessor": person, "out": tmp_path / "j.csv"}

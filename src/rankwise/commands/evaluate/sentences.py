@@ -32,7 +32,7 @@ def _hurt(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
     if hurt := sorted(praised, key=lambda each: each.measure != taken):
         first = hurt[0]
         rest = [f"{each.measure} on {each.hurt:,}" for each in hurt[1:]]
-        queries = counted(first.hurt, "query")
+        queries = counted(first.hurt or 0, "query")
         more = f"; so does {listed(rest, 4)}" if rest else ""
         yield f"On {queries}, {first.measure} does at most half as well as {result.baseline}{more}."
 

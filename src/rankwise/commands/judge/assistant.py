@@ -79,7 +79,9 @@ def parse_grade(answer: str, top_grade: int) -> float:
     """Returns the one grade that an answer gives, or NaN."""
     answer = re.sub(rf"(/|\bout of) ?{top_grade}\b|\b0 ?(-|–|to) ?{top_grade}\b", "", answer)
     numbers = re.findall(r"-?[0-9]+(?:\.[0-9]+)?", answer)
-    opening = re.match(r"\W*(?:grade|score)?\W*?([0-9])\**\s*(?:$|\n|[:=.)] |- )", answer, re.IGNORECASE)
+    opening = re.match(
+        r"\W*(?:grade|score)?\W*?(?<!-)([0-9])\**\s*(?:$|\n|[:=.)] |- )", answer, re.IGNORECASE
+    )
     grades = {float(opening[1])} if opening else set(map(float, numbers))
     return grades.pop() if len(grades) == 1 and grades <= set(range(top_grade + 1)) else math.nan
 

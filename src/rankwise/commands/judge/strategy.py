@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress, islice
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +84,10 @@ def judge(
         qualities = [each.quality for each in standings.differences]
         needed = 0 if session.is_settled else _judgments_needed(standings, grades, session.n_judged)
         recommendation = _recommend(standings, agreement, session.n_judged)
+        report = None
+        if hints:
+            means = hints.means(pool, dataset.n_queries).tolist()
+            report = AssistantReport(hints.name, hints.agreement(session.gains), means)
         return Judging(
             candidates=experiment.candidates,
             baseline=experiment.names[experiment.baseline],
@@ -97,11 +100,8 @@ def judge(
             degrees=degrees,
             recommendation=recommendation,
             next_step=_next_step(standings, session, needed),
-            assistant=hints
-            and AssistantReport(
-                hints.name, hints.agreement(session.gains), hints.means(pool, dataset.n_queries).tolist()
-            ),
-            model_labels=hints and model_labelled_qrels(hints, pool, file.top_grade),
+            assistant=report,
+            model_labels=model_labelled_qrels(hints, pool, file.top_grade) if hints else None,
             subject=experiment.description,
             notes=(
                 *_notes(session),
@@ -123,7 +123,7 @@ def ask_function(assessor: Callable[[Pair], Any], session: Session, conclude: ob
     name = f"the function {getattr(assessor, '__name__', type(assessor).__name__)}"
     for at in session.unanswered():
         grade = assessor(session.pairs.pair(at))
-        if grade is not None and not (isinstance(grade, Real | np.bool_) and grade in range(top_grade + 1)):
+        if grade is not None and not (np.ndim(grade) == 0 and grade in range(top_grade + 1)):
             raise InputError(
                 f"assessor must return a whole number from 0 to {top_grade}, or None if it cannot tell; not "
                 f"{grade!r}."

@@ -36,8 +36,9 @@ class SampledTrials(PairedTrials):
         means, low, high = np.where(
             is_known, [leads.mean(axis=0), *grades.intervals(reference)], np.nan
         ).tolist()
-        whole = super() if grades.is_whole else None
-        needed = [each.queries_needed for each in whole.against(reference)] if whole else [None] * len(means)
+        needed: list[int | None] = [None] * len(means)
+        if grades.is_whole:
+            needed = [each.queries_needed for each in super().against(reference)]
         return [
             Difference(
                 measure=candidate.name,
