@@ -13,7 +13,7 @@ from rankwise.reports.view import Card, SideBySide
 _N_QUERIES = 4
 # A card shows so many characters before and after the evidence, or so many in all where it holds none.
 _CONTEXT = 80
-_WITHOUT_EVIDENCE = 160
+_WITHOUT_EVIDENCE = 600
 
 
 def evidence_examples(grading: Grading, quality: Quality) -> list[SideBySide]:
