@@ -37,9 +37,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 def test_commands_that_need_a_model_or_a_server_still_parse():
     text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
-    lines = re.findall(r"^\$ rankwise ([^>\n]*)", text, re.MULTILINE)
+    lines = re.findall(r"^\$ rankwise ([^>|\n]*)", text, re.MULTILINE)
     assert lines
-    for words in (shlex.split(line, comments=True) for line in lines):
+    for words in (shlex.split(line.replace("$(date +%F)", "today"), comments=True) for line in lines):
         command, *_ = build_app().parse_args(words, exit_on_error=False)
         assert command.__name__ == words[0]
 

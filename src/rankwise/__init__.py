@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rankwise.api.labelled import annotation_cost, bias, clusters, learn
     from rankwise.api.perception import perceive, quality, ratings, survey
     from rankwise.api.similarity import compare, demo, embed, evaluate, explain, search
+    from rankwise.api.trend import trend
     from rankwise.commands.scores import scores
     from rankwise.compute.rbo import rbo
     from rankwise.experiment.agreement.classes import degree, quasi_classes
@@ -52,6 +53,7 @@ __all__ = [
     "snr",
     "ssim",
     "survey",
+    "trend",
 ]
 
 # Names load on first use, so that importing the package costs nothing.
@@ -59,6 +61,7 @@ _HOMES = {
     "api.similarity": ("compare", "demo", "embed", "evaluate", "explain", "search"),
     "api.indexes": ("audit", "compress"),
     "api.judging": ("judge", "queries"),
+    "api.trend": ("trend",),
     "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),
     "api.perception": ("perceive", "quality", "ratings", "survey"),
     "experiment.agreement.classes": ("degree", "quasi_classes"),

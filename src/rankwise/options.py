@@ -30,7 +30,8 @@ class CandidateOptions:
     preset: str | None = None
     """A set of measures: common (the default), classic, compression, histogram or sets."""
     runs: Several = None
-    """A search system's results: a TREC run, or a matrix of row numbers. Repeat it for several."""
+    """A search system's results: a TREC run or a matrix of row numbers; or the TOML file of a search
+    endpoint. Repeat it for several."""
     scores: Several = None
     """A queries × items matrix of scores, larger first. Repeat it for several."""
     baseline: One = None

@@ -112,7 +112,7 @@ def compare(
         cut_ties: Cut lists at exactly k, earlier rows first, instead of keeping a tie across rank k whole.
         sample_items: Estimate whole-list degrees from so many items. A top k stays exact.
         runs: Beside `data` or alone: run files, nested dicts or matrices of row numbers, in a list or in a
-            dict by name.
+            dict by name. A running system is the TOML file of an endpoint, or a function (query, k) -> ids.
         scores: Likewise, queries × items matrices, larger first, in a list or in a dict by name.
         rbo_p: Gives rank-biased overlap too, with this persistence. Default: 0.9 for runs, else none.
         cutoff: The baseline's score threshold, to be matched under each of the other candidates.
@@ -273,9 +273,10 @@ def evaluate(
 
 
 def search(
-    data: Any,
+    data: Any = None,
     measure: Any = SEARCH_MEASURE,
     *,
+    runs: Any = None,
     k: int | str = 10,
     cut_ties: bool = False,
     queries: Any = None,
@@ -311,6 +312,8 @@ def search(
     Args:
         data: Vectors: an array, a data frame or a path.
         measure: A spec such as "l2@pca(32)", or a function.
+        runs: A running system whose results to save: the TOML file of an endpoint, or a function (query, k)
+            -> ids.
         k: How many results for each query, or "all". A tie across rank k is kept whole.
         cut_ties: Keep exactly k, earlier rows first.
         queries: Query vectors. Without them, items are drawn as queries and left out of their own lists.
@@ -327,7 +330,7 @@ def search(
     """
     inputs = Inputs(
         data,
-        CandidateOptions(measure),
+        CandidateOptions(measure, runs=runs),
         QueryOptions(queries, n_queries, ids, query_ids, ignore_identical_ids),
         ReadingOptions(column, id_column, features),
         execution=ExecutionOptions(seed, threads, memory, scheduler),

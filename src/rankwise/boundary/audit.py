@@ -4,20 +4,22 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from rankwise.addresses import NOT_UNDERSTOOD, is_address
 from rankwise.boundary.dataset import open_dataset
 from rankwise.boundary.ground_truth import find_ground_truth
-from rankwise.boundary.inputs import Inputs
+from rankwise.boundary.inputs import Inputs, is_endpoint
+from rankwise.boundary.live_runs import open_endpoint
 from rankwise.checks import as_list, fraction, whole_number
 from rankwise.commands.audit.result import AuditResult
 from rankwise.commands.audit.strategy import audit
 from rankwise.compute.executor import Executor, local_executor
+from rankwise.data.arrays import Array
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.opening import is_path, reading, split_key
-from rankwise.engines.function import FunctionStore
+from rankwise.engines.function import EndpointStore, FunctionStore
 from rankwise.engines.snapshot import open_store, read_store_ids
 from rankwise.engines.store import Settings, Store, StoreOptions
 from rankwise.errors import InputError, Note, unknown
@@ -88,6 +90,20 @@ def _check_files(inputs: Inputs) -> None:
 def _opened(source: Any, options: StoreOptions) -> Iterator[Store]:
     if callable(source):
         yield FunctionStore(source, options)
+    elif is_endpoint(source):
+        endpoint = open_endpoint(source)
+        if "query" in endpoint.needs:
+            raise InputError(
+                f"An audit holds a search by {{vector}} against exact search, but {source} takes {{query}}. "
+                f"To hold it against a model, give it to `rankwise compare` as {as_option('runs')}."
+            )
+        with endpoint.connected() as search:
+            numbers = count(1)
+
+            def ask(vector: Array, k: int) -> list[str]:
+                return search(f"number {next(numbers)}", None, vector, k)[0]
+
+            yield EndpointStore(endpoint.name, ask, options)
     elif is_address(source):
         with open_store(source, options) as store:
             yield store

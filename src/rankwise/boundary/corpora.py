@@ -53,11 +53,13 @@ def read_corpora(inputs: Inputs) -> Corpora | None:
         for name in ("query_prompt", "document_prompt"):
             if getattr(inputs.models, name) is not None:
                 raise InputError(f"{flag_of(name)} needs {as_option('model')}.")
-        # Questions as texts, or chunks, make sense only of texts.
-        needs_texts = (
-            inputs.text_search.is_asked or inputs.chunkings or (inputs.golden_set and given.queries is None)
+        asks_in_words = inputs.golden_set is not None and given.queries is None
+        are_for_runs = (
+            bool(inputs.shows_texts or inputs.live_sources)
+            and inputs.has_ready_results
+            and not inputs.measures
         )
-        needs_texts = needs_texts or (inputs.shows_texts and inputs.has_ready_results and not inputs.measures)
+        needs_texts = inputs.text_search.is_asked or bool(inputs.chunkings) or asks_in_words or are_for_runs
         if not needs_texts or inputs.texts.texts is not None:
             return None
     elif inputs.reading.features is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,10 @@ from rankwise.data.ids import Ids
 from rankwise.data.pairs import RowNumbers, some_of
 from rankwise.data.rows import Rows, Subset, draw_rows
 from rankwise.dataset.dataset import Dataset, Model
+from rankwise.dataset.readers.collections import read_collection
 from rankwise.dataset.readers.labels import in_order_of, labelled_ids, read_ids, read_labels
+from rankwise.dataset.readers.texts.corpora import one_source, read_corpus
+from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.encoders.embedding import Encoder, open_encoders
 from rankwise.errors import InputError, Note
 from rankwise.measures.profile import profile
@@ -65,7 +69,12 @@ def dataset_without_corpora(inputs: Inputs, executor: Executor) -> Dataset:
         query_labels = None if dataset.query_items is None else labels[dataset.query_items]
     if truth.query_labels is not None:
         query_labels = read_labels(truth.query_labels, dataset.query_ids, "query labels", notes)
-    return replace(dataset, texts=inputs.texts, labels=labels, query_labels=query_labels, notes=tuple(notes))
+    texts = (
+        replace(inputs.texts, query_texts=dataset.texts.query_texts)
+        if dataset.texts.query_texts
+        else inputs.texts
+    )
+    return replace(dataset, texts=texts, labels=labels, query_labels=query_labels, notes=tuple(notes))
 
 
 def _refuse_options_for_vectors(inputs: Inputs) -> None:
@@ -74,7 +83,12 @@ def _refuse_options_for_vectors(inputs: Inputs) -> None:
     given = {"measures": candidates.measures, "preset": candidates.preset, **queries, **vars(inputs.reading)}
     if inputs.models.model is not None:
         raise InputError(f"{flag_of('model')} has nothing to embed. Give texts or images as DATA.")
-    allowed = ("ignore_identical_ids", *(["ids", "query_ids"] if inputs.matrix_sources else []))
+    allowed = (
+        ["ignore_identical_ids", "ids", "query_ids"]
+        if inputs.matrix_sources
+        else ["ignore_identical_ids", "queries"]
+    )
+    allowed += ["query_ids", "column", "id_column"] if inputs.queries.queries is not None else []
     for name, value in {**given, "sample_items": inputs.sample_items}.items():
         if value is not None and name not in allowed:
             raise InputError(
@@ -120,10 +134,16 @@ def _is_against_itself(matrix: Rows) -> bool:
 
 def _from_runs(inputs: Inputs) -> Dataset:
     """Returns the runs' queries, and the items that the labels name. `with_items_of_runs` adds any others."""
-    # Resampling follows the queries' order, which must not follow the order in which runs were given.
+    queries = _given_queries(inputs)
     of_runs = [run.query_keys.as_ids().locate(Ids([]), 0)[1].texts() for run in inputs.runs.values()]
-    in_order = sorted(of_runs, key=lambda ids: (-len(ids), ids))
-    query_ids = Ids(list(dict.fromkeys(chain.from_iterable(in_order))))
+    # Resampling follows the queries' order, which must not follow the order in which runs were given.
+    in_order = of_runs[:1] if inputs.is_series else sorted(of_runs, key=lambda ids: (-len(ids), ids))
+    query_ids = queries.ids if queries else Ids(list(dict.fromkeys(chain.from_iterable(in_order))))
+    if not len(query_ids):
+        raise InputError(
+            f"A running system needs queries to answer. Give {as_option('queries')}, or a golden set as "
+            f"{as_option('qrels')}."
+        )
     truth = inputs.truth
     item_ids = Ids([]) if truth.labels is None else labelled_ids(truth.labels)
     own = None
@@ -134,7 +154,33 @@ def _from_runs(inputs: Inputs) -> Dataset:
                 f"The labels lack the query {listed(unlabelled, 3)} that the runs name. Give "
                 f"{as_option('query_labels')}."
             )
-    return Dataset(item_ids=item_ids, query_ids=query_ids, collection_size=None, query_items=own)
+    return Dataset(
+        item_ids=item_ids,
+        query_ids=query_ids,
+        collection_size=None,
+        query_items=own,
+        has_fixed_queries=queries is not None or inputs.is_series,
+        texts=TextOptions(query_texts=queries if isinstance(queries, Corpus) else None),
+        queries=queries if isinstance(queries, Collection) else None,
+        notes=queries.notes if queries else (),
+    )
+
+
+def _given_queries(inputs: Inputs) -> Corpus | Collection | None:
+    """Returns the queries that come with runs alone: texts or vectors, or the questions of a golden set."""
+    if inputs.queries.queries is None:
+        return inputs.golden_set.questions if inputs.golden_set and inputs.live_sources else None
+    source = one_source(inputs.queries.queries, "queries")
+    reading = inputs.reading
+    options: dict[str, Any] = {
+        "column": reading.column,
+        "id_column": reading.id_column,
+        "ids": inputs.queries.query_ids,
+    }
+    try:
+        return read_corpus(source, role="queries", may_hold_vectors=False, **options)
+    except HoldsVectors:
+        return read_collection(source, role="queries", **options)
 
 
 def dataset_of_corpora(

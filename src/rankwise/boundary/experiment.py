@@ -8,6 +8,7 @@ from typing import Any
 
 from rankwise.boundary.chunks import chunks_as_items, open_documents
 from rankwise.boundary.inputs import Inputs, SystemGroup
+from rankwise.boundary.live_runs import fetch_runs
 from rankwise.boundary.measures import open_measures, uses_preset
 from rankwise.boundary.parents import ChunkRun, read_parents, with_own_chunks
 from rankwise.boundary.runs import open_matrices, open_runs, with_items_of_runs
@@ -21,7 +22,7 @@ from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.naming import distinct_names
 from rankwise.errors import InputError, unknown
 from rankwise.experiment.experiment import Experiment
-from rankwise.limits import MAX_MEASURES, refuse_past
+from rankwise.limits import refuse_past
 from rankwise.measures import bases
 from rankwise.measures.measure import parse_measure
 from rankwise.options import settings_of
@@ -39,7 +40,7 @@ def open_experiment(inputs: Inputs, client: Any = None) -> Iterator[Experiment]:
 
 def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
     dataset, searched = open_documents(inputs, executor)
-    runs = inputs.runs
+    runs, latencies = fetch_runs(inputs, dataset)
     chunk_runs = {}
     if inputs.chunks.parents is not None:
         parents = read_parents(inputs, dataset.item_ids if dataset.has_collection else None)
@@ -54,13 +55,12 @@ def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
             )
     dataset, run_items = with_items_of_runs(dataset, runs)
     dataset = without_same_ids(dataset, inputs)
-    ready = {"run": open_runs(dataset, inputs, runs, run_items)}
+    ready = {"run": open_runs(dataset, inputs, runs, run_items, latencies)}
     for system in ready["run"].systems:
         if (run := chunk_runs.get(system.name)) and run.has_chunks:
             system.of_chunks = run.search(dataset, searched[0])
-    if inputs.wraps_in_place and any(
-        inputs.chunkings
-    ):  # One run is wanted, of the chunks that were asked for.
+    # One run is wanted, of the chunks that were asked for.
+    if inputs.wraps_in_place and any(inputs.chunkings):
         dataset = chunks_as_items(dataset, searched[0])
         searched = [Searched(dataset)]
     first = searched[0]
@@ -69,7 +69,7 @@ def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
         plain = systems
     else:
         systems, plain, used = _open_chunk_systems(dataset, searched, inputs, ready)
-    refuse_past(MAX_MEASURES, len(systems), "candidates", "One analysis")
+    refuse_past(inputs.most_candidates, len(systems), "candidates", "One analysis")
     baseline = _baseline(inputs, systems, dataset.default_measure)
     is_preset = len(searched) == 1 and uses_preset(inputs, first.dataset)
     settings = settings_of(inputs.candidates, inputs.queries, inputs.reading, inputs.chunks, data=inputs.data)

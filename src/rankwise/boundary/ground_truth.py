@@ -178,7 +178,7 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
     _refuse_unmatched(qrels.source, "query", qrels.query_keys, query_codes, dataset.query_ids)
     _refuse_unmatched(qrels.source, "document", qrels.items, items, dataset.item_ids)
     query_ids = dataset.query_ids
-    if not dataset.has_collection:
+    if not (dataset.has_collection or dataset.has_fixed_queries):
         # The queries are those that runs name, so any other is one that they failed to answer.
         query_codes[query_codes < 0] = len(query_ids) + np.arange(len(strangers))
         query_ids = query_ids.extended(strangers)
@@ -207,7 +207,11 @@ def _from_qrels(dataset: Dataset, qrels: ScoredPairs, min_grade: float, k: int) 
     if not grades.judged[: dataset.n_queries].any():
         raise InputError(f"{qrels.source} judges nothing that the queries could find, other than themselves.")
     notes = [*qrels.notes, *doubts_about_ids(dataset, qrels, Path(qrels.source).name)]
-    notes += _not_in_the_data(dataset, grades, strangers) if dataset.has_collection else ()
+    notes += (
+        _not_in_the_data(dataset, grades, strangers)
+        if dataset.has_collection or dataset.has_fixed_queries
+        else ()
+    )
     notes += _unanswerable(dataset, queries[values >= min_grade], items[values >= min_grade], query_ids)
     shifted = {
         fix: graded(np.maximum(queries - by_query, 0), np.maximum(items - by_item, -1), values)
@@ -273,7 +277,7 @@ def _not_in_the_data(dataset: Dataset, judgments: Judgments, queries: Sequence[s
         yield Note(
             "missing_queries", f"Judged, but not among {where}, so left out: {some_queries(queries)}.{hint}"
         )
-    if outside := int(judgments.n_outside.sum()):
+    if dataset.has_collection and (outside := int(judgments.n_outside.sum())):
         yield Note(
             "missing_documents",
             f"The collection lacks {outside:,} of the {judgments.n_relevant.sum():,} documents judged "

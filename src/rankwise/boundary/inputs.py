@@ -20,7 +20,7 @@ from rankwise.dataset.readers.naming import distinct_names, named, tell_apart
 from rankwise.dataset.readers.opening import is_path
 from rankwise.dataset.readers.runs.reading import read_run
 from rankwise.errors import InputError, Note
-from rankwise.limits import MAX_MEASURES, refuse_past
+from rankwise.limits import MAX_MEASURES, MAX_TREND_RUNS, refuse_past
 from rankwise.measures.measure import Measure, parse_measures
 from rankwise.options import (
     CandidateOptions,
@@ -52,6 +52,10 @@ class Inputs:
     sample_items: int | None = None
     depth: int = 10
     """The smallest finite depth, which sizes the rescored list of the compression preset, and a hybrid."""
+    deepest: int | None = 10
+    """How many results of a list any figure looks at; None for all."""
+    is_series: bool = False
+    """Whether the runs are one system's over time. They may be many, and the first gives the queries."""
     shows_texts: bool = False
     """Whether DATA beside runs may be their texts, for a judge to read."""
     wraps_in_place: bool = False
@@ -108,15 +112,32 @@ class Inputs:
         if isinstance(runs, Mapping) and any(map(_is_run, runs.values())):
             sources = {str(name): run for name, run in runs.items()}
         else:
-            sources = dict(zip(distinct_names(as_list(runs), "run"), as_list(runs), strict=True))
+            given = as_list(runs)
+            own_names = (getattr(each, "__name__", "") for each in given)
+            spelled = [
+                name if name.isidentifier() else each for name, each in zip(own_names, given, strict=True)
+            ]
+            sources = dict(zip(distinct_names(spelled, "run"), given, strict=True))
         if runs is not None and not sources:
             raise InputError("runs is empty. Give at least one run.")
-        refuse_past(MAX_MEASURES, len(sources), "runs", "runs")
+        refuse_past(self.most_candidates, len(sources), "runs", "One analysis")
         return sources
+
+    @property
+    def most_candidates(self) -> int:
+        return MAX_TREND_RUNS if self.is_series else MAX_MEASURES
+
+    @cached_property
+    def live_sources(self) -> dict[str, Any]:
+        """The runs that are running systems: files of endpoints, and functions."""
+        return {name: each for name, each in self.run_sources.items() if callable(each) or is_endpoint(each)}
 
     @cached_property
     def runs(self) -> dict[str, ScoredPairs]:
-        return {name: read_run(source, name) for name, source in self.run_sources.items()}
+        """The saved ones. Of a series, only as much is kept as any figure looks at."""
+        depth = self.deepest if self.is_series and self.chunks.parents is None else None
+        saved = {name: each for name, each in self.run_sources.items() if name not in self.live_sources}
+        return {name: read_run(source, name).top(depth) for name, source in saved.items()}
 
     @cached_property
     def matrix_sources(self) -> dict[str, Any]:
@@ -131,11 +152,15 @@ class Inputs:
         return tables
 
 
+def is_endpoint(source: object) -> bool:
+    return is_path(source) and str(source).lower().endswith(".toml")
+
+
 def _is_run(value: object) -> bool:
     """Tells a whole run from one query's results."""
     if isinstance(value, Mapping):
         return isinstance(next(iter(value.values()), None), Mapping | list | tuple | np.ndarray)
-    return is_path(value) or getattr(value, "ndim", 0) == 2 or hasattr(value, "columns")
+    return is_path(value) or callable(value) or getattr(value, "ndim", 0) == 2 or hasattr(value, "columns")
 
 
 @dataclass(frozen=True)

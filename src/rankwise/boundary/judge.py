@@ -18,7 +18,6 @@ from rankwise.commands.judge.strategy import Ask, Assistant, ask_by_sheet, ask_f
 from rankwise.dataset.judgment_file import JudgmentFile
 from rankwise.dataset.readers.opening import has_known_suffix, is_path
 from rankwise.dataset.readers.runs.reading import read_qrels
-from rankwise.dataset.readers.texts.corpora import one_source
 from rankwise.encoders.chat import is_hosted, open_chat
 from rankwise.encoders.cross_encoder import open_scorer
 from rankwise.errors import InputError
@@ -41,7 +40,7 @@ def judge_candidates(
     ask = _way_of_asking(options, assessor, budget)
     out = None if options.out is None else Path(options.out)
     _check_outputs(inputs, options)
-    inputs = _with_texts_for_runs(replace(inputs, shows_texts=True))
+    inputs = replace(inputs, shows_texts=True)
     with exclusive(out) if out else nullcontext():
         file = JudgmentFile(out, top_grade)
         assistant = _open_assistant(inputs, options.assistant, top_grade)
@@ -111,15 +110,6 @@ def _check_outputs(inputs: Inputs, options: JudgingOptions) -> None:
         if options.out is not None and Path(options.out).resolve() == Path(options.assistant_out).resolve():
             raise InputError(f"{options.out} is named for two outputs. Give one of them another name.")
         check_output(options.assistant_out, **read)
-
-
-def _with_texts_for_runs(inputs: Inputs) -> Inputs:
-    """Returns the inputs with the queries as their texts, where runs come without DATA."""
-    queries = inputs.queries.queries
-    if inputs.data is not None or queries is None or inputs.texts.query_texts is not None:
-        return inputs
-    texts = replace(inputs.texts, query_texts=one_source(queries, "queries"))
-    return replace(inputs, queries=replace(inputs.queries, queries=None), texts=texts)
 
 
 def _folder(source: Any) -> Path | None:

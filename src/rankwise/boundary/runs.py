@@ -17,7 +17,11 @@ from rankwise.wording import as_option, counted, listed
 
 
 def open_runs(
-    dataset: Dataset, inputs: Inputs, runs: Mapping[str, ScoredPairs], item_codes: Sequence[Ints]
+    dataset: Dataset,
+    inputs: Inputs,
+    runs: Mapping[str, ScoredPairs],
+    item_codes: Sequence[Ints],
+    latencies: Mapping[str, float],
 ) -> SystemGroup:
     """Returns a system for each run. `item_codes` come from `with_items_of_runs`."""
     systems = []
@@ -35,13 +39,22 @@ def open_runs(
             notes += _own_item_notes(name, int((~others).sum())) if dataset.has_collection else ()
             lists = lists.where(others)
         is_whole = _lists_every_item(dataset, lists) and not inputs.queries.ignore_identical_ids
-        systems.append(RunSystem(name, lists, paths_of(inputs.run_sources[name]), is_whole))
-    if not dataset.has_collection:
+        systems.append(
+            RunSystem(name, lists, paths_of(inputs.run_sources[name]), is_whole, latencies.get(name))
+        )
+    if not (dataset.has_collection or dataset.has_fixed_queries):
         _refuse_disjoint(list(runs.values()), [system.answered for system in systems])
     forms = "; ".join(dict.fromkeys(run.read_as for run in runs.values() if run.read_as))
-    return SystemGroup(
-        systems, "runs", counted(len(systems), "run") + (f" ({forms})" if forms else ""), notes
+    saved = [counted(len(runs) - len(latencies), "run") + (f" ({forms})" if forms else "")] * (
+        len(runs) > len(latencies)
     )
+    live = [
+        f"{name}, which takes a median of {ms:,.3g} ms a query"
+        if ms < 1000
+        else f"{name}, which takes a median of {ms / 1000:.1f} s a query"
+        for name, ms in latencies.items()
+    ]
+    return SystemGroup(systems, "runs", "; ".join([*saved, *live]), notes)
 
 
 def with_items_of_runs(dataset: Dataset, runs: Mapping[str, ScoredPairs]) -> tuple[Dataset, list[Ints]]:

@@ -22,6 +22,7 @@ from rankwise.compute.discordance import Penalties
 from rankwise.errors import InputError, Note
 from rankwise.experiment.agreement.reducers import have_degree
 from rankwise.experiment.experiment import Experiment
+from rankwise.experiment.relevance.metrics import parse_metrics
 from rankwise.limits import MAX_DEPTHS, MAX_ITEMS, refuse_past
 from rankwise.options import (
     SEARCH_MEASURE,
@@ -48,6 +49,8 @@ def compare_candidates(
 ) -> Comparison:
     rules = _rules(inputs, agreement, degree)
     inputs = replace(inputs, sample_items=rules.sample_items, depth=rules.least_finite or 10)
+    finite = [each or (10 if degree.k is None else None) for each in rules.depths]
+    inputs = replace(inputs, deepest=deepest_of(metrics, *finite))
     with open_experiment(_with_something_to_compare(inputs), client) as experiment:
         if None not in rules.depths or (rules.sample_items or 0) >= experiment.dataset.n_items - 1:
             rules = replace(rules, sample_items=None)
@@ -57,6 +60,12 @@ def compare_candidates(
     return replace(
         result, settings={**result.settings, **settings_of(agreement, degree, inputs.texts), **checked}
     )
+
+
+def deepest_of(metrics: MetricOptions, *depths: int | None) -> int | None:
+    """Returns how many results the metrics and the other `depths` look at, or None for whole lists."""
+    cutoffs = [*depths, *(each.k for each in parse_metrics(metrics.metrics) if not each.counts_characters)]
+    return None if None in cutoffs else max(filter(None, cutoffs))
 
 
 def _with_something_to_compare(inputs: Inputs) -> Inputs:
@@ -134,7 +143,7 @@ def evaluate_candidates(
     inputs: Inputs, agreement: AgreementOptions, metrics: MetricOptions, client: Any = None
 ) -> Evaluation:
     threshold = fraction(agreement.threshold, "threshold")
-    with open_experiment(inputs, client) as experiment:
+    with open_experiment(replace(inputs, deepest=deepest_of(metrics, 10)), client) as experiment:
         ground_truth = read_ground_truth(experiment, inputs, metrics, is_needed=True)
         assert ground_truth
         return evaluate(experiment, *ground_truth, threshold, agreement.cut_ties)
@@ -142,10 +151,12 @@ def evaluate_candidates(
 
 def search_all(inputs: Inputs, k: int | str, cut_ties: bool, client: Any = None) -> SearchResults:
     depth = count_or_all(k, "k")
-    with _one_system(replace(inputs, depth=depth or MAX_ITEMS), client) as experiment:
+    with _one_system(replace(inputs, depth=depth or MAX_ITEMS, deepest=depth), client) as experiment:
         result = search(experiment, depth, cut_ties)
     settings = settings_of(inputs.queries, inputs.reading, data=inputs.data, seed=inputs.seed)
-    settings |= settings_of(inputs.texts, inputs.models, inputs.text_search, inputs.chunks)
+    settings |= settings_of(
+        inputs.texts, inputs.models, inputs.text_search, inputs.chunks, runs=inputs.candidates.runs
+    )
     return replace(result, settings={**settings, **result.settings})
 
 
@@ -154,7 +165,7 @@ def stream_search(
 ) -> tuple[str, tuple[Note, ...]]:
     """Writes the run as it is found, and returns what was read and the notes."""
     depth = count_or_all(k, "k")
-    with _one_system(replace(inputs, depth=depth or MAX_ITEMS)) as experiment:
+    with _one_system(replace(inputs, depth=depth or MAX_ITEMS, deepest=depth)) as experiment:
         return experiment.description, write_run(experiment, depth, cut_ties, write)
 
 
@@ -163,9 +174,15 @@ def _one_system(inputs: Inputs, client: Any = None) -> Iterator[Experiment]:
     refuse_several_chunkings(inputs, "search")
     inputs = replace(inputs, wraps_in_place=True)
     has_no_vectors = inputs.text_search.bm25 and inputs.texts.texts is None
-    if inputs.candidates.measures is SEARCH_MEASURE and (inputs.models.model or has_no_vectors):
-        inputs = replace(inputs, candidates=CandidateOptions())
+    runs = inputs.candidates.runs
+    if inputs.candidates.measures is SEARCH_MEASURE and (
+        inputs.models.model or has_no_vectors or runs is not None
+    ):
+        inputs = replace(inputs, candidates=CandidateOptions(runs=runs))
     with open_experiment(inputs, client) as experiment:
+        if len(inputs.run_sources) == 1 and not (inputs.measures or inputs.text_search.bm25):
+            # Any vectors only gave the queries, and the ids.
+            experiment = replace(experiment, systems=experiment.systems[-1:])
         if len(experiment.systems) > 1:
             hint = (
                 " For bm25 alone, give the texts in place of the vectors." if inputs.text_search.bm25 else ""

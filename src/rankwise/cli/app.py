@@ -19,6 +19,7 @@ from rankwise.cli.options import MAIN
 from rankwise.cli.output import ARGUMENTS, tell
 from rankwise.cli.perception import perceive, quality, ratings, survey
 from rankwise.cli.similarity import compare, demo, embed, evaluate, explain, measures, search
+from rankwise.cli.trend import trend
 from rankwise.errors import InputError
 from rankwise.version import __version__
 from rankwise.wording import ON_COMMAND_LINE, SHORT_FLAGS, SINGULAR_FLAGS, listed
@@ -27,6 +28,7 @@ COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Choose a model, a measure or a chunk size": (compare, demo, evaluate, explain, measures, search, embed),
     "Judge results, if you have no ground truth": (queries, judge),
     "Compress, tune and audit an index": (compress, audit),
+    "Watch a running system": (trend,),
     "Labelled data": (learn, clusters, bias),
     "Image quality": (quality, survey, ratings, perceive),
 }

@@ -63,7 +63,8 @@ def audit(
 
     Args:
         store: postgresql://user@host/db#table, faiss:FILE, lancedb:FOLDER#table, or chroma: or qdrant:
-            with a folder or a URL and #collection. It is only read.
+            with a folder or a URL and #collection; or, with --data, an endpoint's TOML file.
+            It is only read.
         queries: A file of query vectors. Without it, items stand in, which flatters an index.
         fail_under: Exit with 1 if the current settings' recall is below this, with or without a filter.
             To pass it takes --queries, and a table needs an index; without them the exit code is 2.

@@ -152,9 +152,10 @@ def evaluate(
 
 
 def search(
-    data: str,
+    data: str | None = None,
     /,
     *,
+    runs: list[str] | None = None,
     measure: str = SEARCH_MEASURE,
     k: str = "10",
     cut_ties: bool = False,
@@ -168,7 +169,7 @@ def search(
     texts: TextFlags = TextOptions(),
     execution: ExecutionFlags = ExecutionOptions(),
 ) -> None:
-    """Write each query's exact nearest items as a TREC run.
+    """Write each query's exact nearest items, or a running system's results, as a TREC run.
 
     Larger scores come first, so a distance is negated. What was read, and notes, go to standard error.
 
@@ -177,6 +178,7 @@ def search(
     Args:
         data: The items: a file or a folder of vectors, texts or images, or a store's address as for audit.
         measure: A measure, such as cosine or 'l2@pca(32)'. See `rankwise measures`.
+        runs: The TOML file of a search endpoint, whose results to save.
         k: How many results for each query, or 'all'. A tie across rank k is kept whole.
         cut_ties: Keep exactly k, earlier rows first.
         out: Write the run to this file, not to standard output.
@@ -188,7 +190,7 @@ def search(
 
     inputs = Inputs(
         data,
-        CandidateOptions(measure),
+        CandidateOptions(measure, runs=runs),
         queries,
         reading,
         TruthOptions(),
@@ -200,7 +202,7 @@ def search(
     )
     if out:
         groups = vars(queries) | vars(texts) | vars(models) | vars(text_search) | vars(chunks)
-        check_output(out, data=data, measure=measure, **groups)
+        check_output(out, data=data, runs=runs, measure=measure, **groups)
     if output in (None, Output()):
         stream(out, lambda write: stream_search(inputs, k, cut_ties, write))
         return

@@ -10,7 +10,7 @@ from rankwise.data.ids import Ids
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.texts.by_id import read_texts
 from rankwise.errors import Note
-from rankwise.reports.view import Card
+from rankwise.reports.view import Card, SideBySide
 
 RESULTS_SHOWN = 10
 
@@ -80,3 +80,29 @@ def captions_of(dataset: Dataset, asked: Ints, shown: Ints) -> tuple[Captions, C
     if own is not None:
         queries = replace(queries, thumbnail=pictures, texts=items.texts, thumbnail_rows=own)
     return queries.with_texts(dataset.texts.query_texts, asked, "queries"), items
+
+
+def side_by_side(
+    names: Sequence[str], example: Example, depth: int, queries: Captions, items: Captions
+) -> SideBySide:
+    ranks = [
+        dict(zip(*(part.tolist() for part in each), strict=True))
+        for each in zip(example.codes, example.ranks, strict=True)
+    ]
+    lists = {
+        names[candidate]: [
+            items.card(
+                code,
+                moved=other.get(code, rank) - rank,
+                # A list of twice the depth was cut within a tie, whose rest may hold the item.
+                missing=code not in other and len(other) < 2 * depth,
+                relevant=bool(is_relevant),
+            )
+            for (code, rank), is_relevant in zip(own.items(), relevant[:RESULTS_SHOWN], strict=False)
+        ]
+        for candidate, own, other, relevant in zip(
+            example.candidates, ranks, ranks[::-1], example.relevant, strict=True
+        )
+    }
+    title = f"{' and '.join(lists)}: degree {example.degree:.2f}"
+    return SideBySide(title=title, query=queries.card(example.query), lists=lists)

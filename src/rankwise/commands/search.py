@@ -133,7 +133,7 @@ class SearchResults(Result):
         return View(
             title="Search",
             verdict=[
-                f"{counted(total, 'exact result')} for {queries} under {found.measure}.",
+                f"{counted(total, 'result')} for {queries} under {found.measure}.",
                 *(note.message for note in self.notes if note.code == DEFAULT_CHUNKS),
             ],
             subject=self.subject,

@@ -1,7 +1,7 @@
 """Numbers on (query, item) pairs: a run's scores, or judgments' grades."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -136,6 +136,18 @@ class ScoredPairs:
     notes: tuple[Note, ...] = ()
     read_as: str = ""
     """What was read as what, where the form leaves a choice: "scores from `sim`"."""
+
+    def top(self, depth: int | None) -> "ScoredPairs":
+        """Returns each query's best `depth` entries, and any that tie with the last of them."""
+        counts = np.bincount(self.queries)
+        if depth is None or counts.max(initial=0) <= depth or not isinstance(self.items, IdColumn):
+            return self
+        order = np.lexsort((-self.values, self.queries))
+        lasts = np.cumsum(counts) - counts + np.minimum(counts, depth) - 1
+        keep = self.values >= self.values[order[lasts]][self.queries]
+        return replace(
+            self, queries=self.queries[keep], items=self.items.where(keep), values=self.values[keep]
+        )
 
 
 def some_of(keys: Keys) -> str:

@@ -56,6 +56,8 @@ class Dataset:
     """For queries drawn from the collection: the item that each is, which its lists leave out."""
     same_id_items: Ints | None = None
     """For --ignore-identical-ids: the item that has each query's id, or -1. The planner drops it."""
+    has_fixed_queries: bool = False
+    """Whether, without a collection, the queries are still known, and not just those that runs answer."""
     query_groups: Ints | None = None
     """A number that identical queries share, where neither `models` nor `texts` tell."""
     has_pieced_texts: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from rankwise.addresses import Address
 from rankwise.data.arrays import Array
@@ -25,7 +26,8 @@ class FunctionStore(Store):
 
     def batches(self) -> Iterator[Batch]:
         raise InputError(
-            f"A search function needs the vectors that it searches. Give them with {as_option('data')}."
+            f"To audit {self.address.shown}, the vectors that it searches are needed. Give them with "
+            f"{as_option('data')}."
         )
 
     def count(self) -> int:
@@ -42,3 +44,18 @@ class FunctionStore(Store):
     def asking(self, what: str) -> Iterator[None]:
         """An error in the user's own code keeps its traceback."""
         yield
+
+
+class EndpointStore(FunctionStore):
+    """A function that asks a search endpoint."""
+
+    engine = "endpoint"
+
+    def __init__(
+        self, name: str, function: Callable[[Array, int], Iterable[object]], options: StoreOptions
+    ) -> None:
+        super().__init__(function, options)
+        self.name = name
+        self.address = Address(name, self.engine, "", None)
+        advice = f"Change the search settings in {name}, or those of its engine, and audit again."
+        self.index = replace(self.index, description="search endpoint", rebuild_advice=advice)

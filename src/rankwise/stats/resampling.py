@@ -43,24 +43,31 @@ _FLIPS = 1 << 14
 _FLIPS_AT_ONCE = 1 << 9
 
 
-def permutation_test(differences: Floats, seed: int) -> Floats:
-    """Each column's two-sided p-value. Every pattern of signs is tried where there are few, else a sample."""
+def permutation_test(differences: Floats, seed: int, n_tests: int = 1) -> Floats:
+    """Each column's two-sided p-value. Every pattern of signs is tried where there are few, else a sample.
+
+    The sample is large enough for a p-value to pass after a correction for `n_tests`.
+    """
     rng = np.random.default_rng(seed)
     sums, _ = batch_sums(differences, random_batches(len(differences), rng))
     # Each batch was rounded by up to half a step, which must not split sums that are equal on paper.
     observed = np.abs(sums.sum(axis=0)) - len(sums)
-    as_far = np.vstack([np.abs(signs @ sums) >= observed for signs in _signs(len(sums), rng)])
-    p_values: Floats = as_far.mean(axis=0)
+    n_flips = max(_FLIPS, round(2 * n_tests / ALPHA))
+    counts = [
+        ((np.abs(signs @ sums) >= observed).sum(axis=0), len(signs))
+        for signs in _signs(len(sums), n_flips, rng)
+    ]
+    p_values: Floats = np.sum([as_far for as_far, _ in counts], axis=0) / sum(n for _, n in counts)
     return p_values
 
 
-def _signs(n: int, rng: np.random.Generator) -> Iterator[Floats]:
+def _signs(n: int, n_flips: int, rng: np.random.Generator) -> Iterator[Floats]:
     if 2**n <= _FLIPS:
         yield 1.0 - 2.0 * (np.arange(2**n)[:, None] >> np.arange(n) & 1)
         return
     # The observed pattern counts too, so that a sampled p-value is never too small.
     yield np.ones((1, n))
-    for _ in range(_FLIPS // _FLIPS_AT_ONCE):
+    for _ in range(n_flips // _FLIPS_AT_ONCE):
         yield 1.0 - 2.0 * rng.integers(2, size=(_FLIPS_AT_ONCE, n), dtype=bool)
 
 

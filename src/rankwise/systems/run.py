@@ -6,7 +6,7 @@ import numpy as np
 
 from rankwise.compute.lists import Lists, Request
 from rankwise.data.arrays import Array, Floats, Ints
-from rankwise.data.candidate import Candidate
+from rankwise.data.candidate import Candidate, Cost
 from rankwise.data.rows import Rows
 from rankwise.systems.system import System
 
@@ -17,10 +17,19 @@ class RunSystem(System):
     answered: Array
 
     def __init__(
-        self, name: str, lists: Lists, aliases: tuple[Path, ...] = (), lists_every_item: bool = False
+        self,
+        name: str,
+        lists: Lists,
+        aliases: tuple[Path, ...] = (),
+        lists_every_item: bool = False,
+        query_ms: float | None = None,
     ) -> None:
         self.candidate = Candidate(
-            name, whole_lists=False, lists_every_item=lists_every_item, tie_rule="trec"
+            name,
+            Cost(query_ms=query_ms),
+            whole_lists=False,
+            lists_every_item=lists_every_item,
+            tie_rule="trec",
         )
         self._lists = lists
         self.aliases = aliases

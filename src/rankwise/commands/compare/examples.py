@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rankwise.commands.compare.outcome import Agreement
-from rankwise.commands.examples import RESULTS_SHOWN, Captions, Example
+from rankwise.commands.examples import RESULTS_SHOWN, Captions, Example, side_by_side
 from rankwise.data.arrays import Array, Floats, Ints
-from rankwise.reports.view import Block, SideBySide, Text
+from rankwise.reports.view import Block, Text
 from rankwise.wording import counted
 
 _MOST_RIVALS = 8
@@ -64,31 +64,5 @@ def example_blocks(
         remarks.append(
             f"For lack of room, {counted(left_out, 'more class has', 'more classes have')} no example."
         )
-    lists = [_side_by_side(found.names, example, depth, *captions) for example in examples]
+    lists = [side_by_side(found.names, example, depth, *captions) for example in examples]
     return [Text(" ".join(remarks)), *lists] if remarks else [*lists]
-
-
-def _side_by_side(
-    names: Sequence[str], example: Example, depth: int, queries: Captions, items: Captions
-) -> SideBySide:
-    ranks = [
-        dict(zip(*(part.tolist() for part in each), strict=True))
-        for each in zip(example.codes, example.ranks, strict=True)
-    ]
-    lists = {
-        names[candidate]: [
-            items.card(
-                code,
-                moved=other.get(code, rank) - rank,
-                # A list of twice the depth was cut within a tie, whose rest may hold the item.
-                missing=code not in other and len(other) < 2 * depth,
-                relevant=bool(is_relevant),
-            )
-            for (code, rank), is_relevant in zip(own.items(), relevant[:RESULTS_SHOWN], strict=False)
-        ]
-        for candidate, own, other, relevant in zip(
-            example.candidates, ranks, ranks[::-1], example.relevant, strict=True
-        )
-    }
-    title = f"{' and '.join(lists)}: degree {example.degree:.2f}"
-    return SideBySide(title=title, query=queries.card(example.query), lists=lists)

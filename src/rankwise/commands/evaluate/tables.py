@@ -179,7 +179,9 @@ def glance_table(
         columns["overlap"] = [each.overlap for each in degrees]
         caption += " Its bounds have 95% confidence. Overlap: the share of results in common."
     times = [each.cost.query_ms for each in candidates]
-    columns |= size_columns(candidates, even_if_equal=any(times))
+    columns |= size_columns(
+        candidates, even_if_equal=any(times) and any(each.cost.size for each in candidates)
+    )
     if "index MB" in columns:
         caption += " Index MB: the memory for all chunks."
     if any(tokens := [each.cost.tokens for each in candidates]):
@@ -187,7 +189,7 @@ def glance_table(
         caption += " Tokens: about how many the model reads to embed them."
     if any(times):
         columns["ms"] = times
-        caption += " ms: to encode or rerank one query."
+        caption += " ms: to encode or rerank one query, or for a running system to answer it."
     return table_by_columns(
         columns,
         name="at_a_glance",

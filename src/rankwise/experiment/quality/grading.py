@@ -155,7 +155,7 @@ class Grading:
     ) -> Quality:
         """Returns the metrics, the verdicts and the recommendation, which doubts among `other_notes` void."""
         experiment = self.experiment
-        scores = self._with_evidence(self.with_unanswered(self.judge, reduced))
+        scores = self.scores(reduced)
         per_query = {each.name: scores.values[:, :, at] for at, each in enumerate(self.metrics)}
         summaries = {name: self._summary(values) for name, values in per_query.items()}
         standings, recommendation = self._decide(scores, agreement)
@@ -210,8 +210,9 @@ class Grading:
             notes=tuple(notes),
         )
 
-    def _with_evidence(self, scores: MetricValues) -> MetricValues:
-        """Returns the values of all `metrics`, given those of the ones that count results."""
+    def scores(self, reduced: Reduced) -> MetricValues:
+        """Returns the values of all `metrics`, after a pass that had the `judge` among its reducers."""
+        scores = self.with_unanswered(self.judge, reduced)
         if not any(each.counts_characters for each in self.metrics):
             return scores
         evidence = self.truth.evidence
@@ -300,20 +301,20 @@ class Grading:
             return standings, recommendation, [], False
         regraded = (
             (gap, *self._decide(scores, agreement))
-            for gap, scores in zip(gaps, self._with_unjudged_relevant(gaps), strict=True)
+            for gap, scores in zip(
+                gaps, self.with_unjudged_relevant([gap.candidate for gap in gaps]), strict=True
+            )
         )
         standings, is_void, deciding = pool_bias.allowing_for_unjudged(standings, recommendation, regraded)
         notes = [cautions.uneven_judgments(names, (deciding or gaps)[0], changes_verdict=bool(deciding))]
         return standings, withheld(notes) if is_void else recommendation, notes, bool(deciding)
 
-    def _with_unjudged_relevant(self, gaps: Sequence[pool_bias.Gap]) -> list[MetricValues]:
-        """Returns, for each gap, the first metric as it would be if those unjudged results were relevant."""
+    def with_unjudged_relevant(self, candidates: Sequence[int]) -> list[MetricValues]:
+        """Returns, for each candidate, the first metric if its unjudged results were relevant."""
         judgments = self.truth.judgments
         assert isinstance(judgments, Grades)
         depth = self.metric.k or pool_bias.DEEPEST
-        finders = [
-            pool_bias.UnjudgedResults(judgments, gap.candidate, depth, self.judge.cut_ties) for gap in gaps
-        ]
+        finders = [pool_bias.UnjudgedResults(judgments, at, depth, self.judge.cut_ties) for at in candidates]
         unjudged = self.run(*finders)
         judges = [
             MetricJudge(

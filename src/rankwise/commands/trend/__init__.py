@@ -1,0 +1,1 @@
+"""`trend`: one system's quality over time."""
