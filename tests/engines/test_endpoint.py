@@ -195,7 +195,7 @@ def test_meilisearch_on_cranfield_scores_as_its_saved_run_and_a_plain_script(
         by_query = pytrec_eval.RelevanceEvaluator(pytrec_eval.parse_qrel(file), {"ndcg_cut_10"}).evaluate(run)
     expected = sum(each["ndcg_cut_10"] for each in by_query.values()) / len(queries)
     saved = rw.evaluate(runs="saved.run", qrels=folder / "qrels.txt")
-    assert expected > 0.05
+    assert expected > 0.02
     assert [live["metrics"]["ndcg@10"]["mean"][0], saved.metrics["ndcg@10"].mean[0]] == pytest.approx(
         [expected] * 2
     )

@@ -283,4 +283,5 @@ def _keys_in(reply: Any) -> str:
         else:
             yield path
 
-    return listed(sorted(filter(None, paths(reply, "", 6)), key=lambda path: "[]" not in path), 15) or "none"
+    keys = [path for path in paths(reply, "", 6) if path]
+    return listed(sorted(keys, key=lambda path: "[]" not in path), 15) or "none"
