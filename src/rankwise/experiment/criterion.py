@@ -109,7 +109,7 @@ class Criterion:
         values = self.distinct_values(trials)
         if not self.reference:
             return values, np.zeros(len(trials))
-        own = self.reference.values[self.metric][self._graded, None]
+        own = self.sample_of(self.reference).distinct(self.reference.values[self.metric][self._graded, None])
         return values, unseen_loss(values, own if self.sign > 0 else 1 - own)
 
 

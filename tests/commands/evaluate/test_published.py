@@ -69,7 +69,7 @@ def test_cranfield_shows_int8_safe_within_the_compression_preset(cranfield):
         result.measures[rescored],
     )
     assert [result.differences[at].bound for at in (int8, rescored)] == pytest.approx(
-        [-0.0089, -0.0136], abs=0.001
+        [-0.0089, -0.0158], abs=0.001
     )
     assert [result.verdicts[at].degree_bound for at in (int8, rescored)] == pytest.approx(
         [0.974, 0.921], abs=0.002
