@@ -1,11 +1,17 @@
 """Ids are text. Inside, an item or a query is its code: its position among the ids."""
 
+import unicodedata
 from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
 
 from rankwise.data.arrays import TEXT, Array, Ints
+
+
+def composed(text: str) -> str:
+    """Returns the text with each accented letter as one character, where Unicode has one."""
+    return unicodedata.normalize("NFC", text)
 
 
 class Ids:
@@ -52,7 +58,18 @@ class Ids:
         for code, text in enumerate(self._texts, self._n_numbered):
             if text in code_of:
                 code_of[text] = code
+        self._match_accents(code_of)
         return np.array([code_of[text] for text in texts], dtype=np.int64)
+
+    def _match_accents(self, code_of: dict[str, int]) -> None:
+        """Fills in the codes of ids that differ only in how an accent is encoded, as on macOS."""
+        unknown = {composed(text): text for text, code in code_of.items() if code < 0 and not text.isascii()}
+        if not unknown:
+            return
+        for code, own in enumerate(self._texts, self._n_numbered):
+            # Where both forms are asked for they stay two ids, or a list could hold an item twice.
+            if not own.isascii() and own not in code_of and (text := unknown.pop(composed(own), None)):
+                code_of[text] = code
 
     def _row_number(self, text: str) -> int:
         plain = text.isascii() and text.isdigit() and len(text) < 19 and str(int(text)) == text

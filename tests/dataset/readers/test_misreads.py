@@ -6,7 +6,10 @@ import stat
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
+import scipy.sparse
 
+import rankwise as rw
 from rankwise.data.ids import Ids
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.dataset.readers.labels import read_ids, read_labels
@@ -140,3 +143,53 @@ def test_a_missing_file_and_a_run_given_as_vectors_have_their_own_errors(tmp_pat
     (tmp_path / "bm25.run").write_text("1 Q0 7 1 0.9 bm25\n1 Q0 8 2 0.5 bm25\n2 Q0 7 1 0.4 bm25\n")
     with pytest.raises(LooksLikeRun):
         read_collection(tmp_path / "bm25.run")
+
+
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.coo_array])
+@pytest.mark.parametrize("values", [[[0, 1.5], [2, 0], [0, 0]], [[1, 2], [2, 0]]])
+def test_matrix_market(tmp_path, form, values):
+    scipy.io.mmwrite(tmp_path / "a.mtx", form(values))
+    assert read_collection(tmp_path / "a.mtx").rows.read(0, len(values)).tolist() == values
+
+
+@pytest.mark.parametrize(
+    "rest", ["2 2 2\n1 1 1", "2 2 1\n3 1 1", "2 2 9000000000\n", "2000000000 2 1\n1 1 1"]
+)
+def test_damaged_matrix_market(saved_as, rest):
+    with pytest.raises(InputError, match=r"a\.mtx"):
+        read_collection(saved_as("a.mtx", f"%%MatrixMarket matrix coordinate real general\n{rest}"))
+
+
+def test_both_encodings_of_an_accent_are_one_id():
+    for one, other in [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")]:
+        result = rw.evaluate(runs={one: {"x": 2, one: 1}}, qrels={other: {other: 1}}, metrics="rr")
+        assert result.metrics[0]["mean"] == 0.5
+        assert read_texts({other: "a b"}, Ids([one]), [one]) == {one: "a b"}
+        assert Ids([one, other]).codes([other, one]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("groups", ["Query,Document,Judgment", ",,Judgment", "Pair,,Judgment"])
+def test_qrels_under_a_header_of_two_rows(saved_as, groups):
+    assert read_qrels(saved_as("q.csv", f"{groups}\nquery_id,doc_id,grade\nq,a,2\n"), 1).values.tolist() == [
+        2
+    ]
+    with pytest.raises(InputError, match="two rows"):
+        read_qrels(saved_as("q.csv", "query_id,doc_id,grade\ntext,text,0 to 3\nq,a,2\nq,b,1\n"), 1)
+
+
+RATINGS = "a.png,1,2,1\nb.png,4,5,4\nc.png,3,3,2\n"
+
+
+@pytest.mark.parametrize("header", [",Lab,Lab,Home\nimage,Ann,Bo,Cy", "Stimulus,Observers,,\nimage,1,2,3"])
+def test_ratings_under_a_header_of_two_rows(saved_as, header):
+    clean = rw.ratings(saved_as("clean.csv", f"image,Ann,Bo,Cy\n{RATINGS}"))
+    assert rw.ratings(saved_as("r.csv", f"{header}\n{RATINGS}")).stimuli == clean.stimuli
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["image,Ann,Bo,Cy\nfile,1 to 5,1 to 5,1 to 5", "image,Lab,Lab,Lab\n,1,2,3", "image,Lab,,\n,A,B,C"],
+)
+def test_a_second_row_of_a_header_is_named(saved_as, header):
+    with pytest.raises(InputError, match="two rows"):
+        rw.ratings(saved_as("r.csv", f"{header}\n{RATINGS}"))

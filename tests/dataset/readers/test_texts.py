@@ -194,3 +194,31 @@ def test_texts_follow_a_shuffled_data_frame(columns):
         shuffled, texts=texts[columns], rerank=lambda pairs: [q in text for q, text in pairs], **asked
     )
     assert result.run["0"] == {"2": 1, "0": 0, "1": 0}
+
+
+def test_all_prose_of_items_is_read():
+    faq = {"question": ["Who purrs?", "Who barks?"], "answer": ["Cats", "Dogs"]}
+    assert read_corpus(faq).texts == ["Who purrs? Cats", "Who barks? Dogs"]
+    assert read_corpus(faq).remarks == ("read from `question`, `answer`",)
+    assert read_corpus(faq, column="answer").texts == faq["answer"]
+    assert read_corpus(faq, role="queries").texts == faq["question"]
+    sentences = ["it is all about cats", "it is all about dogs"]
+    facts = dict.fromkeys(["parent", "file_title", "category", "query"], sentences)
+    facts |= {"origin": [f"{one}.pdf" for one in sentences], "footer": sentences[:1] * 2}
+    corpus = read_corpus({"text": ["a", "b"], "details": sentences} | facts)
+    assert corpus.texts == ["a it is all about cats", "b it is all about dogs"]
+
+
+@pytest.mark.parametrize(
+    "content", ["query_id\nq1\nq2\n", "query_id,doc_id\nq1,a\nq2,b\n", "id,label\nq1,a\nq2,b\n", "q1\nq2\n"]
+)
+def test_queries_without_texts_are_refused(saved_as, content):
+    with pytest.raises(InputError, match="no column of texts"):
+        read_corpus(saved_as("q.csv", content), role="queries")
+
+
+@pytest.mark.parametrize("name", ["t.tsv", "t.txt"])
+@pytest.mark.parametrize("titles", ["My texts\t\nMade in 2024\t\n\t\n", "My texts\n\n", "Corpus\t\n"])
+def test_titles_above_texts_without_a_header(saved_as, name, titles):
+    corpus = read_corpus(saved_as(name, f"{titles}d1\t\nd2\tone two\nd3\tthree four\nd4\tfive six\n"))
+    assert (corpus.ids.texts(), corpus.texts[:2]) == (["d1", "d2", "d3", "d4"], ["", "one two"])

@@ -12,11 +12,18 @@ from rankwise.data.arrays import Array
 from rankwise.data.collection import Collection
 from rankwise.data.ids import Ids
 from rankwise.data.rows import PointSets, Rows
-from rankwise.dataset.readers import shards
+from rankwise.dataset.readers import llama_index, shards
 from rankwise.dataset.readers.arrays.archives import Archive
 from rankwise.dataset.readers.arrays.binary import BinaryFile, word2vec_contents
 from rankwise.dataset.readers.arrays.contents import archive_contents, array_contents, stored_contents
-from rankwise.dataset.readers.arrays.sparse import SparseRows, is_libsvm, is_sparse, libsvm_contents
+from rankwise.dataset.readers.arrays.sparse import (
+    SparseRows,
+    is_libsvm,
+    is_matrix_market,
+    is_sparse,
+    libsvm_contents,
+    matrix_market_contents,
+)
 from rankwise.dataset.readers.decoding import read_text
 from rankwise.dataset.readers.labels import aligned_ids_and_labels, with_ids_and_labels
 from rankwise.dataset.readers.opening import (
@@ -152,6 +159,8 @@ def _path_contents(source: PathLike, options: ReadOptions) -> Contents:
     if not path.is_dir():
         return _file_contents(source, options)
     _refuse_point_sets(str(path), options)
+    if llama_index.is_storage_folder(path):
+        return table_contents(llama_index.stored_vectors(path), options)
     return shards.folder_contents(path, lambda shard: _file_contents(shard, options))
 
 
@@ -174,6 +183,9 @@ def _file_contents(source: PathLike, options: ReadOptions) -> Contents:
 
 def _text_contents(path: Path, options: ReadOptions) -> Contents:
     text, notes = read_text(path)
+    if is_matrix_market(text):
+        _refuse_columns(str(path), options)
+        return matrix_market_contents(str(path), text)
     if is_libsvm(text):
         _refuse_columns(str(path), options)
         return replace(libsvm_contents(str(path), text), notes=notes)

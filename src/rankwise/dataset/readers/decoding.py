@@ -23,9 +23,15 @@ _CHARACTERS_A_PIECE = 1 << 22
 
 def read_text(path: PathLike) -> tuple[str, tuple[Note, ...]]:
     """A file's text, without byte-order marks and with every line end as "\\n", and a note unless UTF-8."""
+    text, notes = decode_text(read_bytes(path), path)
+    # Files joined by `cat` have a mark at each seam.
+    return text.replace("\ufeff", ""), notes
+
+
+def decode_text(data: bytes, path: PathLike) -> tuple[str, tuple[Note, ...]]:
+    """As `read_text`, of a file's bytes. Only a byte-order mark at the start is dropped."""
     from bs4 import UnicodeDammit
 
-    data = read_bytes(path)
     if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         return "", ()
     # The byte-order mark decides, and then this order. Detectors that judge how natural a text looks
@@ -43,8 +49,6 @@ def read_text(path: PathLike) -> tuple[str, tuple[Note, ...]]:
             f"{path} is text, but not in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
             "Save it as UTF-8."
         )
-    # Files joined by `cat` have a mark at each seam.
-    text = text.replace("\ufeff", "")
     if "\r" in text:  # Far quicker than the search for two characters.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     _refuse_long_lines(path, text)

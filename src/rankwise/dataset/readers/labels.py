@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -189,10 +188,6 @@ def _table_in_memory(source: Any, name: str, by_id: bool) -> InputTable:
 def _joined(table: InputTable, id_column: int, column: int, ids: Ids) -> Array:
     keys = unique_ids(table, id_column, "Give each id one row.")
     rows = Ids(keys).codes(ids.texts())
-    if (rows < 0).any():  # macOS writes an accent in a file's name as a character of its own.
-        composed = partial(unicodedata.normalize, "NFC")
-        again = Ids(list(map(composed, keys))).codes(list(map(composed, ids.texts())))
-        rows = np.where(rows < 0, again, rows)
     absent = np.flatnonzero(rows < 0)
     if absent.size:
         fix = (

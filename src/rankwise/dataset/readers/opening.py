@@ -235,9 +235,9 @@ def short_name(path: Path) -> str:
     return path.resolve().name if path.is_dir() else without_compression(path).stem
 
 
-def files_by_name(root: Path, suffixes: Container[str]) -> dict[str, Path]:
+def files_by_name(root: Path, suffixes: Container[str] | None = None) -> dict[str, Path]:
     """The files below `root` by their relative POSIX paths, sorted and without hidden ones."""
-    paths = (path for path in _files_below(root) if path.suffix.lower() in suffixes)
+    paths = (path for path in _files_below(root) if suffixes is None or path.suffix.lower() in suffixes)
     return dict(sorted((valid_unicode(path.relative_to(root).as_posix()), path) for path in paths))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rankwise.data.arrays import Floats, Ints
 from rankwise.dataset.readers.tables import names
+from rankwise.dataset.readers.tables.header import naming_second_header
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
 from rankwise.perception.readers import opinion_headers as headers
@@ -46,7 +47,12 @@ class Sheet:
 
 def read_sheet(table: InputTable, layout: RatingLayout, owner: str, alone: bool) -> Sheet:
     """One table's ratings. `owner` is the observer if it names none; `alone` means it is the only table."""
-    table = _with_numbers_as_header(table)
+    table = _with_first_row_as_header(table)
+    with naming_second_header(table):
+        return _sheet_of(table, layout, owner, alone)
+
+
+def _sheet_of(table: InputTable, layout: RatingLayout, owner: str, alone: bool) -> Sheet:
     observer = headers.find_role(
         table, headers.OBSERVER, layout.observer_column, as_option("observer_column")
     )
@@ -77,12 +83,25 @@ def read_sheet(table: InputTable, layout: RatingLayout, owner: str, alone: bool)
     return _wide(table, layout, "stimuli", stimulus)
 
 
-def _with_numbers_as_header(table: InputTable) -> InputTable:
-    """The table with a first row such as "observer,1,2,3" as its header, though it looks like data."""
-    if table.has_header or table.lines is None or table.n_rows < 2:
+def _with_first_row_as_header(table: InputTable) -> InputTable:
+    """The table with a first row such as "observer,1,2,3" as its header, though it looks like data.
+
+    The row above it, if there is one, only groups the columns.
+    """
+    if table.lines is None or table.n_rows < 2:
         return table
-    names_a_role = headers.without_suffix(table.first_row[0]) in (*headers.OBSERVER, *headers.STIMULUS)
-    return table.with_first_row_as_header() if names_a_role else table
+    roles = (*headers.OBSERVER, *headers.STIMULUS)
+    first = table.first_row
+    if headers.without_suffix(first[0]) not in roles:
+        return table
+    if table.has_header and headers.without_suffix(table.header[0]) in roles and first[0] != table.header[0]:
+        return table
+    if table.has_header and len(set(first)) < len(first):
+        raise InputError(
+            f"{table.place(0)} is the second of two rows of a header, and repeats a name. Keep one row, with "
+            "a name of its own for each column."
+        )
+    return table.with_first_row_as_header()
 
 
 def _likely_stimulus_column(table: InputTable, observer: int | None) -> int | None:

@@ -15,7 +15,7 @@ import numpy as np
 from rankwise.data.arrays import numeric
 from rankwise.data.blocks import Sparse
 from rankwise.data.collection import Collection
-from rankwise.data.rows import CompactRows, Rows
+from rankwise.data.rows import ArrayRows, CompactRows, Rows
 from rankwise.dataset.readers.arrays.archives import Archive
 from rankwise.dataset.readers.decoding import first_lines
 from rankwise.dataset.readers.opening import reading
@@ -135,3 +135,22 @@ def libsvm_contents(source: str, text: str) -> Contents:
         return Contents(rows, remarks=(*remarks, "their targets left out"))
     labels = cells.as_text(np.array(targets)[:, 0])
     return Contents(rows, labels=labels, remarks=(*remarks, "labels from column 1"))
+
+
+def is_matrix_market(text: str) -> bool:
+    return text[:14].lower() == "%%matrixmarket"
+
+
+def matrix_market_contents(source: str, text: str) -> Contents:
+    from scipy.io import mminfo, mmread
+
+    data = f"%%MatrixMarket{text[14:]}\n".encode()
+    with reading(source, "a Matrix Market file"), warnings.catch_warnings(action="ignore"):
+        n_rows, _, n_entries, *_ = mminfo(io.BytesIO(data))
+        if n_entries > len(data) or n_rows > 1_000_000 + 100 * n_entries:
+            raise InputError(f"{source} promises more rows or values than it holds.")
+        matrix = mmread(io.BytesIO(data))
+    if is_sparse(matrix):
+        return Contents(SparseRows(matrix, source), remarks=("sparse",))
+    check_shape(matrix.shape, source)
+    return Contents(ArrayRows(numeric(matrix, source), source))

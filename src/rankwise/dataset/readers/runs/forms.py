@@ -12,6 +12,7 @@ from rankwise.data.arrays import TEXT, Array, Floats, Ints
 from rankwise.data.pairs import IdColumn, RowNumbers
 from rankwise.dataset.readers.runs.lines import Lines, is_number, split_lines
 from rankwise.dataset.readers.tables import names
+from rankwise.dataset.readers.tables.header import naming_second_header
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_FIELD_BYTES, refuse_past
@@ -64,6 +65,8 @@ _ITEM = _spellings(
 )
 # Scores are the wrong way round throughout a file or not at all, so its start is enough to tell.
 _RANKS_TO_READ = 5000
+HIGHEST_GRADE = 1e100
+"""Sums of gains must stay finite."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,12 +212,22 @@ def _query_codes(ids: Array, known: dict[str, int]) -> Ints:
 
 
 def from_table(table: InputTable, layout: PairFormat) -> Entries:
+    # Of two rows of headings, the lower may be the one with the names.
+    first = {cell.lower() for cell in table.first_row}
+    has_names = all(first.intersection(usual) for usual in (_QUERY, _ITEM, layout.value_names))
+    if has_names and table.n_rows > 1:
+        table = table.with_first_row_as_header()
+    with naming_second_header(table):
+        return _from_columns(table, layout)
+
+
+def _from_columns(table: InputTable, layout: PairFormat) -> Entries:
     if layout.is_ranked and not table.has_header and len(table.header) == 3:
         return _by_rank(from_table(table, _RANKS_ONLY))
     rank = table.find("rank") if layout.is_ranked else None
     # A distance, and else a rank, stands in for a score, with smaller values first.
     distance = table.find("distance", "_distance", "dist") if layout.is_ranked else None
-    query, item, value = _columns(table, layout, rank if distance is None else distance)
+    query, item, value = pair_columns(table, layout, rank if distance is None else distance)
     for column in (query, item):
         if (empty := np.flatnonzero(table.text(column) == "")).size:
             raise InputError(f"{table.place(int(empty[0]), column)}: the id is empty. Fix or drop the row.")
@@ -235,7 +248,8 @@ def from_table(table: InputTable, layout: PairFormat) -> Entries:
     )
 
 
-def _columns(table: InputTable, layout: PairFormat, fallback: int | None) -> tuple[int, int, int]:
+def pair_columns(table: InputTable, layout: PairFormat, fallback: int | None = None) -> tuple[int, int, int]:
+    """The columns of the queries, the items and the values. `fallback` stands in for the last."""
     query, item, value = (table.find(*usual) for usual in (_QUERY, _ITEM, layout.value_names))
     value = fallback if value is None else value
     if query is not None and item is not None and value is not None:

@@ -21,7 +21,7 @@ from rankwise.dataset.readers.opening import (
     suffix_of,
 )
 from rankwise.dataset.readers.runs import forms
-from rankwise.dataset.readers.runs.forms import QRELS, RUN, Entries, PairFormat
+from rankwise.dataset.readers.runs.forms import HIGHEST_GRADE, QRELS, RUN, Entries, PairFormat
 from rankwise.dataset.readers.runs.lines import is_number
 from rankwise.dataset.readers.tables.frames import is_table
 from rankwise.dataset.readers.tables.json_lines import is_json_document
@@ -32,8 +32,6 @@ from rankwise.wording import counted, listed
 
 _LINES_TO_LOOK_AT = 5
 _ABSENT = "-1"
-# Sums of gains must stay finite.
-_HIGHEST_GRADE = 1e100
 # An odd constant that spreads query codes over 64 bits.
 _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 
@@ -53,9 +51,9 @@ def read_qrels(source: object, neighbours: int) -> ScoredPairs:
     """The judgments in any form that `read_run` takes. Of a matrix, the first `neighbours` columns count."""
     entries = _read(source, QRELS, "qrels", neighbours)
     qrels = _checked(entries, QRELS)
-    if qrels.values.max() > _HIGHEST_GRADE:
+    if qrels.values.max() > HIGHEST_GRADE:
         place = entries.place(int(entries.values.argmax()))
-        raise InputError(f"{place}: the grade is past the limit of {_HIGHEST_GRADE:g}.")
+        raise InputError(f"{place}: the grade is past the limit of {HIGHEST_GRADE:g}.")
     return qrels
 
 

@@ -1,13 +1,13 @@
 """What a cell holds: a number, a vector, text or nothing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rankwise.data.arrays import TEXT, Array
+from rankwise.data.arrays import TEXT, Array, Ints
 
 _DIGITS = r"(\d+([.,]\d*)?|[.,]\d+)"
 _NUMBER = re.compile(
@@ -129,6 +129,17 @@ def cell_text(value: object) -> str:
         return str(int(value))
     text = str(value)
     return "" if text in ("None", "nan", "NaT", "<NA>") else text
+
+
+def leading_space(columns: Mapping[int, Iterable[object]]) -> dict[int, Ints]:
+    """For each column that has any: the characters of white space that open each of its cells."""
+    counts = {
+        j: np.fromiter(
+            (len(one) - len(one.lstrip()) if isinstance(one, str) else 0 for one in column), np.int64
+        )
+        for j, column in columns.items()
+    }
+    return {j: column for j, column in counts.items() if column.any()}
 
 
 def as_text(values: Array) -> Array:

@@ -4,7 +4,7 @@ import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
@@ -132,6 +132,21 @@ class ColumnarFile(ABC):
                 values[j] = self._column(j, [batch.column(place) for batch in pieces])[:count]
         header = tuple(self.names[j].strip() or f"C{j}" for j in columns)
         return InputTable(self.source, header, list(values.values()), index=self._index)
+
+    def table_with_lists(self, most_rows: int | None = None) -> InputTable:
+        """The table with its lists and structs read too, as Python's own."""
+        table = self.table(most_rows=most_rows)
+        columns = [
+            as_column(list(islice(self.values(j), table.n_rows))) if self.types[j].num_fields else column
+            for j, column in enumerate(table.columns)
+        ]
+        return replace(table, columns=columns)
+
+    def values(self, column: int) -> Iterator[Any]:
+        """A column's cells as they are stored."""
+        with reading(self.source, self.format_name):
+            for batch in self.batches([column], 1024):
+                yield from batch.column(0).to_pylist()
 
     def _column(self, column: int, pieces: list[Any]) -> Array:
         if self.holds_lists(column):

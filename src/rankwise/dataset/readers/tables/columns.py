@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +35,8 @@ class InputTable:
     """The column that was a data frame's index."""
     notes: tuple[Note, ...] = ()
     """Guesses made in reading it."""
+    n_stripped: Mapping[int, Ints] = field(default_factory=dict)
+    """By column, where a reader counted any: the white space that was stripped from each cell's start."""
 
     @property
     def n_rows(self) -> int:
@@ -54,12 +56,16 @@ class InputTable:
 
     def with_first_row_as_header(self) -> "InputTable":
         return replace(
+            self.from_row(1), header=tuple(self.first_row), has_header=True, notes=self.encoding_notes
+        )
+
+    def from_row(self, first: int) -> "InputTable":
+        """The table without the rows before this one."""
+        return replace(
             self,
-            header=tuple(self.first_row),
-            columns=[column[1:] for column in self.columns],
-            has_header=True,
-            lines=None if self.lines is None else self.lines[1:],
-            notes=self.encoding_notes,
+            columns=[column[first:] for column in self.columns],
+            lines=None if self.lines is None else self.lines[first:],
+            n_stripped={j: counts[first:] for j, counts in self.n_stripped.items()},
         )
 
     def find(self, *candidates: str) -> int | None:

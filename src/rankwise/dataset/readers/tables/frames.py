@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.dataset.readers.tables import nesting
-from rankwise.dataset.readers.tables.cells import as_column, cell_text
+from rankwise.dataset.readers.tables.cells import as_column, cell_text, leading_space
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.errors import InputError
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
@@ -86,5 +86,16 @@ def _table(source: str, named: list[tuple[Any, Any]]) -> InputTable:
     if not columns or not len(columns[0]):
         raise InputError(f"{source} is empty.")
     header = (cell_text(name) for name, _ in named)
+    given = {id(column): values for column, (_, values) in zip(columns, named, strict=True)}
     flat = [field for pair in zip(header, columns, strict=True) for field in nesting.unnested(*pair)]
-    return InputTable(source, tuple(name for name, _ in flat), [column for _, column in flat])
+    texts = {j: given.get(id(column), ()) for j, (_, column) in enumerate(flat) if column.dtype.kind == "T"}
+    return InputTable(
+        source,
+        tuple(name for name, _ in flat),
+        [column for _, column in flat],
+        n_stripped=leading_space({j: _in_python(values) for j, values in texts.items()}),
+    )
+
+
+def _in_python(values: Any) -> Any:
+    return values.to_pylist() if hasattr(values, "to_pylist") else values

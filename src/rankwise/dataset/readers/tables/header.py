@@ -8,6 +8,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice, pairwise, takewhile
 
 import numpy as np
@@ -243,13 +244,42 @@ def _numbers_note(source: str, first: Row, below: list[Row]) -> tuple[Note, ...]
     return (Note("guessed_layout", f"{source}: the first row ({listed(first, 4)}) was read as {verdict}"),)
 
 
+@contextmanager
+def naming_second_header(table: InputTable) -> Iterator[None]:
+    """Adds the likely cause to an error within, if the table's first row looks like more of its header."""
+    try:
+        yield
+    except InputError as error:
+        if not _has_second_header(table):
+            raise
+        line = table.place(0).removeprefix(f"{table.source}, ")
+        raise type(error)(
+            f"{error} The header may have two rows, down to {line}: if so, keep one row with the columns' names."
+        ) from error
+
+
+def _has_second_header(table: InputTable) -> bool:
+    if table.lines is None or table.n_rows < 2:
+        return False
+    first = table.first_row
+    if not first[0] and len(set(table.header) - {""}) < len(table.header):  # Headings of merged cells.
+        return True
+    below = ([cells.cell_text(cell) for cell in column[1:_HEAD_ROWS]] for column in table.columns)
+    tops = [
+        top
+        for top, column in zip(first, below, strict=True)
+        if any(map(cells.is_number, column)) and not any(map(cells.is_word, column))
+    ]
+    return any(map(cells.is_word, tops)) and not any(map(cells.is_number, tops))
+
+
 SEPARATORS = "\t;|, "
 """In order of precedence: decimal commas stand between semicolons, and spaces after commas."""
 
 
 def table_of_text(source: str, text: str, separators: str = SEPARATORS) -> InputTable:
     sample = "".join(islice(filter(str.strip, lines_of(text)), 60))
-    separator = guess_separator(sample, separators)
+    separator = separators if len(separators) == 1 else guess_separator(sample, separators)
     return table_of_rows(source, _split(source, lines_of(text), separator, sample), separator)
 
 

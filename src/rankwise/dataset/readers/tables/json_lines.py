@@ -12,7 +12,7 @@ import numpy as np
 from rankwise.dataset.readers.decoding import lines_of
 from rankwise.dataset.readers.opening import NoRowsError, reading, suffix_of
 from rankwise.dataset.readers.tables import names, nesting
-from rankwise.dataset.readers.tables.cells import as_column
+from rankwise.dataset.readers.tables.cells import as_column, leading_space
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.tables.frames import table_of_frame, table_of_records
 from rankwise.errors import InputError
@@ -83,7 +83,8 @@ def _table_of_document(source: str, document: Any) -> InputTable:
     if isinstance(document, list):
         if isinstance(document[0], dict):
             return table_of_records(source, document)
-        return InputTable(source, ("1",), [as_column(document)], has_header=False)
+        stripped = leading_space({0: document})
+        return InputTable(source, ("1",), [as_column(document)], has_header=False, n_stripped=stripped)
     if records := nesting.wrapped_records(document):
         return table_of_records(source, records)
     if len(document) <= _MOST_FIELDS:
@@ -95,7 +96,8 @@ def _table_of_document(source: str, document: Any) -> InputTable:
             'Write a list with one object a row, as pandas does with orient="records".'
         )
     if len(document) > _MOST_FIELDS or not any(map(names.is_known, document)):
-        return InputTable(source, ("id", "value"), [as_column(list(document)), as_column(values)])
+        columns = [as_column(list(document)), as_column(values)]
+        return InputTable(source, ("id", "value"), columns, n_stripped=leading_space({1: values}))
     if all(isinstance(value, list) for value in values):
         return table_of_frame(source, document)
     return table_of_records(source, [document])

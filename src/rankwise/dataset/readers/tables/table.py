@@ -1,12 +1,15 @@
 """One table reader for vectors, labels, ratings and scores."""
 
 import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankwise.data.arrays import TEXT, Array
+from rankwise.data.arrays import TEXT, Array, Ints
 from rankwise.dataset.readers.decoding import read_text
 from rankwise.dataset.readers.opening import format_of, is_path, reading, split_key
 from rankwise.dataset.readers.tables import cells
@@ -74,7 +77,25 @@ def table_of_workbook(path: Path, sheet: str | None) -> InputTable:
             )
         rows = filled[0].to_python(skip_empty_area=False) if filled else []
     source = str(path) if sheet is None else f"{path}:{sheet}"
-    return table_of_rows(source, ((line, list(map(cell_text, row))) for line, row in enumerate(rows, 1)))
+    table = table_of_rows(source, ((line, list(map(cell_text, row))) for line, row in enumerate(rows, 1)))
+    return with_stripped_counts(table, enumerate(rows, 1))
+
+
+def with_stripped_counts(table: InputTable, rows: Iterable[tuple[int, Sequence[object]]]) -> InputTable:
+    """The table with its `n_stripped`, from its (line number, cells) pairs as they were written."""
+    assert table.lines is not None
+    counts: dict[int, Ints] = {}
+    for line, written in rows:
+        indented = [cell for cell in written if isinstance(cell, str) and cell[:1].isspace()]
+        if indented and (row := bisect_left(table.lines, line)) < table.n_rows and table.lines[row] == line:
+            # Empty columns were dropped, so a cell is known by its text.
+            indents = {cell.strip(): len(cell) - len(cell.lstrip()) for cell in indented}
+            for j, column in enumerate(table.columns):
+                if column[row] in indents:
+                    if j not in counts:
+                        counts[j] = np.zeros(table.n_rows, np.int64)
+                    counts[j][row] = indents[column[row]]
+    return replace(table, n_stripped=counts)
 
 
 def unique_ids(table: InputTable, column: int, fix: str = "Make the ids distinct.") -> Array:

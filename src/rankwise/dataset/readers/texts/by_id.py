@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rankwise.data.collection import Corpus
-from rankwise.data.ids import Ids
+from rankwise.data.ids import Ids, composed
 from rankwise.dataset.readers.read_options import ReadOptions
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
@@ -47,7 +47,8 @@ def read_texts(
         notes += [*first.encoding_notes, *title_only_notes(first, columns), *_joined_notes(first, columns)]
     matcher = _ByPosition(ids, needed_ids) if key is None else _ById(ids, needed_ids, first, key)
     for table in chain([first], tables):
-        matcher.add(table, texts_in(table, _text_columns(table, role), joint))
+        own = columns if table.header == first.header else _text_columns(table, role)
+        matcher.add(table, texts_in(table, own, joint))
     return matcher.checked(first.source)
 
 
@@ -120,9 +121,11 @@ class _ById:
     def __init__(self, ids: Ids, needed_ids: Sequence[str], first: InputTable, key: int) -> None:
         self._ids = ids
         self._needed = set(needed_ids)
+        self._by_composed = {composed(key): key for key in needed_ids if not key.isascii()}
         self._key = first.header[key]
         self._first_keys: list[str] = first.text(key)[:_IDS_TO_LOOK_AT].tolist()
         self._texts: dict[str, str] = {}
+        self._respelled: dict[str, str] = {}
         self._n_rows = 0
         self._has_number = dict.fromkeys((0, len(ids), len(ids) + 1), False)
 
@@ -134,12 +137,15 @@ class _ById:
                     f"{table.place(row)}: the id {cells.quoted(key)} comes again, with another text. "
                     "Give each id one row."
                 )
+            if self._by_composed and key not in self._needed and composed(key) in self._by_composed:
+                self._respelled[self._by_composed[composed(key)]] = text
         self._n_rows += len(texts)
         for number in self._has_number:
             self._has_number[number] |= bool(np.any(keys == str(number)))
 
     def checked(self, source: str) -> dict[str, str]:
         ids = self._ids
+        self._texts = self._respelled | self._texts
         are_unknown = self._ids.codes(self._first_keys) < 0
         if ids.are_row_numbers and list(self._has_number.values()) == [False, True, False]:
             raise InputError(

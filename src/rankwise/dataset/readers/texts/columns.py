@@ -1,10 +1,12 @@
 """Which columns of a table hold the texts, their ids and their labels."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from rankwise.data.arrays import Ints
 from rankwise.data.collection import Corpus
 from rankwise.data.ids import Ids
 from rankwise.dataset.readers.opening import suffix_of
@@ -13,23 +15,37 @@ from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.columns import InputTable
 from rankwise.dataset.readers.tables.label_columns import could_be_labels, only_counts_rows
 from rankwise.dataset.readers.tables.table import labels_of_column, unique_ids
+from rankwise.dataset.readers.texts.langchain import METADATA
 from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.errors import InputError, Note
 from rankwise.wording import as_option, listed
 
 MOST_NUMBERS_BESIDE_TEXTS = 8
 """So many columns of numbers may be a year, a price and the like. More are dimensions."""
+_PROSE_NAMES = ("answer", "summary", "abstract", "description", "body", "content")
+_NOT_PROSE = {
+    *names.LABEL_NAMES,
+    *("parent", "source", "file", "filename", "path", "url", "link", "doc", "document", "title", "name"),
+    *("author", "tag", "topic", "type", "date", "license", "licence", "metadata", "query"),
+}
+"""Words in the names of columns that tell about an item."""
+_FILE_NAME = re.compile(r"\w\.[A-Za-z]{2,4}$")
 
 
-def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: bool) -> Corpus:
+def corpus_of_table(
+    table: InputTable, options: ReadOptions, may_hold_vectors: bool, first_shard: InputTable | None = None
+) -> Corpus:
+    """The table's texts. Where the values decide which columns hold those, a first shard's decide for all."""
     options = options.for_columns(table.find)
-    every = range(len(table.header))
+    every = [j for j, name in enumerate(table.header) if not name.startswith(METADATA)]
     numeric = [j for j in every if table.is_numeric(j) and not table.is_key(j)]
     if not may_hold_vectors and (
         len(numeric) > MOST_NUMBERS_BESIDE_TEXTS or any(map(table.holds_vectors, every))
     ):
         raise HoldsVectors(f"{table.source} holds vectors")
-    texts = _text_columns(table, options)
+    texts = _text_columns(
+        first_shard if first_shard and first_shard.header == table.header else table, options
+    )
     key = id_column(table, options, texts)
     label = _label_column(table, options)
     roles: dict[str, Sequence[int | None]] = {"read": texts, "ids": [key], "labels": [label]}
@@ -47,6 +63,7 @@ def corpus_of_table(table: InputTable, options: ReadOptions, may_hold_vectors: b
         source=table.source,
         ids=Ids(table.n_rows if key is None else unique_ids(table, key, fix)),
         texts=joined,
+        n_stripped=_n_stripped(table, texts, joined),
         labels=None if label is None else labels_of_column(table, label),
         remarks=tuple(remarks),
         notes=tuple(notes),
@@ -63,13 +80,49 @@ def texts_in(table: InputTable, columns: Sequence[int], joint: str = " ") -> lis
     return [joint.join(filter(None, row[1:] if row[1].startswith(row[0]) else row)) for row in rows]
 
 
+def _n_stripped(table: InputTable, columns: Sequence[int], joined: Sequence[str]) -> Ints:
+    """The white space that was stripped from the cell that opens each text."""
+    counts = np.zeros(table.n_rows, np.int64)
+    for j in columns:
+        for row in np.flatnonzero(table.n_stripped.get(j, 0)).tolist():
+            if (cell := table.columns[j][row]) and joined[row].startswith(cell):
+                counts[row] = table.n_stripped[j][row]
+    return counts
+
+
 def obvious_text_columns(table: InputTable, role: str) -> list[int]:
-    """The positions of the title and text columns by name, or of the only column of prose; or []."""
+    """The positions of the title and the text by name, and of items' other prose; or []."""
     named = [j for j in (table.find("title"), table.find(*names.text_names(role))) if j is not None]
-    if named or not table.has_header:
+    if not table.has_header:
         return named
-    prose = _prose_columns(table)
-    return prose if len(prose) == 1 else []
+    if not named and len(prose := _prose_columns(table)) == 1:
+        named = prose
+    if role == "queries":  # An answer beside a question would give the search away.
+        return named
+    return named + [j for j in range(len(table.header)) if j not in named and _is_further_prose(table, j)]
+
+
+def _is_further_prose(table: InputTable, column: int) -> bool:
+    """Whether the column holds more of each item's own text, and not facts about it such as its source."""
+    name = names.plain(table.header[column])
+    if table.columns[column].dtype.kind != "T" or table.is_key(column) or table.is_numeric(column):
+        return False
+    if table.holds_vectors(column):
+        return False
+    if name in _PROSE_NAMES:
+        return table.mostly_text(column, cells.is_word)
+    is_asked_of_it = name == "question" and table.find("query_id", "question_id", "qid") is not None
+    if is_asked_of_it or not _NOT_PROSE.isdisjoint(name.removesuffix("s").split("_")):
+        return False
+    sample = [cell for cell in table.columns[column][:200].tolist() if cell]
+    return 2 * len(set(sample)) > len(sample) and table.mostly_text(column, _is_sentence)
+
+
+def _is_sentence(cell: str) -> bool:
+    start = cell[:200]
+    if start[0] in "[{" or _FILE_NAME.search(cell[-6:]) or 2 * sum(map(str.isalpha, start)) <= len(start):
+        return False
+    return len(start.split()) >= 5 or any(mark in start for mark in "。，？")
 
 
 def title_only_notes(table: InputTable, texts: Sequence[int]) -> Iterator[Note]:
@@ -91,6 +144,10 @@ def id_column(table: InputTable, options: ReadOptions, texts: Sequence[int]) -> 
     free = [j for j in range(len(table.header)) if j not in texts and table.is_scalar(j)]
     if not table.has_header:
         return 0 if 0 in free else None
+    # LangChain dumps an id that was never set, and metadata that chunks share.
+    free = [j for j in free if not table.header[j].startswith(METADATA)]
+    if "page_content" in table.header:
+        free = [j for j in free if (table.text(j) != "").any()]
     indexes = [j for j in free if table.is_index(j) and not only_counts_rows(table, j)]
     return next((j for j in [*names.id_candidates(table.header, options.role), *indexes] if j in free), None)
 
@@ -113,7 +170,8 @@ def _text_columns(table: InputTable, options: ReadOptions) -> list[int]:
         requested = [options.column] if table.find(options.column) is not None else options.column.split(",")
         return [table.column(name.strip()) for name in requested]
     if evident := obvious_text_columns(table, options.role):
-        return evident
+        taken = {table.find(name) for name in (options.id_column, options.label_column) if name}
+        return [j for j in evident if j not in taken] or evident
     width = len(table.header)
     after_ids = range(1 if width > 1 else 0, width)
     starts_with_prose = width > 1 and 0 in _prose_columns(table)
@@ -121,12 +179,31 @@ def _text_columns(table: InputTable, options: ReadOptions) -> list[int]:
         raise HoldsVectors(f"{table.source} holds numbers")
     starts_with_ids = names.is_id(table.header[0]) if table.has_header else not starts_with_prose
     if width == 1 or (width == 2 and starts_with_ids):
+        _refuse_ids_as_texts(table, width - 1, options.role)
         _refuse_unclear_header(table, width - 1)
         return [width - 1]
     raise InputError(
         f"{table.source} has the columns {listed(table.header)}. Name the one with the texts with "
         f"{as_option('column')}."
     )
+
+
+def _refuse_ids_as_texts(table: InputTable, column: int, role: str) -> None:
+    """Refuses queries whose only candidate for a text is named like ids or labels, or is a series."""
+    if role != "queries" or not table.is_scalar(column):
+        return
+    top = table.text(column)[:100].tolist()
+    name = table.header[column] if table.has_header else top[0]
+    stems = {re.sub(r"\d+", "0", cell) for cell in top}
+    is_series = len(top) > 1 and len(stems) == 1 and bool(re.fullmatch(r"\S*0\S*", stems.pop()))
+    is_table = table.has_header or _is_spreadsheet(table)
+    is_named_so = names.is_surely_id(name) or (table.has_header and names.plain(name) in names.LABEL_NAMES)
+    if (is_named_so and (table.has_header or " " not in name)) or (is_series and is_table):
+        raise InputError(
+            f"{table.source} has no column of texts: {table.describe_column(column)} holds ids or labels, "
+            f"such as {cells.quoted(top[-1])}. Add a column `query`, or name the texts with "
+            f"{as_option('column')}."
+        )
 
 
 def _is_spreadsheet(table: InputTable) -> bool:

@@ -1,9 +1,10 @@
 """Reads the texts or the images that a model is to embed, or BM25 to index."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,13 @@ from rankwise.data.collection import Corpus
 from rankwise.data.ids import Ids
 from rankwise.data.pixels import for_screen
 from rankwise.dataset.readers.collections import holds_images
-from rankwise.dataset.readers.decoding import read_text
 from rankwise.dataset.readers.labels import aligned_ids_and_labels, with_ids_and_labels
+from rankwise.dataset.readers.llama_index import is_storage_folder
 from rankwise.dataset.readers.opening import (
     COLUMNAR_FILES,
     files_by_name,
     format_of,
     is_path,
-    labels_from_folders,
     split_key,
     suffix_of,
 )
@@ -29,12 +29,17 @@ from rankwise.dataset.readers.read_options import NO_IDS, ReadOptions
 from rankwise.dataset.readers.shards import list_shards
 from rankwise.dataset.readers.tables import cells
 from rankwise.dataset.readers.texts.columns import corpus_of_table
+from rankwise.dataset.readers.texts.documents import (
+    DOCUMENT_SUFFIXES,
+    PLAIN_SUFFIXES,
+    left_out,
+    read_documents,
+    without_by_products,
+)
 from rankwise.dataset.readers.texts.tables import HoldsVectors, table_of_texts
 from rankwise.engines.snapshot import is_store
 from rankwise.errors import InputError, Note
 from rankwise.wording import ON_COMMAND_LINE, as_option, counted, listed
-
-_DOCUMENT_SUFFIXES = (".txt", ".md", ".rst")
 
 
 @dataclass(frozen=True)
@@ -102,12 +107,17 @@ def read_corpus(
     options = ReadOptions(role, column, id_column, label_column, ids is not None, labels is not None)
     if beir := beir_folder(source):
         source = beir.queries or beir.corpus if role == "queries" else beir.corpus
-    if is_path(source) and (folder := split_key(source)[0]).is_dir():
-        corpus = _read_folder(folder, options, threads, may_hold_vectors)
+    path = split_key(source)[0] if is_path(source) else None
+    is_storage = path is not None and is_storage_folder(path)
+    if is_storage and not may_hold_vectors:
+        raise HoldsVectors(f"{path} holds vectors")
+    if path is not None and path.is_dir() and not is_storage:
+        corpus = _read_folder(path, options, threads, may_hold_vectors)
     else:
         corpus = corpus_of_table(table_of_texts(source, options), options, may_hold_vectors)
     corpus = with_ids_and_labels(corpus, ids, labels, role)
-    return replace(corpus, notes=(*corpus.notes, *_empty_texts(corpus)))
+    are_named = any(note.code in ("empty_texts", "unreadable_documents") for note in corpus.notes)
+    return corpus if are_named else _with_notes(corpus, _empty_texts(corpus))
 
 
 def as_prose(source: Any) -> Corpus | None:
@@ -126,20 +136,34 @@ def as_prose(source: Any) -> Corpus | None:
 def _read_folder(folder: Path, options: ReadOptions, threads: int | None, may_hold_vectors: bool) -> Corpus:
     from rankwise.dataset.readers.images.files import list_images
 
-    documents = files_by_name(folder, _DOCUMENT_SUFFIXES)
-    if holds_images(folder) and len(list_images(folder)) > len(documents):
-        return _read_images(folder, threads)
-    tables = [path for path in list_shards(folder) if suffix_of(path) not in _DOCUMENT_SUFFIXES]
+    files = without_by_products(files_by_name(folder))
+    documents = {name: path for name, path in files.items() if path.suffix.lower() in DOCUMENT_SUFFIXES}
+    # A README or a licence beside images or tables needs no note.
+    formatted = [name for name, path in documents.items() if path.suffix.lower() not in PLAIN_SUFFIXES]
+    images = list_images(folder).keys() & files.keys()
+    if len(images) > len(documents) and holds_images(folder):
+        return _with_notes(_read_images(folder, threads), left_out(folder, formatted, "images"))
+    tables = [path for path in list_shards(folder) if suffix_of(path) not in PLAIN_SUFFIXES]
     if len(documents) > len(tables):
         _refuse_queries(folder, [name for name in documents if name == "queries.txt"], options)
-        return _read_documents(folder, documents)
+        others = [name for name in files if name not in documents and name not in images]
+        kinds = "text, Markdown, HTML, PDF and .docx files"
+        return _with_notes(read_documents(folder, documents), left_out(folder, others, kinds))
     if not tables:
-        raise InputError(f"{folder} holds no images, tables or files ending in {listed(_DOCUMENT_SUFFIXES)}.")
+        raise InputError(
+            f"{folder} holds no images, tables or files ending in {listed(DOCUMENT_SUFFIXES, 12)}."
+        )
     if any(format_of(path) not in ("text", *COLUMNAR_FILES) for path in tables):
         raise HoldsVectors(f"{folder} holds vectors")
     _refuse_queries(folder, [path.name for path in tables if "quer" in path.stem.lower()], options)
-    parts = [corpus_of_table(table_of_texts(path, options), options, may_hold_vectors) for path in tables]
-    return _joined(str(folder), parts)
+    first = table_of_texts(tables[0], options)
+    shards = chain([first], (table_of_texts(path, options) for path in tables[1:]))
+    parts = [corpus_of_table(shard, options, may_hold_vectors, first) for shard in shards]
+    return _with_notes(_joined(str(folder), parts), left_out(folder, formatted, "tables"))
+
+
+def _with_notes(corpus: Corpus, notes: Iterable[Note]) -> Corpus:
+    return replace(corpus, notes=(*corpus.notes, *notes))
 
 
 def _refuse_queries(folder: Path, files: Sequence[str], options: ReadOptions) -> None:
@@ -148,19 +172,6 @@ def _refuse_queries(folder: Path, files: Sequence[str], options: ReadOptions) ->
             f"{folder} holds {files[0]} too. Give that to {as_option('queries')}, and the texts' file as "
             "DATA."
         )
-
-
-def _read_documents(folder: Path, files: Mapping[str, Path]) -> Corpus:
-    read = [read_text(path) if path.stat().st_size else ("", ()) for path in files.values()]
-    labels, notes = labels_from_folders(list(files))
-    return Corpus(
-        source=str(folder),
-        ids=Ids(list(files)),
-        texts=[text.strip() for text, _ in read],
-        labels=labels,
-        remarks=("one a file", *([] if labels is None else ["labels from sub-folders"])),
-        notes=(*notes, *[note for _, some in read for note in some][:3]),
-    )
 
 
 def _read_images(folder: Path, threads: int | None) -> Corpus:
@@ -203,6 +214,7 @@ def _joined(source: str, parts: Sequence[Corpus]) -> Corpus:
         source=source,
         ids=Ids(len(texts) if are_numbered else names),
         texts=texts,
+        n_stripped=np.concatenate([part.n_stripped for part in parts if part.n_stripped is not None]),
         labels=np.concatenate(labels) if labels else None,
         remarks=(*parts[0].remarks, f"in {counted(len(parts), 'file')}"),
         notes=tuple(note for part in parts for note in part.notes),

@@ -1,24 +1,34 @@
 """Texts as a table, from a file or from memory. One text a line is a table of one column."""
 
 import csv
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rankwise.data.arrays import TEXT
+from rankwise.dataset.readers import llama_index
 from rankwise.dataset.readers.decoding import is_large, lines_of, read_text, text_pieces
 from rankwise.dataset.readers.opening import COLUMNAR_FILES, format_of, is_path, reading, split_key, suffix_of
 from rankwise.dataset.readers.read_options import ReadOptions
 from rankwise.dataset.readers.tables import cells, names
 from rankwise.dataset.readers.tables.frames import has_default_index, is_table
 from rankwise.dataset.readers.tables.header import has_names
-from rankwise.dataset.readers.tables.json_lines import is_json_lines, table_of_json_lines
-from rankwise.dataset.readers.tables.table import InputTable, parse_table, read_table
+from rankwise.dataset.readers.tables.json_lines import is_json_document, is_json_lines, table_of_json_lines
+from rankwise.dataset.readers.tables.table import (
+    InputTable,
+    open_columnar,
+    parse_table,
+    read_table,
+    with_stripped_counts,
+)
+from rankwise.dataset.readers.texts.langchain import as_records, with_document_fields
 from rankwise.errors import InputError
 from rankwise.limits import MAX_LINE_BYTES
 from rankwise.storage import PathLike
@@ -37,17 +47,22 @@ class HoldsVectors(InputError):
 def table_of_texts(source: Any, options: ReadOptions) -> InputTable:
     """The texts in a file or in memory, as one table."""
     if is_path(source):
-        return _table_in_file(source, options, keeps_blank_end=False)
-    return _table_in_memory(source, f"the {options.role}")
+        return with_document_fields(_table_in_file(source, options, keeps_blank_end=False))
+    return with_document_fields(_table_in_memory(source, f"the {options.role}", options.role))
 
 
 def tables_of_texts(source: Any, options: ReadOptions, name: str) -> Iterator[InputTable]:
     """The texts as tables: several for a large file with one row a line, so it is never held whole."""
+    return map(with_document_fields, _tables(source, options, name))
+
+
+def _tables(source: Any, options: ReadOptions, name: str) -> Iterator[InputTable]:
     if not is_path(source):
-        yield _table_in_memory(source, name)
+        yield _table_in_memory(source, name, options.role)
         return
     path, _ = split_key(source)
-    if format_of(path) == "text" and suffix_of(path) not in (".csv", ".json") and is_large(path):
+    is_text = not llama_index.is_storage_folder(path) and format_of(path) == "text"
+    if is_text and suffix_of(path) not in (".csv", ".json") and is_large(path):
         pieces = text_pieces(path)
         _, top = next(pieces)
         if is_json_lines(str(path), top):
@@ -55,7 +70,7 @@ def tables_of_texts(source: Any, options: ReadOptions, name: str) -> Iterator[In
             yield from (table_of_json_lines(str(path), text, line) for line, text in pieces if text.strip())
             return
         if width := _cells_a_line(path, top):
-            yield (first := _with_header(_table_of_lines(path, top, width), options))
+            yield (first := _without_titles(_with_header(_table_of_lines(path, top, width), options)))
             for line, text in pieces:
                 if width == 1 or text.strip():
                     table = _table_of_lines(path, text, width, line)
@@ -66,8 +81,16 @@ def tables_of_texts(source: Any, options: ReadOptions, name: str) -> Iterator[In
 
 def _table_in_file(source: PathLike, options: ReadOptions, keeps_blank_end: bool) -> InputTable:
     path, _ = split_key(source)
+    if llama_index.is_storage_folder(path):
+        return llama_index.stored_texts(path)
     kind = format_of(path)
-    if kind in (*COLUMNAR_FILES, "workbook"):
+    if kind in COLUMNAR_FILES:
+        file = open_columnar(path, kind)
+        table = file.table()
+        named = {j: file.values(j) for j, stored in enumerate(file.types) if "string" in str(stored)}
+        texts = {j: values for j, values in named.items() if table.is_scalar(j)}
+        return replace(table, n_stripped=cells.leading_space(texts))
+    if kind == "workbook":
         return _with_header(read_table(source), options)
     if kind != "text":
         raise HoldsVectors(f"{path} holds vectors")
@@ -77,7 +100,10 @@ def _table_in_file(source: PathLike, options: ReadOptions, keeps_blank_end: bool
     return _parse(path, text if keeps_blank_end else text.rstrip(" \n"), options).with_notes(notes)
 
 
-def _table_in_memory(source: Any, name: str) -> InputTable:
+def _table_in_memory(source: Any, name: str, role: str) -> InputTable:
+    source = as_records(source)
+    if llama_index.is_qa_dataset(source):
+        return llama_index.texts_of_qa_dataset(source, role, name)
     if isinstance(source, Mapping) and source and all(isinstance(one, str) for one in source.values()):
         return read_table({"id": list(source), "text": list(source.values())}, name)
     if isinstance(source, Mapping) and source and all(isinstance(one, Mapping) for one in source.values()):
@@ -95,6 +121,11 @@ def _table_in_memory(source: Any, name: str) -> InputTable:
 
 
 def _parse(path: Path, text: str, options: ReadOptions) -> InputTable:
+    if is_json_document(str(path), text) and '"relevant_docs"' in text:
+        with reading(path, "JSON"):
+            content = json.loads(text)
+        if llama_index.is_qa_dataset(content):
+            return llama_index.texts_of_qa_dataset(content, options.role, str(path))
     if is_json_lines(str(path), text):
         return parse_table(str(path), text)
     if _MARKUP.match(text):
@@ -108,7 +139,35 @@ def _parse(path: Path, text: str, options: ReadOptions) -> InputTable:
         table = _table_of_lines(path, text, width)
     else:
         table = parse_table(str(path), text, "\t" if suffix_of(path) == ".tsv" else "\t;|,")
-    return _with_header(table, options)
+        table = with_stripped_counts(table, _rows_as_written(path, text, table.separator or ","))
+    return _without_titles(_with_header(table, options))
+
+
+def _rows_as_written(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """(line number, cells) pairs. Spaces that follow the first line's separators are no part of any cell."""
+    is_spaced = f"{separator} " in next(lines_of(text))
+    reader = csv.reader(lines_of(text), delimiter=separator, skipinitialspace=is_spaced)
+    line = 1
+    with reading(path, "a table"):
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+
+
+def _without_titles(table: InputTable) -> InputTable:
+    """The table of ids and texts without its first rows, if those have no text and no id like the others."""
+    if table.has_header or len(table.header) < 2 or table.lines is None:
+        return table
+    has_text = np.any([column[:_ROWS_TO_LOOK_AT] != "" for column in table.columns[1:]], axis=0)
+    start = int(has_text.argmax())
+    ids = table.columns[0][start : start + _ROWS_TO_LOOK_AT].tolist()
+
+    def shape(cell: str) -> tuple[bool, bool]:
+        return " " in cell, any(map(str.isdigit, cell))
+
+    shapes = set(map(shape, ids))
+    titles = list(takewhile(lambda cell: shape(cell) not in shapes, table.columns[0][:start].tolist()))
+    return table.from_row(len(titles))
 
 
 def _is_one_named_column(path: Path, text: str) -> bool:
@@ -169,7 +228,8 @@ def _one_quoted_column(path: Path, text: str) -> InputTable:
 def _table(path: Path, columns: list[list[str]], lines: list[int]) -> InputTable:
     header = tuple(str(place + 1) for place in range(len(columns)))
     stripped = [np.strings.strip(np.array(column, dtype=TEXT)) for column in columns]
-    return InputTable(str(path), header, stripped, has_header=False, lines=lines)
+    counts = cells.leading_space(dict(enumerate(columns)))
+    return InputTable(str(path), header, stripped, has_header=False, lines=lines, n_stripped=counts)
 
 
 def _unquoted(column: Sequence[str]) -> list[str]:
