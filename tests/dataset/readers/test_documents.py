@@ -84,8 +84,8 @@ def test_files_without_text_stay_and_others_are_named(tmp_path, saved_as):
     assert corpus.texts == ["", "", "", "some words", ""]
     notes = {note.code: note.message for note in corpus.notes}
     assert "scan.pdf" in notes.pop("empty_texts")
-    assert "cut.pdf (damaged), locked.pdf (needs a password)" in notes.pop("unreadable_documents")
-    assert "old.doc, talk.pptx" in notes.pop("unread_files")
+    assert "cut.pdf (damaged) and locked.pdf (needs a password)" in notes.pop("unreadable_documents")
+    assert "old.doc and talk.pptx" in notes.pop("unread_files")
     assert not notes
 
 

@@ -83,6 +83,12 @@ def test_lists_of_documents(header, cell, names, notes):
     assert ([name for _, name in golden.grades], codes(golden)) == (names, notes)
 
 
+def test_ids_change_neither_lists_nor_pages():
+    row = {"query_id": "q", "question": "Who is it?"}
+    assert read_golden_set([row | {"documents": "a; b", "grade": 2}]).grades == {(0, "a"): 2, (0, "b"): 2}
+    assert read_golden_set([row | {"document": "a", "page": 7}]).grades == {(0, "a"): 1}
+
+
 def test_a_mark_in_every_id_is_part_of_it():
     golden = read_golden_set({"question": QUESTIONS, "doc_id": ["a|1", "a|2"]})
     assert list(golden.grades) == [(0, "a|1"), (1, "a|2")]
@@ -113,7 +119,7 @@ def test_what_is_left_out_gets_a_note():
 
 
 def test_evidence(saved_as):
-    rows = 'Who is it?,a.md,0,4,Cats\n,,9.0,12.0,\nWho else?,,,,"[1] a; b,\nc"\n'
+    rows = 'Who is it?,a.md,0,4,Cats\n,,9.0,1.2E+01,\nWho else?,,,,"[1] a; b,\nc"\n'
     golden = read_golden_set(saved_as("g.csv", f"question,document,start,end,evidence\n{rows}"))
     assert golden.grades == {(0, "a.md"): 1}
     assert golden.evidence == [
@@ -232,6 +238,7 @@ def test_pipes_stay_readable(tmp_path, monkeypatch):
         ("document,start,end\nWho is it?,a,4,4", "not after"),
         ("document,start,end\nWho is it?,a,4,", "needs an end"),
         ("document,start,end\nWho is it?,,1,4", "need the one document"),
+        ("query_id,document,start,end\nWho is it?,1,a,1,4\n,Total,,1,4", "no question"),
         ("document,start\nWho is it?,a,1", "only one of"),
         ("document,grade\nWho is it?,a,1\nWho is it?,a,0", "line 3.*again"),
         ("document,grade\nWho is it?,a,maybe", "no grade"),

@@ -163,7 +163,7 @@ def test_damaged_matrix_market(saved_as, rest):
 def test_both_encodings_of_an_accent_are_one_id():
     for one, other in [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")]:
         result = rw.evaluate(runs={one: {"x": 2, one: 1}}, qrels={other: {other: 1}}, metrics="rr")
-        assert result.metrics[0]["mean"] == 0.5
+        assert result.metrics["rr"].mean.tolist() == [0.5]
         assert read_texts({other: "a b"}, Ids([one]), [one]) == {one: "a b"}
         assert Ids([one, other]).codes([other, one]).tolist() == [1, 0]
 
@@ -182,13 +182,13 @@ RATINGS = "a.png,1,2,1\nb.png,4,5,4\nc.png,3,3,2\n"
 
 @pytest.mark.parametrize("header", [",Lab,Lab,Home\nimage,Ann,Bo,Cy", "Stimulus,Observers,,\nimage,1,2,3"])
 def test_ratings_under_a_header_of_two_rows(saved_as, header):
-    clean = rw.ratings(saved_as("clean.csv", f"image,Ann,Bo,Cy\n{RATINGS}"))
-    assert rw.ratings(saved_as("r.csv", f"{header}\n{RATINGS}")).stimuli == clean.stimuli
+    stimuli = rw.ratings(saved_as("r.csv", f"{header}\n{RATINGS}")).stimuli
+    assert {one.name: round(3 * one.score) for one in stimuli} == {"a.png": 4, "b.png": 13, "c.png": 8}
 
 
 @pytest.mark.parametrize(
     "header",
-    ["image,Ann,Bo,Cy\nfile,1 to 5,1 to 5,1 to 5", "image,Lab,Lab,Lab\n,1,2,3", "image,Lab,,\n,A,B,C"],
+    ["image,Ann,Bo,Cy\nfile,1 to 5,1 to 5,1 to 5", "image,Lab,Lab,Lab\n,1,2,3"],
 )
 def test_a_second_row_of_a_header_is_named(saved_as, header):
     with pytest.raises(InputError, match="two rows"):

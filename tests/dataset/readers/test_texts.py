@@ -199,7 +199,7 @@ def test_texts_follow_a_shuffled_data_frame(columns):
 def test_all_prose_of_items_is_read():
     faq = {"question": ["Who purrs?", "Who barks?"], "answer": ["Cats", "Dogs"]}
     assert read_corpus(faq).texts == ["Who purrs? Cats", "Who barks? Dogs"]
-    assert read_corpus(faq).remarks == ("read from `question`, `answer`",)
+    assert read_corpus(faq).remarks == ("read from `question` and `answer`",)
     assert read_corpus(faq, column="answer").texts == faq["answer"]
     assert read_corpus(faq, role="queries").texts == faq["question"]
     sentences = ["it is all about cats", "it is all about dogs"]

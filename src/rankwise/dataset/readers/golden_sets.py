@@ -5,26 +5,34 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from rankwise.dataset.golden_set import GoldenSet
 from rankwise.dataset.readers.decoding import read_text
-from rankwise.dataset.readers.golden.columns import find_columns, is_question, with_header
+from rankwise.dataset.readers.golden.columns import (
+    Columns,
+    find_columns,
+    is_question,
+    names_a_target,
+    with_header,
+)
 from rankwise.dataset.readers.golden.rows import golden_set_of
 from rankwise.dataset.readers.llama_index import is_qa_dataset, question_records
 from rankwise.dataset.readers.opening import COLUMNAR_FILES, format_of, is_path, reading, split_key, unpacked
 from rankwise.dataset.readers.tables import cells
-from rankwise.dataset.readers.tables.frames import is_table, table_of_records
+from rankwise.dataset.readers.tables.frames import is_table, table_of_frame, table_of_records
 from rankwise.dataset.readers.tables.header import SEPARATORS, naming_second_header
-from rankwise.dataset.readers.tables.json_lines import is_json_document, is_json_lines
+from rankwise.dataset.readers.tables.json_lines import is_json_document, is_json_lines, table_of_json_lines
 from rankwise.dataset.readers.tables.table import InputTable, open_columnar, parse_table, read_table
 from rankwise.errors import InputError
 from rankwise.storage import PathLike
 
 _BYTES_TO_LOOK_AT = 1 << 18
 _ROWS_TO_LOOK_AT = 2000
-_LINES_FOR_HEADER = 60
+_LINES_FOR_HEADER = 120
+_MOST_COLUMNS = 100
 _JSON_KEY = re.compile(r'"([\w -]{1,30})"\s*:')
 
 
@@ -47,21 +55,23 @@ def _from_table(table: InputTable) -> GoldenSet | None:
 def _from_object(content: Any, source: str) -> GoldenSet | None:
     if isinstance(content, Mapping):
         return _from_dict(content, source)
-    return _from_table(read_table(content, source)) if is_table(content) else None
+    return _from_table(table_of_frame(source, content, unnests=False)) if is_table(content) else None
 
 
 def _from_dict(content: Mapping[Any, Any], source: str) -> GoldenSet | None:
     if is_qa_dataset(content):
-        golden = _from_table(table_of_records(source, question_records(content, source)))
+        table = table_of_records(source, question_records(content, source), unnests=False)
+        golden = golden_set_of(table, Columns(question_id=0, question=1, documents=[2]))
         read_as = "LlamaIndex's `queries` and `relevant_docs`"
-        return golden and replace(golden, has_corpus=bool(content.get("corpus")), read_as=read_as)
+        return replace(golden, has_corpus=bool(content.get("corpus")), read_as=read_as)
     values = list(content.values())
     if values and _is_record(values[0]):
         _refuse_mixed(values, source)
         return _from_object([{"query_id": key, **record} for key, record in content.items()], source)
     if _is_record(content):
         return _from_object([content], source)
-    if any(isinstance(key, str) and is_question(key) for key in content) and len(content) > 1:
+    keys = list(map(str, islice(content, _MOST_COLUMNS)))
+    if any(map(is_question, keys)) and names_a_target(keys):
         return _from_columns(content, source)
     # As in LlamaIndex's `examples`.
     lists = [value for value in values if isinstance(value, list) and value and _is_record(value[0])]
@@ -77,7 +87,7 @@ def _from_columns(content: Mapping[Any, Any], source: str) -> GoldenSet | None:
         content = {name: [column.get(row) for row in rows] for name, column in content.items()}
     if len({len(value) if hasattr(value, "__len__") else -1 for value in content.values()}) > 1:
         return None
-    return _from_table(read_table(content, source))
+    return _from_table(table_of_frame(source, content, unnests=False))
 
 
 def _is_record(value: object) -> bool:
@@ -124,16 +134,18 @@ def _from_text_file(path: Path) -> GoldenSet | None:
     elif not (separators := _separator_of_header(top)):
         return None
     if len(start) == _BYTES_TO_LOOK_AT:
-        with suppress(InputError):  # The cut may fall within a cell.
+        with suppress(InputError):  # The cut may fall within a cell, or within one JSON value.
             if find_columns(with_header(parse_table(source, top.rpartition("\n")[0], separators))) is None:
                 return None
     text, notes = read_text(path)
-    if is_json_document(source, text):
+    if not is_json_lines(source, text):
+        golden = _from_table(parse_table(source, text, separators))
+    elif is_json_document(source, text) or text.lstrip().startswith("["):
         with reading(source, "JSON"):
             content = json.loads(text)
         golden = _from_object(content, source)
     else:
-        golden = _from_table(parse_table(source, text, separators))
+        golden = _from_table(table_of_json_lines(source, text, unnests=False))
     return golden and replace(golden, notes=(*notes, *golden.notes))
 
 
@@ -142,7 +154,7 @@ def _separator_of_header(top: str) -> str:
 
     The header tells it best, since the cells below are full of commas and semicolons.
     """
-    for line in filter(None, top.split("\n", 2 * _LINES_FOR_HEADER)[: 2 * _LINES_FOR_HEADER]):
+    for line in filter(None, top.split("\n", _LINES_FOR_HEADER)[:_LINES_FOR_HEADER]):
         for mark in "\t;|,":
             if mark in line and any(is_question(cell.strip(' "#')) for cell in line[:2000].split(mark)):
                 return mark

@@ -21,7 +21,7 @@ def is_qa_dataset(content: object) -> bool:
 
 
 def question_records(content: Mapping[str, Any], source: str) -> list[dict[str, Any]]:
-    """Returns a row for each question of such a data set, with its id and its documents."""
+    """Returns a row for each question of such a data set, with its id, its text and its documents."""
     questions = content["queries"]
     relevant = content["relevant_docs"]
     if not questions:
@@ -64,7 +64,7 @@ def stored_vectors(folder: Path) -> InputTable:
         columns = {
             "id": list(vectors),
             "embedding": list(vectors.values()),
-            "ref_doc_id": [cells.cell_text(parents.get(key)) or key for key in vectors],
+            "ref_doc_id": [key if parents.get(key, "None") == "None" else parents[key] for key in vectors],
         }
     return table_of_frame(str(folder), columns)
 

@@ -60,13 +60,13 @@ class Columns:
     question: int
     question_id: int | None
     documents: Sequence[int]
-    evidence: Sequence[int]
-    start: int | None
-    end: int | None
-    grade: int | None
-    is_qrels: bool
+    evidence: Sequence[int] = ()
+    start: int | None = None
+    end: int | None = None
+    grade: int | None = None
+    is_qrels: bool = False
     """Whether the table would be qrels without its questions, so that a cell is one document's id."""
-    notes: tuple[Note, ...]
+    notes: tuple[Note, ...] = ()
 
     def describe(self, table: InputTable) -> str:
         roles: dict[str, Sequence[int | None]] = {
@@ -93,12 +93,16 @@ def find_name(header: Sequence[str], candidates: Sequence[str]) -> int | None:
     return next((keys.index(key) for key in candidates if key in keys), None)
 
 
+def names_a_target(header: Sequence[str]) -> bool:
+    """Whether one of the names is that of documents or evidence."""
+    return bool(_numbered(header, (*DOCUMENT, *EVIDENCE)))
+
+
 def with_header(table: InputTable) -> InputTable:
-    """Returns the table with its first row as the header, if that row is the one that names the columns."""
-    first = table.first_row
-    if table.n_rows < 2 or table.lines is None or not any(map(is_question, first)):
+    """Returns the table under the row that names its columns, where that was taken for data."""
+    if any(map(is_question, table.header)) and names_a_target(table.header):
         return table
-    return table.with_first_row_as_header() if _numbered(first, (*DOCUMENT, *EVIDENCE)) else table
+    return table.under_names(lambda row: any(map(is_question, row)) and names_a_target(row))
 
 
 def find_columns(table: InputTable) -> Columns | None:
@@ -120,12 +124,14 @@ def find_columns(table: InputTable) -> Columns | None:
         if item in evidence and not _has_words(_sample(table, item)):
             evidence = []
             documents = [item]
-        is_qrels = query == question_id and item not in evidence
+        has_grades = _key(header[value]) not in _PLACES
+        holds_lists = item in documents and (len(documents) > 1 or header[item].lower().endswith("s"))
+        is_qrels = query == question_id and has_grades and item not in evidence and not holds_lists
         if is_qrels:
             documents = [item]
             # Beside an id and a grade, a passage is the text that was judged.
             evidence = [j for j in evidence if not _key(header[j]).startswith(("passage", "context"))]
-        if is_qrels or (grade is None and _key(header[value]) not in _PLACES):
+        if is_qrels or (grade is None and has_grades):
             grade = value
     if not documents and not evidence:
         if as_qrels:
@@ -170,7 +176,11 @@ def _sample(table: InputTable, column: int) -> set[str]:
 
 def _has_words(texts: set[str]) -> bool:
     """Whether a tenth of the texts have several words. Logs of searches are full of single words."""
-    return 10 * sum(" " in text or bool(_WITHOUT_SPACES.search(text)) for text in texts) >= len(texts) > 0
+    return (
+        10 * sum(len(text.split()) > 1 or bool(_WITHOUT_SPACES.search(text)) for text in texts)
+        >= len(texts)
+        > 0
+    )
 
 
 def _question_column(table: InputTable, has_ids: bool, may_be_ids: bool) -> int | None:

@@ -106,7 +106,7 @@ class _Judgments:
         self.evidence: dict[Passage, None] = {}
         self.ungraded: list[int] = []
         self._repeats: list[int] = []
-        self._documents_above: list[str] = []
+        self._documents_above: dict[int, list[str]] = {}
 
     def add_row(self, row: int, question: int) -> None:
         columns = self._columns
@@ -115,8 +115,8 @@ class _Judgments:
         spans = _spans(self._elements(row, columns.start), self._elements(row, columns.end))
         documents = [each for each in named if isinstance(each, str)]
         if spans and not documents and is_blank(self._table.columns[columns.question][row]):
-            documents = self._documents_above  # Its cell is merged, as the question's is.
-        self._documents_above = documents
+            documents = self._documents_above.get(question, [])  # Its cell is merged, as the question's is.
+        self._documents_above = {question: documents}
         if not (named or quoted or documents or spans):
             return
         grades = [1.0] if columns.grade is None else self._grades(row, columns.grade)
@@ -285,10 +285,10 @@ def _spans(starts: Sequence[Any], ends: Sequence[Any]) -> list[tuple[int, int]]:
 
 def _offset(text: str) -> int:
     # Three zeros after the mark could as well be thousands.
-    whole = re.fullmatch(r"(\d{1,16})(?:[.,](?:0{1,2}|0{4,}))?", text, re.ASCII)
-    if not whole or int(whole[1]) > _HIGHEST_OFFSET:
+    is_number = cells.is_number(text) and text[0].isdigit() and not re.fullmatch(r"\d+[.,]000", text)
+    if not (is_number and 0 <= (offset := cells.number(text)) <= _HIGHEST_OFFSET and offset.is_integer()):
         raise BadCell(f"{cells.quoted(text)} is no offset. Write a whole number of characters, from 0.")
-    return int(whole[1])
+    return int(offset)
 
 
 def _passages(

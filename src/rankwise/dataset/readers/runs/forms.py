@@ -212,11 +212,11 @@ def _query_codes(ids: Array, known: dict[str, int]) -> Ints:
 
 
 def from_table(table: InputTable, layout: PairFormat) -> Entries:
-    # Of two rows of headings, the lower may be the one with the names.
-    first = {cell.lower() for cell in table.first_row}
-    has_names = all(first.intersection(usual) for usual in (_QUERY, _ITEM, layout.value_names))
-    if has_names and table.n_rows > 1:
-        table = table.with_first_row_as_header()
+    def are_names(row: list[str]) -> bool:
+        written = {cell.lower() for cell in row}
+        return all(written.intersection(usual) for usual in (_QUERY, _ITEM, layout.value_names))
+
+    table = table.under_names(are_names)
     with naming_second_header(table):
         return _from_columns(table, layout)
 

@@ -15,6 +15,7 @@ from rankwise.errors import InputError, LooksLikeRun, Note, unknown
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 
 _SAMPLE = 200
+_MOST_HEADER_ROWS = 3
 _BITS = re.compile(r"[01]{2,}")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
@@ -58,6 +59,17 @@ class InputTable:
         return replace(
             self.from_row(1), header=tuple(self.first_row), has_header=True, notes=self.encoding_notes
         )
+
+    def under_names(self, are_names: Callable[[list[str]], bool]) -> "InputTable":
+        """The table below the last row of a header of several, if that row passes the test."""
+        for row in range(0 if self.lines is None else min(self.n_rows - 1, _MOST_HEADER_ROWS)):
+            first = (rest := self.from_row(row)).first_row
+            # A header that comes again, as in joined files, has data above it.
+            if tuple(first) != self.header and are_names(first):
+                return rest.with_first_row_as_header()
+            if any(map(cells.is_number, first)):
+                break
+        return self
 
     def from_row(self, first: int) -> "InputTable":
         """The table without the rows before this one."""

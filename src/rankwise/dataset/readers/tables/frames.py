@@ -22,29 +22,30 @@ def is_table(source: Any) -> bool:
     return isinstance(source, Mapping) or (hasattr(source, "columns") and hasattr(source, "shape"))
 
 
-def table_of_frame(source: str, frame: Any) -> InputTable:
+def table_of_frame(source: str, frame: Any, *, unnests: bool = True) -> InputTable:
+    """The table in memory. If it `unnests`, a column of structs with vectors gives one for each field."""
     if isinstance(frame, list | tuple):
-        return table_of_records(source, frame)
+        return table_of_records(source, frame, unnests=unnests)
     if isinstance(frame, Mapping):
-        if records := nesting.wrapped_records(frame):
+        if unnests and (records := nesting.wrapped_records(frame)):
             return table_of_records(source, records)
-        return _table(source, list(nesting.row_columns(frame).items()))
+        return _table(source, list(nesting.row_columns(frame).items()), unnests)
     if hasattr(frame, "iloc"):
         index = _index_columns(frame)
-        table = _table(source, index + list(frame.items()))
+        table = _table(source, index + list(frame.items()), unnests)
         return replace(table, index=table.header[0] if index else None)
     if hasattr(frame, "column_names"):
-        return _table(source, list(zip(frame.column_names, frame.columns, strict=True)))
-    return _table(source, [(name, frame[name]) for name in frame.columns])
+        return _table(source, list(zip(frame.column_names, frame.columns, strict=True)), unnests)
+    return _table(source, [(name, frame[name]) for name in frame.columns], unnests)
 
 
-def table_of_records(source: str, records: Sequence[Any]) -> InputTable:
+def table_of_records(source: str, records: Sequence[Any], *, unnests: bool = True) -> InputTable:
     if not all(isinstance(record, Mapping) for record in records):
         raise InputError(f"{source} mixes dicts with other things. Give one dict a row.")
     keys = dict.fromkeys(key for record in records for key in record)
     if len(keys) > max(1000, 2 * max(map(len, records))):
         raise InputError(f"{source}: the rows have {len(keys):,} different keys. Use the same in each row.")
-    return _table(source, [(key, [record.get(key) for record in records]) for key in keys])
+    return _table(source, [(key, [record.get(key) for record in records]) for key in keys], unnests)
 
 
 def has_default_index(frame: Any) -> bool:
@@ -78,7 +79,7 @@ def column_of(values: Any, source: str) -> np.ndarray:
     return as_column(list(values))
 
 
-def _table(source: str, named: list[tuple[Any, Any]]) -> InputTable:
+def _table(source: str, named: list[tuple[Any, Any]], unnests: bool) -> InputTable:
     refuse_past(MAX_DIMENSIONS, len(named), "columns", source)
     columns = [column_of(values, f"{source}, column {name}") for name, values in named]
     if len({len(column) for column in columns}) > 1:
@@ -87,7 +88,9 @@ def _table(source: str, named: list[tuple[Any, Any]]) -> InputTable:
         raise InputError(f"{source} is empty.")
     header = (cell_text(name) for name, _ in named)
     given = {id(column): values for column, (_, values) in zip(columns, named, strict=True)}
-    flat = [field for pair in zip(header, columns, strict=True) for field in nesting.unnested(*pair)]
+    flat = list(zip(header, columns, strict=True))
+    if unnests:
+        flat = [field for pair in flat for field in nesting.unnested(*pair)]
     texts = {j: given.get(id(column), ()) for j, (_, column) in enumerate(flat) if column.dtype.kind == "T"}
     return InputTable(
         source,

@@ -254,7 +254,8 @@ def naming_second_header(table: InputTable) -> Iterator[None]:
             raise
         line = table.place(0).removeprefix(f"{table.source}, ")
         raise type(error)(
-            f"{error} The header may have two rows, down to {line}: if so, keep one row with the columns' names."
+            f"{error} The header may have two rows, down to {line}: if so, keep one row with the "
+            "columns' names."
         ) from error
 
 

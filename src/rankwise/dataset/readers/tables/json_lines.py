@@ -60,7 +60,7 @@ def table_of_json(source: str, text: str) -> InputTable:
     return table_of_json_lines(source, text)
 
 
-def table_of_json_lines(source: str, text: str, first_line: int = 1) -> InputTable:
+def table_of_json_lines(source: str, text: str, first_line: int = 1, *, unnests: bool = True) -> InputTable:
     lines: list[int] = []
     records: list[Any] = []
     for line, value in _values(source, text, first_line):
@@ -73,7 +73,7 @@ def table_of_json_lines(source: str, text: str, first_line: int = 1) -> InputTab
         raise NoRowsError(f"{source} is empty.")
     if isinstance(records[0], list):
         return InputTable(source, ("1",), [as_column(records)], has_header=False, lines=lines)
-    return replace(table_of_records(source, records), lines=lines)
+    return replace(table_of_records(source, records, unnests=unnests), lines=lines)
 
 
 def _table_of_document(source: str, document: Any) -> InputTable:

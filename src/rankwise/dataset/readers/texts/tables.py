@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -133,6 +133,7 @@ def _parse(path: Path, text: str, options: ReadOptions) -> InputTable:
             f"{path} is XML, or in TREC's or SMART's markup, which rankwise does not read. Save it as JSON "
             "Lines with `id` and `text`."
         )
+    text = _with_tabs_after_titles(path, text)
     if _is_one_named_column(path, text):
         table = _one_quoted_column(path, text)
     elif width := _cells_a_line(path, text):
@@ -141,6 +142,20 @@ def _parse(path: Path, text: str, options: ReadOptions) -> InputTable:
         table = parse_table(str(path), text, "\t" if suffix_of(path) == ".tsv" else "\t;|,")
         table = with_stripped_counts(table, _rows_as_written(path, text, table.separator or ","))
     return _without_titles(_with_header(table, options))
+
+
+def _with_tabs_after_titles(path: Path, text: str) -> str:
+    """The text with its first lines as wide as the rest, if a TSV with no header follows them."""
+    start = text.rfind("\n", 0, max(text.find("\t"), 0)) + 1
+    titles = text[:start].split("\n")[:-1]
+    n_titles = sum(map(bool, titles))
+    if not 0 < n_titles < _ROWS_TO_LOOK_AT or not (width := _cells_a_line(path, text[start:])):
+        return text
+    top = [line.rstrip("\n").split("\t") for line in islice(lines_of(text[start:]), _ROWS_TO_LOOK_AT)]
+    if width == 1 or len(top) <= n_titles or has_names(top[0], top[1:]):
+        return text
+    tabs = "\t" * (width - 1)
+    return "".join(f"{title}{tabs}\n" for title in titles) + text[start:]
 
 
 def _rows_as_written(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
