@@ -24,7 +24,7 @@ wheel-check: .venv/.installed-dev
 
 bounds-check:
 	uv venv -q --clear --python 3.11 $(OLDEST)
-	uv pip install -q --python $(OLDEST) --resolution lowest-direct -e ".[images,formats,cluster]"
+	uv pip install -q --python $(OLDEST) --resolution lowest-direct -e ".[images,formats,documents,cluster]"
 	uv pip freeze -q --python $(OLDEST) --exclude-editable > $(OLDEST)/pins.txt
 	uv pip install -q --python $(OLDEST) -c $(OLDEST)/pins.txt -e ".[dev]"
 	$(OLDEST)/bin/python -m pytest -q $(TESTS)
