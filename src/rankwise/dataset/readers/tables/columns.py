@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from rankwise.errors import InputError, LooksLikeRun, Note, unknown
 from rankwise.limits import MAX_DIMENSIONS, refuse_past
 
 _SAMPLE = 200
+_MOST_HEADER_ROWS = 3
 _BITS = re.compile(r"[01]{2,}")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
@@ -35,6 +36,8 @@ class InputTable:
     """The column that was a data frame's index."""
     notes: tuple[Note, ...] = ()
     """Guesses made in reading it."""
+    n_stripped: Mapping[int, Ints] = field(default_factory=dict)
+    """By column, where a reader counted any: the white space that was stripped from each cell's start."""
 
     @property
     def n_rows(self) -> int:
@@ -54,12 +57,27 @@ class InputTable:
 
     def with_first_row_as_header(self) -> "InputTable":
         return replace(
+            self.from_row(1), header=tuple(self.first_row), has_header=True, notes=self.encoding_notes
+        )
+
+    def under_names(self, are_names: Callable[[list[str]], bool]) -> "InputTable":
+        """The table below the last row of a header of several, if that row passes the test."""
+        for row in range(0 if self.lines is None else min(self.n_rows - 1, _MOST_HEADER_ROWS)):
+            first = (rest := self.from_row(row)).first_row
+            # A header that comes again, as in joined files, has data above it.
+            if tuple(first) != self.header and are_names(first):
+                return rest.with_first_row_as_header()
+            if any(map(cells.is_number, first)):
+                break
+        return self
+
+    def from_row(self, first: int) -> "InputTable":
+        """The table without the rows before this one."""
+        return replace(
             self,
-            header=tuple(self.first_row),
-            columns=[column[1:] for column in self.columns],
-            has_header=True,
-            lines=None if self.lines is None else self.lines[1:],
-            notes=self.encoding_notes,
+            columns=[column[first:] for column in self.columns],
+            lines=None if self.lines is None else self.lines[first:],
+            n_stripped={j: counts[first:] for j, counts in self.n_stripped.items()},
         )
 
     def find(self, *candidates: str) -> int | None:
