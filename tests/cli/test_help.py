@@ -23,8 +23,10 @@ def test_every_command_has_the_same_layout(cli, name):
     assert shown.index("─ Output ") < shown.index(" --json ", shown.index("╭─"))
 
 
-def test_the_main_tasks_come_first(cli):
-    assert re.findall(r"^│ (\w+)", cli("--help").out, re.MULTILINE)[:3] == ["compare", "compress", "audit"]
+def test_the_commands_come_by_job(cli):
+    commands = re.findall(r"^│ (\w+)", cli("--help").out, re.MULTILINE)
+    jobs = ["compare", "judge", "compress", "audit", "trend", "learn", "quality"]
+    assert [each for each in commands if each in jobs] == jobs
 
 
 def test_compare_opens_with_the_most_needed_options_and_lists_each_once(cli):

@@ -15,6 +15,7 @@ from rankwise.compute.lists import Request
 from rankwise.engines.function import FunctionStore
 from rankwise.engines.store import StoreOptions
 from rankwise.options import CandidateOptions, QueryOptions, TextOptions, TextSearchOptions
+from rankwise.systems.documents import DocumentSystem
 from rankwise.systems.exact import scan
 from rankwise.systems.index import IndexSystem, SearchSettings
 from rankwise.systems.live_index import LiveIndex
@@ -158,6 +159,8 @@ def kinds_of(system):
 
 def test_every_system_has_a_case(world):
     tested = [kinds_of(world.open(**case(world, False)[0]).systems[-1]) for case in CASES]
+    # It ranks other items than those that it searches, and has a reference in test_chunks.py.
+    tested.append({DocumentSystem})
     assert set().union(*tested) == {kind for kind in System.__subclasses__() if "rankwise" in kind.__module__}
 
 

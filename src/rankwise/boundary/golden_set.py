@@ -22,6 +22,8 @@ from rankwise.errors import InputError, Note
 from rankwise.experiment.relevance.evidence import Span
 from rankwise.wording import as_option, counted, listed
 
+_PLAIN_MARKS = str.maketrans("‘’‚“”„‐‑–—", "'''\"\"\"----")
+
 
 def match_golden_set(golden: GoldenSet, dataset: Dataset) -> tuple[ScoredPairs, dict[str, list[list[Span]]]]:
     """Returns the judgments of documents, and by query id the occurrences of each passage that was found."""
@@ -74,6 +76,8 @@ def _query_ids(golden: GoldenSet, dataset: Dataset) -> list[str]:
         if questions.ids.are_row_numbers:
             return [match or text for match, text in zip(matches, questions.texts, strict=True)]
         return [match or name for match, name in zip(matches, own, strict=True)]
+    if not set(questions.texts).isdisjoint(dataset.query_ids.texts()):  # The questions serve as ids.
+        return list(questions.texts)
     if questions.ids.are_row_numbers and dataset.has_collection:
         if len(questions) != dataset.n_queries:
             raise InputError(
@@ -131,7 +135,8 @@ def _endings(path: str) -> list[str]:
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.split())
+    """Returns the text without white space, and with plain quotes and hyphens, which typing often changes."""
+    return "".join(text.split()).translate(_PLAIN_MARKS)
 
 
 class _PassageFinder:

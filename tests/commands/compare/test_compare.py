@@ -77,6 +77,8 @@ def test_the_json_has_its_fixed_keys():
         "agreement": "same",
         "quality": None,
         "query_ms": None,
+        "total_bytes": None,
+        "tokens": None,
         "bytes": 48,
         "disk_bytes": 0,
         "degree_bound": 1,

@@ -263,6 +263,8 @@ def test_the_command_leads_with_the_choice(cli, systems):
         "disk_bytes": None,
         "degree_bound": pytest.approx(0.3, abs=0.03),
         "query_ms": None,
+        "total_bytes": None,
+        "tokens": None,
     }
 
 
