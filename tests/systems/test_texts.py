@@ -246,5 +246,5 @@ def test_on_cranfield_the_hybrid_beats_its_parts(reference_data):
         bm25=True,
         hybrid=True,
     )
-    assert result.metrics["ndcg@10"].mean == pytest.approx([0.374, 0.360, 0.405], abs=0.001)
+    assert result.metrics["ndcg@10"].mean == pytest.approx([0.374, 0.360, 0.406], abs=0.001)
     assert result.recommendation.measure == "hybrid(cosine)"

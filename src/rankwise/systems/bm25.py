@@ -1,34 +1,41 @@
 """Keyword search by BM25."""
 
 import math
-import unicodedata
-from collections.abc import Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from rankwise.compute.lists import Lists, Request
-from rankwise.data.arrays import Ints
+from rankwise.data.arrays import Array, Ints
 from rankwise.data.candidate import Candidate, Cost
-from rankwise.errors import InputError, Note, needs_extra, unknown
+from rankwise.errors import InputError, Note
+from rankwise.systems.analyzer import Analyzer
 from rankwise.systems.system import System
 from rankwise.wording import as_option
 
 _K1 = 1.2
 _B = 0.75
-_NO_LANGUAGE = "none"
+_BYTES_PER_POSTING = 8
+_CHARACTERS_PER_BLOCK = 2_000_000
+
+QueryTerms = Sequence[tuple[int, float]]
+"""For each term of a query, its column in the postings and its weight."""
 
 
 class Bm25System(System):
-    """As in a search engine, a list holds only the items that share a word with the query."""
+    """As in a search engine, a list holds only the items that share a term with the query."""
 
-    def __init__(self, index: Any, query_terms: Sequence[Sequence[int]], query_items: Ints | None) -> None:
-        self._index = index
-        self._query_terms = query_terms
+    def __init__(
+        self, postings: Any, queries: Sequence[QueryTerms], query_items: Ints | None, cost: Cost
+    ) -> None:
+        self._postings = postings
+        self._queries = queries
         self._query_items = query_items
-        self._n_items = int(index.scores["num_docs"])
-        postings = index.scores["data"].nbytes + index.scores["indices"].nbytes
-        cost = Cost(math.ceil(postings / self._n_items), disk_bytes=0)
+        self._n_items: int = postings.shape[0]
         self.candidate = Candidate("bm25", cost, whole_lists=False)
 
     def rank(self, request: Request, *inputs: Lists) -> Lists:
@@ -36,7 +43,11 @@ class Bm25System(System):
         return Lists.concatenated(lists).top(request.depth, request.cut_ties)
 
     def _matches(self, query: int, depth: int | None) -> Lists:
-        scores = self._index.get_scores_from_ids(self._query_terms[query])
+        postings = self._postings
+        scores = np.zeros(self._n_items, np.float32)
+        for term, weight in self._queries[query]:
+            span = slice(postings.indptr[term], postings.indptr[term + 1])
+            np.add.at(scores, postings.indices[span], weight * postings.data[span])
         if self._query_items is not None:
             scores[self._query_items[query]] = 0
         codes = np.flatnonzero(scores)
@@ -51,33 +62,81 @@ class Bm25System(System):
 def index_bm25(
     items: Sequence[str], queries: Sequence[str], query_items: Ints | None, language: str
 ) -> tuple[Bm25System, list[Note]]:
-    """Returns Lucene's variant of BM25 over the items' texts, and the notes on it."""
-    with needs_extra("bm25", "BM25"):
-        import bm25s
-        import Stemmer
+    """Returns Lucene's variant of BM25 over the items' texts, and the notes on it.
 
-    language = language.lower()
-    if language not in (known := [*Stemmer.algorithms(), _NO_LANGUAGE]):
-        raise unknown("language", language, known)
-    suffix = "EN" if language in ("english", "porter") else language.upper()
-    stop_words = getattr(bm25s.stopwords, f"STOPWORDS_{suffix}", ())
-    stemmer = None if language == _NO_LANGUAGE else Stemmer.Stemmer(language)
+    Only the postings of the queries' terms are kept. The others are counted, for the index's size.
+    """
+    from scipy import sparse
 
-    def tokenized(texts: Sequence[str], as_numbers: bool) -> Any:
-        # An accent that is a character of its own would split its word.
-        composed = [unicodedata.normalize("NFC", text) for text in texts]
-        options = {"stopwords": list(stop_words), "stemmer": stemmer, "show_progress": False}
-        return bm25s.tokenize(composed, return_ids=as_numbers, **options)
-
-    notes = []
-    index = bm25s.BM25(k1=_K1, b=_B, method="lucene")
-    words = tokenized(items, as_numbers=True)
-    if not words.vocab:
+    analyzer = Analyzer(language)
+    columns: dict[str, int] = defaultdict(count().__next__)
+    query_terms = [
+        [(columns[term], weight) for word in analyzer.words(query) for term, weight in analyzer.terms(word)]
+        for query in queries
+    ]
+    frequencies, lengths, n_postings = zip(
+        *(_term_frequencies(block, analyzer, columns) for block in _blocks(items)), strict=True
+    )
+    if not sum(n_postings):
         raise InputError(
             f"BM25 finds no words in the texts. If they are in another column, give {as_option('column')}."
         )
-    index.index(words, show_progress=False)
-    terms = [index.get_tokens_ids(query) for query in tokenized(queries, as_numbers=False)]
-    if stemmer is not None and not stop_words:
+    postings = sparse.vstack(frequencies, format="csr")
+    del frequencies
+    postings = postings.tocsc()
+    _score_in_place(postings, np.concatenate(lengths))
+    cost = Cost(math.ceil(_BYTES_PER_POSTING * sum(n_postings) / len(items)), disk_bytes=0)
+    notes = []
+    if analyzer.lacks_stop_words:
         notes.append(Note("no_stop_words", f"BM25 stems {language.title()}, but has no stop words for it."))
-    return Bm25System(index, terms, query_items), notes
+    return Bm25System(postings, query_terms, query_items, cost), notes
+
+
+def _blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    first = 0
+    size = 0
+    for end, text in enumerate(texts, 1):
+        size += len(text)
+        if size >= _CHARACTERS_PER_BLOCK or end == len(texts):
+            yield texts[first:end]
+            first = end
+            size = 0
+
+
+def _term_frequencies(
+    texts: Sequence[str], analyzer: Analyzer, columns: Mapping[str, int]
+) -> tuple[Any, Array, int]:
+    """Returns texts × the terms in `columns`, each text's length in words, and the number of all postings."""
+    from scipy import sparse
+
+    # Each distinct word is analysed once: (texts × words) @ (words × terms).
+    words: dict[str, int] = defaultdict(count().__next__)
+    occurrences = array("i")
+    text_ends = [0]
+    for text in texts:
+        occurrences.extend(map(words.__getitem__, analyzer.words(text)))
+        text_ends.append(len(occurrences))
+    terms = defaultdict(count(len(columns)).__next__, columns)
+    term_ids = array("i")
+    weights = array("f")
+    word_ends = array("i", [0])
+    for word in words:
+        for term, weight in analyzer.terms(word):
+            term_ids.append(terms[term])
+            weights.append(weight)
+        word_ends.append(len(term_ids))
+    ones = np.ones(len(occurrences), np.float32)
+    counts = sparse.csr_matrix((ones, occurrences, text_ends), (len(texts), len(words)))
+    frequencies = counts @ sparse.csr_matrix((weights, term_ids, word_ends), (len(words), len(terms)))
+    lengths = counts @ (np.diff(word_ends) > 0).astype(np.float64)
+    return frequencies[:, : len(columns)], lengths, frequencies.nnz
+
+
+def _score_in_place(postings: Any, lengths: Array) -> None:
+    """Replaces each term frequency by what it adds to its item's score."""
+    saturation = _K1 * (1 - _B + _B * lengths / lengths.mean())
+    for term in np.flatnonzero(np.diff(postings.indptr)):
+        span = slice(postings.indptr[term], postings.indptr[term + 1])
+        frequency = postings.data[span].astype(np.float64)
+        idf = np.float32(math.log(1 + (len(lengths) - len(frequency) + 0.5) / (len(frequency) + 0.5)))
+        postings.data[span] = idf * frequency / (frequency + saturation[postings.indices[span]])
