@@ -72,8 +72,9 @@ class TextOptions:
 @dataclass(frozen=True)
 class ModelOptions:
     model: Several = None
-    """A model that embeds texts or images: its name on the Hugging Face hub, or a folder. compare and
-    evaluate take several."""
+    """A model that embeds texts or images: its name on the Hugging Face hub, a folder, openai:NAME, or a
+    'http://localhost:11434/v1#NAME' for a server with OpenAI's protocol. compare and evaluate take
+    several."""
     query_prompt: Several = None
     """What goes before each query: once for all models, or once for each. Default: the model's own."""
     document_prompt: Several = None
@@ -82,6 +83,10 @@ class ModelOptions:
     """Let a model run code from its own repository."""
     cache: One = None
     """The folder that keeps vectors between runs. Default: RANKWISE_CACHE, or your user's cache."""
+    key: Several = None
+    """HOST=VARIABLE: the environment variable that holds a host's key. OpenAI's is OPENAI_API_KEY."""
+    max_tokens: int = 5_000_000
+    """Refuse a job that would send hosted models more tokens than this."""
 
 
 @dataclass(frozen=True)
@@ -249,6 +254,7 @@ class CompressionOptions:
 def settings_of(*groups: object, **more: object) -> dict[str, Any]:
     """Returns the options of all groups as one dict for a result's `settings`, without data or secrets."""
     values = {name: value for group in groups for name, value in vars(group).items()} | more
+    values.pop("key", None)  # It may hold a key in place of its variable.
     return {name: described(value) for name, value in values.items()}
 
 

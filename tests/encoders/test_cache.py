@@ -58,7 +58,7 @@ def version_of(path):
 @pytest.mark.parametrize("is_writable", [True, False])
 def test_format_1_is_read_whole_and_upgraded_where_it_can_be(is_writable, tmp_path, monkeypatch):
     path = of_format_1(tmp_path)
-    monkeypatch.setattr(ModelCache, "_is_writable", is_writable)
+    monkeypatch.setattr(ModelCache, "is_writable", is_writable)
     kept = opened(tmp_path)
     assert len(found_in(kept)) == len(KEYS)
     assert kept.get_metadata("configuration") == FACT

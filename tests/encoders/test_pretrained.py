@@ -15,7 +15,7 @@ from PIL import Image
 import rankwise as rw
 from rankwise.encoders import hub, pretrained
 from rankwise.encoders.cross_encoder import open_scorer
-from rankwise.encoders.embedding import known_prompts
+from rankwise.encoders.prompts import known_prompts
 from rankwise.options import ModelOptions
 
 pytestmark = pytest.mark.skipif(
@@ -215,3 +215,34 @@ def test_what_is_no_such_model_gets_one_message(tmp_path):
         rw.search(TEXTS, bm25=True, rerank=MINILM)
     with pytest.raises(rw.InputError, match="is a cross-encoder"):
         rw.embed(TEXTS, RERANKER)
+
+
+def test_another_version_or_dtype_has_its_own_vectors(tmp_path, monkeypatch):
+    def n_computed():
+        return rw.embed(QUERIES, MINILM, cache=tmp_path).n_computed
+
+    assert n_computed() == 3
+    for change in [(pretrained, "_version", lambda library: "99"), (hub.Location, "dtype", "bfloat16")]:
+        with monkeypatch.context() as patch:
+            patch.setattr(*change)
+            assert (n_computed(), n_computed()) == (3, 0)
+    assert n_computed() == 0
+
+
+def test_a_reranker_needs_a_trained_head_in_whatever_module(tmp_path, minilm):
+    from sentence_transformers import CrossEncoder
+    from sentence_transformers.sentence_transformer.modules import Dense
+    from transformers import T5Config, T5ForConditionalGeneration
+
+    config = T5Config(vocab_size=len(minilm.tokenizer), d_model=8, d_kv=4, d_ff=8, num_layers=1, num_heads=2)
+    for part in (T5ForConditionalGeneration(config), minilm.tokenizer):
+        part.save_pretrained(tmp_path / "t5")
+    with pytest.raises(rw.InputError, match="no cross-encoder"):
+        rw.search(TEXTS, bm25=True, rerank=tmp_path / "t5")
+    modular = CrossEncoder(modules=[minilm[0], minilm[1], Dense(384, 1, module_output_name="scores")])
+    modular.save(str(tmp_path / "modular"), create_model_card=False)
+    run = rw.search(TEXTS, queries=["piano"], bm25=True, rerank=tmp_path / "modular").run["0"]
+    expected = modular.predict([("piano", TEXTS[int(row)]) for row in run])
+    assert len(run) == 2 and list(run.values()) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(rw.InputError, match="is a cross-encoder"):
+        rw.embed(TEXTS, tmp_path / "modular")

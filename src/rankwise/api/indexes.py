@@ -103,6 +103,8 @@ def compress(
     document_prompt: str | None = None,
     trust_remote_code: bool = False,
     cache: Any = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     seed: int = 0,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -126,6 +128,7 @@ def compress(
         column, id_column: The columns that hold the vectors and the ids.
         features: For a folder of images: "color", "pixels" or "hog".
         model, query_prompt, document_prompt, trust_remote_code, cache: For texts or images, as in `compare`.
+        key, max_tokens: For hosted models, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use, beside one form of all items. Default: all cores, and "2GB".
     """
@@ -135,6 +138,6 @@ def compress(
         reading=ReadingOptions(column, id_column, features),
         truth=TruthOptions(qrels=qrels, labels=labels, query_labels=query_labels),
         execution=ExecutionOptions(seed, threads, memory),
-        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens),
     )
     return compress_vectors(inputs, CompressionOptions(engine, measure, k, target, max_rescore, margin))

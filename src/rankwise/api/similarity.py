@@ -66,6 +66,8 @@ def compare(
     document_prompt: str | Sequence[str | None] | None = None,
     trust_remote_code: bool = False,
     cache: Any = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     bm25: bool = False,
     hybrid: bool = False,
     rerank: Any = None,
@@ -120,11 +122,14 @@ def compare(
         texts, query_texts: Beside vectors, the texts for the report and for BM25: a file, a sequence or a
             dict by id.
         model: Embeds `data` and `queries`, which are then texts or images. It is a name on the Hugging Face
-            hub, a folder, or a function from a list of texts to vectors; or a list or a dict of those.
+            hub, a folder, "openai:NAME", "http://host/v1#NAME", or a function from a list of texts to
+            vectors; or a list or a dict of those.
         query_prompt, document_prompt: What goes before each text, for all models or in a list for each.
             Default: the model's own.
         trust_remote_code: Let a model run code from its own repository.
         cache: The folder that keeps vectors between runs. Default: RANKWISE_CACHE, or the user's cache.
+        key: "HOST=VARIABLE", the environment variable that holds a host's key; or a list or a dict of those.
+        max_tokens: Refuse a job that would send hosted models more tokens than this.
         bm25, hybrid: Add keyword search, and each search by vectors fused with it.
         rerank, rerank_depth: Add each candidate with so many of its results ordered again by a cross-encoder,
             or by a function from a list of (query, text) to scores.
@@ -144,7 +149,7 @@ def compare(
         TruthOptions(qrels, truth, truth_k, labels, query_labels, min_grade),
         ExecutionOptions(seed, threads, memory, scheduler),
         TextOptions(texts, query_texts),
-        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens),
         text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
     )
     grading = MetricOptions(metrics, ties, margin, per_query, curves, at_precision, at_recall, at_fpr)
@@ -191,6 +196,8 @@ def evaluate(
     document_prompt: str | Sequence[str | None] | None = None,
     trust_remote_code: bool = False,
     cache: Any = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     bm25: bool = False,
     hybrid: bool = False,
     rerank: Any = None,
@@ -242,6 +249,7 @@ def evaluate(
         features: For a folder of images: "color", "pixels" or "hog".
         texts, query_texts, model, query_prompt, document_prompt, trust_remote_code, cache, bm25, hybrid,
             rerank, rerank_depth, language: For texts and images, as in `compare`.
+        key, max_tokens: For hosted models, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use. Default: all cores, and "2GB".
         scheduler, client: A Dask scheduler's address, or a client, to run on a cluster.
@@ -254,7 +262,7 @@ def evaluate(
         TruthOptions(qrels, truth, truth_k, labels, query_labels, min_grade),
         ExecutionOptions(seed, threads, memory, scheduler),
         texts=TextOptions(texts, query_texts),
-        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens),
         text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
     )
     grading = MetricOptions(metrics, ties, margin, per_query, curves, at_precision, at_recall, at_fpr)
@@ -282,6 +290,8 @@ def search(
     document_prompt: str | Sequence[str | None] | None = None,
     trust_remote_code: bool = False,
     cache: Any = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     bm25: bool = False,
     hybrid: bool = False,
     rerank: Any = None,
@@ -308,6 +318,7 @@ def search(
         features: For a folder of images: "color", "pixels" or "hog".
         texts, query_texts, model, query_prompt, document_prompt, trust_remote_code, cache, bm25, hybrid,
             rerank, rerank_depth, language: For texts and images, as in `compare`.
+        key, max_tokens: For hosted models, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use. Default: all cores, and "2GB".
         scheduler, client: A Dask scheduler's address, or a client, to run on a cluster.
@@ -319,7 +330,7 @@ def search(
         ReadingOptions(column, id_column, features),
         execution=ExecutionOptions(seed, threads, memory, scheduler),
         texts=TextOptions(texts, query_texts),
-        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens),
         text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
     )
     return search_all(inputs, k, cut_ties, client)
@@ -369,6 +380,8 @@ def embed(
     document_prompt: str | None = None,
     trust_remote_code: bool = False,
     cache: PathLike | None = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     ids: Any = None,
     column: str | None = None,
     id_column: str | None = None,
@@ -378,17 +391,20 @@ def embed(
 
     Args:
         data: Texts, as a file, a folder, a table, a list or a dict by id; or a folder of images.
-        model: A name on the Hugging Face hub, a folder, or a function from a list of texts to vectors.
+        model: A name on the Hugging Face hub, a folder, "openai:NAME", "http://host/v1#NAME", or a function
+            from a list of texts to vectors.
         out: A .parquet file to write; or an .npy, with its ids beside it in NAME.ids.txt.
         role: "items" or "queries", which decides the prompt.
         query_prompt, document_prompt: What goes before each text, in place of the model's own prompt.
         trust_remote_code: Let the model run code from its own repository.
         cache: The folder that keeps vectors between runs. Default: RANKWISE_CACHE, or the user's cache.
+        key: "HOST=VARIABLE", the environment variable that holds a host's key; or a list or a dict of those.
+        max_tokens: Refuse a job that would send hosted models more tokens than this.
         ids: A file or a sequence of ids. Default: the id column, or row numbers from 0.
         column, id_column: The columns that hold the texts and the ids.
         threads: Default: all cores.
     """
-    options = ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache)
+    options = ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens)
     return embed_corpus(
         data, options, out=out, role=role, ids=ids, column=column, id_column=id_column, threads=threads
     )

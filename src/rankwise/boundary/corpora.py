@@ -13,7 +13,8 @@ from rankwise.data.rows import ArrayRows, check_widths
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.dataset.readers.texts.corpora import beir_folder, one_source, read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
-from rankwise.encoders.embedding import Embedded, Encoder, given_prompts
+from rankwise.encoders.embedding import Encoder, check_hosted, given_prompts
+from rankwise.encoders.outputs import Embedded
 from rankwise.errors import InputError, Note
 from rankwise.options import TextOptions
 from rankwise.wording import as_option, counted, flag_of
@@ -104,6 +105,8 @@ def embed_corpora(
     corpora: Corpora, inputs: Inputs, encoders: dict[str, Encoder]
 ) -> tuple[dict[str, Collection], list[Collection]]:
     """Returns the items' vectors by model, and each model's vectors of any queries. It empties `encoders`."""
+    by_role = {"items": corpora.items} | ({"queries": corpora.queries} if corpora.queries else {})
+    check_hosted(list(encoders.values()), by_role, inputs.models)
     prompts = zip(
         *(given_prompts(inputs.models, role, len(encoders)) for role in ("items", "queries")), strict=True
     )

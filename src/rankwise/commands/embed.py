@@ -11,7 +11,7 @@ from rankwise.data.collection import Corpus
 from rankwise.dataset.readers.texts.corpora import read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
 from rankwise.dataset.readers.writing import ids_file, vector_files, write_vectors
-from rankwise.encoders.embedding import given_prompts, open_encoders
+from rankwise.encoders.embedding import check_hosted, given_prompts, open_encoders
 from rankwise.errors import InputError, Note
 from rankwise.options import ModelOptions, settings_of
 from rankwise.outputs import check_output
@@ -93,6 +93,7 @@ def embed_corpus(
     (name, encoder), *others = open_encoders(options, threads).items()
     if others:
         raise InputError(f"A file holds one model's vectors. Embed once for each {as_option('model')}.")
+    check_hosted([encoder], {role: corpus}, options)
     embedded = encoder.embed(corpus, role, *given_prompts(options, role, 1))
     if out is not None:
         write_vectors(out, embedded.vectors, corpus.ids, corpus.labels)

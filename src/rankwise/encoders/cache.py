@@ -142,7 +142,7 @@ class ModelCache:
                     f"{self.path} has format version {version}, newer than this rankwise reads "
                     f"({FORMAT_VERSION}). Upgrade rankwise, or delete that file."
                 )
-            if version == FORMAT_VERSION or (version == 1 and not self._is_writable):
+            if version == FORMAT_VERSION or (version == 1 and not self.is_writable):
                 return
             database.create_function("of_output", 3, _checksum_of_old_output)
             database.create_function("of_fact", 2, _checksum_of_old_fact)
@@ -162,12 +162,12 @@ class ModelCache:
             database.execute(f"PRAGMA user_version={FORMAT_VERSION}")
 
     @property
-    def _is_writable(self) -> bool:
+    def is_writable(self) -> bool:
         return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
 
     def _recreate(self) -> None:
         self.was_damaged = True
-        if not self._is_writable:
+        if not self.is_writable:
             raise self._unusable("it is read-only, and damaged or incomplete")
         self.path.unlink(missing_ok=True)
         self._upgrade()

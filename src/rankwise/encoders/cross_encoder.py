@@ -11,7 +11,9 @@ import numpy as np
 from rankwise.data.arrays import Array, numeric
 from rankwise.encoders.cache import digest
 from rankwise.encoders.embedding import models_by_name
-from rankwise.encoders.pretrained import Outputs, Pretrained
+from rankwise.encoders.endpoint import is_hosted
+from rankwise.encoders.outputs import Outputs
+from rankwise.encoders.pretrained import Pretrained
 from rankwise.errors import InputError
 from rankwise.options import ModelOptions
 from rankwise.wording import as_option, counted, flag_of
@@ -66,6 +68,11 @@ def open_scorer(given: Any, options: ModelOptions, threads: int | None) -> Pretr
     (name, model), *others = models_by_name(given, as_option("rerank")).items()
     if others:
         raise InputError(f"{flag_of('rerank')} takes one model.")
+    if is_hosted(model):
+        raise InputError(
+            f"{flag_of('rerank')} takes no hosted model, since OpenAI's protocol has no reranking. Give a "
+            "cross-encoder's name or folder, or in Python a function."
+        )
     if isinstance(model, str | Path):
         return PretrainedScorer(str(model), options, threads)
     return FunctionScorer(name, getattr(model, "predict", model))

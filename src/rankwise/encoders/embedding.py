@@ -1,9 +1,8 @@
 """Turns a corpus into vectors, by a pretrained model or by the user's own function."""
 
 import math
-import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,9 +14,13 @@ from rankwise.checks import as_list
 from rankwise.data.arrays import Array, numeric
 from rankwise.data.collection import Corpus
 from rankwise.encoders.cache import digest
-from rankwise.encoders.pretrained import INPUTS_PER_STEP, Outputs, Pretrained
+from rankwise.encoders.endpoint import ModelAddress, is_hosted, key_variables
+from rankwise.encoders.hosted import HostedEncoder, refuse_past_max_tokens
+from rankwise.encoders.outputs import Embedded, truncation_notes
+from rankwise.encoders.pretrained import INPUTS_PER_STEP, Pretrained
+from rankwise.encoders.prompts import known_prompts
 from rankwise.encoders.tokens import TokenCount, count_tokens, sample_by_length
-from rankwise.errors import InputError, Note
+from rankwise.errors import InputError
 from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.options import ModelOptions
 from rankwise.reports.progress import progress
@@ -30,18 +33,6 @@ _PROMPT_NAMES = {
     "items": ("document", "passage", "corpus", "retrieval.passage"),
 }
 _IMAGES_PER_BATCH = 8
-
-
-@dataclass(frozen=True)
-class Embedded:
-    vectors: Array
-    measure: str
-    """The one that the model was made for."""
-    prompt: str
-    milliseconds: float | None
-    """To encode one input, if the model ran."""
-    n_computed: int
-    notes: tuple[Note, ...] = ()
 
 
 class PretrainedEncoder(Pretrained):
@@ -78,7 +69,7 @@ class PretrainedEncoder(Pretrained):
         outputs = self.outputs(keys, sizes, compute, f"Embedding {role} with {Path(self.name).name}")
         typical = int(np.argsort(sizes)[len(sizes) // 2])
         took = self.milliseconds(lambda: encode(inputs_at([typical])))
-        notes = (*outputs.notes, *self._truncation_notes(outputs, role, config["max_tokens"]))
+        notes = (*outputs.notes, *truncation_notes(Path(self.name).name, outputs, role, config["max_tokens"]))
         return Embedded(outputs.values, config["measure"], prompt, took, outputs.n_computed, notes)
 
     def count_tokens(self, texts: Sequence[str]) -> TokenCount | None:
@@ -105,7 +96,8 @@ class PretrainedEncoder(Pretrained):
         """Returns the model's configuration, cached so that a run need not load the model for it."""
         if (config := self.cache.get_metadata("configuration")) is None:
             model = self.model
-            if self.has_classifier_head() and model.config.num_labels == 1:
+            has_head = self.has_classifier_head() and model.config.num_labels == 1
+            if has_head or self._location.saved_as == "CrossEncoder":
                 raise InputError(
                     f"{self.name} is a cross-encoder, which makes no vectors. Give it as "
                     f"{as_option('rerank')}."
@@ -127,15 +119,6 @@ class PretrainedEncoder(Pretrained):
         configured = (config["prompts"].get(name) for name in _PROMPT_NAMES[role])
         known = known_prompts(self.name)[role == "items"]
         return str(next(filter(None, configured), known or config["default_prompt"]))
-
-    def _truncation_notes(self, outputs: Outputs, role: str, limit: int) -> Iterator[Note]:
-        if outputs.n_cut:
-            yield Note(
-                "cut_texts",
-                f"{Path(self.name).name} reads only the first {limit:,} tokens, which cuts {outputs.n_cut:,} "
-                f"of the {len(outputs.values):,} {role}. If their ends matter, give a smaller "
-                f"{as_option('chunk')}.",
-            )
 
 
 @dataclass(frozen=True)
@@ -170,7 +153,7 @@ class FunctionEncoder:
         return Embedded(np.concatenate(parts), "cosine", prompt or "", round(took, 2), len(corpus))
 
 
-Encoder = PretrainedEncoder | FunctionEncoder
+Encoder = PretrainedEncoder | HostedEncoder | FunctionEncoder
 
 
 def _inputs(corpus: Corpus, rows: Sequence[int], prompt: str = "") -> list[Any]:
@@ -182,7 +165,7 @@ def _inputs(corpus: Corpus, rows: Sequence[int], prompt: str = "") -> list[Any]:
 
 
 def models_by_name(given: Any, flag: str) -> dict[str, Any]:
-    """Returns the models by name, given a name, a folder or a function, or a list or dict of those."""
+    """Returns the models by name, given a name, an address, a folder or a function, or several."""
     if isinstance(given, Mapping):
         models = {str(name): model for name, model in given.items()}
     else:
@@ -191,20 +174,53 @@ def models_by_name(given: Any, flag: str) -> dict[str, Any]:
             name = str(model) if isinstance(model, str | Path) else getattr(model, "__name__", "")
             is_usable = isinstance(model, str | Path) or (name.isidentifier() and name not in models)
             models[name if is_usable else f"model{place}"] = model
+        models = _without_addresses(models)
     if not models or not all(isinstance(one, str | Path) or callable(one) for one in models.values()):
-        raise InputError(f"{flag} takes a model's name, its folder or a function; or a list of those.")
+        raise InputError(
+            f"{flag} takes a model's name, its address, its folder or a function; or a list of those."
+        )
     refuse_past(MAX_MEASURES, len(models), "models", "One analysis")
     return models
 
 
+def _without_addresses(models: dict[str, Any]) -> dict[str, Any]:
+    """Returns the models with each hosted one under its own name, unless another has that name too."""
+    names = [ModelAddress.parse(name).name if is_hosted(name) else name for name in models]
+    return {
+        name if names.count(name) == 1 else given: model
+        for name, (given, model) in zip(names, models.items(), strict=True)
+    }
+
+
 def open_encoders(options: ModelOptions, threads: int | None) -> dict[str, Encoder]:
     """Returns an encoder for each model, by name. All are located now, so that a wrong name fails early."""
-    return {
-        name: PretrainedEncoder(str(model), options, threads)
-        if isinstance(model, str | Path)
-        else FunctionEncoder(name, getattr(model, "encode", model))
-        for name, model in models_by_name(options.model, as_option("model")).items()
-    }
+    key_variables(options.key)
+    encoders: dict[str, Encoder] = {}
+    for name, model in models_by_name(options.model, as_option("model")).items():
+        if is_hosted(model):
+            encoders[name] = HostedEncoder(model, options)
+        elif isinstance(model, str | Path):
+            encoders[name] = PretrainedEncoder(str(model), options, threads)
+        else:
+            encoders[name] = FunctionEncoder(name, getattr(model, "encode", model))
+    hosted = [each for each in encoders.values() if isinstance(each, HostedEncoder)]
+    for each in hosted:
+        each.job = hosted
+    return encoders
+
+
+def check_hosted(encoders: Sequence[Encoder], corpora: Mapping[str, Corpus], options: ModelOptions) -> None:
+    """Refuses a job past `max_tokens`, and then tries each hosted model. `corpora` are by role."""
+    refuse_past_max_tokens(
+        (encoder, encoder.unpaid_tokens(corpus, role, prompt))
+        for role, corpus in corpora.items()
+        for encoder, prompt in zip(encoders, given_prompts(options, role, len(encoders)), strict=True)
+        if isinstance(encoder, HostedEncoder)
+    )
+    # A wrong key or name must not show only after the other models' work.
+    for encoder in encoders:
+        if isinstance(encoder, HostedEncoder):
+            encoder.check()
 
 
 def given_prompts(options: ModelOptions, role: str, n_models: int) -> list[str | None]:
@@ -214,23 +230,3 @@ def given_prompts(options: ModelOptions, role: str, n_models: int) -> list[str |
         flag = as_option("query_prompt") if role == "queries" else as_option("document_prompt")
         raise InputError(f"Give one text as {flag} for all models, or one for each of the {n_models}.")
     return given if len(given) == n_models else given * n_models
-
-
-_SEARCHING = "Represent this sentence for searching relevant passages: "
-_WEB_SEARCH = "Instruct: Given a web search query, retrieve relevant passages that answer the query\nQuery: "
-# The start of a model's name, and its prompts for queries and for documents. The first match counts.
-_KNOWN = {
-    r"(multilingual-)?e5-.*instruct": (_WEB_SEARCH, ""),
-    r"(multilingual-)?e5-(small|base|large)": ("query: ", "passage: "),
-    r"bge-(small|base|large)-en": (_SEARCHING, ""),
-    r"mxbai-embed-large|snowflake-arctic-embed-(xs|s|m|l)(-long|-v1\.5)?$": (_SEARCHING, ""),
-    r"nomic-embed-text|modernbert-embed": ("search_query: ", "search_document: "),
-}
-
-
-def known_prompts(model: str) -> tuple[str, str]:
-    """Returns a well-known model's prompts for queries and for documents, or two empty strings."""
-    path = Path(model)
-    # The hub's cache keeps a model in models--PUBLISHER--NAME/snapshots/COMMIT.
-    name = path.parents[1].name.rpartition("--")[2] if path.parent.name == "snapshots" else path.name
-    return next((prompts for pattern, prompts in _KNOWN.items() if re.match(pattern, name.lower())), ("", ""))

@@ -1,5 +1,6 @@
 """Finds a pretrained model, in a folder or on the Hugging Face hub, without loading it."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +24,22 @@ class Location:
     """The hub's commit."""
     identity: str
     """Changes whenever the model does."""
+    folder: Path
+
+    @property
+    def dtype(self) -> str:
+        """The type that the library computes in: the configuration's, or "auto" for that of the weights."""
+        return self._setting("config.json", "dtype") or self._setting("config.json", "torch_dtype") or "auto"
+
+    @property
+    def saved_as(self) -> str:
+        """The class of sentence-transformers that saved the model, if one did. It must be downloaded."""
+        return self._setting("config_sentence_transformers.json", "model_type")
+
+    def _setting(self, file: str, name: str) -> str:
+        with suppress(OSError, ValueError, AttributeError):  # Loading says what is wrong with a file.
+            return str(json.loads((self.folder / file).read_bytes()).get(name) or "")
+        return ""
 
 
 def locate(name: str, publisher: str) -> Location:
@@ -96,7 +113,7 @@ def hub_deadline(repository: str) -> Iterator[None]:
 
 def _on_hub(repository: str, file: str) -> Location:
     commit = Path(file).parent.name
-    return Location(repository, commit, f"{repository}@{commit}")
+    return Location(repository, commit, f"{repository}@{commit}", Path(file).parent)
 
 
 def _in_folder(folder: Path) -> Location:
@@ -104,4 +121,4 @@ def _in_folder(folder: Path) -> Location:
         raise InputError(f"{folder} holds no model: it has neither {' nor '.join(_CONFIGURATIONS)}.")
     files = {path: path.stat() for path in sorted(folder.rglob("*")) if path.is_file()}
     stamps = [(str(path), status.st_size, status.st_mtime_ns) for path, status in files.items()]
-    return Location(str(folder), None, ascii(stamps))
+    return Location(str(folder), None, ascii(stamps), folder)

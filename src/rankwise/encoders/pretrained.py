@@ -2,10 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib import metadata
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +13,8 @@ import numpy as np
 from rankwise.data.arrays import Array
 from rankwise.encoders.cache import Batch, ModelCache, cache_folder
 from rankwise.encoders.hub import hub_deadline, locate
-from rankwise.errors import InputError, Note, needs_extra
+from rankwise.encoders.outputs import Outputs, cached_outputs
+from rankwise.errors import InputError, needs_extra
 from rankwise.options import ModelOptions
 from rankwise.reports.progress import progress
 from rankwise.wording import as_option
@@ -72,20 +73,12 @@ class Truncation:
 
 INPUTS_PER_STEP = 128
 """So many are computed between two writes to the cache. It is a multiple of the library's batch size."""
+_LIBRARIES = ("sentence-transformers", "transformers")
 _TIMED_CALLS = 3
 _MAX_SPECIAL_TOKENS = 8
 
 Compute = Callable[[Sequence[int]], tuple[Array, Sequence[bool]]]
 """For the inputs at some rows: a row of floats each, and whether each was cut at the model's length."""
-
-
-@dataclass(frozen=True)
-class Outputs:
-    values: Array
-    n_cut: int = 0
-    n_computed: int = 0
-    """Those that the cache lacked."""
-    notes: tuple[Note, ...] = ()
 
 
 class Pretrained:
@@ -99,7 +92,15 @@ class Pretrained:
         self._threads = threads
         self._trusted = bool(options.trust_remote_code)
         identity = f"{self.loader} {self._location.identity} {self._trusted}"
-        self.cache = ModelCache(cache_folder(options.cache), self._location.name, identity)
+        folder = cache_folder(options.cache)
+        self._runtime = " ".join([*map(_version, _LIBRARIES), self._location.dtype])
+        # The model's first file belongs to the runtime that first opens it. Any other gets its own.
+        self.cache = ModelCache(folder, self._location.name, identity)
+        owner = self.cache.get_metadata("runtime")
+        if owner is None and self.cache.is_writable:
+            self.cache.put_metadata("runtime", self._runtime)
+        elif owner not in (None, self._runtime):
+            self.cache = ModelCache(folder, self._location.name, f"{identity} {self._runtime}")
 
     @cached_property
     def model(self) -> Any:
@@ -124,34 +125,9 @@ class Pretrained:
 
     def outputs(self, keys: Sequence[bytes], sizes: Sequence[int], compute: Compute, label: str) -> Outputs:
         """Returns the model's output for each key. Missing ones are computed, and cached batch by batch."""
-        first_rows = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
-        values = np.empty((0, 1), np.float32)
-        are_truncated = np.zeros(len(keys), bool)
-        missing = dict(first_rows)
-
-        def fill(batches: Iterable[Batch]) -> None:
-            nonlocal values
-            for batch_keys, floats, cut in batches:
-                if not len(values):
-                    values = np.empty((len(keys), floats.shape[1]), np.float32)
-                rows = [missing.pop(key) for key in batch_keys]
-                values[rows] = floats
-                are_truncated[rows] = cut
-
-        fill(self.cache.get(sorted(first_rows)))
-        if n_computed := len(missing):
-            fill(self._computed(missing, sizes, compute, label))
-        originals = np.array([first_rows[key] for key in keys], np.int64)
-        copies = np.flatnonzero(originals != np.arange(len(keys)))
-        values[copies] = values[originals[copies]]
-        return Outputs(values, int(are_truncated[originals].sum()), n_computed, tuple(self._damage_notes()))
-
-    def _damage_notes(self) -> Iterator[Note]:
-        if self.cache.was_damaged:
-            yield Note(
-                "damaged_cache",
-                f"The cache {self.cache.path} was damaged. What it had lost was computed again.",
-            )
+        return cached_outputs(
+            self.cache, keys, lambda missing: self._computed(missing, sizes, compute, label)
+        )
 
     def _computed(
         self, missing: dict[bytes, int], sizes: Sequence[int], compute: Compute, label: str
@@ -159,6 +135,7 @@ class Pretrained:
         # Inputs of like length go together, since a batch is padded to its longest.
         ordered = sorted(missing.items(), key=lambda entry: (-sizes[entry[1]], entry[1]))
         self.model  # noqa: B018  Loading comes before the bar, whose estimate it would spoil.
+        self.cache.put_metadata("runtime", self._runtime)  # A damaged file has been started anew.
         with progress(label, len(ordered)) as advance:
             for first in range(0, len(ordered), INPUTS_PER_STEP):
                 keys, rows = zip(*ordered[first : first + INPUTS_PER_STEP], strict=True)
@@ -225,6 +202,14 @@ class Pretrained:
             raise InputError(
                 f"Cannot {verb} the model {self.name}: {reason}.{hint if may_need_code else ''}"
             ) from error
+
+
+def _version(library: str) -> str:
+    """Returns the installed version without importing the library, which takes seconds."""
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return "none"
 
 
 @contextmanager

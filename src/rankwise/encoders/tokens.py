@@ -15,6 +15,11 @@ class TokenCount:
     """Of the corpus's characters: those past the model's limit."""
 
 
+def estimated_tokens(text: str) -> float:
+    """Returns a guess that needs no tokenizer: a token for 4 characters of English, or for 1 of Chinese."""
+    return len(text) / 4 + (0 if text.isascii() else 0.4 * (len(text.encode()) - len(text)))
+
+
 def sample_by_length(texts: Sequence[str]) -> list[str]:
     """Returns texts that stand for equal shares of all characters, so a long one may come many times."""
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
