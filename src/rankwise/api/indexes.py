@@ -31,6 +31,15 @@ def audit(
     target: float = 0.95,
     settings: Mapping[str, Any] | Sequence[str] | None = None,
     measure: MeasureLike | None = None,
+    each: str | None = None,
+    text_column: str | None = None,
+    model: Any = None,
+    query_prompt: str | None = None,
+    document_prompt: str | None = None,
+    trust_remote_code: bool = False,
+    cache: Any = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     data: Any = None,
     qrels: Any = None,
     n_queries: int | str | None = None,
@@ -49,12 +58,18 @@ def audit(
     Args:
         store: An address, such as "postgresql://user@host/db#docs" or "faiss:docs.index". Or, with `data`,
             a function from a query's vector and k to the ids of its results.
-        queries: The queries' vectors. Without them, items stand in, which flatters an index.
+        queries: The queries' vectors, or with `model` their texts. Without them, items stand in, which
+            flatters an index.
         where: A filter in the store's own language, or several. Each is audited beside the unfiltered case.
         k: How many results the application asks for.
         target: The recall to reach.
         settings: The search settings that the application uses, such as {"hnsw.ef_search": 100}.
         measure: The measure that you mean. Default: the index's, or cosine for a function.
+        each: A column such as a tenant's. A small, a middling and a large one of its values become filters.
+        text_column: The store's column that holds the texts.
+        model: The model that filled the store. It embeds the queries, and checks a sample of the stored
+            texts.
+        query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens: As in `compare`.
         data: The original vectors in the order of their ids, where the index keeps none or only codes.
         qrels: Judgments, to tell whether the loss reaches the quality of the answers.
         n_queries: How many items to draw as queries, or "all". Default: 1,000.
@@ -75,8 +90,9 @@ def audit(
         truth=TruthOptions(qrels=qrels),
         execution=ExecutionOptions(seed, threads, memory),
         texts=TextOptions(texts, query_texts),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens),
     )
-    return audit_store(store, AuditOptions(where, k, target, settings, measure), inputs)
+    return audit_store(store, AuditOptions(where, k, target, settings, measure, each, text_column), inputs)
 
 
 def compress(
@@ -105,6 +121,8 @@ def compress(
     trust_remote_code: bool = False,
     cache: Any = None,
     chunk: int | str | None = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     seed: int = 0,
     threads: int | None = None,
     memory: str | int | None = None,
@@ -129,6 +147,7 @@ def compress(
         features: For a folder of images: "color", "pixels" or "hog".
         model, query_prompt, document_prompt, trust_remote_code, cache: For texts or images, as in `compare`.
         chunk: Compresses the vectors of chunks of so many characters: a size or "SIZE:OVERLAP".
+        key, max_tokens: For hosted models, as in `compare`.
         seed: Makes every random draw repeatable.
         threads, memory: What the job may use, beside one form of all items. Default: all cores, and "2GB".
     """
@@ -138,7 +157,7 @@ def compress(
         reading=ReadingOptions(column, id_column, features),
         truth=TruthOptions(qrels=qrels, labels=labels, query_labels=query_labels),
         execution=ExecutionOptions(seed, threads, memory),
-        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
         chunks=ChunkOptions(chunk),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens),
     )
     return compress_vectors(inputs, CompressionOptions(engine, measure, k, target, max_rescore, margin))

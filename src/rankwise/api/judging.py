@@ -54,6 +54,8 @@ def judge(
     document_prompt: str | Sequence[str | None] | None = None,
     trust_remote_code: bool = False,
     cache: Any = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     bm25: bool = False,
     hybrid: bool = False,
     rerank: Any = None,
@@ -89,7 +91,7 @@ def judge(
         ReadingOptions(column, id_column, features),
         execution=ExecutionOptions(seed, threads, memory),
         texts=TextOptions(texts, query_texts),
-        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache),
+        models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens),
         text_search=TextSearchOptions(bm25, hybrid, rerank, rerank_depth, language),
         chunks=ChunkOptions(chunk, parents),
     )
@@ -110,6 +112,8 @@ def queries(
     column: str | None = None,
     id_column: str | None = None,
     cache: PathLike | None = None,
+    key: Any = None,
+    max_tokens: int = 5_000_000,
     seed: int = 0,
 ) -> WrittenQueries:
     """Questions that a chat model writes from passages spread over the documents, as `result.queries`.
@@ -122,7 +126,7 @@ def queries(
         n_queries: How many questions to write.
         examples: Real queries of your users, for the model to write alike.
         about: Who searches the collection, and for what, in a sentence.
-        ids, column, id_column, cache: As in `compare`.
+        ids, column, id_column, cache, key, max_tokens: As in `compare`.
         seed: Picks the passages.
     """
     inputs = Inputs(
@@ -130,6 +134,6 @@ def queries(
         queries=QueryOptions(ids=ids),
         reading=ReadingOptions(column, id_column),
         execution=ExecutionOptions(seed),
-        models=ModelOptions(cache=cache),
+        models=ModelOptions(cache=cache, key=key, max_tokens=max_tokens),
     )
     return queries_for(inputs, llm, out, QuestionOptions(n_queries, examples, about))

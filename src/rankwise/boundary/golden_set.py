@@ -144,7 +144,7 @@ class _PassageFinder:
 
     def __init__(self, dataset: Dataset) -> None:
         self._corpus = dataset.texts.texts if isinstance(dataset.texts.texts, Corpus) else None
-        self._offsets_fit = not dataset.has_pieced_texts
+        self._offsets_fit = not (dataset.has_pieced_texts or (self._corpus and self._corpus.is_joined))
         self._n_misplaced = 0
 
     @cached_property

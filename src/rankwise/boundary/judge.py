@@ -18,8 +18,9 @@ from rankwise.commands.judge.strategy import Ask, Assistant, ask_by_sheet, ask_f
 from rankwise.dataset.judgment_file import JudgmentFile
 from rankwise.dataset.readers.opening import has_known_suffix, is_path
 from rankwise.dataset.readers.runs.reading import read_qrels
-from rankwise.encoders.chat import is_hosted, open_chat
+from rankwise.encoders.chat import open_chat
 from rankwise.encoders.cross_encoder import open_scorer
+from rankwise.encoders.endpoint import is_hosted
 from rankwise.errors import InputError
 from rankwise.experiment.sampling.pool import DEPTH
 from rankwise.limits import refuse_past

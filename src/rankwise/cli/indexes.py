@@ -51,6 +51,7 @@ def audit(
     column: _Reading = None,
     id_column: _Reading = None,
     qrels: Annotated[str | None, Parameter(group=TRUTH)] = None,
+    models: ModelFlags = ModelOptions(),
     texts: TextFlags = TextOptions(),
     output: Output | None = None,
     seed: Seed = 0,
@@ -65,7 +66,8 @@ def audit(
         store: postgresql://user@host/db#table, faiss:FILE, lancedb:FOLDER#table, or chroma: or qdrant:
             with a folder or a URL and #collection; or, with --data, an endpoint's TOML file.
             It is only read.
-        queries: A file of query vectors. Without it, items stand in, which flatters an index.
+        queries: A file of query vectors, or with --model of texts. Without it, items stand in, which
+            flatters an index.
         fail_under: Exit with 1 if the current settings' recall is below this, with or without a filter.
             To pass it takes --queries, and a table needs an index; without them the exit code is 2.
         data: The original vectors in the order of their ids, where the index keeps only codes.
@@ -80,7 +82,7 @@ def audit(
     auditing = partial(
         rw.audit, store, queries=queries, n_queries=n_queries, query_ids=query_ids, qrels=qrels
     )
-    auditing = partial(auditing, data=data, ids=ids, column=column, id_column=id_column)
+    auditing = partial(auditing, data=data, ids=ids, column=column, id_column=id_column, **vars(models))
     auditing = partial(auditing, seed=seed, threads=threads, memory=memory, **vars(options), **vars(texts))
     refusals: list[InputError] = []
 

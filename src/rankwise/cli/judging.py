@@ -93,6 +93,8 @@ def queries(
     llm: str,
     out: Path,
     options: Annotated[QuestionOptions, Parameter(name="*")] = QuestionOptions(),
+    key: list[str] | None = None,
+    max_tokens: int = 5_000_000,
     cache: str | None = None,
     ids: Reading = None,
     column: Reading = None,
@@ -108,12 +110,15 @@ def queries(
         data: A folder of documents, or a file of texts.
         llm: A chat model: openai:NAME, or http://HOST/v1#NAME for any server with OpenAI's protocol.
         out: The .jsonl file to write. If it exists, its questions are kept and count.
+        key: HOST=VARIABLE: the environment variable that holds the key for that host.
+        max_tokens: Refuse a job that would send the model more tokens than this.
         cache: The folder that keeps the model's answers. Default: RANKWISE_CACHE, or your user's cache.
         ids: A file with the ids, one a line. Default: the id column, or row numbers from 0.
         column: The column that holds the texts, or several: title,body.
         id_column: The column that holds the ids, or 'none'.
     """
     reading: dict[str, Any] = {"ids": ids, "column": column, "id_column": id_column}
+    reading |= {"key": key, "max_tokens": max_tokens}
     deliver(
         output,
         lambda: rw.queries(data, llm, out=out, cache=cache, seed=seed, **reading, **vars(options)),

@@ -17,7 +17,8 @@ from rankwise.data.collection import Corpus
 from rankwise.data.ids import pair_hash
 from rankwise.dataset.chunks import Chunking, split_documents
 from rankwise.dataset.readers.decoding import read_text
-from rankwise.encoders.chat import Chat
+from rankwise.encoders.chat import Chat, HostedChat
+from rankwise.encoders.tokens import estimated_tokens
 from rankwise.errors import InputError, Note
 from rankwise.reports.labels import shortened
 from rankwise.reports.progress import progress
@@ -148,6 +149,11 @@ def write_queries(
     turns = turns[done:][: _TRIES_PER_QUESTION * max(_PER_BATCH, n_queries - n_earlier)]
     dropped = dict.fromkeys(_FAULTS, 0)
     rng = np.random.default_rng([seed, done])
+    if isinstance(chat, HostedChat):  # Before the first batch, and not halfway.
+        first_tries = turns[: max(0, n_queries - n_earlier)]
+        chat.refuse_past_max_tokens(
+            sum(estimated_tokens(_PROMPT + passages.texts[row]) for row in first_tries)
+        )
     with progress(f"Writing queries with {chat.name}", n_queries - n_earlier) as advance:
         while turns and (size := min(_PER_BATCH, len(order), n_queries - len(questions))) > 0:
             rows = turns[:size]

@@ -107,10 +107,12 @@ def read_store(source: Store | str, role: str, column: str | None, id_column: st
     return Collection(source.name, rows, rows.ids, description, notes=tuple(notes))
 
 
-def read_store_ids(store: Store) -> Ids:
-    """In the order in which `read_store` gives them."""
+def read_store_ids(store: Store) -> Ids | None:
+    """Returns the ids in the order of `read_store`, or None if the store lists none, or some twice."""
     with store.asking("read"):
         ids = np.fromiter(map(str, store.ids()), _TEXT)
+    if not len(ids) or (not store.is_live and len(np.unique(ids)) < len(ids)):
+        return None
     return Ids(ids[_id_order(ids, store.address.shown)])
 
 

@@ -22,7 +22,17 @@ Batch = tuple[Sequence[object], Array]
 
 BATCH_ROWS = 2000
 CONNECT_SECONDS = 5
-TEXT_COLUMNS = ("text", "content", "document", "page_content", "body", "title")
+TEXT_COLUMNS = (
+    "text",
+    "content",
+    "document",
+    "page_content",
+    "body",
+    "chunk_text",
+    "chunk",
+    "passage",
+    "title",
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class StoreOptions:
     id_column: str | None = None
     measure: str | None = None
     """Picks among several indexes, and is searched by where there is none."""
+    text_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,18 @@ class IndexInfo:
     """How to build an index, if there is none. Empty for a store that is exact by design."""
     build_settings: Settings = field(default_factory=dict)
     """Settings that are stored with the index, and that no query can vary."""
+
+
+@dataclass(frozen=True)
+class IndexFault:
+    """Something wrong with an index, which no search setting should paper over."""
+
+    code: str
+    evidence: str
+    """In numbers, as a sentence."""
+    remedy: str
+    fix: str
+    """Code for the remedy, in the language of `Store.configuration`."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +165,31 @@ class Store(ABC):
     def configuration(self, k: int, settings: Settings, filters: Sequence[str | None]) -> str:
         """What to paste, for all of an application's searches to have these settings from now on."""
         return "\n".join(dict.fromkeys(self.code(k, settings, where) for where in filters))
+
+    def index_faults(self, *, falls_short: bool) -> list[IndexFault]:
+        """Returns what is wrong with the index itself.
+
+        `falls_short` says that its recall misses the target.
+        """
+        return []
+
+    def fix_for(self, cause: str, setting_ids: str, model: str | None) -> str:
+        """Returns code that removes a fault of the data, in the language of `configuration`, or else "".
+
+        The causes are zero_vectors, duplicates, uneven_lengths, and stale_vectors, for which `model` is set.
+        `setting_ids` is Python code that sets `ids` to the texts of the ids of the rows to remove.
+        """
+        return ""
+
+    def value_counts(self, column: str) -> Mapping[Any, int]:
+        """Returns how many rows have each value of a column, or of a key of their metadata."""
+        raise InputError(
+            f"{self.address.shown} holds nothing to filter by, so {as_option('each')} does not apply."
+        )
+
+    def filter_for(self, column: str, value: Any) -> str:
+        """Returns the filter that lets the rows through that have this one of the `value_counts`."""
+        raise NotImplementedError
 
     def texts(self, ids: Sequence[str]) -> dict[str, str]:
         """The texts that the store keeps beside these rows, if any."""

@@ -65,6 +65,8 @@ class GateEvidence:
     """For --require: by metric, each candidate's mean."""
     main_figure: tuple[str, Mapping[str, float]] | None = None
     """For --fail-under: what the figure is called, and its value for each candidate or case."""
+    faults: Sequence[str] = ()
+    """For --fail-under too: what is broken whatever that figure is."""
     failures: Sequence[str] | None = None
     """For --fail-if-worse: a sentence for each. None if no candidate is held against a baseline."""
     notes: Sequence[Note] = ()
@@ -117,6 +119,7 @@ class Gates:
                 )
             yield from evidence.failures
         if self._least is not None and evidence.main_figure:
+            yield from evidence.faults
             name, values = evidence.main_figure
             for case, value in values.items():
                 if not value >= self._least - ROUNDING:

@@ -86,6 +86,10 @@ class ExactNeighbours(Grades):
             "degree": degrees.reduce(Block(queries, (exact, lists)))[:, 0, 0, 0],
         }
 
+    def scores_of(self, queries: Ints, lists: Lists) -> Floats:
+        """Returns the exact score of each entry."""
+        return self._system.score(queries, lists, _SCORING_MEMORY)
+
     def top_matching(self, queries: Ints, lists: Lists) -> Lists:
         """Returns the exact top k of these queries, with every tie broken as `lists` break it."""
         return self._matched(queries, lists)[0]

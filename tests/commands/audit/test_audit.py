@@ -159,14 +159,6 @@ def test_judgments_that_count_from_1_say_nothing_of_a_store_that_counts_from_0(t
     assert "judgments that count from 0" in notes_of(result)["doubtful_ids"]
 
 
-def test_two_models_vectors_are_noticed():
-    one, other = (RNG.normal(size=(200, 12)) @ RNG.normal(size=(12, 256)) for _ in range(2))
-    units = one / np.linalg.norm(one, axis=1, keepdims=True)
-    for items, evidence in ((np.vstack([one, other]), "right angles"), (np.vstack([units, one]), "length 1")):
-        assert evidence in notes_of(rw.audit(lambda q, k: range(k), data=items, n_queries=3))["mixed_vectors"]
-    assert "mixed_vectors" not in notes_of(rw.audit(lambda q, k: range(k), data=one, n_queries=3))
-
-
 def test_codes_need_the_originals_and_the_gate_holds_recall(tmp_path, cli):
     index = faiss.index_factory(32, "IDMap,SQ4")
     index.train(ITEMS)

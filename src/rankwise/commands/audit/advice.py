@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rankwise.commands.audit.causes import VOID_ADVICE
 from rankwise.commands.audit.outcome import Advice, Measurement, changes_between
 from rankwise.engines.store import Store
 from rankwise.experiment.criterion import Criterion
+from rankwise.experiment.data_checks import Cause
 from rankwise.wording import as_option, rounded_down
 
 
@@ -22,6 +24,7 @@ class Adviser:
     current: Sequence[Measurement]
     best: Sequence[Measurement]
     has_swept: bool
+    causes: Sequence[Cause]
 
     @property
     def uses_index(self) -> bool:
@@ -34,6 +37,8 @@ class Adviser:
 
     def reaches(self, case: int) -> bool:
         trial = self.best[case]
+        if any(each.code in VOID_ADVICE for each in self.causes):
+            return False
         is_finished = trial.n_queries == self.current[case].n_queries
         return (
             (self.uses_index or self._is_exact_by_design)
@@ -42,7 +47,24 @@ class Adviser:
         )
 
     def for_all(self) -> Advice:
-        """Returns the advice for all cases. If no settings reach the target, its code is for the closest."""
+        """Returns the advice for all cases, whose code starts with the fixes of any causes."""
+        if not self.causes:
+            return self._on_settings()
+        fixes = [each.fix for each in self.causes if each.fix]
+        if any(each.code in VOID_ADVICE for each in self.causes):
+            return Advice(
+                None,
+                "Fix that first, and audit again. No setting is advised until then.",
+                "\n".join(fixes) or None,
+            )
+        advice = self._on_settings()
+        code = "\n".join(filter(None, [*fixes, advice.code])) or None
+        return Advice(
+            advice.settings, f"Fix that first, and audit again. As things stand: {advice.reason}", code
+        )
+
+    def _on_settings(self) -> Advice:
+        """Returns the settings for all cases. If none reach the target, the code is for the closest."""
         if not self.uses_index:
             return self._without_index()
         cases = range(len(self.filters))
@@ -54,6 +76,8 @@ class Adviser:
 
     def for_case(self, case: int) -> Advice:
         """Returns the advice for one case, whose settings are those of `for_all`."""
+        if any(each.code in VOID_ADVICE for each in self.causes):
+            return self.for_all()
         if not self.reaches(case):
             return Advice(None, self._why_none(case), None) if self.uses_index else self._without_index()
         settings = self.best[case].settings
@@ -78,7 +102,7 @@ class Adviser:
         are_several = len(cases) > 1
         scope = " in every case" * are_several + " for these stand-ins" * is_drawn
         if best[0] is current[0]:
-            keep = "" if is_drawn else ": keep your settings"
+            keep = "" if is_drawn or self.causes else ": keep your settings"
             return f"That meets the target of {self.criterion.target:g}{scope}{keep}."
         recall = rounded_down(min(trial.recall for trial in best), 3)
         ms, now = (_two_digits(max(trial.ms_median for trial in trials)) for trials in (best, current))

@@ -1,15 +1,17 @@
 """The result of `audit`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from rankwise.commands.audit.causes import FAIL_THE_GATE
 from rankwise.commands.audit.outcome import Advice, Case, Measurement, SearchQuality
 from rankwise.engines.store import IndexInfo
-from rankwise.errors import Note
+from rankwise.errors import DOUBTFUL_IDS, Note
 from rankwise.experiment.criterion import ROUNDING
+from rankwise.experiment.data_checks import Cause
 from rankwise.experiment.gates import GateEvidence, Gates
 from rankwise.reports.tables import Table
 from rankwise.reports.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, View
@@ -41,11 +43,12 @@ class AuditResult(Result):
     n_queries: int
     k: int
     target: float
+    causes: tuple[Cause, ...]
     cases: tuple[Case, ...]
     recommendation: Advice
     """One for all cases."""
     faults: tuple[Note, ...]
-    """The notes that come before recall."""
+    """Further notes that come before recall."""
     quality: tuple[SearchQuality, ...]
     examples: tuple[SideBySide, ...]
     has_drawn_queries: bool
@@ -60,7 +63,10 @@ class AuditResult(Result):
         return Gates(fail_under=least).tripped(self.gate_evidence())
 
     def gate_evidence(self) -> GateEvidence:
-        if self.index.missing_advice:
+        if doubts := [each.note for each in self.causes if each.code == DOUBTFUL_IDS]:
+            return GateEvidence(notes=doubts)
+        faults = [each.evidence for each in self.causes if each.code in FAIL_THE_GATE]
+        if self.index.missing_advice and not faults:
             return GateEvidence(cannot_pass=f"the table has no index. {self.index.missing_advice}")
         cannot_pass = ""
         if self.index.description and not any(case.current.can_use_index for case in self.cases):
@@ -71,7 +77,7 @@ class AuditResult(Result):
                 f"{as_option('queries')}."
             )
         recalls = {case.name: case.current.recall for case in self._worst_first}
-        return GateEvidence(main_figure=("recall", recalls), cannot_pass=cannot_pass)
+        return GateEvidence(main_figure=("recall", recalls), faults=faults, cannot_pass=cannot_pass)
 
     def plot_latency(self, ax: Axes | None = None) -> Axes:
         """Draws recall against latency, for every setting that was tried."""
@@ -88,12 +94,14 @@ class AuditResult(Result):
                 for name in ("engine", "measure", "n_items", "n_queries", "k", "target")
             },
             "index": self.index.description,
+            "causes": [asdict(each) for each in self.causes],
             "cases": [case.to_dict() for case in self.cases],
             "recommendation": vars(self.recommendation),
             "quality": [vars(each) for each in self.quality],
         }
 
     def _view(self, full: bool) -> View:
+        verdict = list(self._verdict())
         sections = [Section("Recall", [self._current()])]
         if self.recommendation.code:
             sections.append(Section("To paste", [Code(self.recommendation.code)]))
@@ -104,8 +112,10 @@ class AuditResult(Result):
             sections += [Section("The worst queries", self.examples)] if self.examples else []
         return View(
             title="Audit of an index",
-            headline=self.faults[0].message if self.faults else self._finds(self._worst_first[0]),
-            verdict=list(self._verdict()),
+            headline="".join(verdict[0].partition(". ")[:2]).strip()
+            if self.causes or self.faults
+            else self._finds(self._worst_first[0]),
+            verdict=verdict,
             subject=self.subject,
             sections=sections,
             series=[case.name for case in self.cases],
@@ -159,6 +169,7 @@ class AuditResult(Result):
         return f"The settings in force: {', '.join(named)}."
 
     def _verdict(self) -> Iterator[str]:
+        yield from (each.note.message for each in self.causes)
         if self.faults:
             yield " ".join(note.message for note in self.faults)
         worst, *others = self._worst_first
@@ -191,7 +202,8 @@ class AuditResult(Result):
             rows=[[case.name, *_cells(case.current, numbers)] for case in self.cases],
             formats=_FORMATS,
             caption="bound: recall is at least this, with 95% confidence. degree: 1 for the same items in "
-            "the same order. short, empty, poor: how many queries got too few results, none, or at most half "
+            "the same order. short, empty, poor: how many queries got too few results (none included), "
+            "none, or at most half "
             "of the right ones. ms: the median time of a query.",
         )
 
