@@ -10,7 +10,7 @@ from rankwise.errors import InputError
 from rankwise.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from rankwise.api.indexes import audit, compress
+    from rankwise.api.indexes import audit, compress, tune
     from rankwise.api.judging import judge, queries
     from rankwise.api.labelled import annotation_cost, bias, clusters, learn
     from rankwise.api.perception import perceive, quality, ratings, survey
@@ -54,12 +54,13 @@ __all__ = [
     "ssim",
     "survey",
     "trend",
+    "tune",
 ]
 
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
     "api.similarity": ("compare", "demo", "embed", "evaluate", "explain", "search"),
-    "api.indexes": ("audit", "compress"),
+    "api.indexes": ("audit", "compress", "tune"),
     "api.judging": ("judge", "queries"),
     "api.trend": ("trend",),
     "api.labelled": ("annotation_cost", "bias", "clusters", "learn"),

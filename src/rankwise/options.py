@@ -269,6 +269,26 @@ class CompressionOptions:
 
 
 @dataclass(frozen=True)
+class TuningOptions:
+    engine: str = "faiss"
+    """Where to build: faiss, pgvector, qdrant or lancedb."""
+    measure: str | None = None
+    """cosine, dot or l2. Default: cosine, unless the file names its own."""
+    k: int = 10
+    """How many results your application asks for."""
+    target: float = 0.95
+    """The share of the exact results that the index must be shown to find."""
+    items: One = None
+    """The size of your real collection, of which DATA is a sample, such as 10M."""
+    max_memory: One = None
+    """The most that the index may take, such as 8GB."""
+    minutes: float = 10
+    """How long to try. What does not fit in is named."""
+    scratch: str | None = None
+    """For pgvector: a PostgreSQL in which to build, on temporary tables."""
+
+
+@dataclass(frozen=True)
 class JudgingOptions:
     out: One = None
     """The CSV file that keeps the grades. If it exists, judging goes on from what it holds."""

@@ -69,3 +69,13 @@ def size_of(n_bytes: float) -> str:
             return f"{n_bytes:.3g} {unit}"
         n_bytes /= 1000
     return f"{n_bytes:,.1f} TB"
+
+
+def duration_of(seconds: float) -> str:
+    """Returns a time in words, such as "40 s" or "3.5 minutes"."""
+    unit, size = ("s", 1) if seconds < 100 else ("minutes", 60) if seconds < 6000 else ("hours", 3600)
+    return f"{float(f'{seconds / size:.2g}'):g} {unit}"
+
+
+def two_digits(value: float) -> str:
+    return f"{value:.2g}" if value < 10 else f"{value:,.0f}"

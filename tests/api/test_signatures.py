@@ -14,6 +14,7 @@ from tests.release.surface import flags
 OF_ONE_COMMAND = {
     "audit": options.AuditOptions,
     "compress": options.CompressionOptions,
+    "tune": options.TuningOptions,
     "judge": options.JudgingOptions,
     "queries": options.QuestionOptions,
     "learn": options.LearningOptions,

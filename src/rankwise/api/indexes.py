@@ -6,8 +6,10 @@ from typing import Any
 from rankwise.boundary.audit import audit_store
 from rankwise.boundary.compress import compress_vectors
 from rankwise.boundary.inputs import Inputs
+from rankwise.boundary.tune import tune_vectors
 from rankwise.commands.audit.result import AuditResult
 from rankwise.commands.compress.result import Compression
+from rankwise.commands.tune.result import Tuning
 from rankwise.measures.measure import MeasureLike
 from rankwise.options import (
     AuditOptions,
@@ -19,6 +21,7 @@ from rankwise.options import (
     ReadingOptions,
     TextOptions,
     TruthOptions,
+    TuningOptions,
 )
 
 
@@ -161,3 +164,51 @@ def compress(
         models=ModelOptions(model, query_prompt, document_prompt, trust_remote_code, cache, key, max_tokens),
     )
     return compress_vectors(inputs, CompressionOptions(engine, measure, k, target, max_rescore, margin))
+
+
+def tune(
+    data: Any,
+    *,
+    engine: str = "faiss",
+    measure: str | None = None,
+    queries: Any = None,
+    k: int = 10,
+    target: float = 0.95,
+    items: int | str | None = None,
+    max_memory: str | int | None = None,
+    minutes: float = 10,
+    scratch: str | None = None,
+    n_queries: int | str | None = None,
+    column: str | None = None,
+    id_column: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: str | int | None = None,
+) -> Tuning:
+    """The fastest index that reaches a recall within a memory, with the code that builds it.
+
+    Args:
+        data: Vectors: an array, a data frame, a path or a store's address.
+        engine: "faiss", "pgvector", "qdrant" or "lancedb".
+        measure: "cosine", "dot" or "l2". Default: cosine, unless the file names its own.
+        queries: Query vectors. Without them, items stand in, which flatters an index.
+        k: How many results your application asks for.
+        target: The share of the exact results that the index must be shown to find.
+        items: The size of your real collection, of which `data` is a sample. The figures are then forecasts.
+        max_memory: The most that the index may take, such as "8GB".
+        minutes: How long to try.
+        scratch: For pgvector: the address of a PostgreSQL in which to build, on temporary tables.
+        n_queries: How many items to draw as queries, or "all". Default: 1,000.
+        column, id_column: The columns that hold the vectors and the ids.
+        seed: Makes every random draw repeatable.
+        threads, memory: What the job may use, beside one index. Default: all cores, and "2GB".
+    """
+    inputs = Inputs(
+        data,
+        queries=QueryOptions(queries, n_queries),
+        reading=ReadingOptions(column, id_column),
+        execution=ExecutionOptions(seed, threads, memory),
+    )
+    return tune_vectors(
+        inputs, TuningOptions(engine, measure, k, target, items, max_memory, minutes, scratch)
+    )

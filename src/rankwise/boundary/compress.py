@@ -35,7 +35,7 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     )
     FORMS[rules.engine].version()  # A missing extra shows before the data is read.
     executor = local_executor(inputs.execution.threads, inputs.execution.memory)
-    asked = None if options.measure is None else _metric(options.measure)
+    asked = None if options.measure is None else engine_metric(options.measure)
     documents, searched = _open(inputs, executor)
     dataset = documents if searched.chunks is None else chunks_as_items(documents, searched)
     if rules.k >= dataset.list_length:
@@ -44,7 +44,7 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
             "would "
             "find. Give the number of results that your application asks for."
         )
-    measure = asked or _metric(dataset.default_measure)
+    measure = asked or engine_metric(dataset.default_measure)
     truth = _ground_truth(documents, inputs, rules.margin, executor)
     settings = settings_of(
         options,
@@ -69,10 +69,10 @@ def compress_vectors(inputs: Inputs, options: CompressionOptions) -> Compression
     return compress(experiment, rules, truth, documents, searched.chunks)
 
 
-def _metric(spec: str) -> Measure:
+def engine_metric(spec: str, command: str = "compress") -> Measure:
     if (measure := parse_measure(spec)).name not in METRICS:
         raise InputError(
-            f"compress takes cosine, dot or l2, with no steps, not {measure.name}. "
+            f"{command} takes cosine, dot or l2, with no steps, not {measure.name}. "
             "`rankwise compare` takes any spec."
         )
     return measure

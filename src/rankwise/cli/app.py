@@ -12,7 +12,7 @@ from typing import Any
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnusedCliTokensError
 
 from rankwise.addresses import text_without_secrets, without_secrets
-from rankwise.cli.indexes import audit, compress
+from rankwise.cli.indexes import audit, compress, tune
 from rankwise.cli.judging import judge, queries
 from rankwise.cli.labelled import bias, clusters, learn
 from rankwise.cli.options import MAIN
@@ -27,7 +27,7 @@ from rankwise.wording import ON_COMMAND_LINE, SHORT_FLAGS, SINGULAR_FLAGS, liste
 COMMANDS: dict[str, tuple[Callable[..., Any], ...]] = {
     "Choose a model, a measure or a chunk size": (compare, demo, evaluate, explain, measures, search, embed),
     "Judge results, if you have no ground truth": (queries, judge),
-    "Compress, tune and audit an index": (compress, audit),
+    "Compress, tune and audit an index": (compress, tune, audit),
     "Watch a running system": (trend,),
     "Labelled data": (learn, clusters, bias),
     "Image quality": (quality, survey, ratings, perceive),

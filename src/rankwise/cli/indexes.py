@@ -15,6 +15,7 @@ from rankwise.cli.options import (
     ModelFlags,
     Output,
     QueryFlags,
+    Reading,
     ReadingFlags,
     Seed,
     TextFlags,
@@ -29,6 +30,7 @@ from rankwise.options import (
     QueryOptions,
     ReadingOptions,
     TextOptions,
+    TuningOptions,
 )
 
 if TYPE_CHECKING:
@@ -146,3 +148,32 @@ def compress(
             memory=memory,
         ),
     )
+
+
+def tune(
+    data: str,
+    /,
+    *,
+    queries: str | None = None,
+    options: Annotated[TuningOptions, Parameter(name="*")] = TuningOptions(),
+    n_queries: Reading = None,
+    column: Reading = None,
+    id_column: Reading = None,
+    output: Output | None = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    memory: Memory = None,
+) -> None:
+    """Which index to build, with which settings, for the collection that you will have.
+
+    Example: `rankwise tune sample.npy --queries queries.npy --items 10M --max-memory 8GB`
+
+    Args:
+        data: A file of vectors, or a store's address. It is only read.
+        queries: A file of query vectors. Without it, items stand in, which flatters an index.
+        n_queries: How many items to draw as queries, or 'all'. Default: 1000.
+        column: The column that holds the vectors.
+        id_column: The column that holds the ids, or 'none'.
+    """
+    tuning = partial(rw.tune, data, queries=queries, n_queries=n_queries, column=column, id_column=id_column)
+    deliver(output, lambda: tuning(seed=seed, threads=threads, memory=memory, **vars(options)))

@@ -88,14 +88,15 @@ class Threads(Executor):
                 pool.shutdown(cancel_futures=True)
 
 
-def memory_in_bytes(memory: str | int | None) -> int:
+def memory_in_bytes(memory: str | int | None, keyword: str = "memory", least: int = 1_000_000) -> int:
     """Returns the number of bytes in a size such as "2GB", "512 MiB" or a plain number."""
     text = DEFAULT_MEMORY if memory is None else str(memory)
     match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", text.strip().lower())
     size = float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ") if match else 0
-    if size < 1_000_000:
+    if size < least:
         raise InputError(
-            f"{flag_of('memory')} must be a size of at least 1MB, such as 512MB or 2GB, not {memory!r}."
+            f"{flag_of(keyword)} must be a size{' of at least 1MB' * (least > 1)}, such as 512MB or 2GB, "
+            f"not {memory!r}."
         )
     return int(size)
 

@@ -19,7 +19,7 @@ from rankwise.engines.scratch import scratch_folder
 from rankwise.errors import InputError, needs_extra, unknown
 from rankwise.measures.forms import Form
 
-_DISTANCES = {"cosine": "Cosine", "dot": "Dot", "l2": "Euclid"}
+DISTANCES = {"cosine": "Cosine", "dot": "Dot", "l2": "Euclid"}
 _POINTS_AT_ONCE = 1_000
 _CENTROIDS = 256
 _SPARE_BYTES = 10_000_000
@@ -100,18 +100,16 @@ class QdrantForms(LibraryForms):
     def build(self, form: Form, source: BuildInput) -> LibraryIndex:
         if form.name not in _QUANTISERS:
             raise unknown("Qdrant form", form.name, _QUANTISERS)
-        return _Shard(_QUANTISERS[form.name], source)
+        return Shard(form.name, source)
 
     def code(self, setup: Setup) -> str:
         (fitting, applied) = setup.python_step()
         quantiser = _QUANTISERS[setup.form.name]
-        distance = f'distance="{_DISTANCES[setup.metric]}"'
+        distance = f'distance="{DISTANCES[setup.metric]}"'
         stored = [f"size={setup.stored_dim}", distance, 'datatype="float16"']
         if quantiser.family in _CLIENT_CLASSES:
-            outer, inner, field = _CLIENT_CLASSES[quantiser.family]
-            config = f'models.{inner}(\n        {field}="{quantiser.in_client}", always_ram=True\n    )'
             stored[2:] = ["on_disk=True", "quantization_config=quantization"]
-            fitting += f"quantization = models.{outer}(\n    {quantiser.family}={config}\n)\n"
+            fitting += quantization_code(setup.form.name)
         joined = ",\n        ".join(stored)
         config = f"models.VectorParams(\n        {joined},\n    )"
         vector = "prepare(x)"
@@ -164,33 +162,45 @@ def search(query):
 """.replace("(x).tolist()", "x.tolist()")
 
 
+def quantization_code(name: str) -> str:
+    """Returns the lines that set `quantization` to the client's configuration of this quantiser."""
+    quantiser = _QUANTISERS[name]
+    outer, inner, field = _CLIENT_CLASSES[quantiser.family]
+    config = f'models.{inner}(\n        {field}="{quantiser.in_client}", always_ram=True\n    )'
+    return f"quantization = models.{outer}(\n    {quantiser.family}={config}\n)\n"
+
+
 def _product_in_faiss(dim: int, quantiser: _Quantiser) -> Form | None:
     """Both keep a byte for each part, by k-means, which takes Qdrant over ten times as long."""
     parts, rest = divmod(dim, round(8 / quantiser.bits))
     return None if rest else Form("faiss", f"PQ{parts}np")
 
 
-class _Shard(LibraryIndex):
-    """A collection in a temporary folder, with no graph, so that every search is exhaustive."""
+class Shard(LibraryIndex):
+    """A collection in a temporary folder. Without `links` it has no graph, so every search is exhaustive."""
 
-    def __init__(self, quantiser: _Quantiser, source: BuildInput) -> None:
+    def __init__(self, name: str, source: BuildInput, *, links: int = 0, construction: int = 4) -> None:
+        """`name` is that of a quantiser, or "" for float32."""
+        quantiser = _QUANTISERS[name] if name else _Quantiser("none", 32)
         self._threads = source.threads
         self._is_distance = source.metric == "l2"
         self.fixed_bytes = _CENTROIDS * 4 * source.dim if quantiser.family == "product" else 0
-        config = _config(quantiser, source)
+        config = _config(quantiser, source, links, construction)
         # While it quantises, Qdrant holds the vectors twice. It maps its files, so a full disk would kill us.
         needed = _SPARE_BYTES + round(1.1 * source.n * (source.dim * (8 + quantiser.bits / 8) + 100))
         if (free := disk_usage(gettempdir()).free) < needed:
             raise _no_room(needed, f"only {free // 10**6:,} MB are free")
         cleanup = ExitStack()
-        folder = cleanup.enter_context(scratch_folder())
+        folder = self.folder = cleanup.enter_context(scratch_folder())
         # It also runs when Python exits, as after Ctrl-C.
         self._remove = finalize(self, cleanup.close)
         try:
             self._shard = _library().EdgeShard.create(str(folder), config)
             cleanup.callback(_close, self._shard)
             self._fill(source)
-            self.bytes = _code_bytes(folder, source) if quantiser.in_edge else 2 * source.dim
+            self.bytes = (
+                _code_bytes(folder, source) if quantiser.in_edge else round(quantiser.bits / 8 * source.dim)
+            )
         except BaseException as error:
             self.close()
             if not isinstance(error, InputError) and re.search("(?i)space|quota|too large", str(error)):
@@ -216,8 +226,7 @@ class _Shard(LibraryIndex):
         scores = np.zeros((len(queries), depth))
 
         def ask(at: int) -> None:
-            nearest = edge.Query.Nearest(queries[at].tolist())
-            points = self._shard.query(edge.QueryRequest(depth, query=nearest, params=params))
+            points = self.nearest(queries[at], depth, params)
             rows[at, : len(points)] = [point.id for point in points]
             scores[at, : len(points)] = [point.score for point in points]
 
@@ -229,11 +238,17 @@ class _Shard(LibraryIndex):
             scores = -(scores[:, :1] + np.abs(steps).cumsum(axis=1))
         return rows, scores
 
+    def nearest(self, query: Array, depth: int, params: Any) -> Any:
+        edge = _library()
+        return self._shard.query(
+            edge.QueryRequest(depth, query=edge.Query.Nearest(query.tolist()), params=params)
+        )
+
     def close(self) -> None:
         self._remove()
 
 
-def _config(quantiser: _Quantiser, source: BuildInput) -> Any:
+def _config(quantiser: _Quantiser, source: BuildInput, links: int, construction: int) -> Any:
     edge = _library()
     quantization = None
     if quantiser.in_edge:
@@ -243,13 +258,14 @@ def _config(quantiser: _Quantiser, source: BuildInput) -> Any:
     return edge.EdgeConfig(
         vectors=edge.EdgeVectorParams(
             source.dim,
-            getattr(edge.Distance, _DISTANCES[source.metric]),
+            getattr(edge.Distance, DISTANCES[source.metric]),
             on_disk=True,
-            datatype=None if quantization else edge.VectorStorageDatatype.Float16,
+            datatype=edge.VectorStorageDatatype.Float16 if quantiser.family == "datatype" else None,
         ),
         quantization_config=quantization,
+        # A small sample must use its graph too, as the whole collection will.
         hnsw_config=edge.HnswIndexConfig(
-            m=0, ef_construct=4, full_scan_threshold=10_000, max_indexing_threads=source.threads
+            m=links, ef_construct=construction, full_scan_threshold=10, max_indexing_threads=source.threads
         ),
         # Qdrant quantises only segments above the threshold, which is in kilobytes.
         optimizers=edge.EdgeOptimizersConfig(

@@ -76,15 +76,21 @@ class ExactNeighbours(Grades):
 
     def grade(self, queries: Ints, lists: Lists) -> dict[str, Floats]:
         """Returns the recall of each list of k or fewer, and its degree with the exact top k."""
-        exact, n_hits = self._matched(queries, lists)
+        exact = self.top_matching(queries, lists)
         pair = [Candidate(name, whole_lists=False) for name in ("exact", "found")]
         degrees = Degrees(
             candidates=pair, n_items=self.n_items, n_codes=self.n_items, depths=[self.k], pairs=[(0, 1)]
         )
         return {
-            "recall": np.minimum(n_hits / np.maximum(exact.lengths, 1), 1),
+            "recall": self.recall(queries, lists),
             "degree": degrees.reduce(Block(queries, (exact, lists)))[:, 0, 0, 0],
         }
+
+    def recall(self, queries: Ints, lists: Lists) -> Floats:
+        """Returns the recall of each list of k or fewer."""
+        n_hits = np.bincount(lists.owners[self._hits(queries, lists)[0]], minlength=len(queries))
+        recalls: Floats = np.minimum(n_hits / np.maximum(self.top.lengths[queries], 1), 1)
+        return recalls
 
     def scores_of(self, queries: Ints, lists: Lists) -> Floats:
         """Returns the exact score of each entry."""
@@ -92,10 +98,6 @@ class ExactNeighbours(Grades):
 
     def top_matching(self, queries: Ints, lists: Lists) -> Lists:
         """Returns the exact top k of these queries, with every tie broken as `lists` break it."""
-        return self._matched(queries, lists)[0]
-
-    def _matched(self, queries: Ints, lists: Lists) -> tuple[Lists, Ints]:
-        """Returns `top_matching`, and each list's number of hits."""
         entries, scores = self._hits(queries, lists)
         owners = lists.owners[entries]
         scores = self._with_rounding(scores, queries[owners])
@@ -106,7 +108,7 @@ class ExactNeighbours(Grades):
         merged = Lists.merged([hits, missed])
         ranks = np.arange(len(merged.codes)) - merged.offsets[merged.owners]
         untied = Lists(merged.offsets, merged.codes, -ranks.astype(np.float64))
-        return untied.where(ranks < top.lengths[merged.owners]), hits.lengths
+        return untied.where(ranks < top.lengths[merged.owners])
 
     def _hits(self, queries: Ints, lists: Lists) -> tuple[Ints, Floats]:
         """Returns the entries of `lists` that are hits, in ascending order, and their exact scores."""

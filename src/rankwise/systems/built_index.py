@@ -19,7 +19,7 @@ from rankwise.errors import InputError
 from rankwise.measures.fitting import blocks_of
 from rankwise.measures.forms import Form
 from rankwise.measures.measure import Measure
-from rankwise.measures.scoring import Fitted, Vectors
+from rankwise.measures.scoring import Fitted, Space, Vectors
 from rankwise.systems.index import Index, Response, SearchSettings
 
 _LONGEST_TIE = 1_000
@@ -107,12 +107,17 @@ class BuiltIndex(Index):
         return self._as_float32(Vectors.of(items, draw_rows(items.n, size, self._seed)))
 
     def _as_float32(self, vectors: Vectors) -> Array:
-        with np.errstate(over="ignore"):
-            values = vectors.within(self._space).values.astype(np.float32)
-            fits = np.isfinite(np.einsum("ij,ij->i", values, values))
-        if not fits.all():
-            raise InputError(
-                f"{vectors.place(int(fits.argmin()))} (counted from 0) has values too large for an engine's "
-                "float32. Scale the vectors first, for instance with @unit."
-            )
-        return values
+        return as_float32(vectors, self._space)
+
+
+def as_float32(vectors: Vectors, space: Space) -> Array:
+    """Returns the vectors as an engine holds them, after the steps of `space`."""
+    with np.errstate(over="ignore"):
+        values = vectors.within(space).values.astype(np.float32)
+        fits = np.isfinite(np.einsum("ij,ij->i", values, values))
+    if not fits.all():
+        raise InputError(
+            f"{vectors.place(int(fits.argmin()))} (counted from 0) has values too large for an engine's "
+            "float32. Scale the vectors first, for instance with @unit."
+        )
+    return values

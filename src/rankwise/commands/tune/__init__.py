@@ -1,0 +1,1 @@
+"""`tune`: which index to build, for the collection that the user will have."""

@@ -1,0 +1,1 @@
+"""The indexes that `tune` builds, in each engine."""
