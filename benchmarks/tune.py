@@ -1,7 +1,7 @@
 """Back-tests of tune's forecasts: python -m benchmarks.tune [wordnet] [fashion] [million] [engines] [speed]
 
-It tunes on a part of a collection and half of the queries, runs the printed code on the whole, and asks the other
-queries. `engines` needs RANKWISE_TEST_POSTGRES.
+It tunes on a part of a collection and half of the queries, runs the printed code on the whole, and asks the
+other queries. `engines` needs RANKWISE_TEST_POSTGRES.
 """
 
 import os
@@ -75,7 +75,7 @@ def collection(name):
 
 @cache
 def grid(name):
-    """For each target, the least milliseconds of any index of the grid; and the seconds that the grid took."""
+    """Each target's least milliseconds in the grid, and the seconds that the grid took."""
     data = collection(name)
     n, dim = data.items.shape
     start = time.perf_counter()

@@ -42,7 +42,13 @@ def check(python, requirement):
 
         Path(folder, "deep.ppm").write_bytes(b"P6 1 1 65535\n" + bytes(6))  # 16-bit colour needs OpenCV.
         Path(folder, "a.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
+        Path(folder, "pdfs").mkdir()
+        Path(folder, "pdfs", "a.pdf").write_bytes(b"%PDF-1.7\n")
+        Path(folder, "texts.txt").write_text("One text.\nAnother text.\n")
         for extra, arguments in {
+            "documents": ("embed", "pdfs", "--model", "http://127.0.0.1:9/v1#a", "--out", "out.npy"),
+            "hosted": ("embed", "texts.txt", "--model", "http://127.0.0.1:9/v1#a", "--out", "out.npy"),
+            "faiss": ("tune", "items.npy"),
             "images": ("quality", "deep.ppm", "deep.ppm"),
             "formats": ("compare", "a.h5"),
             "cluster": ("compare", "items.npy", "--scheduler", "tcp://127.0.0.1:8786"),

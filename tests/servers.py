@@ -31,7 +31,11 @@ def json_server(answer):
             )
             content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
             self.send_response(status)
-            for name, value in {**headers, "Content-Length": len(content)}.items():
+            for name, value in {
+                "Content-Type": "application/json",
+                **headers,
+                "Content-Length": len(content),
+            }.items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
@@ -101,12 +102,17 @@ class Endpoint:
             import httpx2
             import openai
 
+        weakly = weakref.proxy(self)  # Or the client would keep this, and so its connections, alive.
         http_client = openai.DefaultHttpxClient(
             follow_redirects=False,
             # A proxy could read plain HTTP, but only tunnels HTTPS.
             trust_env=self.address.url.startswith("https:"),
-            event_hooks={"request": [self._set_headers], "response": [self._inspect]},
+            event_hooks={
+                "request": [partial(Endpoint._set_headers, weakly)],
+                "response": [partial(Endpoint._inspect, weakly)],
+            },
         )
+        weakref.finalize(self, http_client.close)
         self._client = openai.OpenAI(
             base_url=self.address.url,
             api_key="set for each request",

@@ -30,7 +30,9 @@ def vector_params(given):
 def search_params(given):
     wanted = given.quantization
     return edge.SearchParams(
-        quantization=edge.QuantizationSearchParams(False, wanted.rescore, wanted.oversampling)
+        hnsw_ef=given.hnsw_ef,
+        exact=bool(given.exact),
+        quantization=wanted and edge.QuantizationSearchParams(False, wanted.rescore, wanted.oversampling),
     )
 
 
@@ -45,7 +47,9 @@ class EdgeClient:
         self.config = partial(
             edge.EdgeConfig,
             {key: vector_params(each) for key, each in named.items()},
-            hnsw_config=edge.HnswIndexConfig(m=hnsw_config.m, ef_construct=100, full_scan_threshold=10_000),
+            hnsw_config=edge.HnswIndexConfig(
+                m=hnsw_config.m, ef_construct=hnsw_config.ef_construct or 100, full_scan_threshold=10_000
+            ),
         )
         self.optimizers = optimizers_config.model_dump(exclude_none=True)
         self.shard = edge.EdgeShard.create(self.folder, self.configured())

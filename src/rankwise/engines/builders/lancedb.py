@@ -1,12 +1,12 @@
 """LanceDB's indexes, in a temporary folder."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import lancedb
+import lancedb.index
 import numpy as np
 
 from rankwise.data.arrays import Array
@@ -79,9 +79,13 @@ class LancedbBuilder(Builder):
 
     def code(self, recipe: Recipe, settings: Settings, workload: Workload) -> str:
         options = "".join(f", {name}={value}" for name, value in recipe.build.items())
-        index = f'table.create_index(metric="{workload.metric}", index_type="{recipe.name}"{options})\n'
+        index = (
+            f'config = lancedb.index.{_config_name(recipe)}(distance_type="{workload.metric}"{options})\n'
+            'table.create_index("vector", config=config)\n'
+        )
         calls = "".join(f".{name}({value})" for name, value in settings.items())
         return f"""\
+import lancedb.index
 import numpy as np
 import pyarrow as pa
 
@@ -101,6 +105,10 @@ def search(query):
 """
 
 
+def _config_name(recipe: Recipe) -> str:
+    return recipe.name.title().replace("_", "")
+
+
 class _LancedbBuild(Build):
     def __init__(self, folder: Path, recipe: Recipe, source: BuildInput) -> None:
         import pyarrow as pa
@@ -114,8 +122,8 @@ class _LancedbBuild(Build):
             self._table.add(pa.table([first + np.arange(len(block)), vectors], schema=schema))
             first += len(block)
         if not recipe.is_exact:
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                self._table.create_index(metric=source.metric, index_type=recipe.name, **recipe.build)
+            config = getattr(lancedb.index, _config_name(recipe))(distance_type=source.metric, **recipe.build)
+            self._table.create_index("vector", config=config)
         self.bytes = bytes_under(folder / "items.lance" / ("data" if recipe.is_exact else "_indices"))
 
     def _asked(self, vectors: Any, k: int, settings: Settings) -> Any:

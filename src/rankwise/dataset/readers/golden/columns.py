@@ -197,7 +197,10 @@ def _question_column(table: InputTable, has_ids: bool, may_be_ids: bool) -> int 
         could_be_ids = may_be_ids and not has_ids and _key(table.header[j]) in ("query", "question")
         if not could_be_ids and 2 * sum(text.rstrip("?").isalpha() for text in texts) > len(texts):
             return j
-    return None
+    # Qrels quote no passages, so beside those even part numbers are questions.
+    return (
+        named[0] if named and not may_be_ids and not has_ids and _numbered(table.header, EVIDENCE) else None
+    )
 
 
 def _numbered(header: Sequence[str], candidates: Sequence[str]) -> list[int]:
