@@ -10,6 +10,7 @@ import pytest
 import rankwise as rw
 from rankwise.commands.audit import strategy
 from rankwise.engines.pgvector import PgvectorStore
+from rankwise.engines.pgvector_table import VectorTable
 from tests.engines.stores import DIM, IDS, ITEMS, QUERIES, TOPICS, N, fill, postgres, relay
 
 GRAPH = "hnsw (v vector_l2_ops) WITH (m = 8, ef_construction = 32)"
@@ -193,7 +194,7 @@ def test_the_long_read_gives_way_to_alter_table(server, monkeypatch):
     address, connection = server
     monkeypatch.setattr("rankwise.engines.postgres.BATCH_ROWS", 100)
     monkeypatch.setattr("rankwise.engines.postgres._SECONDS_BETWEEN_LOOKS", 0)
-    decoded, batches = PgvectorStore._decoded, []
+    decoded, batches = VectorTable._decoded, []
     with psycopg.connect(address, autocommit=True) as other:
         altering = threading.Thread(
             target=other.execute, args=["ALTER TABLE served ALTER topic SET DEFAULT 0"]
@@ -208,7 +209,7 @@ def test_the_long_read_gives_way_to_alter_table(server, monkeypatch):
                 time.sleep(0.01)
             return decoded(store, values)
 
-        monkeypatch.setattr(PgvectorStore, "_decoded", reading)
+        monkeypatch.setattr(VectorTable, "_decoded", reading)
         with pytest.raises(rw.InputError, match="gave way"):
             rw.audit(f"{address}#served", queries=QUERIES)
         altering.join()

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count, islice
+from pathlib import Path
 from typing import Any
 
 from rankwise.addresses import NOT_UNDERSTOOD, is_address
@@ -21,11 +22,12 @@ from rankwise.compute.executor import Executor, local_executor
 from rankwise.data.arrays import Array
 from rankwise.data.collection import Corpus
 from rankwise.data.ids import Ids
+from rankwise.data.rows import draw_rows
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.opening import is_path, reading, split_key
 from rankwise.dataset.readers.texts.corpora import one_source, read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
-from rankwise.encoders.embedding import check_hosted, given_prompts, open_encoders
+from rankwise.encoders.embedding import check_hosted, given_prompts, models_by_name, open_encoders
 from rankwise.encoders.endpoint import key_variables
 from rankwise.encoders.outputs import Embedded
 from rankwise.engines.function import EndpointStore, FunctionStore
@@ -41,6 +43,7 @@ from rankwise.systems.live_index import LiveIndex
 from rankwise.wording import as_option, counted, flag_of
 
 _DRAWN_QUERIES = 1000
+_SAMPLED_ITEMS = 20
 
 
 def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResult:
@@ -60,6 +63,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         settings = _settings(store, options.settings)
         filters = _checked_filters(store, [*as_list(options.where), *_filters_for_each(store, options.each)])
         dataset = _dataset(store, embedded, executor)
+        length_notes = [] if inputs.data is None else _adopt_unit_length(store, dataset, inputs.seed)
         k = min(asked_k, max(1, dataset.list_length))
         refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * k, "results", "An audit")
         index = LiveIndex(store, dataset, has_own_vectors=inputs.data is None)
@@ -86,7 +90,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
     )
     return replace(
         result,
-        notes=(*result.notes, *model_notes, *[lowered] * (k < asked_k)),
+        notes=(*result.notes, *model_notes, *length_notes, *[lowered] * (k < asked_k)),
         as_given={} if meant else {"measure": None},
         settings={
             "store": described(source),
@@ -135,7 +139,33 @@ def _with_model(inputs: Inputs) -> tuple[Embedder | None, Inputs, list[Note]]:
             queries=replace(given, queries=asked.vectors, query_ids=ids),
             texts=replace(inputs.texts, query_texts=questions),
         )
-    return Embedder(name, embed_items), replace(inputs, models=ModelOptions()), notes
+    embedder = Embedder(name, embed_items, _embedding_code(inputs.models, item_prompt))
+    return embedder, replace(inputs, models=ModelOptions()), notes
+
+
+def _embedding_code(options: ModelOptions, prompt: str | None) -> str:
+    """Returns Python that sets `vectors` to the items' vectors of `texts`, as this audit makes them."""
+    (model,) = models_by_name(options.model, as_option("model")).values()
+    arguments = [repr(str(described(model))) if isinstance(model, str | Path) else "model"]
+    arguments += [f"document_prompt={prompt!r}"] * (prompt is not None)
+    arguments += ["trust_remote_code=True"] * options.trust_remote_code
+    arguments += [f"key={options.key!r}"] * bool(options.key)
+    return f"import rankwise\nvectors = rankwise.embed(texts, {', '.join(arguments)}).vectors"
+
+
+def _adopt_unit_length(store: Store, dataset: Dataset, seed: int) -> list[Note]:
+    """Returns a note if the store holds `--data` normalised, and is therefore searched by cosine."""
+    items = dataset.models[0].items
+
+    def vectors_of(ids: Sequence[str]) -> Array | None:
+        codes = dataset.item_ids.codes(ids)
+        return items.floats(codes) if (codes >= 0).all() else None
+
+    with store.asking("search"):
+        if not store.adopt_unit_length(items.floats(draw_rows(items.n, _SAMPLED_ITEMS, seed)), vectors_of):
+            return []
+    message = f"The index holds the vectors of {flag_of('data')} normalised, so it searches by cosine."
+    return [Note("normalised_in_store", message)]
 
 
 def _filters_for_each(store: Store, column: str | None) -> list[str]:

@@ -82,6 +82,17 @@ class IndexFault:
 
 
 @dataclass(frozen=True)
+class InvertedLists:
+    """The lists of an IVF index over all of a store's rows."""
+
+    count: int
+    probe: Callable[[Array, Sequence[str]], tuple[int, int]]
+    """From a query and some ids to the rows in the query's nearest list, and how many of those ids it has."""
+    fix: str
+    """Code that trains the lists again."""
+
+
+@dataclass(frozen=True)
 class Bypass:
     """A query plan that does not use the vector index."""
 
@@ -166,18 +177,29 @@ class Store(ABC):
         """What to paste, for all of an application's searches to have these settings from now on."""
         return "\n".join(dict.fromkeys(self.code(k, settings, where) for where in filters))
 
-    def index_faults(self, *, falls_short: bool) -> list[IndexFault]:
-        """Returns what is wrong with the index itself.
+    def index_faults(self, queries: Array, *, falls_short: bool) -> list[IndexFault]:
+        """Returns what is wrong with the index itself, which a few `queries` may be used to show.
 
         `falls_short` says that its recall misses the target.
         """
         return []
 
-    def fix_for(self, cause: str, setting_ids: str, model: str | None) -> str:
+    def inverted_lists(self) -> InvertedLists | None:
+        """Returns the index's lists, if it has any and they can be looked into."""
+        return None
+
+    def adopt_unit_length(self, sample: Array, vectors_of: Callable[[Sequence[str]], Array | None]) -> bool:
+        """Returns whether the store holds the user's vectors normalised. If so, its measure is now cosine.
+
+        `sample` has some of those vectors, and `vectors_of` gives those of some ids, if it knows them all.
+        """
+        return False
+
+    def fix_for(self, cause: str, embedding: str) -> str:
         """Returns code that removes a fault of the data, in the language of `configuration`, or else "".
 
-        The causes are zero_vectors, duplicates, uneven_lengths, and stale_vectors, for which `model` is set.
-        `setting_ids` is Python code that sets `ids` to the texts of the ids of the rows to remove.
+        The causes are zero_vectors, duplicates, uneven_lengths and stale_vectors. For the last, `embedding`
+        is Python code that sets `vectors` to the model's vectors of `texts`.
         """
         return ""
 

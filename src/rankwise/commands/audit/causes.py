@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from rankwise.commands.audit.outcome import Measurement
+from rankwise.commands.audit.stale_index import stale_index
 from rankwise.compute.lists import Lists
 from rankwise.data.arrays import Array
 from rankwise.data.rows import draw_rows
@@ -32,7 +33,7 @@ VOID_ADVICE = (DOUBTFUL_IDS, "stale_index", "dead_rows")
 # A search that finds the exact neighbours of the wrong vectors is still broken.
 FAIL_THE_GATE = ("foreign_queries", "stale_vectors")
 _SAMPLED_TEXTS = 200
-_MOST_IDS_IN_CODE = 40
+_PROBING_QUERIES = 10
 _SHIFTS = (1, -1, 2, -2)
 
 
@@ -43,6 +44,8 @@ class Embedder:
     name: str
     embed: Callable[[Sequence[str]], Array]
     """From items' texts to their vectors."""
+    code: str
+    """Python that does the same: it sets `vectors` from `texts`."""
 
 
 def causes_in_data(
@@ -74,24 +77,9 @@ def causes_in_data(
             lengths,
         ),
     )
+    embedding = embedder.code if embedder else ""
     with store.asking("describe"):
-        return [
-            replace(
-                each, fix=store.fix_for(each.code, _ids_in_code(each), embedder.name if embedder else None)
-            )
-            for each in causes
-        ], notes
-
-
-def _ids_in_code(cause: Cause) -> str:
-    """Returns Python code that sets `ids` to the cause's rows, as texts."""
-    if len(cause.rows) <= _MOST_IDS_IN_CODE:
-        return f"ids = {list(cause.rows)!r}"
-    return (
-        "import json\n# First save this audit: add --json > audit.json\n"
-        'causes = json.load(open("audit.json"))["causes"]\n'
-        f'ids = next(each["rows"] for each in causes if each["code"] == "{cause.code}")'
-    )
+        return [replace(each, fix=store.fix_for(each.code, embedding)) for each in causes], notes
 
 
 def _stale_vectors(
@@ -122,17 +110,23 @@ def _stale_vectors(
 
 
 def causes_in_index(
-    index: LiveIndex, current: Measurement, exact: ExactNeighbours, target: float
+    index: LiveIndex, current: Measurement, exact: ExactNeighbours, attainable: float, seed: int
 ) -> list[Cause]:
-    """Returns the faults that the unfiltered search shows: in the ids of `--data`, or else in the index
-    itself.
+    """Returns the faults that the unfiltered search shows, in the ids of `--data` or in the index itself.
+
+    A recall of `attainable` or more is no reason to look into the index.
     """
     if not index.has_own_vectors and (
         cause := _repeated_ids(index.store) or _misplaced_rows(index, current, exact)
     ):
         return [cause]
+    falls_short = current.recall < attainable
+    queries = index.model.queries
     with index.store.asking("check"):
-        faults = index.store.index_faults(falls_short=current.recall < target)
+        some = queries.take(draw_rows(queries.n, _PROBING_QUERIES, seed))
+        faults = index.store.index_faults(some, falls_short=falls_short)
+        if falls_short and not faults and (stale := stale_index(index, exact.top, seed)):
+            return [stale]
     return [Cause(each.code, each.evidence, each.remedy, each.fix) for each in faults]
 
 

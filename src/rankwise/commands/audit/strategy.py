@@ -158,7 +158,9 @@ def _measure(
     )
     first.finish()
     current = [case.result for case in first.cases]
-    causes = (*causes_in_index(index, current[0], exact[None], target), *causes)
+    # Where not even a perfect index would reach the target, a low recall says nothing of this one.
+    attainable = target if ceiling is None or ceiling >= target else 0
+    causes = (*causes_in_index(index, current[0], exact[None], attainable, seed), *causes)
     codes = {each.code for each in causes}
     has_ids_right = DOUBTFUL_IDS not in codes
     if index.unknown_ids and has_ids_right:  # A refusal should come before the sweep.
