@@ -13,12 +13,14 @@ ENGINE_OF_SCHEME = {
     "lancedb": "lancedb",
     "chroma": "chroma",
     "qdrant": "qdrant",
+    "milvus": "milvus",
 }
 HIDDEN = "<address not shown>"
 NOT_UNDERSTOOD = (
     "The address is not understood, and is not repeated here since it may hold a password. Write "
-    "postgresql://user@host/db#table, faiss:FILE, lancedb:FOLDER#table, or chroma: or qdrant: with a folder "
-    "or a URL and #collection. In a password, write @ as %40, / as %2F, & as %26, # as %23 and % as %25."
+    "postgresql://user@host/db#table, faiss:FILE, lancedb:FOLDER#table, or chroma:, qdrant: or milvus: with "
+    "a folder or a URL and #collection. In a password, write @ as %40, / as %2F, & as %26, # as %23 and % as "
+    "%25."
 )
 
 # SQLAlchemy's addresses name a driver too: postgresql+psycopg://

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -219,4 +220,56 @@ def qdrant(folder):
     return Built(f"qdrant:{folder}#docs", search, '{"must": [{"key": "topic", "match": {"value": 6}}]}')
 
 
-BUILDERS = [pgvector, pgvector_hnsw, faiss, faiss_hnsw, faiss_refine, lancedb, chroma, qdrant]
+@contextmanager
+def milvus_lite(path):
+    """A client of the folder, and the address at which Milvus Lite serves it meanwhile."""
+    from milvus_lite.server_manager import server_manager_instance as servers
+    from pymilvus import MilvusClient
+
+    uri = servers.start_and_get_uri(str(path))
+    client = MilvusClient(uri)
+    try:
+        yield client, uri
+    finally:
+        client.close()
+        servers.release_server(str(path))
+
+
+def fill_milvus(client, rows, metric="L2", kind="IVF_FLAT"):
+    from pymilvus import DataType
+
+    schema = client.create_schema(enable_dynamic_field=True)
+    schema.add_field("pk", DataType.INT64, is_primary=True)
+    schema.add_field("vector", DataType.FLOAT_VECTOR, dim=len(rows[0]["vector"]))
+    index = client.prepare_index_params()
+    index.add_index("vector", kind, metric_type=metric, params={"nlist": 64, "M": 4, "efConstruction": 8})
+    client.create_collection("docs", schema=schema, index_params=index)
+    client.insert("docs", rows)
+    client.flush("docs")
+    client.release_collection("docs")
+    client.load_collection("docs")
+
+
+def milvus(folder, kind="IVF_FLAT"):
+    from pymilvus import MilvusClient
+
+    columns = zip(IDS.tolist(), TOPICS.tolist(), ITEMS.tolist(), strict=True)
+    rows = [{"pk": key, "topic": topic, "vector": vector} for key, topic, vector in columns]
+    with milvus_lite(folder / "docs.db") as (client, _):
+        fill_milvus(client, rows, kind=kind)
+
+    @cache
+    def opened():
+        client = MilvusClient(str(folder / "docs.db"))
+        client.load_collection("docs")
+        return client
+
+    def search(query, is_filtered, code):
+        plain = "client.search('docs', [query], limit=10" + ", filter='topic == 6'" * is_filtered + ")"
+        hits = eval(code.splitlines()[-is_filtered] if code else plain, {"client": opened(), "query": query})
+        return [hit["pk"] for hit in hits[0]]
+
+    return Built(f"milvus:{folder}/docs.db#docs", search, "topic == 6")
+
+
+BUILDERS = [pgvector, pgvector_hnsw, faiss, faiss_hnsw, faiss_refine, lancedb, chroma, qdrant, milvus]

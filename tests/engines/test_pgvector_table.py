@@ -52,17 +52,25 @@ def test_one_collection_of_langchain_is_audited_with_its_own_filters(langchain):
         rw.audit(langchain)
     result = rw.audit(f"{langchain}/wide/one", queries=QUERIES[:5], each="tenant")
     assert sizes(result) == [200, 20, 40, 140] and {case.current.recall for case in result.cases} == {1}
-    assert result.cases[1].filter == """jsonb_path_match(cmetadata, '$.tenant == $value', '{"value": "small"}')"""
+    assert (
+        result.cases[1].filter
+        == """jsonb_path_match(cmetadata, '$.tenant == $value', '{"value": "small"}')"""
+    )
     assert sizes(rw.audit(f"{langchain}/wide/one", n_queries=5, each="cmetadata.year")) == [200, 100, 100]
 
 
 def test_a_fix_leaves_other_collections_alone(langchain, server):
-    server[1].execute("UPDATE chain.langchain_pg_embedding SET embedding = embedding - embedding WHERE "
-                      "cmetadata ->> 'tenant' = 'small'")
+    server[1].execute(
+        "UPDATE chain.langchain_pg_embedding SET embedding = embedding - embedding WHERE "
+        "cmetadata ->> 'tenant' = 'small'"
+    )
     for cause in rw.audit(f"{langchain}/narrow", n_queries=5).causes:
         for statement in cause.fix.split(";\n"):
             server[1].execute(statement)
-    assert [rw.audit(f"{langchain}/{name}", n_queries=5).n_items for name in ("narrow", "wide/one")] == [90, 200]
+    assert [rw.audit(f"{langchain}/{name}", n_queries=5).n_items for name in ("narrow", "wide/one")] == [
+        90,
+        200,
+    ]
 
 
 @pytest.mark.parametrize("each", ["Tenant", "key", "extra.key"])
@@ -90,7 +98,9 @@ def test_a_column_of_several_widths_is_audited_a_part_at_a_time(server):
     address, connection = server
     values = [str((row[:8] if at % 10 == 3 else row).tolist()) for at, row in enumerate(ITEMS)]
     fill(connection, "widths", "hnsw ((v::vector(8)) vector_l2_ops) WHERE topic = 3", "vector", values)
-    connection.execute(f"CREATE INDEX ON widths USING hnsw ((v::vector({DIM})) vector_ip_ops) WHERE topic = 4")
+    connection.execute(
+        f"CREATE INDEX ON widths USING hnsw ((v::vector({DIM})) vector_ip_ops) WHERE topic = 4"
+    )
     with pytest.raises(rw.InputError, match="COLUMN=VALUE"):
         rw.audit(f"{address}#widths")
     for topic, width, measure in ((3, 8, "l2"), (4, DIM, "dot")):

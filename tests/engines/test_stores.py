@@ -108,7 +108,7 @@ def test_mistakes_get_one_message(built, audited, cli):
         assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1), outcome.err
 
 
-@pytest.mark.parametrize("scheme", ["faiss", "lancedb", "chroma", "qdrant"])
+@pytest.mark.parametrize("scheme", ["faiss", "lancedb", "chroma", "qdrant", "milvus"])
 def test_a_missing_path_is_not_created(scheme, tmp_path, cli):
     assert cli("audit", f"{scheme}:{tmp_path}/missing").code == cli("audit", f"{scheme}:{tmp_path}").code == 2
     assert not list(tmp_path.iterdir())
@@ -121,10 +121,11 @@ def test_a_missing_path_is_not_created(scheme, tmp_path, cli):
         "postgresql://me:hunter2@127.0.0.1:{}/db?connect_timeout=2#docs",
         "chroma:http://127.0.0.1:{}?token=hunter2#docs",
         "qdrant:http://127.0.0.1:{}?api_key=hunter2#docs",
+        "milvus:http://me:hunter2@127.0.0.1:{}#docs",
     ],
 )
 def test_a_store_that_does_not_answer_gets_one_message(address, is_listening, cli, monkeypatch):
-    for engine in ("chroma", "qdrant"):
+    for engine in ("chroma", "qdrant", "milvus"):
         monkeypatch.setattr(f"rankwise.engines.{engine}.CONNECT_SECONDS", 0.5)
     with loopback_port(is_listening) as port:
         outcome = cli("audit", address.format(port))
@@ -163,7 +164,7 @@ def test_a_chroma_server_that_stalls_or_is_written_to(tmp_path, monkeypatch):
 def test_rows_are_counted_and_a_servers_can_be_read_again(built):
     with open_store(built.address, StoreOptions()) as store:
         assert store.count() == N
-        if store.engine in ("pgvector", "chroma", "qdrant"):
+        if store.engine in ("pgvector", "chroma", "qdrant", "milvus"):
             ((ids, vectors),) = store.reread(["10", "11", "7"])
             found = dict(zip(map(int, ids), vectors.tolist(), strict=True))
             assert found == {7: ITEMS[0].tolist(), 10: ITEMS[1].tolist()}
@@ -182,9 +183,9 @@ def test_a_role_that_only_reads_is_enough_and_its_password_is_never_shown(cli, t
     address, connection = postgres()
     fill(connection, "guarded", "hnsw (v vector_cosine_ops)")
     connection.execute("INSERT INTO guarded VALUES (1, 0, '', NULL), (2, 0, '', array_fill(0, ARRAY[24]))")
-    connection.execute("DROP ROLE IF EXISTS reader; CREATE ROLE reader LOGIN PASSWORD 'hunter2'")
-    connection.execute("GRANT SELECT ON guarded TO reader")
-    store, report = f"{address.replace('postgres@', 'reader:hunter2@')}#guarded", tmp_path / "report.html"
+    connection.execute("DROP ROLE IF EXISTS only_reads; CREATE ROLE only_reads LOGIN PASSWORD 'hunter2'")
+    connection.execute("GRANT SELECT ON guarded TO only_reads")
+    store, report = f"{address.replace('postgres@', 'only_reads:hunter2@')}#guarded", tmp_path / "report.html"
     for command in (["audit", store], ["compare", store, store, "-k", 5]):
         outcome = cli(*command, "--n-queries", 20, "--json", "--html", report)
         assert "missing_vectors" in {note["code"] for note in outcome.json["notes"]}
@@ -197,6 +198,7 @@ def test_a_role_that_only_reads_is_enough_and_its_password_is_never_shown(cli, t
     ):
         outcome = cli(*command)
         assert outcome.code == 2 and "hunter2" not in outcome.err
+    connection.execute("DROP OWNED BY only_reads; DROP ROLE only_reads")
 
 
 def test_a_filter_cannot_write():

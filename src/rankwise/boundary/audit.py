@@ -234,7 +234,8 @@ def _settings(store: Store, given: Any) -> Settings:
             raise unknown("search setting", str(name), settings)
         default = store.defaults[name]
         if isinstance(default, int) or (default is None and not isinstance(value, bool | float | None)):
-            value = whole_number(value, f"The setting {name}")
+            # For this one, 0 lifts the limit.
+            value = whole_number(value, f"The setting {name}", least=int(name != "maximum_nprobes"))
         settings[name] = value
     with store.asking("apply the settings to"):  # A value out of range shows before the table is read.
         store.searcher(1, settings, None)

@@ -63,8 +63,8 @@ def audit(
     Example: `rankwise audit 'postgresql://me@host/db#docs' --queries q.npy`
 
     Args:
-        store: postgresql://user@host/db#table, faiss:FILE, lancedb:FOLDER#table, or chroma: or qdrant:
-            with a folder or a URL and #collection; or, with --data, an endpoint's TOML file.
+        store: postgresql://user@host/db#table, faiss:FILE, lancedb:FOLDER#table, or chroma:, qdrant: or
+            milvus: with a folder or a URL and #collection; or, with --data, an endpoint's TOML file.
             It is only read.
         queries: A file of query vectors, or with --model of texts. Without it, items stand in, which
             flatters an index.

@@ -1,8 +1,9 @@
 """Chroma: a server, or the folder of a persistent client."""
 
+import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,7 +13,8 @@ import numpy as np
 
 from rankwise.compute.deadline import within
 from rankwise.data.arrays import Array
-from rankwise.engines.scratch import copy_files, needing_room, scratch_folder
+from rankwise.engines.python_fixes import RowCode
+from rankwise.engines.scratch import scratch_copy
 from rankwise.engines.store import (
     BATCH_ROWS,
     CONNECT_SECONDS,
@@ -22,10 +24,13 @@ from rankwise.engines.store import (
     Settings,
     Store,
     json_filter,
+    single_values,
 )
-from rankwise.errors import InputError
 
 _ANSWER_SECONDS = 60
+_CLOUD_HOST = ".trychroma.com"
+_CLOUD_ROWS = 300
+"""The most that Chroma Cloud gives for one request."""
 _MEASURES = {"l2": "l2", "cosine": "cosine", "ip": "dot"}
 _EXAMPLE = '{"topic": 6}'
 
@@ -37,6 +42,8 @@ class ChromaStore(Store):
         self.refuse_columns()
         settings = chromadb.Settings(anonymized_telemetry=False)
         self.is_live = self.address.is_remote
+        is_cloud = self.is_live and (urlsplit(self.address.location).hostname or "").endswith(_CLOUD_HOST)
+        self._page_rows = _CLOUD_ROWS if is_cloud else BATCH_ROWS
         client = self._connected(settings) if self.is_live else self._copied(settings)
         self.resources.callback(client.close)
         names = [each.name for each in self._call(client.list_collections)]
@@ -81,21 +88,14 @@ class ChromaStore(Store):
 
     def _copied(self, settings: Any) -> Any:
         """A client on a temporary copy, since it writes to whatever folder it opens."""
-        original = self.existing("chroma.sqlite3")
-        copy = self.resources.enter_context(scratch_folder())
-        before = _sizes_and_times(original)
-        with needing_room(f"a copy of {original}", lambda: sum(size for size, _ in before.values())):
-            copy_files(original, copy)
-        if _sizes_and_times(original) != before:
-            raise InputError(
-                f"{original} changed while it was copied, so the copy may be torn. Try again when nothing "
-                "writes to it, or give the address of its server."
-            )
+        copy = self.resources.enter_context(scratch_copy(self.existing("chroma.sqlite3")))
         return chromadb.PersistentClient(str(copy), settings)
 
     def _pages(self, **options: Any) -> Iterator[Any]:
         offset = 0
-        while (page := self._call(self._collection.get, limit=BATCH_ROWS, offset=offset, **options))["ids"]:
+        while (page := self._call(self._collection.get, limit=self._page_rows, offset=offset, **options))[
+            "ids"
+        ]:
             yield page
             offset += len(page["ids"])
 
@@ -106,10 +106,26 @@ class ChromaStore(Store):
     def count(self) -> int:
         return int(self._call(self._collection.count))
 
+    def _pages_with(self, ids: Sequence[str], include: str) -> Iterator[Any]:
+        for first in range(0, len(ids), self._page_rows):
+            some = list(ids[first : first + self._page_rows])
+            yield self._call(self._collection.get, some, include=[include])
+
+    def ids(self) -> Iterable[object]:
+        return (each for page in self._pages(include=[]) for each in page["ids"])
+
     def reread(self, ids: Sequence[str]) -> Iterator[Batch]:
-        for first in range(0, len(ids), BATCH_ROWS):
-            page = self._call(self._collection.get, ids[first : first + BATCH_ROWS], include=["embeddings"])
+        for page in self._pages_with(ids, "embeddings"):
             yield page["ids"], np.asarray(page["embeddings"], np.float32)
+
+    def value_counts(self, column: str) -> Mapping[Any, int]:
+        pages = self._pages(include=["metadatas"])
+        return Counter(
+            single_values((each or {}).get(column) for page in pages for each in page["metadatas"])
+        )
+
+    def filter_for(self, column: str, value: Any) -> str:
+        return json.dumps({column: value}, ensure_ascii=False)
 
     def matching(self, where: str) -> Iterable[object]:
         pages = self._pages(where=json_filter(where, _EXAMPLE), include=[])
@@ -130,13 +146,25 @@ class ChromaStore(Store):
         return f"collection.query([query], n_results={k}{only})"
 
     def texts(self, ids: Sequence[str]) -> dict[str, str]:
-        found = self._call(self._collection.get, list(ids), include=["documents"])
-        return dict(zip(found["ids"], found["documents"], strict=True))
+        key = self.options.text_column
+        include = "metadatas" if key else "documents"
+        pages = self._pages_with(ids, include)
+        pairs = (pair for page in pages for pair in zip(page["ids"], page[include], strict=True))
+        return {name: str(((held or {}).get(key) if key else held) or "") for name, held in pairs}
 
-
-def _sizes_and_times(folder: Path) -> dict[Path, tuple[int, int]]:
-    files = {path: path.stat() for path in folder.rglob("*") if path.is_file()}
-    return {path: (file.st_size, file.st_mtime_ns) for path, file in files.items()}
+    def fix_for(self, cause: str, embedding: str) -> str:
+        key = self.options.text_column
+        text = f"(metadata or {{}}).get({key!r})" if key else "document"
+        read = (
+            "rows = []\n"
+            "keys = ['embeddings', 'documents', 'metadatas']\n"
+            f"while (page := collection.get(limit={self._page_rows}, offset=len(rows), include=keys))"
+            "['ids']:\n"
+            "    for key, vector, document, metadata in zip(page['ids'], *map(page.get, keys)):\n"
+            f"        rows.append((key, vector, {text}, [document, metadata]))"
+        )
+        code = RowCode(read=read, delete="collection.delete(batch)", update="collection.update(batch, new)")
+        return code.fix_for(cause, embedding)
 
 
 STORE = ChromaStore

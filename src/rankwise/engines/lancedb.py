@@ -1,12 +1,14 @@
 """LanceDB tables. One that is open stays at the version that it was opened at."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import lancedb
 import numpy as np
 
 from rankwise.data.arrays import Array
+from rankwise.engines.python_fixes import RowCode
 from rankwise.engines.store import (
     BATCH_ROWS,
     TEXT_COLUMNS,
@@ -16,12 +18,14 @@ from rankwise.engines.store import (
     Settings,
     Store,
     doublings,
+    single_values,
 )
 from rankwise.errors import InputError
 from rankwise.wording import as_option
 
 _MEASURES = ("l2", "cosine", "dot")
 _ROW_ID = "_rowid"
+_NO_LIMIT = 0
 
 
 class LancedbStore(Store):
@@ -47,7 +51,12 @@ class LancedbStore(Store):
         if self.options.id_column:
             self._id = self.choose("column", self.options.id_column, schema.names, "")
         self.remarks = f"vectors from `{self._column}`", f"ids from `{self._id}`"
-        self.defaults = dict.fromkeys(["nprobes", "refine_factor", "ef"])
+        self._text = next((name for name in TEXT_COLUMNS if name in schema.names and name != self._id), None)
+        if self.options.text_column:
+            self._text = self.choose("column", self.options.text_column, schema.names, "")
+        self.defaults = dict.fromkeys(
+            ["nprobes", "minimum_nprobes", "maximum_nprobes", "refine_factor", "ef"]
+        )
         found = [
             self._table.index_stats(one.name)
             for one in self._table.list_indices()
@@ -71,7 +80,7 @@ class LancedbStore(Store):
     def _selecting(self, query: Any, *columns: str) -> Any:
         if self._id == _ROW_ID:
             return query.select(list(columns)).with_row_id(True)
-        return query.select([self._id, *columns])
+        return query.select(list(dict.fromkeys([self._id, *columns])))
 
     def _scanned(self, where: str | None, *columns: str) -> Any:
         query = self._selecting(self._table.search(), *columns).limit(None)
@@ -96,6 +105,26 @@ class LancedbStore(Store):
     def matching(self, where: str) -> Iterable[object]:
         return (each for batch in self._scanned(where) for each in batch[self._id].to_pylist())
 
+    def _path(self, name: str) -> list[str]:
+        """Returns the column, and the field of it that COLUMN.FIELD names, as in LangChain's metadata."""
+        schema = self._table.schema
+        paths = {field.name: [field.name] for field in schema}
+        for field in schema:
+            if hasattr(field.type, "get_field_index"):  # A struct.
+                paths |= {f"{field.name}.{each.name}": [field.name, each.name] for each in field.type}
+        return paths[self.choose("column", name, list(paths), "")]
+
+    def value_counts(self, column: str) -> Mapping[Any, int]:
+        name, *field = self._path(column)
+        values = (each for batch in self._scanned(None, name) for each in batch[name].to_pylist())
+        return Counter(single_values((each or {}).get(field[0]) if field else each for each in values))
+
+    def filter_for(self, column: str, value: Any) -> str:
+        place = ".".join("`" + name.replace("`", "``") + "`" for name in self._path(column))
+        return f"{place} = " + (
+            "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
+        )
+
     def _calls(self, k: int, settings: Settings, where: str | None) -> dict[str, Any]:
         """The methods of a query, each with its argument."""
         calls = {"distance_type": self.index.measure, "where": where, **settings, "limit": k}
@@ -113,11 +142,17 @@ class LancedbStore(Store):
         return search
 
     def settings_to_try(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
-        probes = [current["nprobes"], *(each for each in (50, 200, 1000) if each > (current["nprobes"] or 0))]
+        # `nprobes` is also a limit. Unless the user has set it, a search goes on until its list is full.
+        name = "nprobes" if current["nprobes"] and not current["minimum_nprobes"] else "minimum_nprobes"
+        probes: list[Settings] = [{}]
+        for count in (each for each in (50, 200, 1000) if each > (current[name] or 0)):
+            most = current["maximum_nprobes"]
+            is_limit_kept = (most or 0) >= count or (name == "nprobes" and most is None)
+            probes.append({name: count, "maximum_nprobes": most if is_limit_kept else _NO_LIMIT})
         factors = [current["refine_factor"], *doublings(current["refine_factor"] or 1, 40, 5)]
         settings_to_try: list[list[Settings]] = []
-        for nprobes in probes:
-            steps = [{"nprobes": nprobes, "refine_factor": factor} for factor in factors]
+        for probing in probes:
+            steps = [{**probing, "refine_factor": factor} for factor in factors]
             if "HNSW" in self._kind:  # The graph must yield all that is refined.
                 steps = [
                     {**step, "ef": max(current["ef"] or 0, 4 * k * (step["refine_factor"] or 1))}
@@ -131,15 +166,35 @@ class LancedbStore(Store):
         return f"table.search(query, vector_column_name={self._column!r}){calls}"
 
     def texts(self, ids: Sequence[str]) -> dict[str, str]:
-        column = next(
-            (name for name in TEXT_COLUMNS if name in self._table.schema.names and name != self._id), None
-        )
+        column = self._text
         wanted = set(ids)
         texts: dict[str, str] = {}
         for batch in self._scanned(None, column) if column else ():
             pairs = zip(map(str, batch[self._id].to_pylist()), batch[column].to_pylist(), strict=True)
             texts |= {key: str(text or "") for key, text in pairs if key in wanted}
         return texts
+
+    def fix_for(self, cause: str, embedding: str) -> str:
+        column = repr(self._column)
+        text = f"row[{self._text!r}]" if self._text else "None"
+        read = (
+            "records = table.search().with_row_id(True).limit(None).to_list()\n"
+            "records = {row.pop('_rowid'): row for row in records}\n"
+            "rows = [\n"
+            f"    (key, row[{column}], {text}, {{**row, {self._id!r}: None}})\n"
+            f"    for key, row in records.items() if row[{column}] is not None\n"
+            "]"
+        )
+        delete = """table.delete(f"_rowid IN ({', '.join(map(str, batch))})")"""
+        add = f"table.add([{{**records[key], {column}: each}} for key, each in zip(batch, new.tolist())])"
+        return RowCode(
+            read=read,
+            delete=delete,
+            update=f"{add}\n{delete}",
+            finish="# Then call table.create_index again, as you did at first.",
+            has_texts=bool(self._text),
+            batch_rows=10_000,
+        ).fix_for(cause, embedding)
 
 
 STORE = LancedbStore

@@ -129,7 +129,9 @@ class PgvectorStore(Store):
         if self._first and self._first.is_on_expression:
             by_index = ordering(table, self._first)
             if depth := settings.get(_RESCORE):
-                inner = f"SELECT {table.id}, {table.column} FROM {rows} ORDER BY {by_index} LIMIT {int(depth)}"
+                inner = (
+                    f"SELECT {table.id}, {table.column} FROM {rows} ORDER BY {by_index} LIMIT {int(depth)}"
+                )
                 rows = f"({inner}) AS shortlist"
             else:
                 order = by_index
@@ -139,7 +141,9 @@ class PgvectorStore(Store):
         statement = self._statement(k, settings, where)
         in_force = _in_force(settings)
         self._run("SELECT 1", settings=in_force)  # Refuses a value that is out of range.
-        return lambda query: [row[0] for row in self._run(statement, self._table.literal(query), settings=in_force)]
+        return lambda query: [
+            row[0] for row in self._run(statement, self._table.literal(query), settings=in_force)
+        ]
 
     def forced_searcher(self, k: int, settings: Settings, where: str | None) -> Search:
         return self.searcher(k, {**settings, **FORCED}, where)

@@ -175,4 +175,6 @@ def _embedding_again(table: VectorTable, embedding: str) -> str:
     )
     # Only a name, inside a string, can hold what would end the comment or open another.
     python = python.replace("*/", r"\x2a/").replace("/*", r"/\x2a")
-    return f"/* SQL cannot embed. Run this in Python, with the `address` of a role that may write:\n{python}*/"
+    return (
+        f"/* SQL cannot embed. Run this in Python, with the `address` of a role that may write:\n{python}*/"
+    )

@@ -116,9 +116,7 @@ class VectorTable:
     def where(self, *conditions: str | None) -> str:
         """Returns the clause for the rows in scope that meet these conditions."""
         # The line break ends a comment that a user's filter may have.
-        parts = [
-            f"({each}\n)" if "--" in each else f"({each})" for each in (self.scope, *conditions) if each
-        ]
+        parts = [f"({each}\n)" if "--" in each else f"({each})" for each in (self.scope, *conditions) if each]
         return f" WHERE {' AND '.join(parts)}" if parts else ""
 
     def rows(self, *conditions: str | None) -> str:

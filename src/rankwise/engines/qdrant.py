@@ -1,7 +1,9 @@
 """Qdrant: a server, or a folder that its client wrote in local mode."""
 
+import json
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from qdrant_client import QdrantClient, models
 
 from rankwise.data.arrays import Array
+from rankwise.engines.python_fixes import RowCode
 from rankwise.engines.qdrant_folder import CONFIG_FILE, collections_in, points_in
 from rankwise.engines.store import (
     BATCH_ROWS,
@@ -21,12 +24,14 @@ from rankwise.engines.store import (
     Store,
     doublings,
     json_filter,
+    single_values,
 )
 from rankwise.errors import InputError
 from rankwise.wording import as_option
 
 _MEASURES = {"Cosine": "cosine", "Dot": "dot", "Euclid": "l2", "Manhattan": "l1"}
 _PAGE = BATCH_ROWS // 4
+_WIDEST = 2048
 _OF_QUANTIZATION = ("rescore", "oversampling")
 _EXAMPLE = '{"must": [{"key": "topic", "match": {"value": 6}}]}'
 
@@ -57,15 +62,26 @@ class QdrantStore(Store):
             getattr(params.hnsw_config, "ef_construct", None) or info.config.hnsw_config.ef_construct
         )
         self.defaults = dict.fromkeys(["hnsw_ef", *_OF_QUANTIZATION])
+        self._text_keys = [self.options.text_column] if self.options.text_column else list(TEXT_COLUMNS)
+        # Local mode keeps the vectors as they were given, whatever the datatype.
+        datatype = params.datatype.value if params.datatype and self.is_live else "float32"
+        self._codes = datatype if datatype.startswith("turbo") else None
+        strict = info.config.strict_mode_config
+        self._limits = strict.model_dump(exclude_none=True) if strict and strict.enabled else {}
+        self._page_rows = min(_PAGE, self._limits.get("max_query_limit", _PAGE))
         indexed = info.indexed_vectors_count or 0
-        is_approximate = self.address.is_remote and (indexed or self._is_quantised)
+        self._has_graph = self.is_live and indexed > 0
+        form = "quantised" if self._is_quantised and self.is_live else self._codes
+        description = f"{form or ''} HNSW index".strip() if self._has_graph else form and f"{form} scan"
         self.index = IndexInfo(
             _MEASURES[params.distance.value],
-            ("quantised HNSW index" if self._is_quantised else "HNSW index") if is_approximate else None,
+            description,
             # The count is over all of a point's vectors, so it tells nothing where there are several.
-            max(0, (info.points_count or 0) - indexed) if is_approximate and len(by_name) == 1 else 0,
-            "Qdrant scans them in full, which costs time but no results.",
-            rebuild_advice="Raise m and ef_construct.",
+            max(0, (info.points_count or 0) - indexed) if self._has_graph and len(by_name) == 1 else 0,
+            "Qdrant scans them in full, which costs time.",
+            rebuild_advice=" ".join(
+                ["Raise m and ef_construct."] * self._has_graph + ["Keep finer codes."] * bool(form)
+            ),
             filter_cause="a filter cuts links of the graph, unless its fields had payload indexes when that "
             "was built",
             filter_advice="Give each field that you filter by a payload index, and then have the graph built "
@@ -100,11 +116,11 @@ class QdrantStore(Store):
         while some := [models.PointStruct(**point) for point in islice(points, BATCH_ROWS)]:
             self._client.upsert(self.name, some)
 
-    def _scrolled(self, **options: Any) -> Iterator[list[Any]]:
+    def _scrolled(self, with_payload: bool | list[str] = False, **options: Any) -> Iterator[list[Any]]:
         offset = None
         while True:
             points, offset = self._client.scroll(
-                self.name, limit=_PAGE, offset=offset, with_payload=False, **options
+                self.name, limit=self._page_rows, offset=offset, with_payload=with_payload, **options
             )
             yield points
             if offset is None:
@@ -119,20 +135,43 @@ class QdrantStore(Store):
         return list(kept), np.array(list(kept.values()), np.float32)
 
     def batches(self) -> Iterator[Batch]:
+        if self._codes:
+            raise InputError(
+                f"{self.address.shown} keeps only {self._codes} codes, which cannot give the vectors back. "
+                f"Use the original vectors: `audit` takes them with {as_option('data')}."
+            )
+        return self._stored()
+
+    def _stored(self) -> Iterator[Batch]:
         self.n_without_vector = 0
         for points in self._scrolled(with_vectors=[self._using] if self._using else True):
             ids, vectors = self._batch(points)
             self.n_without_vector += len(points) - len(ids)
             yield ids, vectors
 
+    def ids(self) -> Iterable[object]:
+        return (each for ids, _ in self._stored() for each in ids)
+
     def count(self) -> int:
-        return int(self._client.count(self.name).count)
+        return int(self._client.count(self.name, exact=self._limits.get("search_allow_exact", True)).count)
+
+    def _retrieved(self, ids: Sequence[str], **options: Any) -> Iterator[list[Any]]:
+        for first in range(0, len(ids), self._page_rows):
+            yield self._client.retrieve(self.name, _keys(ids[first : first + self._page_rows]), **options)
 
     def reread(self, ids: Sequence[str]) -> Iterator[Batch]:
         wanted = [self._using] if self._using else True
-        for first in range(0, len(ids), _PAGE):
-            keys = _keys(ids[first : first + _PAGE])
-            yield self._batch(self._client.retrieve(self.name, keys, with_payload=False, with_vectors=wanted))
+        return map(self._batch, self._retrieved(ids, with_payload=False, with_vectors=wanted))
+
+    def value_counts(self, column: str) -> Mapping[Any, int]:
+        counts: Counter[Any] = Counter()
+        for points in self._scrolled([column]):
+            for value in (_at(point.payload, column) for point in points):
+                counts.update(set(single_values(value if isinstance(value, list) else [value])))
+        return counts
+
+    def filter_for(self, column: str, value: Any) -> str:
+        return json.dumps({"must": [{"key": column, "match": {"value": value}}]}, ensure_ascii=False)
 
     def matching(self, where: str) -> Iterable[object]:
         return (point.id for points in self._scrolled(scroll_filter=_filter(where)) for point in points)
@@ -149,10 +188,12 @@ class QdrantStore(Store):
         return search
 
     def settings_to_try(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
-        steps: list[Settings] = [
-            {"hnsw_ef": ef} for ef in doublings(current["hnsw_ef"] or self._built_ef, 2048)
-        ]
-        factors = (2, 4, 8) if self._is_quantised else ()
+        widest = min(_WIDEST, self._limits.get("search_max_hnsw_ef", _WIDEST))
+        widths = doublings(current["hnsw_ef"] or self._built_ef, widest) if self._has_graph else []
+        steps: list[Settings] = [{"hnsw_ef": ef} for ef in widths]
+        least = current["oversampling"] or 1
+        most = self._limits.get("search_max_oversampling", 8)
+        factors = [each for each in (2, 4, 8) if self._is_quantised and least <= each <= most]
         rescored = (
             [{**step, "rescore": True, "oversampling": each} for step in [{}, *steps]] for each in factors
         )
@@ -168,8 +209,44 @@ class QdrantStore(Store):
         )
 
     def texts(self, ids: Sequence[str]) -> dict[str, str]:
-        points = self._client.retrieve(self.name, _keys(ids), with_payload=list(TEXT_COLUMNS))
-        return {str(point.id): str(next(iter(point.payload.values()))) for point in points if point.payload}
+        points = (point for some in self._retrieved(ids, with_payload=self._text_keys) for point in some)
+        return {
+            str(point.id): str(next(filter(None, (_at(point.payload, key) for key in self._text_keys)), ""))
+            for point in points
+        }
+
+    def fix_for(self, cause: str, embedding: str) -> str:
+        name = repr(self.name)
+        text = f"next(filter(None, map(point.payload.get, {self._text_keys!r})), None)"
+        if path := self.options.text_column:
+            *outer, last = path.split(".")
+            text = "point.payload" + "".join(f".get({key!r}, {{}})" for key in outer) + f".get({last!r})"
+        read = (
+            "from qdrant_client import models\n"
+            "rows, offset = [], None\n"
+            "while True:\n"
+            f"    points, offset = client.scroll({name}, limit={self._page_rows}, offset=offset, "
+            "with_vectors=True)\n"
+            "    for point in points:\n"
+            "        named = point.vector if isinstance(point.vector, dict) else {'': point.vector}\n"
+            f"        if vector := named.get({self._using!r}):\n"
+            f"            rows.append((point.id, vector, {text}, point.payload))\n"
+            "    if offset is None:\n"
+            "        break"
+        )
+        update = (
+            f"points = [models.PointVectors(id=key, vector={{{self._using!r}: each}}) "
+            f"for key, each in zip(batch, new.tolist())]\nclient.update_vectors({name}, points)"
+        )
+        code = RowCode(read=read, delete=f"client.delete({name}, batch)", update=update)
+        return code.fix_for(cause, embedding)
+
+
+def _at(payload: Any, path: str) -> Any:
+    """Returns the value at a path such as metadata.tenant, or None."""
+    for key in path.split("."):
+        payload = payload.get(key) if isinstance(payload, dict) else None
+    return payload
 
 
 def _keys(ids: Sequence[str]) -> list[int | str]:

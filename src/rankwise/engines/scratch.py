@@ -31,6 +31,26 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
+def scratch_copy(original: Path) -> Iterator[Path]:
+    """A private copy of a folder, for a client that writes to whatever it opens."""
+    with scratch_folder() as copy:
+        before = _sizes_and_times(original)
+        with needing_room(f"a copy of {original}", lambda: sum(size for size, _ in before.values())):
+            copy_files(original, copy)
+        if _sizes_and_times(original) != before:
+            raise InputError(
+                f"{original} changed while it was copied, so the copy may be torn. Try again when nothing "
+                "writes to it, or give the address of its server."
+            )
+        yield copy
+
+
+def _sizes_and_times(folder: Path) -> dict[Path, tuple[int, int]]:
+    files = {path: path.stat() for path in folder.rglob("*") if path.is_file()}
+    return {path: (file.st_size, file.st_mtime_ns) for path, file in files.items()}
+
+
+@contextmanager
 def needing_room(what: str, n_bytes: Callable[[], int]) -> Iterator[None]:
     """Turns a failed write to the temporary folder into a message with the room that `what` needs."""
     try:

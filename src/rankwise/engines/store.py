@@ -272,6 +272,11 @@ def doublings(above: int, most: int, first: int = 1) -> list[int]:
     return [*steps, most] if most > above else []
 
 
+def single_values(values: Iterable[Any]) -> Iterator[Any]:
+    """Yields the texts, whole numbers and truth values, which every engine can filter by equality."""
+    return (each for each in values if isinstance(each, str | int))
+
+
 def json_filter(where: str, example: str) -> Any:
     try:
         if isinstance(parsed := json.loads(where), dict):

@@ -68,7 +68,7 @@ def data_causes(dataset: Dataset, seed: int, by_dot: tuple[Lists, Executor] | No
     return [each for each in causes if each]
 
 
-def unit_rows(vectors: Floats) -> Array:
+def _units(vectors: Floats) -> Array:
     scaled = vectors / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), np.finfo(float).tiny)
     units: Array = (scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-30)).astype(
         np.float32
@@ -88,18 +88,18 @@ def foreign_queries(dataset: Dataset, seed: int) -> Cause | None:
     ):
         return None
     rng = np.random.default_rng(seed)
-    queries = unit_rows(model.queries.floats(draw_rows(model.queries.n, _QUERIES, seed)))
+    queries = _units(model.queries.floats(draw_rows(model.queries.n, _QUERIES, seed)))
     asked = np.vstack([queries, rng.permuted(queries, axis=1)])
 
     def cosines(rows: Ints) -> tuple[float, float, float] | None:
         """Returns the mean cosine with the nearest of these rows: of the queries, of those shuffled, and of
         items.
         """
-        own = unit_rows(items.floats(np.sort(rng.permutation(rows)[:_QUERIES])))
+        own = _units(items.floats(np.sort(rng.permutation(rows)[:_QUERIES])))
         nearest = np.full(len(asked) + len(own), -1, np.float32)
         for some in np.array_split(rows, -(-len(rows) // 2000)):
             with one_blas_thread():
-                products = np.vstack([asked, own]) @ unit_rows(items.floats(some)).T
+                products = np.vstack([asked, own]) @ _units(items.floats(some)).T
             of_items = products[len(asked) :]
             of_items[of_items > _SAME_VECTOR] = -1
             nearest = np.maximum(nearest, products.max(axis=1))
@@ -192,14 +192,14 @@ def stale_vectors(
 ) -> Cause | None:
     """Returns the cause if the `fresh` vectors of these rows' texts are not the stored ones."""
     model = dataset.models[0]
-    embedded = unit_rows(np.asarray(fresh, np.float64))
+    embedded = _units(np.asarray(fresh, np.float64))
     stored = model.items.floats(rows)
     # Some models put all texts close together, so a match is measured from what unrelated texts get.
     unrelated = (
         float(np.median((embedded @ embedded.T)[np.triu_indices(len(rows), 1)])) if len(rows) > 1 else 0.0
     )
     least = min(unrelated + _MATCHING_SHARE * (1 - unrelated), _SAME_VECTOR)
-    is_stale = ((embedded * unit_rows(stored)).sum(axis=1) < least) & stored.any(axis=1)
+    is_stale = ((embedded * _units(stored)).sum(axis=1) < least) & stored.any(axis=1)
     if not (n_stale := int(is_stale.sum())):
         return None
     asking = replace(

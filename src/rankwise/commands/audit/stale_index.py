@@ -10,7 +10,7 @@ from rankwise.compute.blas import one_blas_thread
 from rankwise.compute.lists import Lists
 from rankwise.data.arrays import Array, Ints
 from rankwise.data.rows import Rows, draw_rows
-from rankwise.experiment.data_checks import Cause, unit_rows
+from rankwise.experiment.data_checks import Cause
 from rankwise.systems.live_index import LiveIndex
 from rankwise.wording import percent
 
@@ -18,7 +18,7 @@ _FEWEST_QUERIES = 20
 _QUERIES = 50
 _ROWS_PER_LIST = 20
 _MOST_TRAINING_ROWS = 20_000
-_ROWS_FOR_SIZES = 2000
+_ROWS_FOR_SIZES = 1000
 _MOST_NEIGHBOURS = 10
 _ROUNDS = 3
 _BLOCK = 1000
@@ -31,7 +31,11 @@ def stale_index(index: LiveIndex, top: Lists, seed: int) -> Cause | None:
     model = index.model
     items = model.items
     lists = index.store.inverted_lists()
-    if not lists or len(top) < _FEWEST_QUERIES or not 1 < 2 * lists.count <= min(items.n, _MOST_TRAINING_ROWS):
+    if (
+        not lists
+        or len(top) < _FEWEST_QUERIES
+        or not 1 < 2 * lists.count <= min(items.n, _MOST_TRAINING_ROWS)
+    ):
         return None
     queries = draw_rows(len(top), _QUERIES, seed)
     top = top.select(queries).top(_MOST_NEIGHBOURS)
@@ -45,8 +49,10 @@ def stale_index(index: LiveIndex, top: Lists, seed: int) -> Cause | None:
     recall = n_held / len(top.codes)
 
     def read(rows: Rows, which: Ints) -> Array:
-        vectors = rows.floats(which)
-        return vectors.astype(np.float32) if index.store.index.measure == "l2" else unit_rows(vectors)
+        vectors = np.array(rows.take(which), np.float32)
+        if index.store.index.measure != "l2":
+            vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-30)[:, None]
+        return vectors
 
     rng = np.random.default_rng(seed)
     with one_blas_thread():
