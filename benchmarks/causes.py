@@ -59,8 +59,12 @@ def healthy_sets(by_model):
     cranfield = (np.load(reference_data("cranfield") / name) for name in ("docs.npy", "queries.npy"))
     pixels = fashion_mnist("t10k")[0].astype(np.float32)
     return {
-        "wordnet": (*wordnet(), DOT),
-        "Cranfield": (*(each.astype(np.float32) for each in cranfield), DOT),
+        "wordnet": (wordnet()[0], by_model[MINILM][1], DOT),
+        # These are not normalised, so by inner product they would rightly get `uneven_lengths`.
+        "Cranfield": (
+            *(np.float32(each / np.linalg.norm(each, axis=1, keepdims=True)) for each in cranfield),
+            DOT,
+        ),
         "Fashion-MNIST": (pixels[N_QUERIES:], pixels[:N_QUERIES], L2),
         "e5-small-v2": (*by_model[E5], DOT),
     }

@@ -55,7 +55,7 @@ class LancedbStore(Store):
         if self.options.text_column:
             self._text = self.choose("column", self.options.text_column, schema.names, "")
         self.defaults = dict.fromkeys(
-            ["nprobes", "minimum_nprobes", "maximum_nprobes", "refine_factor", "ef"]
+            ["nprobes", "minimum_nprobes", "maximum_nprobes", "search_effort", "refine_factor", "ef"]
         )
         found = [
             self._table.index_stats(one.name)
@@ -143,7 +143,8 @@ class LancedbStore(Store):
 
     def settings_to_try(self, k: int, current: Settings, is_filtered: bool) -> Sequence[Sequence[Settings]]:
         # `nprobes` is also a limit. Unless the user has set it, a search goes on until its list is full.
-        name = "nprobes" if current["nprobes"] and not current["minimum_nprobes"] else "minimum_nprobes"
+        is_fixed = current["nprobes"] and not current["minimum_nprobes"] and current["search_effort"] is None
+        name = "nprobes" if is_fixed else "minimum_nprobes"
         probes: list[Settings] = [{}]
         for count in (each for each in (50, 200, 1000) if each > (current[name] or 0)):
             most = current["maximum_nprobes"]

@@ -14,6 +14,9 @@ _MOST_DEAD = 0.2
 """The share of an index's candidates that may be deleted rows. Autovacuum starts at about that."""
 _MOST_INDEXED_DIMENSIONS = 2000
 _PLAIN_CAST = re.compile(r"""\(*("[^"]+"|\w+)\)?::[\w.]*(vector|halfvec)\(\d+\)\)*""")
+_STATISTICS = """
+SELECT pg_is_in_recovery(), reltuples::float8, pg_stat_get_dead_tuples(indrelid)
+FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = $1::oid AND relname = $2"""
 _ITERATIVE_SCANS = "SELECT name FROM pg_settings WHERE name ~ '^(hnsw|ivfflat)[.]iterative_scan'"
 
 
@@ -75,15 +78,14 @@ def dead_rows(table: VectorTable, indexes: Sequence[VectorIndex], queries: Array
     which a broken graph gives too.
     """
     session = table.session
-    graphs = [one for one in indexes if one.method == "hnsw"]
-    if not graphs:
-        return None
-    ((is_replica, n_dead),) = session.run(
-        "SELECT pg_is_in_recovery(), sum(pg_stat_get_dead_tuples(each))::bigint "
-        "FROM unnest($1::text[]::oid[]) AS each",
-        [str(oid) for oid in {one.table_oid for one in graphs}],
-    )
-    if not (n_dead or is_replica):  # A replica keeps no such statistics.
+    n_dead = {}
+    is_replica = False
+    for index in (one for one in indexes if one.method == "hnsw"):
+        ((is_replica, n_live, count),) = session.run(_STATISTICS, index.table_oid, index.name)
+        # A replica counts no dead rows. A small graph, as of one partition, has few candidates anyway.
+        if n_live >= _CANDIDATES and (is_replica or count >= _MOST_DEAD / 2 * n_live):
+            n_dead[index] = count
+    if not (graphs := list(n_dead)):
         return None
     settings = _one_pass(table) | {"hnsw.ef_search": _CANDIDATES}
     rows = table.rows(graphs[0].predicate)
@@ -95,11 +97,10 @@ def dead_rows(table: VectorTable, indexes: Sequence[VectorIndex], queries: Array
                 live.setdefault(graph, []).append(node["Actual Rows"] + node.get("Rows Removed by Filter", 0))
     means = {graph: sum(counts) / len(counts) for graph, counts in live.items()}
     clogged = [graph for graph, mean in means.items() if mean < (1 - _MOST_DEAD) * _CANDIDATES]
-    n_live = table.count() if clogged else 0
-    if n_live < _CANDIDATES or not (is_replica or n_dead >= _MOST_DEAD / 2 * n_live):
+    if not clogged:
         return None
     worst = min(clogged, key=lambda graph: means[graph])
-    counted = "" if is_replica else f" PostgreSQL counts {n_dead:,} dead rows beside {n_live:,} live ones."
+    counted = "" if is_replica else f" PostgreSQL counts {n_dead[worst]:,} dead rows in its table."
     return IndexFault(
         "dead_rows",
         f"Deleted or replaced rows take {percent(1 - means[worst] / _CANDIDATES)} of the candidates that the "

@@ -216,6 +216,8 @@ class QdrantStore(Store):
         }
 
     def fix_for(self, cause: str, embedding: str) -> str:
+        if self._codes and cause == "uneven_lengths":  # It takes the originals, which only the user has.
+            return ""
         name = repr(self.name)
         text = f"next(filter(None, map(point.payload.get, {self._text_keys!r})), None)"
         if path := self.options.text_column:

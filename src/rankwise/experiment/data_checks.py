@@ -69,10 +69,10 @@ def data_causes(dataset: Dataset, seed: int, by_dot: tuple[Lists, Executor] | No
 
 
 def _units(vectors: Floats) -> Array:
-    scaled = vectors / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), np.finfo(float).tiny)
-    units: Array = (scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-30)).astype(
-        np.float32
-    )
+    """Returns the rows at length 1 in float32. They are scaled first, so that no square overflows."""
+    largest = np.maximum(vectors.max(axis=1), -vectors.min(axis=1)).clip(min=np.finfo(float).tiny)
+    units: Array = np.divide(vectors, largest[:, None], out=np.empty(vectors.shape, np.float32))
+    units /= np.sqrt(np.einsum("ij,ij->i", units, units)).clip(min=1)[:, None]
     return units
 
 
