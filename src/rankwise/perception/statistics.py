@@ -12,6 +12,7 @@ from rankwise.data.arrays import Floats, Ints
 
 _PERMUTATIONS = 50_000
 _MOST_PERMUTED = 100
+_LAST_DIGITS = 1e-14
 ROUNDING = 1e-9
 """Scores that differ by less count as equal: the difference is rounding error."""
 
@@ -46,6 +47,19 @@ def student_margin(deviation: ArrayLike, count: int | Ints) -> Floats:
     from scipy.special import stdtrit
 
     return np.asarray(stdtrit(count - 1, 0.975) * deviation / np.sqrt(count))
+
+
+def with_ties(values: Floats, magnitude: float = 0.0) -> Floats:
+    """The values, with those that differ only in their last digits made equal.
+
+    The digits are each value's own, or those of `magnitude` where it is larger.
+    """
+    distinct, which = np.unique(values, return_inverse=True)
+    sizes = np.maximum(np.minimum(np.abs(distinct[1:]), np.abs(distinct[:-1])), magnitude)
+    is_tied = (np.diff(distinct) <= _LAST_DIGITS * sizes) & np.isfinite(sizes)
+    firsts = np.maximum.accumulate(np.arange(len(distinct)) * np.append(True, ~is_tied)[: len(distinct)])
+    tied: Floats = distinct[firsts][which]
+    return tied
 
 
 def ranks(values: Floats) -> Floats:

@@ -268,7 +268,7 @@ def test_a_failed_report_leaves_no_model(tmp_path, cli):
 def test_a_perfect_order_of_seven_is_beyond_chance():
     random = np.random.default_rng(0)
     result = perceive({"mos": range(7), "good": range(7), **{name: random.random(7) for name in "abcd"}})
-    assert result["summary"].startswith("good predicts opinion best")
+    assert result["summary"].startswith("Use good. ")
     assert result["p_value"] == pytest.approx(5 * 2 / 5040)
 
 
@@ -309,3 +309,40 @@ def test_each_type_gets_the_figures_of_its_own_rows(cli, tmp_path):
     assert (by_type["3", "sharp"]["spearman"], by_type["3", "sharp"]["n"]) == (None, 2)
     printed = cli("perceive", tmp_path / "study.csv", "--by", "codec", "--format", "csv").out
     assert printed.startswith("type,name,spearman")
+
+
+def test_a_score_that_runs_backwards_in_a_type_is_flagged_and_not_its_strongest():
+    mos = np.tile(np.linspace(1, 5, 10), 4)
+    kinds = np.repeat(["blur", "jpeg", "noise", "crop"], 10)
+    fickle = np.where(kinds == "crop", 6 - mos, mos)
+    steady = mos + np.tile([0.4, -0.4], 20)
+    result = perceive({"mos": mos, "kind": kinds, "fickle": fickle, "loss": -steady}, by="kind")
+    flagged = [(row["type"], row["name"]) for row in result["by_type"] if row["reversed"]]
+    assert [each for each in flagged if each[1] != "learned"] == [("crop", "fickle")]
+    assert "loss for crop." in result["summary"]
+    assert "fickle for crop (-1.000)" in result["summary"]
+
+
+def test_differences_in_the_last_digit_break_no_tie():
+    exact = {"mos": [-1, 0, 0, 0.3, 0.3, 2], "a": [1e-90, 1e-80, 1e-70, 0.3, 0.3, np.inf]}
+    noisy = {"mos": [-1, 4e-16, 0, 0.1 + 0.2, 0.3, 2], "a": [1e-90, 1e-80, 1e-70, 0.3, 0.1 + 0.2, np.inf]}
+    result = perceive(noisy)
+    assert result["predictors"][0]["spearman"] == pytest.approx(stats.spearmanr(*exact.values()).statistic)
+    assert result["predictors"][0]["degree"] == perceive(exact)["predictors"][0]["degree"]
+
+
+def test_equal_correlations_tie_whatever_their_rounding():
+    for seed in range(8):
+        table = study(n=5, seed=seed)[["mos", "sharp"]].assign(mirrored=lambda each: -each.sharp, kind="all")
+        result = perceive(table, by="kind")
+        assert result["best"] == "sharp"
+        assert "strongest" not in result["summary"] or "sharp and mirrored" in result["summary"]
+
+
+@pytest.mark.parametrize("second_cause", [0, 0.1, 1])
+def test_the_verdict_gives_one_answer(second_cause):
+    result = perceive(study(second_cause), group="reference")
+    answer = "the fitted measure" if result["learned"]["better"] else result["best"]
+    assert re.findall(r"Use ([^.]*)\.", result["summary"]) == [answer]
+    assert result["summary"].startswith("Use ")
+    assert result["summary"].count("best") <= 1

@@ -1,6 +1,7 @@
 """Survey files, small panels, and the screening after bias removal."""
 
 import csv
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -58,7 +59,9 @@ def test_a_copy_that_is_named_after_another_file_is_noted(pooled):
 
 
 def test_two_normalisations_of_a_name_are_one_observer(pooled):
-    assert by_name(pooled(saved("Zo\u00e9"), saved("Zoe\u0301", 2))["observers"], "n") == {"Zo\u00e9": 4}
+    assert by_name(pooled(saved("Zo\u00e9"), saved("Zoe\u0301", 2, "s2"))["observers"], "n") == {
+        "Zo\u00e9": 4
+    }
 
 
 @pytest.mark.parametrize(("noise", "dmos"), [(9, [None, None]), (0, [5, 3])])
@@ -70,6 +73,84 @@ def test_a_version_with_its_originals_name_is_no_reference(cli, write, noise, dm
         "ratings", write("stimulus,ann,bob\na.png,4,4\nq10/a.png,2,2\n"), "--references", scores, "--json"
     )
     assert [one["dmos"] for one in result.json["stimuli"]] == dmos
+
+
+def revised(score, revision, session="r1", form="single"):
+    """A file of Ann's in format 3."""
+    rows = (f"ann,a.png,{score},{n},{n},800x600,false,s1,3,5,{form},{session},{revision}" for n in (1, 2))
+    return "\n".join([f"{RELEASED},scale_top,form,session,revision", *rows, ""])
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_the_latest_save_replaces_the_others(pooled, order):
+    files = [revised(4, 1), revised(2, 2), revised(4, 10)]
+    result = pooled(*(files[at] for at in order), saved("bob", 2))
+    assert (by_name(result["observers"], "n"), result["stimuli"][0]["score"]) == ({"ann": 2, "bob": 2}, 3)
+    assert codes(result) == ["replaced_files", "few_observers"]
+
+
+def test_saves_that_were_pasted_into_one_table_are_told_apart(pooled):
+    result = pooled(revised(2, 2) + revised(4, 1).partition("\n")[2])
+    assert (result["observers"][0]["n"], result["stimuli"][0]["score"]) == (2, 2)
+
+
+def test_two_sessions_of_one_observer_both_count(pooled):
+    result = pooled(revised(4, 1), revised(2, 2, session="r2"))
+    assert (result["observers"][0]["n"], result["stimuli"][0]["score"]) == (4, 3)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        (saved("ann"), saved("ann", 2)),
+        (saved("ann", top=5), saved("ann", 2, top=5)),
+        (saved("ann", top=5), revised(2, 1)),
+        (revised(4, 1), revised(2, 1)),
+        (saved("ann") + saved("ann", 2).partition("\n")[2],),
+    ],
+)
+def test_saves_that_cannot_be_put_in_order_are_refused(pooled, files):
+    with refused("one trial twice"):
+        pooled(*files)
+
+
+def test_impairments_have_their_own_words_and_are_not_pooled_with_quality(pooled):
+    result = pooled(revised(3, 1, form="double"))
+    assert result["stimuli"][0]["grade"] == "slightly annoying"
+    assert "fair" not in result["summary"]
+    for single in (saved("bob"), saved("bob", top=5)):
+        with refused("forms differ"):
+            pooled(revised(3, 1, form="double"), single)
+
+
+@pytest.mark.parametrize(
+    ("original", "version", "scored"),
+    [
+        ("clean/a.png", "q10/a.jpg", {"clean/a.png": 0, "q10/a.jpg": 30}),
+        ("clean/a.png", "q10/a.png", {"q10/a.png": 30}),
+        ("originals/a.png", "versions/q10/a.jpg", {"q10/a.jpg": 30}),
+        ("test/Originals/a.png", "test/versions/a.png", {"a.png": 30}),
+    ],
+)
+def test_originals_in_a_sub_folder_give_dmos(original, version, scored):
+    image = np.full((16, 16), 100, np.uint8)
+    quality = rw.quality({"a.png": image}, {name: image + noise for name, noise in scored.items()})
+    result = rw.ratings({"stimulus": [original, version], "ann": [4, 2], "bob": [5, 2]}, references=quality)
+    assert [one.dmos for one in result.stimuli] == [5, 2.5]
+    assert ("references_by_name" in codes(result.to_dict())) == (original not in scored)
+
+
+def test_a_version_in_a_sub_folder_is_not_taken_for_the_original():
+    names = ["q10/a.png", "q50/a.jpg"]
+    ratings = {"stimulus": names, "ann": [4, 2], "bob": [5, 2]}
+    result = rw.ratings(ratings, references={"name": names, "reference": ["a.png"] * 2}).to_dict()
+    assert [one["dmos"] for one in result["stimuli"]] == [None, None]
+
+
+def test_the_chart_says_that_observers_pass_only_where_they_were_screened():
+    for count, label in ((3, "observers"), (8, "passes the screening")):
+        result = rw.ratings({"stimulus": ["a", "b"], **{f"o{n}": [4 + n % 2, 2] for n in range(count)}})
+        assert [text.get_text() for text in result.plot_observers().get_legend().get_texts()] == [label]
 
 
 def test_three_observers_are_too_few_to_screen_and_a_reversed_one_is_named():

@@ -138,7 +138,7 @@ def test_stimuli_may_have_the_names_of_columns(write):
         ("name,score,low,high\na,4,3,5\n", "already averaged"),
         ("stimulus,mos,ci\na,4,1\n", "no ratings"),
         ("observer,stimulus,score\nann,a,\n", "holds no ratings"),
-        ("observer,stimulus,score,format_version\nann,a,3,3\n", "Upgrade"),
+        ("observer,stimulus,score,format_version\nann,a,3,4\n", "Upgrade"),
         ("observer,stimulus,score,reference\nann,a,3,x\nbob,a,3,y\n", "line 3: the reference of a is y"),
     ],
 )

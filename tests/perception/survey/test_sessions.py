@@ -59,7 +59,74 @@ def test_a_double_click_stays_on_the_save_screen_and_leaving_it_warns(folder, ta
     assert len(saved(page, tmp_path / "a.csv")) == 10
     page.click("#done .leave")
     assert page.is_visible("#welcome")
-    assert not page.is_visible("#unfinished")
+    assert page.inner_text("#sessions") == "Save again as A"
+
+
+def test_a_save_after_an_undo_replaces_the_one_before(folder, take, tmp_path):
+    page = take(folder, PLAIN).page
+    start(page, "A")
+    grades = answer(page, 10)
+    saved(page, tmp_path / "b.csv")
+    page.reload()
+    page.click("#pause .undo")
+    page.click("#continue")
+    page.click(f".grade[value='{grades[-1] % 5 + 1}']")
+    saved(page, tmp_path / "a.csv")
+    both = rw.ratings([tmp_path / "a.csv", tmp_path / "b.csv"])
+    assert both.observers[0].n == 10
+    assert sum(one.score for one in both.stimuli) * 2 == sum(grades[:-1]) + grades[-1] % 5 + 1
+
+
+@pytest.mark.parametrize("has_storage", [True, False])
+def test_answers_stay_on_offer_after_a_download(folder, take, has_storage):
+    page = take(folder, PLAIN, accept_downloads=False).page
+    if not has_storage:
+        page.evaluate("() => { Storage.prototype.setItem = () => { throw Error('full') } }")
+    start(page, "हिन्दी")
+    grades = answer(page, 10)
+    with page.expect_download() as download:
+        page.click("#save")
+    assert download.value.failure()
+    assert download.value.suggested_filename.startswith("ratings-हिन्दी-")
+    page.click("#done .leave")
+    assert page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))") == has_storage
+    page.click("text=Save again as हिन्दी")
+    page.click("#continue")
+    assert page.is_visible("#save")
+    assert page.evaluate("session.answers.map(one => one.score)") == grades
+
+
+def test_a_second_tap_undoes_nothing(folder, take):
+    page = take(folder, PLAIN, width=390, height=844, has_touch=True).page
+    start(page, "A")
+    answer(page, 9)
+    page.wait_for_selector("#vote")
+    # In one turn of the page, since a busy machine could put a second between two real taps.
+    tap = """(buttons) => buttons.map(name => document.querySelector(name)).forEach(button => {
+        button.dispatchEvent(new PointerEvent("pointerdown", {pointerType: "touch", bubbles: true}));
+        button.dispatchEvent(new PointerEvent("click", {detail: 1, bubbles: true, cancelable: true}));
+    })"""
+    page.evaluate(tap, [".grade", "#done .undo"])
+    assert page.evaluate("session.answers.length") == 10
+    page.wait_for_timeout(800)
+    page.tap("#done .undo")
+    assert page.evaluate("session.answers.length") == 9
+
+
+@pytest.mark.parametrize("width", [320, 390, 720])
+def test_the_scale_breaks_no_word_and_takes_no_right_click(tmp_path, take, width):
+    image = tmp_path / "one" / "a.png"
+    save(image, scene())
+    page = take(image.parent, {**PLAIN, "scale": "0-100", "reference": image}, width=width).page
+    start(page, "A")
+    page.click("#slider", button="right")
+    assert page.is_disabled("#next")
+    lines = page.locator(".bands span").last.evaluate(
+        "name => { const range = new Range(); range.selectNodeContents(name);"
+        "return [...range.getClientRects()].map(line => line.right) }"
+    )
+    assert len(lines) == 1
+    assert lines[0] <= width == page.evaluate("document.documentElement.scrollWidth")
 
 
 def test_turning_a_phone_centres_the_image_and_records_the_crop(tmp_path, take):

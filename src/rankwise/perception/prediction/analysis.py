@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,10 +20,11 @@ from rankwise.perception.prediction.cross_validation import (
     cross_validate,
     obstacle_to_fitting,
 )
-from rankwise.perception.prediction.result import PerceiveResult, Predictor
+from rankwise.perception.prediction.result import PerceiveResult, Predictor, strongest_first
 from rankwise.perception.quality.pair_scores import SCORES
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable, read_scores
 from rankwise.perception.statistics import (
+    ROUNDING,
     PredictionAccuracy,
     accuracy_of,
     pearson,
@@ -103,7 +104,7 @@ def _analyse(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> Perce
     obstacle = obstacle_to_fitting(codes, seed)
     validation = None if obstacle else cross_validate(scores, opinions, codes, seed)
     singles = tuple(_predictor(name, values, table.opinions) for name, values in table.scores.items())
-    best = max((one for one in singles if one.name in inputs), key=lambda one: one.strength)
+    best = strongest_first([one for one in singles if one.name in inputs])[0]
     return PerceiveResult(
         settings=settings,
         notes=(*table.notes, *_notes_on_values(table, inputs), *_notes_on_validation(table, validation)),
@@ -111,14 +112,17 @@ def _analyse(table: ScoreTable, seed: int, settings: Mapping[str, Any]) -> Perce
         _singles=singles,
         _p_value=min(1.0, len(inputs) * spearman_p_value(best.values, best.opinions, seed)),
         _obstacle=obstacle,
-        by_type=list(_by_type(table, validation, whole)),
+        by_type=list(_by_type(table, singles, validation, whole)),
         _inputs=tuple(inputs),
         _validation=validation,
     )
 
 
-def _by_type(table: ScoreTable, validation: CrossValidation | None, whole: Array) -> Iterator[dict[str, Any]]:
+def _by_type(
+    table: ScoreTable, singles: Sequence[Predictor], validation: CrossValidation | None, whole: Array
+) -> Iterator[dict[str, Any]]:
     """The figures of each score within each type. `whole` marks the rows that `validation` covers."""
+    signs = {one.name: one.sign for one in singles}
     types = np.array(table.types or (), object)
     for kind in dict.fromkeys(table.types or ()):
         rows = types == kind
@@ -126,11 +130,17 @@ def _by_type(table: ScoreTable, validation: CrossValidation | None, whole: Array
             known = rows & ~np.isnan(values)
             pair = values[known], table.opinions[known]
             accuracy = _predictor(name, *pair).accuracy if _can_correlate(*pair) else _UNKNOWN
-            yield {"type": kind, "name": name, **vars(accuracy), "n": int(known.sum())}
+            yield _row(kind, name, accuracy, int(known.sum()), signs[name])
         if validation:
             pair = validation.predicted[rows[whole]], validation.opinions[rows[whole]]
             accuracy = accuracy_of(*pair) if _can_correlate(*pair) else _UNKNOWN
-            yield {"type": kind, "name": LEARNED, **vars(accuracy), "n": len(pair[0])}
+            yield _row(kind, LEARNED, accuracy, len(pair[0]), 1)
+
+
+def _row(kind: str, name: str, accuracy: PredictionAccuracy, n: int, sign: int) -> dict[str, Any]:
+    """`sign` is that of the score's correlation over all types."""
+    is_reversed = sign * accuracy.spearman < -ROUNDING
+    return {"type": kind, "name": name, **vars(accuracy), "n": n, "reversed": is_reversed}
 
 
 def _can_correlate(values: Floats, opinions: Floats) -> bool:

@@ -1,7 +1,6 @@
 """The result of `perceive`: how well each score, and a measure fitted from them, predicts opinion."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ from rankwise.errors import unknown
 from rankwise.perception.model import LogisticCurve
 from rankwise.perception.prediction.cross_validation import CrossValidation
 from rankwise.perception.readers.score_tables import LEARNED, ScoreTable
-from rankwise.perception.statistics import PredictionAccuracy
+from rankwise.perception.statistics import ROUNDING, PredictionAccuracy, with_ties
 from rankwise.reports.tables import Table
 from rankwise.reports.view import Axes, Plot, Section, Series, View
 from rankwise.results import Result
@@ -37,8 +36,18 @@ class Predictor:
         return abs(self.accuracy.spearman)
 
     @property
+    def sign(self) -> int:
+        return -1 if self.accuracy.spearman < -ROUNDING else 1
+
+    @property
     def direction(self) -> str:
-        return "falling" if self.accuracy.spearman < 0 else "rising"
+        return "falling" if self.sign < 0 else "rising"
+
+
+def strongest_first(predictors: Sequence[Predictor]) -> list[Predictor]:
+    """The predictors by the size of their correlation. Equal ones keep their order."""
+    strengths = with_ties(np.array([one.strength for one in predictors]), 1)
+    return [predictors[at] for at in np.argsort(-strengths, kind="stable")]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -80,24 +89,26 @@ class PerceiveResult(Result):
 
     @property
     def _ranked(self) -> list[Predictor]:
-        return sorted(
-            (one for one in self._singles if one.name in self._inputs), key=lambda one: -one.strength
-        )
+        return strongest_first([one for one in self._singles if one.name in self._inputs])
 
     @property
     def _leaders(self) -> list[str]:
         ranked = self._ranked
-        return [one.name for one in ranked if math.isclose(one.strength, ranked[0].strength)]
+        return [one.name for one in ranked if ranked[0].strength - one.strength <= ROUNDING]
 
     @property
     def _significant(self) -> bool:
         return self._p_value <= 0.05
 
+    @property
+    def _learned_is_better(self) -> bool:
+        return bool(self._validation and self._validation.better and self._table.group is not None)
+
     def _fields(self) -> dict[str, Any]:
         learned = None
         if validation := self._validation:
             learned = {
-                "better": validation.better and self._table.group is not None,
+                "better": self._learned_is_better,
                 "against": validation.best_single,
                 "n_groups": validation.n_groups,
                 "wins": validation.wins,
@@ -128,11 +139,19 @@ class PerceiveResult(Result):
             sections.append(Section("Opinion against each score", [*self._charts().values()]))
         return View(
             title="Objective scores against opinion",
-            verdict=[" ".join(self._on_singles()), *self._on_types(), self._on_learned()],
+            verdict=[*self._answer(), *self._on_types()],
             subject=self._table.description,
             sections=sections,
             main_table="by_type" if self.by_type else "predictors",
         )
+
+    def _answer(self) -> list[str]:
+        """The one thing to use, with its evidence; and then what it was preferred to."""
+        singles = " ".join(self._on_singles())
+        if self._learned_is_better:
+            return [f"Use the fitted measure. {self._on_learned()}", singles]
+        advice = f"Use {' or '.join(self._leaders)}. " if self._significant else ""
+        return [advice + singles, self._on_learned()]
 
     def _on_singles(self) -> Iterator[str]:
         ranked = self._ranked
@@ -144,6 +163,9 @@ class PerceiveResult(Result):
                 f"{len(ranked[0].values):,} stimuli."
             )
             return
+        if self._learned_is_better:
+            yield f"Alone, a score reaches a Spearman correlation of {ranked[0].strength:.3f} at most."
+            return
         verb = "predicts" if len(leaders) == 1 else "predict"
         how = "opinion best," if len(leaders) < len(ranked) else "opinion"
         yield f"{listed(leaders)} {verb} {how} with a Spearman correlation of {ranked[0].strength:.3f}."
@@ -151,18 +173,24 @@ class PerceiveResult(Result):
             yield f"{ranked[-1].name} does worst, with {ranked[-1].strength:.3f}."
 
     def _on_types(self) -> Iterator[str]:
-        strongest: dict[str, dict[str, Any]] = {}
-        for row in self.by_type:
-            if row["name"] != LEARNED and not math.isnan(row["spearman"]):
-                rivals = strongest.get(row["type"], row), row
-                strongest[row["type"]] = max(rivals, key=lambda one: abs(one["spearman"]))
-        leads = {
-            row["name"]: [kind for kind, best in strongest.items() if best["name"] == row["name"]]
-            for row in strongest.values()
-        }
+        rows = [row for row in self.by_type if row["name"] != LEARNED]
+        forward: dict[str, dict[str, float]] = {}
+        for row in rows:
+            if abs(row["spearman"]) > ROUNDING and not row["reversed"]:
+                forward.setdefault(row["type"], {})[row["name"]] = abs(row["spearman"])
+        leads: dict[str, list[str]] = {}
+        for kind, strengths in forward.items():
+            most = max(strengths.values())
+            leaders = [name for name, strength in strengths.items() if most - strength <= ROUNDING]
+            leads.setdefault(listed(leaders), []).append(kind)
         if leads:
-            each = "; ".join(f"{name} for {listed(kinds, 4)}" for name, kinds in leads.items())
+            each = "; ".join(f"{names} for {listed(kinds, 4)}" for names, kinds in leads.items())
             yield f"By {self._table.by}, the strongest correlation is that of {each}."
+        backwards = sorted(
+            (row for row in self.by_type if row["reversed"]), key=lambda row: -abs(row["spearman"])
+        )
+        if places := [f"{row['name']} for {row['type']} ({row['spearman']:.3f})" for row in backwards]:
+            yield f"Running backwards, against their direction on all rows: {listed(places, 4)}."
 
     def _types_table(self) -> Table:
         columns = ["type", "name", *_FIGURES, "n"]
@@ -182,25 +210,20 @@ class PerceiveResult(Result):
         units = counted(validation.n_groups, "held-out " + ("row" if self._table.group is None else "group"))
         ours = validation.learned.rmse
         theirs = validation.singles[validation.best_single].rmse
-        evidence = f"on {units} its error (RMSE) is {ours:.3f} against {theirs:.3f}"
-        # The score with the least error need not be the one that orders best.
-        leads = validation.best_single in self._leaders
-        rival = f"the best single score{'' if leads else ' by held-out error'}, {validation.best_single}"
+        rival = validation.best_single
+        evidence = f"on {units} its error (RMSE) is {ours:.3f}, against {theirs:.3f} for {rival}"
         if validation.better and self._table.group is None:
             return (
-                f"It is undecided whether the fitted measure is better than {rival}: {evidence}, but it may "
+                f"It is undecided whether the fitted measure is better than a single score: {evidence}, but it may "
                 f"have learned the sources themselves. Name their column with {as_option('group')}."
             )
         if validation.better:
-            return f"The fitted measure is better than {rival}: {evidence}."
-        verdict = f"The fitted measure is no better than {rival}"
+            return f"It is better than any single score: {evidence}."
+        verdict = "The fitted measure is no better than a single score"
         if not validation.closer:
-            advice = (
-                f" Use {validation.best_single if leads else 'a single score'}." if self._significant else ""
-            )
-            return f"{verdict}: {evidence}.{advice}"
+            return f"{verdict}: {evidence}."
         if not validation.orders_better:
-            return f"{verdict}: {evidence}, but it orders the stimuli no better than a single score does."
+            return f"{verdict}: {evidence}, but it orders the stimuli no better."
         return (
             f"{verdict}, as far as this data can tell: {evidence}, but it wins on {validation.wins:,} of "
             "them, by margins that could be chance."

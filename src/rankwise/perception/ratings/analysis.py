@@ -84,7 +84,7 @@ def _stimuli(panel: Panel, chosen: Estimate, estimates: Mapping[str, Estimate]) 
             high=float(chosen.score[code] + margin[code]),
             std=float(chosen.deviation[code]),
             n=int(chosen.counted[code]),
-            grade=GRADES[grades[code]] if chosen.counted[code] else None,
+            grade=panel.scale.words[grades[code]] if chosen.counted[code] else None,
             reference=panel.references.get(name),
             dmos=float(dmos[code]),
             methods={method: float(estimate.score[code]) for method, estimate in estimates.items()},

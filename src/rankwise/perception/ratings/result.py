@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
-from rankwise.perception.readers.tables import GRADES, Scale
+from rankwise.perception.readers.tables import Scale
 from rankwise.reports.tables import Table
 from rankwise.reports.view import Axes, Guide, Intervals, Plot, Section, Series, View
 from rankwise.results import Result
@@ -96,11 +96,18 @@ class RatingsResult(Result):
 
     @property
     def _best_first(self) -> list[Stimulus]:
-        return sorted((stimulus for stimulus in self.stimuli if stimulus.n), key=lambda one: -one.score)
+        return sorted(
+            (stimulus for stimulus in self.stimuli if stimulus.n), key=lambda one: -round(one.score, 9)
+        )
 
     @property
     def _rejects(self) -> bool:
         return self.method == "bt500" or self.settings["screen"]
+
+    @property
+    def _can_screen(self) -> bool:
+        has_failures = any(observer.fails_screening for observer in self.observers)
+        return has_failures or max(one.n for one in self.stimuli) >= _FEWEST_TO_SCREEN
 
     @property
     def _meanings(self) -> dict[str, str]:
@@ -119,7 +126,13 @@ class RatingsResult(Result):
         if best == worst:
             return f"All {len(ranked):,} stimuli score {best}."
         counts = Counter(stimulus.grade for stimulus in ranked)
-        grades = listed([f"{counts[grade]:,} {grade}" for grade in reversed(GRADES) if counts[grade]])
+        grades = listed(
+            [
+                f"{counts[grade]:,} {grade.replace(',', '')}"
+                for grade in self._scale.words[::-1]
+                if counts[grade]
+            ]
+        )
         return (
             f"The panel rates the {len(ranked):,} stimuli as {grades}: from {best} for {ranked[0].name} "
             f"down to {worst} for {ranked[-1].name}."
@@ -134,7 +147,8 @@ class RatingsResult(Result):
         failed = [observer.name for observer in self.observers if observer.fails_screening]
         if len(self.observers) == 1:
             yield "With one observer there are no intervals."
-        elif not failed and (most := max(one.n for one in self.stimuli)) < _FEWEST_TO_SCREEN:
+        elif not self._can_screen:
+            most = max(one.n for one in self.stimuli)
             yield (
                 f"With {counted(most, 'observer')} a stimulus, there are too few to screen: the test of "
                 f"ITU-R BT.500 takes at least {_FEWEST_TO_SCREEN}."
@@ -225,7 +239,7 @@ class RatingsResult(Result):
             columns=["name", *METHODS],
             rows=[
                 [one.name, *(one.methods[method] for method in METHODS)]
-                for one in sorted(self.stimuli, key=lambda one: -one.methods["mos"])
+                for one in sorted(self.stimuli, key=lambda one: -round(one.methods["mos"], 9))
             ],
             formats=dict.fromkeys(METHODS, self._format),
             caption=" ".join(f"{method} is {meaning}." for method, meaning in self._meanings.items()),
@@ -256,13 +270,17 @@ class RatingsResult(Result):
             x_label="stimuli, best first",
             y_label=axis,
             y_limits=(self._scale.bottom, self._scale.top),
-            guides=[Guide(step, grade) for step, grade in zip(self._scale.steps, GRADES[1:], strict=True)],
+            guides=[
+                Guide(step, grade)
+                for step, grade in zip(self._scale.steps, self._scale.words[1:], strict=True)
+            ],
         )
 
     def _observers_chart(self) -> Plot:
+        others = "passes the screening" if self._can_screen else "observers"
         parts = {
             label: [observer for observer in self.observers if observer.fails_screening == fails]
-            for label, fails in (("passes the screening", False), ("fails the screening", True))
+            for label, fails in ((others, False), ("fails the screening", True))
         }
         return Plot(
             name="observers",

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
@@ -15,8 +15,8 @@ from rankwise.dataset.readers.opening import is_path, without_compression
 from rankwise.dataset.readers.tables.frames import is_table
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.perception.readers import stimulus_names as naming
-from rankwise.perception.readers.opinion_headers import find_reference
+from rankwise.perception.readers import survey_files
+from rankwise.perception.readers.hidden_references import find_references
 from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
 from rankwise.perception.readers.tables import (
     FIVE,
@@ -25,7 +25,6 @@ from rankwise.perception.readers.tables import (
     Scale,
     parse_scale,
     read_table_or_result,
-    with_infinities,
 )
 from rankwise.wording import as_option, counted, listed
 
@@ -51,15 +50,15 @@ class Panel:
 
 def read_ratings(data: object, layout: RatingLayout, references: object) -> Panel:
     scale = None if layout.scale is None else parse_scale(layout.scale)
-    sheets, copies = _without_copies(_with_normalised_names(_read_sheets(data, layout)))
+    sheets, replaced = survey_files.latest_saves(_with_normalised_names(_read_sheets(data, layout)))
+    sheets, copies = _without_copies(sheets)
     stimuli, stimulus = _numbered(chain.from_iterable(sheet.stimuli for sheet in sheets))
     observers, observer = _numbered(chain.from_iterable(sheet.observers for sheet in sheets))
     score = np.concatenate([sheet.scores for sheet in sheets])
-    scale = _checked_scale(sheets, score, observer, _declared_scale(sheets, scale))
-    reference_names, versions = (
-        (_references_in_ratings(sheets), []) if references is None else _given_references(references, stimuli)
-    )
-    hidden = _hidden_references(stimuli, reference_names, versions)
+    scale = _checked_scale(sheets, score, observer, survey_files.declared_scale(sheets, scale))
+    scale = replace(scale, words=survey_files.declared_words(sheets))
+    survey_files.refuse_repeated_trials(sheets)
+    reference_names, hidden, reference_notes = find_references(sheets, stimuli, references)
     return Panel(
         stimuli=stimuli,
         observers=observers,
@@ -75,11 +74,12 @@ def read_ratings(data: object, layout: RatingLayout, references: object) -> Pane
             f"({'; '.join(dict.fromkeys(sheet.shape for sheet in sheets))})"
         ),
         notes=(
-            *_notes_on_surveys(sheets),
+            *survey_files.notes_on_surveys(sheets),
+            *replaced,
             *copies,
             *(note for sheet in sheets for note in (*sheet.table.notes, *sheet.notes)),
             *_notes_on_names(sheets, stimuli, observers),
-            *_notes_on_references(stimuli, reference_names, hidden),
+            *reference_notes,
         ),
     )
 
@@ -139,7 +139,7 @@ def _without_copies(sheets: list[Sheet]) -> tuple[list[Sheet], list[Note]]:
             *sheet.observers,
             *sheet.stimuli,
             sheet.scores.tobytes(),
-            *sorted(_surveys_of(sheet)),
+            *sorted(survey_files.surveys_of(sheet)),
         )
         if kept.setdefault(content, sheet) is not sheet:
             copies.append(sheet.table.source)
@@ -161,7 +161,7 @@ def _table_of(source: object, what: str) -> InputTable:
             )
         return InputTable(what, tuple(map(str, range(matrix.shape[1]))), list(matrix.T), has_header=False)
     table = read_table_or_result(source, what)
-    _check_version(table)
+    survey_files.check_version(table)
     return table
 
 
@@ -231,129 +231,3 @@ def _notes_on_names(sheets: list[Sheet], stimuli: list[str], observers: list[str
         spellings = Counter(name.casefold() for name in names)
         if alike := sorted((name for name in names if spellings[name.casefold()] > 1), key=str.casefold):
             yield Note("similar_names", f"{listed(alike)} differ only in letter case, and are kept apart.")
-
-
-FORMAT_VERSION = 2
-"""Version 2 added `scale_top` and `form`. Version 1 knew only five grades of single images."""
-
-
-def _check_version(table: InputTable) -> None:
-    version = table.find("format_version")
-    if version is not None and (table.numbers(version, allow_empty=True) > FORMAT_VERSION).any():
-        raise InputError(f"{table.source} comes from the survey of a newer rankwise. Upgrade rankwise.")
-
-
-def _surveys_of(sheet: Sheet) -> set[str]:
-    return set(_cells(sheet, "survey")) - {""}
-
-
-def _declared_scale(sheets: Sequence[Sheet], given: Scale | None) -> Scale | None:
-    """The scale that the survey files were graded on, or else the given one."""
-    sources = {} if given is None else {given: as_option("scale")}
-    for sheet in sheets:
-        if _surveys_of(sheet) and sheet.table.find("format_version") is not None:
-            for top in set(_cells(sheet, "scale_top")) or {""}:
-                sources.setdefault(parse_scale(top.removesuffix(".0")) if top else FIVE, sheet.table.source)
-    if len(sources) > 1:
-        both = listed([f"{scale.name} in {source}" for scale, source in sources.items()])
-        raise InputError(f"The scales differ: {both}. Analyse each scale by itself.")
-    return next(iter(sources), None)
-
-
-def _notes_on_surveys(sheets: Sequence[Sheet]) -> Iterator[Note]:
-    files = {survey: sheet.table.source for sheet in sheets for survey in sorted(_surveys_of(sheet))}
-    if len(files) > 1:
-        yield Note(
-            "mixed_surveys",
-            f"{len(files):,} surveys with different images or options are pooled, so one name may stand for "
-            f"two images. See {listed(list(dict.fromkeys(files.values())), 2)}.",
-        )
-    cropped = [
-        observer
-        for sheet in sheets
-        for observer, cell in zip(sheet.observers, _cells(sheet, "cropped"), strict=False)
-        if cell.lower() in ("true", "1")
-    ]
-    if cropped:
-        yield Note(
-            "cropped_grades",
-            f"{counted(len(cropped), 'grade was', 'grades were')} given to an image that did not fit the "
-            f"window, by {listed(list(dict.fromkeys(cropped)), 3)}. They count like the others.",
-        )
-
-
-def _cells(sheet: Sheet, name: str) -> list[str]:
-    """The column's text for each rating, or nothing where there is no such column."""
-    column = sheet.table.find(name)
-    if column is None or np.isin(column, sheet.columns):
-        return []
-    return list(sheet.table.text(column)[sheet.rows].tolist())
-
-
-_SCORES_OF_A_COPY = {"mse": 0.0, "psnr": np.inf, "ssim": 1.0}
-
-
-def _references_in_ratings(sheets: list[Sheet]) -> dict[str, str]:
-    references: dict[str, str] = {}
-    for sheet in sheets:
-        for rating, (name, reference) in enumerate(zip(sheet.stimuli, sheet.references or (), strict=False)):
-            if reference and references.setdefault(name, reference) != reference:
-                raise InputError(
-                    f"{sheet.table.place(int(sheet.rows[rating]))}: the reference of {name} is {reference}, "
-                    f"but earlier it was {references[name]}. Give each stimulus one name and one reference."
-                )
-    return references
-
-
-def _given_references(source: object, stimuli: list[str]) -> tuple[dict[str, str], list[int]]:
-    """Each stimulus's reference, and the stimuli that the table's scores show to differ from theirs."""
-    table = read_table_or_result(source, "the references")
-    column = find_reference(table)
-    names = naming.stimulus_names(table)
-    references = naming.names_in(table, table.column("reference") if column is None else column)
-    matches = naming.match_names(stimuli, names)
-    if not matches:
-        raise InputError(
-            f"{table.source} names none of the stimuli. It has {listed(names, 3)}; the ratings have "
-            f"{listed(stimuli, 3)}."
-        )
-    known = {code: row for code, row in matches.items() if references[row]}
-    altered = _altered_rows(table)
-    return (
-        {stimuli[code]: references[row] for code, row in known.items()},
-        [code for code, row in known.items() if row in altered],
-    )
-
-
-def _altered_rows(table: InputTable) -> set[int]:
-    for name, perfect in _SCORES_OF_A_COPY.items():
-        if (column := table.find(name)) is not None:
-            scores = with_infinities(table, column)
-            return set(np.flatnonzero(~np.isnan(scores) & ~np.isclose(scores, perfect)).tolist())
-    return set()
-
-
-def _hidden_references(stimuli: list[str], references: Mapping[str, str], versions: list[int]) -> Ints:
-    """Each stimulus's rated reference, or -1. "cat" finds "cat.png"; "cat.png" does not find "cat.jpg"."""
-    codes = naming.unique_spellings(stimuli, naming.stem) | naming.unique_spellings(stimuli, str)
-    hidden = np.array([codes.get(references.get(name, ""), -1) for name in stimuli])
-    hidden[np.isin(hidden, versions)] = -1
-    # A stimulus that names only itself is a version that kept the file name of its source.
-    hidden[hidden == np.arange(len(hidden))] = -1
-    serving = hidden[hidden >= 0]
-    hidden[serving] = np.where(hidden[serving] < 0, serving, hidden[serving])
-    return hidden
-
-
-def _notes_on_references(stimuli: list[str], references: Mapping[str, str], hidden: Ints) -> Iterator[Note]:
-    lacking = [
-        references[name]
-        for name, code in zip(stimuli, hidden, strict=True)
-        if code < 0 and name in references
-    ]
-    if lacking:
-        yield Note(
-            "unrated_references",
-            f"There is no DMOS for {counted(len(lacking), 'stimulus', 'stimuli')}, whose reference was not "
-            f"rated as a stimulus of its own: {listed(list(dict.fromkeys(lacking)))}.",
-        )

@@ -14,6 +14,7 @@ from rankwise.limits import MAX_MEASURES, refuse_past
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import match_names, names_at, stimulus_names
 from rankwise.perception.readers.tables import read_table_or_result, with_infinities
+from rankwise.perception.statistics import with_ties
 from rankwise.wording import as_option, counted, listed
 
 LEARNED = "learned"
@@ -84,7 +85,8 @@ def read_scores(
         )
     rated &= rows_of[of_opinions] < n_stimuli
     rows_of = {table: rows[rated] for table, rows in rows_of.items()}
-    opinions = opinions[rated]
+    # Means of the same votes in another order differ in the last digit, and must still tie.
+    opinions = with_ties(opinions[rated], np.abs(opinions[rated]).max(initial=0))
     _check_opinions(of_opinions, column, opinions)
     group_column = _find([group], list(rows_of), as_option("group")) if group else None
     if group_column == (of_opinions, column):
@@ -242,7 +244,7 @@ def _varying_scores(
     scores = {}
     for table, column in chosen:
         name = table.header[column]
-        values = _values(table, column, finite=False)[rows_of[table]]
+        values = with_ties(_values(table, column, finite=False)[rows_of[table]])
         if name in scores or name == LEARNED:
             raise InputError(f"{table.source}: the name {name} is already taken. Rename that column.")
         known = ~np.isnan(values)

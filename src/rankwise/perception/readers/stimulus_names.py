@@ -3,7 +3,7 @@
 import posixpath
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from rankwise.data.arrays import Ints
@@ -77,19 +77,37 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[int, int]:
     A looser spelling joins only where it leaves no doubt: beside "a.jpg" and "a.webp", "a" joins neither.
     """
     matches: dict[int, int] = {}
-    for spell in (*SPELLINGS, lambda name: posixpath.basename(_loose(name))):
+    for spell in SPELLINGS:
         theirs = unique_spellings(others, spell)
         for spelling, place in unique_spellings(names, spell).items():
-            other = theirs.get(spelling)
-            if place not in matches and other is not None and _same_folders(names[place], others[other]):
-                matches[place] = other
+            if spelling in theirs:
+                matches.setdefault(place, theirs[spelling])
         if len(matches) == min(len(names), len(others)):
-            break
-    return dict(sorted(matches.items()))
+            return dict(sorted(matches.items()))
+    back = _sole_partners(others, names)
+    by_path = {place: other for place, other in _sole_partners(names, others).items() if other in back}
+    return dict(sorted((by_path | matches).items()))
 
 
-def _same_folders(a: str, b: str) -> bool:
-    """Whether one path ends in the other: "test/jpeg/a" matches "jpeg/a", but "blur/a" does not."""
-    return a == b or all(
-        x == y for x, y in zip(*(_loose(name).split("/")[::-1] for name in (a, b)), strict=False)
-    )
+def tails(name: str) -> list[str]:
+    """The path, and what is left of it without each further leading folder: "a/b/c", "b/c" and "c"."""
+    parts = name.replace("\\", "/").split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _sole_partners(names: Sequence[str], others: Sequence[str]) -> dict[int, int]:
+    """For each name, the only other whose path ends in it or is its end: "test/jpeg/a" and "jpeg/a"."""
+    whole = defaultdict(list)
+    ending_in = defaultdict(list)
+    for place, other in enumerate(others):
+        path, *shorter = tails(_loose(other))
+        whole[path].append(place)
+        for tail in shorter:
+            ending_in[tail].append(place)
+    partners = {}
+    for place, name in enumerate(names):
+        own = tails(_loose(name))
+        fitting = [*ending_in[own[0]][:2], *(other for tail in own for other in whole[tail][:2])]
+        if len(fitting) == 1:
+            partners[place] = fitting[0]
+    return partners

@@ -68,6 +68,7 @@ class Scale:
     top: int
     steps: tuple[float, ...]
     """Where each grade but the lowest begins."""
+    words: tuple[str, ...] = GRADES
 
     @property
     def name(self) -> str:
@@ -77,7 +78,7 @@ class Scale:
         return (scores >= self.bottom) & (scores <= self.top)
 
     def grades(self, scores: Floats) -> Ints:
-        """Each score's position in GRADES. Scores are rounded first, so that float error lowers no grade."""
+        """Each score's position in `words`. Scores are rounded first, so that float error lowers no grade."""
         return np.searchsorted(self.steps, scores.round(9), side="right")
 
 

@@ -1,4 +1,5 @@
-const FORMAT_VERSION = 2;
+const FORMAT_VERSION = 3;
+const DOUBLE_TAP_MS = 700;
 const pictures = document.querySelectorAll("script.picture");
 const trialCount = survey.practice.length + survey.presentations * survey.stimuli.length;
 
@@ -12,6 +13,7 @@ function show(id) {
   for (const screen of ["welcome", "pause", "stage", "vote", "done"]) byId(screen).hidden = screen !== id;
   for (const button of document.querySelectorAll(".undo")) button.hidden = !session?.answers.length;
   byId("unsaved").hidden = true;
+  byId("downloaded").hidden = true;
   byId(id).querySelector("input, .main")?.focus({ preventScroll: true });
 }
 
@@ -142,9 +144,9 @@ function begin(name) {
 function welcome() {
   session = null;
   withStorage(() => sessionStorage.removeItem(storageKey));
-  const open = Session.observers().map((name) => new Session(name)).filter((one) => !one.isSaved);
-  byId("sessions").replaceChildren(...open.map(offer));
-  byId("unfinished").hidden = !open.length;
+  const earlier = Session.observers().map(Session.of);
+  byId("sessions").replaceChildren(...earlier.map(offer));
+  byId("earlier").hidden = !earlier.length;
   byId("observer").value = "";
   show("welcome");
 }
@@ -152,13 +154,14 @@ function welcome() {
 function offer(earlier) {
   const button = document.createElement("button");
   button.type = "button";
-  button.textContent = `Continue as ${earlier.observer} (${isFinished(earlier) ? "not saved" : position(earlier)})`;
+  const state = isFinished(earlier) ? "not saved" : position(earlier);
+  button.textContent = earlier.wasDownloaded ? `Save again as ${earlier.observer}` : `Continue as ${earlier.observer} (${state})`;
   button.addEventListener("click", () => begin(earlier.observer));
   return button;
 }
 
 function leave() {
-  if (!isFinished(session) || session.isSaved || !byId("unsaved").hidden) return welcome();
+  if (!isFinished(session) || session.wasDownloaded || !byId("unsaved").hidden) return welcome();
   show("done");
   byId("unsaved").hidden = false;
 }
@@ -173,8 +176,9 @@ function csvText(text) {
 function save() {
   if (overtaken()) return;
   const { observer, answers } = session;
-  const lines = ["observer,stimulus,score,presentation,trial,screen,cropped,survey,format_version,scale_top,form"];
-  const common = [`s${survey.id}`, FORMAT_VERSION, byId("slider")?.max ?? 5, survey.form];
+  const lines = ["observer,stimulus,score,presentation,trial,screen,cropped,survey,format_version,scale_top,form,session,revision"];
+  const { id, revision } = session.startDownload();
+  const common = [`s${survey.id}`, FORMAT_VERSION, byId("slider")?.max ?? 5, survey.form, id, revision];
   trials.forEach(({ image, presentation }, place) => {
     if (!presentation) return;
     const { score, screen, cropped } = answers[place];
@@ -185,9 +189,9 @@ function save() {
   const link = document.createElement("a");
   // The byte order mark tells Excel that the names are UTF-8.
   link.href = URL.createObjectURL(new Blob(["\ufeff", lines.join("\r\n"), "\r\n"], { type: "text/csv" }));
-  link.download = `ratings-${observer.replace(/[^\p{L}\p{N}]+/gu, "_")}-${survey.id}.csv`;
+  link.download = `ratings-${observer.replace(/[^\p{L}\p{M}\p{N}]+/gu, "_")}-${survey.id}.csv`;
   link.click();
-  session.markSaved();
+  byId("downloaded").hidden = false;
   byId("unsaved").hidden = true;
 }
 
@@ -207,14 +211,23 @@ byId("full-screen").hidden = !document.fullscreenEnabled;
 byId("full-screen").addEventListener("click", () => document.documentElement.requestFullscreen());
 for (const button of document.querySelectorAll(".leave")) button.addEventListener("click", leave);
 for (const button of document.querySelectorAll(".undo")) button.addEventListener("click", undo);
-for (const type of ["input", "pointerdown"]) byId("slider")?.addEventListener(type, () => (byId("next").disabled = false));
+// A click on the unseen mark changes no value. A right click, or a finger that scrolls, is no grade.
+for (const type of ["input", "click"]) byId("slider")?.addEventListener(type, () => (byId("next").disabled = false));
 byId("continuous")?.addEventListener("submit", (event) => {
   event.preventDefault();
   vote(byId("slider").valueAsNumber);
 });
-// The second click of a double-click would land on the next screen.
+// The second click of a double-click would land on the next screen. Phones do not count taps, so those are timed.
+let isTouch = false;
+let lastTap = { button: null, time: -Infinity };
+addEventListener("pointerdown", (event) => (isTouch = event.pointerType !== "mouse"), { capture: true });
 addEventListener("click", (event) => {
-  if (event.detail < 2 || !event.target.closest("button")) return;
+  const button = event.target.closest("button");
+  if (!button) return;
+  const isTap = isTouch && event.detail > 0;
+  const isSecondTap = isTap && button !== lastTap.button && event.timeStamp - lastTap.time < DOUBLE_TAP_MS;
+  if (isTap && !isSecondTap) lastTap = { button, time: event.timeStamp };
+  if (event.detail < 2 && !isSecondTap) return;
   event.stopPropagation();
   event.preventDefault();
 }, { capture: true });
@@ -235,8 +248,8 @@ addEventListener("resize", checkWindow);
 addEventListener("resize", placeImage);
 addEventListener("storage", overtaken);
 addEventListener("beforeunload", (event) => {
-  const atRisk = session?.answers.length && (isFinished(session) || !byId("no-storage").hidden);
-  if (atRisk && !session.isSaved) event.preventDefault();
+  const isOnlyHere = !byId("no-storage").hidden && Session.observers().length;
+  if (isOnlyHere || (session && isFinished(session) && !session.wasDownloaded)) event.preventDefault();
 });
 
 checkWindow();
