@@ -101,6 +101,13 @@ def test_there_may_be_more_runs_than_candidates_elsewhere():
     assert len(repr(result).splitlines()) < 60
 
 
+def test_the_report_of_a_year_keeps_the_newest_runs(tmp_path):
+    result = rw.trend({f"n{night:03}": run_of([night % 2] * 5) for night in range(365)}, qrels=QRELS)
+    result.to_html(tmp_path / "trend.html")
+    assert "n363" in (tmp_path / "trend.html").read_text()
+    assert [row[0] for row in result.tables["runs"].rows] == result.measures
+
+
 @pytest.mark.parametrize(
     ("runs", "word"), [([run_of([0])], "two"), ([lambda query, k: [], run_of([0])], "last")]
 )

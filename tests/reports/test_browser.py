@@ -6,9 +6,9 @@ import pytest
 
 from rankwise.reports.html import notebook, page
 from rankwise.reports.labels import escape_controls
-from rankwise.reports.view import Code, Section, Table
+from rankwise.reports.view import Card, Code, Intervals, Section, SideBySide, Table, Text
 from tests.browser import browser, open_page  # noqa: F401
-from tests.reports.views import HOSTILE, NINE, THIRTY, awkward_view, full_view
+from tests.reports.views import HOSTILE, NINE, THIRTY, awkward_view, full_view, view_with
 
 PHONE = 360
 
@@ -81,10 +81,10 @@ def test_the_cut_follows_the_slider(opened):
     assert figure.locator("output").text_content() == "2 classes at degree 0.5"
 
 
-def test_without_javascript_only_the_slider_is_missing(opened):
+def test_without_javascript_only_the_controls_are_missing(opened):
     text = page(full_view(NINE))
     live, still = opened(text).page, opened(text, java_script_enabled=False).page
-    assert still.locator("body").inner_text() == live.locator("body").inner_text()
+    assert still.locator("body").inner_text() == live.locator("body").inner_text().replace("Copy\n", "")
     assert len(classes_in(still)) == 5
     assert live.locator("input").is_visible()
     assert not still.locator("input").is_visible()
@@ -156,3 +156,92 @@ def test_a_notebook_keeps_its_style_and_each_result_its_slider(opened):
     assert [len(classes_in(figure)) for figure in (first, second)] == [5, 1]
     assert visit.page.locator(".rankwise [id]").count() == 0
     assert (visit.errors, visit.requests) == ([], [])
+
+
+LONG_NAME = "hybrid(all-MiniLM-L6-v2)@chunk(1000)"
+LINES_OF = """(root, word) => {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), counts = [];
+    while (walker.nextNode()) {
+        const node = walker.currentNode, start = node.data.indexOf(word), range = new Range();
+        if (start < 0) continue;
+        range.setStart(node, start);
+        range.setEnd(node, start + word.length);
+        if (range.getClientRects().length) counts.push(range.getClientRects().length);
+    }
+    return counts;
+}"""
+
+
+def test_a_phone_breaks_no_name_of_a_model(opened):
+    verdict = [f"{'so ' * count}{LONG_NAME}." for count in range(14)]
+    view = replace(full_view([LONG_NAME, *NINE]), verdict=verdict)
+    counts = opened(page(view), width=390).page.locator("main").evaluate(LINES_OF, "all-MiniLM-L6-v2")
+    assert len(counts) > 18
+    assert set(counts) == {1}
+
+
+@pytest.mark.parametrize("count", range(1, 11))
+def test_on_a_phone_each_cell_is_whole_and_under_its_heading(opened, count):
+    columns = ["name", "inconsistency", *(f"p@{at}" for at in range(1, count))]
+    table = Table(name="t", title="T", columns=columns, rows=[[LONG_NAME, *["undecided"] * count]] * 40)
+    tab = opened(page(view_with(table)), width=390).page
+    assert set(tab.locator(".rw-data").evaluate(LINES_OF, "undecided")) == {1}
+    assert tab.locator(".rw-scroll").evaluate("box => box.scrollWidth == box.clientWidth")
+    cells = tab.locator("tbody tr").first.locator("td").all()
+    if tab.locator("thead").is_visible():
+        boxes = [cell.bounding_box() for cell in cells]
+        assert len({box["y"] for box in boxes}) == 1
+        assert [box["x"] for box in boxes] == [
+            each.bounding_box()["x"] for each in tab.locator("thead th").all()[1:]
+        ]
+    else:
+        labels = [cell.evaluate("cell => getComputedStyle(cell, '::before').content") for cell in cells]
+        assert labels == [f'"{column}"' for column in columns[1:]]
+
+
+def lists_of(first, second):
+    return page(view_with(SideBySide(title="T", query=Card(label="q"), lists={"a": first, "b": second})))
+
+
+@pytest.mark.parametrize(
+    "card", [Card(label="9e3779b9-7f4a-7c15-f39c-c0605cedc835"), Card(label="1", text="red leather sofa")]
+)
+def test_long_ids_and_short_texts_get_half_of_a_phone(opened, card):
+    tab = opened(lists_of([card] * 10, [card] * 10), width=390).page
+    assert tab.locator(".rw-lists li").first.bounding_box()["width"] > 160
+
+
+def test_a_list_is_not_stretched_by_the_other(opened):
+    card = Card(label="1", text="word " * 400)
+    tab = opened(lists_of([card] * 3, [card] * 10), width=390).page
+    short, long = (each.locator("li").first for each in tab.locator(".rw-lists ol").all())
+    height = long.bounding_box()["height"]
+    assert short.bounding_box()["height"] == height
+    long.locator("summary").click()
+    assert short.bounding_box()["height"] == height < long.bounding_box()["height"]
+
+
+def test_code_is_copied_as_it_is(opened):
+    code = "SET a = '<b>';\n  -- `x` & y"
+    tab = opened(page(view_with(Code(code))), permissions=["clipboard-read", "clipboard-write"]).page
+    tab.locator(".rw-code button").click()
+    tab.wait_for_selector("text=Copied")
+    assert tab.evaluate("navigator.clipboard.readText()") == code
+
+
+def test_backticks_mark_code_except_in_a_name(opened):
+    blocks = Text("Run `rankwise <b>judge`, with `` `a b` = 1 ``."), Text("Take `odd` name.")
+    view = replace(view_with(blocks[0]), sections=[Section("", blocks)], series=["`odd` name"])
+    tab = opened(page(view)).page
+    assert tab.locator(".rw-text code").all_text_contents() == ["rankwise <b>judge", "`a b` = 1"]
+    assert tab.locator(".rw-text").all_text_contents() == [
+        "Run rankwise <b>judge, with `a b` = 1.",
+        blocks[1].text,
+    ]
+
+
+def test_an_interval_that_is_cut_has_an_arrow(opened):
+    ends = {"low": [3, -1, 2, -9], "high": [7, 3, 4, 9], "x_limits": (1, 5)}
+    chart = Intervals(name="i", title="I", labels=list("abcd"), values=[5, 1, 3, 3], x_label="x", **ends)
+    arrows = opened(page(view_with(chart))).page.locator(".rw-arrow")
+    assert arrows.all_text_contents() == ["◄", "◄", "►", "►"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
 
-from rankwise.reports.labels import escape_controls, wrap
+from rankwise.reports.labels import escape_controls, wrap, wrap_name
 from rankwise.reports.terminal import as_text, show
 from rankwise.reports.tree import Tree
 from rankwise.reports.view import Code, Dendrogram, Table
@@ -55,9 +55,9 @@ def test_a_heading_is_not_broken_to_make_room_for_prose():
     assert "representative" in as_text(view_with(table))
 
 
-@given(st.text("ab ,(@_検", max_size=60), st.integers(2, 20))
-def test_wrapping_loses_only_spaces(text, width):
-    lines = wrap(text, width)
+@given(st.text("ab1- ,(@_検←", max_size=60), st.integers(2, 20), st.sampled_from([wrap, wrap_name]))
+def test_wrapping_loses_only_spaces(text, width, wrapped):
+    lines = wrapped(text, width)
     assert all(cell_len(line) <= width for line in lines)
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")
 
@@ -82,6 +82,24 @@ def test_a_narrow_terminal_splits_a_table_before_it_breaks_a_name(capsys, monkey
     show(view_with(Table(name="t", title="T", columns=list("abcdefghij"), rows=[row])))
     out = capsys.readouterr().out
     assert (out.count(row[0]), out.count("-0.5000")) == (3, 9)
+
+
+@pytest.mark.parametrize("count", range(1, 10))
+def test_long_names_leave_a_table_in_one_piece_and_break_between_steps(count):
+    names = ["bm25@chunk(1000)", "hybrid(all-MiniLM-L6-v2)@chunk(1000)"]
+    rows = [[name, *(at + row / 4 for at in range(count))] for row, name in enumerate(names)]
+    text = as_text(
+        view_with(Table(name="t", title="T", columns=list("abcdefghij")[: count + 1], rows=rows, marked=1))
+    )
+    assert [text.count(part) for part in ("hybrid(all-MiniLM-L6-v2)", "@chunk(1000)", "← take")] == [1, 2, 1]
+    assert re.findall(r"\d\.\d{4}", text) == [f"{value:.4f}" for row in rows for value in row[1:]]
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_a_dendrogram_breaks_a_name_between_its_steps():
+    names = ["a", "hybrid(all-MiniLM-L6-v2)@chunk(1000)", "hybrid(multi-qa-mpnet-base-dot-v1)@chunk(1000)"]
+    text = as_text(view_with(tree_of([[0, 1, 0.2, 2], [2, 3, 0.9, 3]], 0.7, names)))
+    assert {names[1], "hybrid(multi-qa-mpnet-base-dot-v1)", "@chunk(1000)"} <= set(text.split())
 
 
 def test_code_is_never_wrapped():

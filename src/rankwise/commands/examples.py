@@ -82,6 +82,14 @@ def captions_of(dataset: Dataset, asked: Ints, shown: Ints) -> tuple[Captions, C
     return queries.with_texts(dataset.texts.query_texts, asked, "queries"), items
 
 
+def query_captions(dataset: Dataset, asked: Ints) -> Captions:
+    """Returns the captions of the queries alone, with the texts of these codes."""
+    if dataset.query_items is not None:
+        return captions_of(dataset, asked, asked[:0])[0]
+    captions = Captions(dataset.query_ids, dataset.n_queries, None, None)
+    return captions.with_texts(dataset.texts.query_texts, asked, "queries")
+
+
 def side_by_side(
     names: Sequence[str], example: Example, depth: int, queries: Captions, items: Captions
 ) -> SideBySide:

@@ -107,10 +107,11 @@ def qualities_of(p: Floats, gains: Floats, bounds: Floats, margin: float) -> Arr
     return np.select(list(fits.values()), list(fits), "undecided")
 
 
-def _halved(values: Floats, reference: Floats) -> Array:
-    """Returns, for each column, on how many queries it is at most half of a reference that is above 0."""
-    counts: Array = ((reference > 0) & (values <= reference / 2 + ROUNDING)).sum(axis=0)
-    return counts
+def is_hurt(values: Floats, reference: Floats, sign: int) -> Array:
+    """Returns where the values are at most half as good as the reference. `sign` is -1 if lower is better."""
+    smaller, larger = (values, reference)[::sign]
+    mask: Array = (larger > 0) & (smaller <= larger / 2 + ROUNDING)
+    return mask
 
 
 def judge_agreement(
@@ -192,7 +193,8 @@ class PairedTrials:
         # Copies of queries count in `means` but not in `gains`. A verdict must be true of both.
         nearer_to_0 = np.median([sign * means, gains.mean(axis=0), np.zeros(len(p))], axis=0)
         qualities = qualities_of(p, nearer_to_0, bounds, self.margin).tolist()
-        hurt, helped = (_halved(self.values, own), _halved(own, self.values))[::sign]
+        hurt = is_hurt(self.values, own, sign).sum(axis=0)
+        helped = is_hurt(own, self.values, sign).sum(axis=0)
         return [
             Difference(
                 measure=trial.candidate.name,

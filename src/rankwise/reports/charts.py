@@ -15,7 +15,7 @@ from matplotlib.text import Text
 
 from rankwise.errors import InputError
 from rankwise.reports import heat
-from rankwise.reports.labels import one_line, shortened, wrap
+from rankwise.reports.labels import one_line, shortened, wrap_name
 from rankwise.reports.palette import COLOURS, DASHES, MARKERS, SeriesStyle
 from rankwise.reports.scene import LegendEntry, Mark, Scene, lay_out
 from rankwise.reports.tables import cell_text
@@ -110,7 +110,7 @@ def _label(text: str, width: int = _NAME_WIDTH) -> str:
             mark if any(font.get_char_index(ord(mark)) for font in fonts) else ascii(mark)[1:-1]
             for mark in text
         )
-    return "\n".join(wrap(shortened(text, _MAX_LABEL_LENGTH), width))
+    return "\n".join(wrap_name(shortened(text, _MAX_LABEL_LENGTH), width))
 
 
 def _name_ticks(axis: Any, names: Sequence[str], **style: Any) -> None:
@@ -143,7 +143,8 @@ def _paint_scene(scene: Scene, ax: Axes) -> None:
         _paint_mark(mark, ax)
     for far in scene.beyond:
         edge = scene.x.start if far.edge == "left" else scene.x.end
-        ax.text(edge, far.row, far.text, ha=far.edge, va="center", size="small", backgroundcolor="white")
+        backdrop = None if far.is_arrow else {"color": "white"}
+        ax.text(edge, far.row, far.text, ha=far.edge, va="center", size="small", bbox=backdrop)
 
 
 def _paint_mark(mark: Mark, ax: Axes) -> None:

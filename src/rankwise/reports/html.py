@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from rankwise.data.arrays import Floats
-from rankwise.reports import heat, palette, tables
-from rankwise.reports.labels import escape_controls, shortened, split_at_breaks
+from rankwise.reports import heat, markup, palette, tables
+from rankwise.reports.labels import escape_controls, shortened
 from rankwise.reports.scene import Mark, Scene, lay_out
 from rankwise.reports.tables import Table
 from rankwise.reports.tree import ROUNDING, Tree
@@ -173,6 +173,9 @@ def _encoded(image: Image.Image, kind: str, **options: Any) -> str:
 
 _MAX_PRINTED_COLUMNS = 10
 _MAX_HEAT_COLUMNS = 200
+_PHONE_CHARACTERS = 56
+_LONG_CELL = 24
+_SMALL_CARD_CHARACTERS = 9
 _MAX_MATRIX_HEADER_LENGTH = 60
 
 
@@ -184,6 +187,7 @@ class Parts:
     tables = tables
     rounding = ROUNDING
     side = SIDE
+    long_cell = _LONG_CELL
     path_data = staticmethod(path_data)
     point_positions = staticmethod(point_positions)
     tree = staticmethod(Tree.of)
@@ -222,6 +226,31 @@ class Parts:
         others = np.arange(1, len(table.columns))
         groups = np.array_split(others, max(1, -(-len(others) // _MAX_PRINTED_COLUMNS)))
         return [group.tolist() for group in groups]
+
+    @staticmethod
+    def phone_layout(table: Table, rows: list[list[str]], part: list[int], by_number: bool) -> str:
+        """Returns how a phone shows the columns: beside the rows' names, below them, or each labelled."""
+        if len(part) < 2:
+            return "beside"
+        widths = []
+        for column in (0, *part):
+            words = [] if by_number else table.columns[column].split()
+            widths.append(max(map(len, [*words, *(row[column] for row in rows)]), default=0) + 2)
+        if sum(widths) <= _PHONE_CHARACTERS - len(widths):
+            return "beside"
+        return (
+            "below" if sum(widths[1:]) <= _PHONE_CHARACTERS and max(widths[1:]) <= _LONG_CELL else "labelled"
+        )
+
+    @staticmethod
+    def has_small_cards(block: SideBySide) -> bool:
+        """Returns whether five results fit across a phone: pictures do, and short ids."""
+        words = (max(card.label, card.text, key=len) for card in block.results if card.picture is None)
+        return all(len(each) <= _SMALL_CARD_CHARACTERS for each in words)
+
+    def prose(self, text: str) -> Markup:
+        # Backticks in a user's name are no markup.
+        return markup.prose(text, with_code=not any(name in text for name in self.series if "`" in name))
 
     def has_numbered_columns(self, table: Table) -> bool:
         """Returns whether the columns are headed by row numbers, since their names are too long."""
@@ -286,10 +315,5 @@ def _environment(package: str) -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: escape_controls(value) if type(value) is str else value,
     )
-    environment.filters.update(breakable=_breakable, shortened=shortened)
+    environment.filters.update(breakable=markup.breakable, shortened=shortened)
     return environment
-
-
-def _breakable(name: str) -> str:
-    """Returns a long spec or path as HTML, with <wbr> wherever a line may end."""
-    return Markup("<wbr>").join(split_at_breaks(escape_controls(name))) if len(name) > 14 else name

@@ -114,11 +114,12 @@ class LegendEntry:
 
 @dataclass(frozen=True)
 class OffAxisLabel:
-    """A row's value that lies off the axis, written at that edge."""
+    """A row's value that lies off the axis, written at that edge; or an arrow where its interval is cut."""
 
     row: int
     edge: Literal["left", "right"]
     text: str
+    is_arrow: bool = False
 
 
 @dataclass(frozen=True)
@@ -215,6 +216,10 @@ def _intervals(chart: Intervals, series: Sequence[str]) -> Scene:
         marks.append(Mark("line", style, positions([low[row], high[row]]), positions([row, row])))
         marks.append(Mark("points", style, values[row : row + 1], positions([row]), label))
     beyond = [_off_axis_label(row, values[row], x) for row in np.flatnonzero(~near).tolist()]
+    for row in np.flatnonzero(near & (low < x.start)).tolist():
+        beyond.append(OffAxisLabel(row, "left", "◄", is_arrow=True))
+    for row in np.flatnonzero(near & (high > x.end)).tolist():
+        beyond.append(OffAxisLabel(row, "right", "►", is_arrow=True))
     return Scene(x, y, marks, _guide_legend(guides), chart.labels, beyond)
 
 

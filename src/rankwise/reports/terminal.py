@@ -5,19 +5,17 @@ rich wraps and aligns. Every string reaches it as a `Text`, so none is read as m
 
 import io
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import accumulate
 
-from rich import box
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, Group, RenderableType
-from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from rankwise.reports.labels import escape_controls, one_line, wrap
+from rankwise.reports.labels import escape_controls, one_line, wrap, wrap_name
 from rankwise.reports.tables import is_matrix, numeric_columns, text_rows
+from rankwise.reports.terminal_tables import table_lines
 from rankwise.reports.tree import Tree
 from rankwise.reports.view import Block, Code, Dendrogram, Section, Table, Text, View
 from rankwise.wording import counted
@@ -26,9 +24,6 @@ _PIPE_WIDTH = 80
 _MIN_WIDTH = 50
 _MAX_WIDTH = 110
 _BRIEF_NOTE_LINES = 2
-_COLUMN_GAP = 2
-_MIN_TEXT_WIDTH = 16
-_MAX_UNBROKEN_NAME = 28
 _ASCII_FALLBACKS = {
     **dict.fromkeys("─–—−", "-"),
     **dict.fromkeys("┘└┴┐┌┬┤├┼", "+"),
@@ -66,7 +61,7 @@ class _Page:
         groups = [
             *(self._paragraph(text, "" if index else "bold") for index, text in enumerate(view.verdict)),
             self._paragraph(view.subject, "dim"),
-            *(group for section in view.sections for group in self._section(section)),
+            *(group for section in view.sections for group in self._section(section, view)),
             *self._notes(view),
         ]
         parts = [part for group in groups if group for part in (RichText(), *group)]
@@ -104,8 +99,9 @@ class _Page:
         lines = wrap(self._encodable(escape_controls(text)), self.width) if text else []
         return [RichText(line, style) for line in lines]
 
-    def _section(self, section: Section) -> list[list[RenderableType]]:
-        groups = [group for block in section.blocks if (group := self._block(block, section))]
+    def _section(self, section: Section, view: View) -> list[list[RenderableType]]:
+        blocks = (view.headed(block) if isinstance(block, Table) else block for block in section.blocks)
+        groups = [group for block in blocks if (group := self._block(block, section))]
         if groups and section.title:
             groups[0][:0] = self._paragraph(section.title, "bold underline")
         return groups
@@ -129,107 +125,14 @@ class _Page:
         rows = [[self._encodable(cell) for cell in row] for row in text_rows(table)]
         if table.marked is not None:
             rows[table.marked][0] += self._encodable(" ← take")
-        columns = [
-            _Column(self._encodable(one_line(header)), [row[index] for row in rows], numeric)
-            for index, (header, numeric) in enumerate(zip(table.columns, numeric_columns(table), strict=True))
-        ]
-        names = (size for size in map(cell_len, columns[0].cells) if size <= _MAX_UNBROKEN_NAME)
-        columns[0] = replace(columns[0], unbroken_width=max([_MIN_TEXT_WIDTH, *names]))
-        if is_matrix(table) and not _fits([column.full_width for column in columns], self.width):
-            columns = _numbered(columns)
-        for index, part in enumerate(_split(columns, self.width)):
-            if index:
-                yield RichText()
-            yield _rich_table(part, self.width)
-
-
-@dataclass(frozen=True)
-class _Column:
-    header: str
-    cells: Sequence[str]
-    numeric: bool
-    unbroken_width: int = _MIN_TEXT_WIDTH
-    """Text up to this width stays on one line. A row's name gets more, as a broken spec is hard to read."""
-
-    @cached_property
-    def cell_width(self) -> int:
-        return max(map(cell_len, self.cells), default=1)
-
-    @property
-    def full_width(self) -> int:
-        return max(self.cell_width, cell_len(self.header))
-
-    @property
-    def min_width(self) -> int:
-        """The least width that breaks no number, no short text and no short word of the header."""
-        text = max([self.cell_width, *map(cell_len, self.header.split())])
-        return max(min(text, self.unbroken_width), self.cell_width if self.numeric else 1)
-
-
-def _fits(widths: Sequence[int], width: int) -> bool:
-    return sum(widths) + _COLUMN_GAP * (len(widths) - 1) <= width
-
-
-def _numbered(matrix: list[_Column]) -> list[_Column]:
-    """Returns a square table with numbered rows, whose numbers head the columns in place of the names."""
-    names, *others = matrix
-    digits = len(str(len(others)))
-    cells = [f"{number:{digits}} {name}" for number, name in enumerate(names.cells, start=1)]
-    headed = (replace(column, header=str(number)) for number, column in enumerate(others, start=1))
-    return [replace(names, cells=cells), *headed]
-
-
-def _split(columns: Sequence[_Column], width: int) -> list[list[_Column]]:
-    """Returns the fewest tables that hold the columns within `width`, each led by the first column.
-
-    rich would squeeze them all into one, and cut numbers short. An even split leaves the first most room.
-    """
-    first, *others = columns
-
-    def packed(room: int) -> list[list[_Column]]:
-        parts = [[first]]
-        for column in others:
-            if parts[-1][1:] and not _fits([other.min_width for other in (*parts[-1], column)], room):
-                parts.append([first])
-            parts[-1].append(column)
-        return parts
-
-    fewest = len(packed(width))
-    return next(parts for room in range(width + 1) if len(parts := packed(room)) == fewest)
-
-
-def _rich_table(columns: Sequence[_Column], width: int) -> RichTable:
-    table = RichTable(
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=(0, 1, 0, 0),
-        pad_edge=False,
-        header_style="dim",
-        border_style="dim",
-    )
-    is_tight = not _fits([column.full_width for column in columns], width)
-    for column in columns:
-        # Where room is short, headers wrap first, and rich shares the rest among the columns of long text.
-        is_fixed = is_tight and column.cell_width <= column.min_width
-        table.add_column(
-            RichText(column.header),
-            justify="right" if column.numeric else "left",
-            overflow="fold",
-            width=column.min_width if is_fixed else None,
-        )
-    # Where no cell wraps, one row of whole columns looks the same, and rich draws it much faster.
-    cells = [
-        column.cells if is_tight or not column.cells else ["\n".join(column.cells)] for column in columns
-    ]
-    for row in zip(*cells, strict=True):
-        table.add_row(*map(RichText, row))
-    return table
+        headers = [self._encodable(one_line(header)) for header in table.columns]
+        return table_lines(headers, rows, numeric_columns(table), is_matrix(table), self.width)
 
 
 def _dendrogram_lines(tree: Tree, labels: list[str], width: int) -> list[str]:
     """Returns a line for each leaf, then the axis. Each branch runs on along the line of its top leaf."""
-    margin = min(max(map(cell_len, labels)), width * 2 // 5)
-    names = [wrap(labels[leaf], margin) for leaf in tree.order]
+    margin = min(max(map(cell_len, labels)), width // 2)
+    names = [wrap_name(labels[leaf], margin) for leaf in tree.order]
     rows = dict(zip(tree.order, accumulate(map(len, names), initial=0), strict=False))
     beside = [line for name in names for line in name]
     span = min(width - margin - 1, 53)

@@ -4,7 +4,7 @@ Every string here is plain text: escaping is the renderers' job.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from rankwise.errors import Note
 from rankwise.reports.tables import Cell as Cell
 from rankwise.reports.tables import Table as Table
+from rankwise.reports.tables import is_matrix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -180,6 +181,8 @@ class View:
     sections: Sequence[Section] = ()
     series: Sequence[str] = ()
     """Names that keep one colour wherever they are a label: the measures, in the order given."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """What people read above a column, where programs know it by another name."""
     notes: Sequence[Note] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
     command: str = ""
@@ -188,3 +191,9 @@ class View:
     @property
     def blocks(self) -> list[Block]:
         return [block for section in self.sections for block in section.blocks]
+
+    def headed(self, table: Table) -> Table:
+        """Returns the table with its `headings`. The later columns of a matrix are names, and stay."""
+        count = 1 if is_matrix(table) else len(table.columns)
+        renamed = [self.headings.get(column, column) for column in table.columns[:count]]
+        return replace(table, columns=[*renamed, *table.columns[count:]])

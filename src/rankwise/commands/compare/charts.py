@@ -12,8 +12,8 @@ from rankwise.wording import size_of
 
 
 def dendrograms(found: Agreement, depth: AtDepth) -> list[Block]:
-    """One, if two candidates have a degree at this depth."""
-    return [dendrogram(found, depth)] if sum(map(len, depth.classes)) > 1 else []
+    """One, if over two candidates have a degree at this depth. Of two, it would only repeat their degree."""
+    return [dendrogram(found, depth)] if sum(map(len, depth.classes)) > 2 else []
 
 
 def heatmap(found: Agreement, depth: AtDepth) -> Heatmap:

@@ -5,13 +5,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rankwise.commands.compare.outcome import Agreement
+from rankwise.commands.evaluate.hurt import hurt_rows, praised_despite_harm
 from rankwise.commands.examples import RESULTS_SHOWN, Captions, Example, side_by_side
 from rankwise.data.arrays import Array, Floats, Ints
+from rankwise.experiment.quality.grading import Quality
+from rankwise.experiment.relevance.judgments import GroundTruth
 from rankwise.reports.view import Block, Text
 from rankwise.wording import counted
 
 _MOST_RIVALS = 8
 _MOST_EXAMPLES = 12
+_HURT_SHOWN = 2
 _MOST_RANKS_KEPT = 100
 
 
@@ -43,13 +47,39 @@ def pick_examples(
     for rival in rivals:
         worst = np.argsort(degrees[:, rival], kind="stable")[: min(3, _MOST_EXAMPLES // len(rivals))]
         for query in worst[degrees[worst, rival] < 1].tolist():
-            filled = {at: first_results[0][query, at] >= 0 for at in (reference, rival)}
-            codes, ranks = ([part[query, at, kept] for at, kept in filled.items()] for part in first_results)
-            marks = [relevant(query, each) if relevant else np.zeros(len(each), bool) for each in codes]
-            examples.append(
-                Example(query, (reference, rival), float(degrees[query, rival]), codes, ranks, marks)
-            )
+            examples.append(_example(query, (reference, rival), degrees, first_results, relevant))
     return examples
+
+
+def hurt_examples(
+    quality: Quality, truth: GroundTruth, degrees: Floats, first_results: tuple[Ints, Ints]
+) -> list[Example]:
+    """Returns the queries that lose most under the first candidate that the verdict says hurts some.
+
+    `degrees` are those with the baseline, as queries × candidates.
+    """
+    if quality.decisive.counts_characters:  # Lists of documents would not show what was lost.
+        return []
+    examples = []
+    for candidate in praised_despite_harm(quality)[:1]:
+        queries = truth.query_ids.codes([quality.query_ids[row] for row in hurt_rows(quality, candidate)])
+        pair = quality.standings.baseline, candidate
+        for query in queries[queries < len(degrees)][:_HURT_SHOWN].tolist():
+            examples.append(_example(query, pair, degrees, first_results, truth.judgments.relevant))
+    return examples
+
+
+def _example(
+    query: int,
+    pair: tuple[int, int],
+    degrees: Floats,
+    first_results: tuple[Ints, Ints],
+    relevant: Callable[[int, Ints], Array] | None,
+) -> Example:
+    filled = {at: first_results[0][query, at] >= 0 for at in pair}
+    codes, ranks = ([part[query, at, kept] for at, kept in filled.items()] for part in first_results)
+    marks = [relevant(query, each) if relevant else np.zeros(len(each), bool) for each in codes]
+    return Example(query, pair, float(degrees[query, pair[1]]), codes, ranks, marks)
 
 
 def example_blocks(

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 from rankwise.checks import count_or_all
 from rankwise.commands.compare import charts, sentences, tables
 from rankwise.commands.compare.cutoffs import Cutoffs
-from rankwise.commands.compare.examples import example_blocks
+from rankwise.commands.compare.examples import example_blocks, example_depth
 from rankwise.commands.compare.outcome import Agreement
-from rankwise.commands.evaluate.result import Evaluation, judging_sections
+from rankwise.commands.evaluate.result import HEADINGS, Evaluation, judging_sections
 from rankwise.commands.evaluate.tables import glance_table
-from rankwise.commands.examples import Captions, Example
+from rankwise.commands.examples import Captions, Example, side_by_side
 from rankwise.data.arrays import Floats
 from rankwise.data.candidate import Candidate
 from rankwise.errors import DEFAULT_CHUNKS, InputError
@@ -43,6 +43,7 @@ class Comparison(Result):
     subject: str
     noun: str
     examples: Sequence[Example]
+    hurt_examples: Sequence[Example]
     n_rivals: int
     """How many candidates would have examples, if there were room for all."""
     captions: tuple[Captions, Captions]
@@ -150,7 +151,10 @@ class Comparison(Result):
         found = self.agreement
         title = f"Against {found.baseline_name}, {found.scope(found.shallowest)}"
         if self.evaluation:
-            glance, *quality = self.evaluation.sections(full, title)
+            depth = example_depth(found.shallowest.k)
+            shown = self.hurt_examples if full else ()
+            hurt = [side_by_side(found.names, each, depth, *self.captions) for each in shown]
+            glance, *quality = self.evaluation.sections(full, title, hurt)
         else:
             table = glance_table(self.candidates, self.against_baseline, self.recommendation, title, {})
             glance = Section("At a glance" if full else "", [table])
@@ -189,6 +193,7 @@ class Comparison(Result):
             subject=self.subject,
             sections=self._sections(full),
             series=self.measures,
+            headings=HEADINGS,
             main_table="verdicts",
             is_brief=not full,
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rankwise.commands.compare.cutoffs import match_cutoffs
-from rankwise.commands.compare.examples import pick_examples, rivals_of
+from rankwise.commands.compare.examples import hurt_examples, pick_examples, rivals_of
 from rankwise.commands.compare.measuring import AgreementRules, measure_agreement
 from rankwise.commands.compare.outcome import Agreement
 from rankwise.commands.compare.reasons import Reasons
@@ -76,14 +76,18 @@ def compare(
         recommendation = _without_ground_truth(agreement, verdicts_on_agreement, notes)
     leader, rivals = _to_illustrate(agreement, evaluation, recommendation.measure)
     examples = []
+    hurt = []
     if measured.first_results:
         relevant = ground_truth[0].judgments.relevant if ground_truth else None
         with_leader = measured.degrees_with(leader)[0][:, 0]
         examples = pick_examples(leader, rivals, with_leader, measured.first_results, relevant)
+        if evaluation and ground_truth:
+            with_baseline = measured.degrees_with(experiment.baseline)[0][:, 0]
+            hurt = hurt_examples(evaluation, ground_truth[0], with_baseline, measured.first_results)
     lacks_verdict = not (
         recommendation.shown or doubts_among(notes) or all(each.is_identical for each in degrees)
     )
-    captions = captions_for(dataset, examples)
+    captions = captions_for(dataset, [*examples, *hurt])
     notes += [note for each in captions for note in each.notes]
     return Comparison(
         verdicts=evaluation.verdicts
@@ -99,6 +103,7 @@ def compare(
         subject=evaluation.subject if evaluation else experiment.description,
         noun=experiment.noun,
         examples=examples,
+        hurt_examples=hurt,
         n_rivals=len(rivals),
         captions=captions,
         cutoffs=cutoffs,

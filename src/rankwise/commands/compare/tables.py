@@ -28,9 +28,9 @@ def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]]) ->
         columns,
         name="verdicts",
         title=f"Degrees with {found.names[base]}, {found.scope(depth)}",
-        formats={"bytes": ",d", "overlap": ".2f", "std": ".2f", "quality": "words"},
-        caption="Low to high is the degree's 95% interval. The verdict rests on the last two columns: bounds "
-        "that allow for one query that was not seen. Overlap is the share of results in common.",
+        formats={"bytes": ",d", "index MB": ",.2f", "overlap": ".2f", "std": ".2f", "quality": "words"},
+        caption="Low to high is the degree's 95% interval. The verdict rests on the bounds, at least and at "
+        "most, which allow for one query that was not seen. Overlap is the share of results in common.",
     )
 
 
@@ -49,6 +49,7 @@ def classes(found: Agreement, depth: AtDepth, bases: Sequence[str | None]) -> Ta
         title=f"Classes at a degree of {found.threshold:g}",
         columns=("offer", "which stands for", "basis"),
         rows=rows,
+        caption="" if any(others for _, others, _ in rows) else "None can stand for another.",
     )
 
 

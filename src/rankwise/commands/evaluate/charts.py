@@ -27,7 +27,7 @@ def metric(result: QualityAndCurves, name: str) -> Intervals:
     summary = result.metrics[name]
     return Intervals(
         name="metric",
-        title=f"{name} of each measure",
+        title=f"{name} of each candidate",
         caption="The mean over the queries and its 95% interval. Intervals that overlap prove nothing: "
         "the paired differences decide.",
         labels=result.measures,
@@ -47,7 +47,7 @@ def differences(result: QualityAndCurves, *, from_leader: bool = False) -> Inter
         name="differences",
         title=f"Difference from {reference}{', the leader' if from_leader else ''}",
         caption="Each bar runs from the worst case, which decides, to the better end of the 95% interval. "
-        "A measure is as good when its bar does not cross the margin.",
+        "A candidate is as good when its bar does not cross the margin.",
         labels=result.measures,
         values=[one.mean for one in each],
         low=bounds if sign > 0 else [one.low for one in each],

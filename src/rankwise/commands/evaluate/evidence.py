@@ -4,7 +4,7 @@ from itertools import chain
 
 import numpy as np
 
-from rankwise.commands.examples import RESULTS_SHOWN, Captions
+from rankwise.commands.examples import RESULTS_SHOWN, query_captions
 from rankwise.dataset.chunks import unstripped_texts
 from rankwise.experiment.quality.grading import Grading, Quality
 from rankwise.experiment.relevance.evidence import Evidence, Span, merged, overlaps
@@ -34,9 +34,7 @@ def evidence_examples(grading: Grading, quality: Quality) -> list[SideBySide]:
     if not len(rows):
         return []
     queries = queries[rows]
-    dataset = experiment.dataset
-    captions = Captions(dataset.query_ids, dataset.n_queries, None, None)
-    captions = captions.with_texts(dataset.texts.query_texts, queries, "queries")
+    captions = query_captions(experiment.dataset, queries)
     retrieved = [
         evidence.retrieved(experiment, experiment.systems[at], queries, metric.k or 0) for at in pair
     ]
@@ -64,6 +62,8 @@ def _card(evidence: Evidence, query: int, span: Span) -> Card:
     marks = overlaps(span, merged(chain.from_iterable(evidence.passages[query])))
     first = max(start, marks[0][0] - _CONTEXT) if marks else start
     last = min(end, marks[-1][1] + _CONTEXT if marks else start + _WITHOUT_EVIDENCE)
+    if first > start:  # Not from the middle of a word.
+        first = text.find(" ", first, marks[0][0]) + 1 or first
     before = "…" * (first > start)
     shift = len(before) - first
     shown = before + text[first:last] + "…" * (last < end)

@@ -16,6 +16,9 @@ from rankwise.results import Result
 from rankwise.theory.offers import EngineAdvice
 from rankwise.wording import listed
 
+HEADINGS = {"measure": "candidate"}
+"""A candidate may be a run or a model too. Programs read the column by the name that was released."""
+
 
 def judging_sections(command: str | None) -> list[Section]:
     return [Section("To settle it by judging", [Code(command)])] if command else []
@@ -28,6 +31,7 @@ class Evaluation(QualityAndCurves, Result):
     subject: str
     has_named_metrics: bool
     evidence_examples: Sequence[SideBySide] = ()
+    hurt_queries: Table | None = None
     judge_command: str | None = None
     """Set if the judgments are one-sided, or a sample."""
     engine_advice: EngineAdvice | None = None
@@ -74,7 +78,7 @@ class Evaluation(QualityAndCurves, Result):
         title = title or f"Against {self.baseline}"
         return [tables.at_a_glance(self, title, all_metrics=self.has_named_metrics), *asked]
 
-    def sections(self, full: bool, title: str = "") -> list[Section]:
+    def sections(self, full: bool, title: str = "", hurt_examples: Sequence[Block] = ()) -> list[Section]:
         if not full:
             return [Section("", self.glance(title))]
         quality: list[Block] = [*tables.quality(self), *charts.quality(self), tables.intervals(self)]
@@ -84,6 +88,7 @@ class Evaluation(QualityAndCurves, Result):
             "At a glance": glance,
             "Chunk size": list(charts.chunk_size(self)),
             "Quality": quality,
+            "Hurt queries": [self.hurt_queries, *hurt_examples] if self.hurt_queries else [],
             "Evidence": self.evidence_examples,
             "Curves": curves,
         }
@@ -131,6 +136,7 @@ class Evaluation(QualityAndCurves, Result):
             subject=self.subject,
             sections=sections,
             series=self.measures,
+            headings=HEADINGS,
             main_table=self.main_table,
             is_brief=not full,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from rankwise.commands.evaluate.hurt import praised_despite_harm
 from rankwise.experiment.quality.grading import Quality
 from rankwise.experiment.recommendation import cannot_tell
 from rankwise.experiment.verdicts import Difference
@@ -23,13 +24,11 @@ def the_others(result: Quality) -> str:
     """Which candidates hurt some queries despite a good mean, which are worse, and which are undecided."""
     paired = zip(result.differences, result.candidates, strict=True)
     others = [difference for difference, candidate in paired if not candidate.is_random]
-    return " ".join([*_hurt(result, others), *_worse(result, others), *_undecided(result, others)])
+    return " ".join([*_hurt(result), *_worse(result, others), *_undecided(result, others)])
 
 
-def _hurt(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
-    taken = result.recommendation.measure
-    praised = (each for each in others if each.hurt and (each.measure == taken or each.quality == "better"))
-    if hurt := sorted(praised, key=lambda each: each.measure != taken):
+def _hurt(result: Quality) -> Iterator[str]:
+    if hurt := [result.differences[at] for at in praised_despite_harm(result)]:
         first = hurt[0]
         rest = [f"{each.measure} on {each.hurt:,}" for each in hurt[1:]]
         queries = counted(first.hurt or 0, "query")

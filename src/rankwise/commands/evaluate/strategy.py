@@ -8,6 +8,7 @@ import numpy as np
 
 from rankwise.commands.evaluate.curves import CurveSet, CurveTracer, kept_ranks
 from rankwise.commands.evaluate.evidence import evidence_examples
+from rankwise.commands.evaluate.hurt import hurt_table
 from rankwise.commands.evaluate.result import Evaluation
 from rankwise.compute.fold import Reduced, Reducer
 from rankwise.compute.lists import Block
@@ -133,6 +134,7 @@ class Evaluator:
                 wanted=rules.target_rates,
             ),
             evidence_examples=evidence_examples(self.grading, quality),
+            hurt_queries=hurt_table(quality, self.grading.experiment.dataset),
             judge_command=self.grading.experiment.judge_command
             if any(note.code in _NEED_JUDGING for note in quality.notes)
             else None,

@@ -101,7 +101,7 @@ def _verdicts(
     caption = (
         f"The difference in {result.decisive.name}, its 95% interval from low to high, and p after Holm's "
         f"correction. As good: the bound excludes a loss beyond {margin:.2g}. Hurt counts the "
-        f"queries on which a measure does at most half as well as {reference}, and helped the reverse."
+        f"queries on which a candidate does at most half as well as {reference}, and helped the reverse."
     )
     return _by_columns(name, f"Quality against {reference}", columns, caption)
 

@@ -1,7 +1,7 @@
 """The result of `trend`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from rankwise.commands.evaluate.result import Evaluation, judging_sections
 from rankwise.experiment.gates import GateEvidence
 from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE
 from rankwise.experiment.recommendation import doubts_among
+from rankwise.experiment.verdicts import is_hurt
 from rankwise.reports.labels import shortened
 from rankwise.reports.tables import Cell, table_by_columns
 from rankwise.reports.view import Axes, Guide, Plot, Section, Series, SideBySide, Table, View
@@ -75,6 +76,11 @@ class Trend(Result):
     def changed(self) -> list[str]:
         return [each.query for each in self.changes]
 
+    @property
+    def tables(self) -> dict[str, Table]:
+        """The tables by name, with the runs in time order."""
+        return super().tables | {"runs": self._table(full=True)}
+
     def gate_evidence(self) -> GateEvidence:
         evidence = self.last.gate_evidence() if self.last else GateEvidence(notes=self.notes)
         degree = {self.measures[-1]: self.verdicts[-1].degree}
@@ -101,10 +107,10 @@ class Trend(Result):
             more = f" To settle it, {last.query_sample.how_many(final.queries_needed)}." * bool(
                 final.queries_needed
             )
-            yield f"It is undecided whether quality has fallen since {first}: {figures}.{more}"
+            yield f"It is undecided whether quality has fallen since {first}. {figures}.{more}"
         else:
             verb = {"worse": "fallen", "better": "risen", "as_good": "held"}[final.quality]
-            yield f"Quality has {verb} since {first}: {figures}."
+            yield f"Quality has {verb} since {first}. {figures}."
         sentences = []
         if self.first_worse and len(self.measures) > 2:
             sentences.append(f"The first run that is shown to be worse is {self.first_worse}.")
@@ -129,7 +135,7 @@ class Trend(Result):
             final.agreement or "", "may have drifted since"
         )
         yield (
-            f"The results {state} {first}: {newest} has a degree of {rounded_down(final.degree, 3):.3f} "
+            f"The results {state} {first}. {newest} has a degree of {rounded_down(final.degree, 3):.3f} "
             f"with it, and keeps {percent(self.overlap)} of its top 10."
         )
         largest = min(self.steps[1:], key=lambda each: each.degree)
@@ -177,12 +183,30 @@ class Trend(Result):
             + " Step: the change from the run before." * bool(self.last),
         )
 
+    def _examples(self) -> list[SideBySide]:
+        return [
+            replace(
+                example, title=f"Before and after: {self.metric} {change.first:.2f} and {change.last:.2f}"
+            )
+            for example, change in zip(self.examples, self.changes, strict=False)
+        ]
+
     def _queries(self, full: bool) -> Table:
-        return Table(
+        changes = self.changes[: None if full else _QUERIES_LISTED]
+        first = np.array([each.first for each in changes])
+        last = np.array([each.last for each in changes])
+        columns: dict[str, Sequence[Cell]] = {
+            "query": [each.query for each in changes],
+            "first run": first.tolist(),
+            "last run": last.tolist(),
+        }
+        if self.last and self.last.differences[1].hurt:
+            columns["hurt"] = is_hurt(last, first, self.last.decisive.sign).tolist()
+        return table_by_columns(
+            columns,
             name="changed",
             title=f"The queries that changed, of which there are {len(self.changes):,}",
-            columns=["query", "first run", "last run"],
-            rows=[astuple(each) for each in self.changes[: None if full else _QUERIES_LISTED]],
+            caption="Hurt: the last run does at most half as well." if "hurt" in columns else "",
         )
 
     def _series(self) -> Plot:
@@ -213,14 +237,18 @@ class Trend(Result):
         sections = judging_sections(self.last.judge_command if self.last else None)
         if full:
             sections.insert(0, Section("Over time", [self._series(), self._table(full=not is_long)]))
-            sections += [Section("The queries that lost most", self.examples)] if self.examples else []
+            sections += [Section("The queries that lost most", self._examples())] if self.examples else []
             sections += [Section("Changed queries", [self._queries(full)])] if self.changes else []
-            sections += [Section("Every run", [self._table(full)])] if is_long else []
+            if is_long:
+                # A report cuts a long table short, and must not lose the newest runs.
+                table = self._table(full)
+                newest_first = replace(table, title="The newest first", rows=table.rows[::-1])
+                sections.append(Section("Every run", [newest_first]))
         else:
             sections.insert(0, Section("", [self._table(full), *[self._queries(full)] * bool(self.changes)]))
         return View(
             title="Trend",
-            headline="".join(verdict[0].partition(": ")[0].partition(". ")[0]).rstrip(".") + ".",
+            headline=verdict[0].partition(". ")[0].removesuffix(".") + ".",
             verdict=verdict,
             subject=self.subject,
             sections=sections,

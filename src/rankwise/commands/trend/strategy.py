@@ -191,7 +191,4 @@ def _examples(
             Example(query, (0, 1), math.nan, codes, [np.arange(len(each)) for each in codes], relevant)
         )
     captions = captions_for(ends.dataset, examples)
-    return [
-        replace(side_by_side(ends.names, each, _DEPTH, *captions), title="Before and after")
-        for each in examples
-    ]
+    return [side_by_side(ends.names, each, _DEPTH, *captions) for each in examples]

@@ -214,8 +214,8 @@ class PerceiveResult(Result):
         evidence = f"on {units} its error (RMSE) is {ours:.3f}, against {theirs:.3f} for {rival}"
         if validation.better and self._table.group is None:
             return (
-                f"It is undecided whether the fitted measure is better than a single score: {evidence}, but it may "
-                f"have learned the sources themselves. Name their column with {as_option('group')}."
+                f"It is undecided whether the fitted measure is better than a single score: {evidence}, but "
+                f"it may have learned the sources themselves. Name their column with {as_option('group')}."
             )
         if validation.better:
             return f"It is better than any single score: {evidence}."

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from rankwise.perception.readers.tables import Scale
 from rankwise.reports.tables import Table
 from rankwise.reports.view import Axes, Guide, Intervals, Plot, Section, Series, View
@@ -255,6 +257,7 @@ class RatingsResult(Result):
             return Intervals(
                 name="scores",
                 title=title,
+                caption="An arrow marks an interval that runs on past the chart's edge.",
                 labels=labels,
                 values=scores,
                 low=low,
@@ -269,7 +272,10 @@ class RatingsResult(Result):
             series=[Series(label="score", x=range(1, len(ranked) + 1), y=scores, low=low, high=high)],
             x_label="stimuli, best first",
             y_label=axis,
-            y_limits=(self._scale.bottom, self._scale.top),
+            y_limits=(
+                float(np.nanmin([self._scale.bottom, *low])),
+                float(np.nanmax([self._scale.top, *high])),
+            ),
             guides=[
                 Guide(step, grade)
                 for step, grade in zip(self._scale.steps, self._scale.words[1:], strict=True)

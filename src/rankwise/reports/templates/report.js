@@ -30,3 +30,19 @@ document.querySelectorAll(".rankwise .rw-legend [data-marks]").forEach((key) => 
   key.onmouseenter = () => marks.forEach((mark) => mark.classList.toggle("rw-faded", !mark.matches(key.dataset.marks)));
   key.onmouseleave = () => marks.forEach((mark) => mark.classList.remove("rw-faded"));
 });
+
+// Where the clipboard is out of reach, as in some notebooks, the code is selected for the user to copy.
+document.querySelectorAll(".rankwise .rw-copy[hidden]").forEach((button) => {
+  const code = button.nextElementSibling;
+  button.hidden = false;
+  button.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 2000);
+  };
+});
