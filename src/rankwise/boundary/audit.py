@@ -1,7 +1,7 @@
 """Checks the options of `audit`, opens the store, and reads its vectors."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count, islice
@@ -13,12 +13,21 @@ from rankwise.boundary.ground_truth import find_ground_truth
 from rankwise.boundary.inputs import Inputs, is_endpoint
 from rankwise.boundary.live_runs import open_endpoint
 from rankwise.checks import as_list, fraction, whole_number
+from rankwise.commands.audit.causes import Embedder
 from rankwise.commands.audit.result import AuditResult
-from rankwise.commands.audit.strategy import audit
+from rankwise.commands.audit.strategy import AuditRules, audit
+from rankwise.commands.embed import prompt_notes
 from rankwise.compute.executor import Executor, local_executor
 from rankwise.data.arrays import Array
+from rankwise.data.collection import Corpus
+from rankwise.data.ids import Ids
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.opening import is_path, reading, split_key
+from rankwise.dataset.readers.texts.corpora import one_source, read_corpus
+from rankwise.dataset.readers.texts.tables import HoldsVectors
+from rankwise.encoders.embedding import check_hosted, given_prompts, open_encoders
+from rankwise.encoders.endpoint import key_variables
+from rankwise.encoders.outputs import Embedded
 from rankwise.engines.function import EndpointStore, FunctionStore
 from rankwise.engines.snapshot import open_store, read_store_ids
 from rankwise.engines.store import Settings, Store, StoreOptions
@@ -26,7 +35,7 @@ from rankwise.errors import InputError, Note, unknown
 from rankwise.experiment.experiment import Experiment
 from rankwise.limits import MAX_AUDIT_RESULTS, refuse_past
 from rankwise.measures.measure import parse_measure, refuse_rescoring
-from rankwise.options import AuditOptions, ReadingOptions, described, settings_of
+from rankwise.options import AuditOptions, ModelOptions, ReadingOptions, described, settings_of
 from rankwise.systems.index import IndexSystem, SearchSettings
 from rankwise.systems.live_index import LiveIndex
 from rankwise.wording import as_option, counted, flag_of
@@ -41,12 +50,16 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
     if meant:
         refuse_rescoring(meant)
     executor = local_executor(inputs.execution.threads, inputs.execution.memory)
-    chosen = StoreOptions(inputs.reading.column, inputs.reading.id_column, meant.name if meant else None)
+    chosen = StoreOptions(
+        inputs.reading.column, inputs.reading.id_column, meant.name if meant else None, options.text_column
+    )
     _check_files(inputs)
+    key_variables(inputs.models.key)
+    embedder, embedded, model_notes = _with_model(inputs)
     with _opened(source, chosen) as store:
         settings = _settings(store, options.settings)
-        filters = _checked_filters(store, options.where)
-        dataset = _dataset(store, inputs, executor)
+        filters = _checked_filters(store, [*as_list(options.where), *_filters_for_each(store, options.each)])
+        dataset = _dataset(store, embedded, executor)
         k = min(asked_k, max(1, dataset.list_length))
         refuse_past(MAX_AUDIT_RESULTS, dataset.n_queries * k, "results", "An audit")
         index = LiveIndex(store, dataset, has_own_vectors=inputs.data is None)
@@ -55,9 +68,17 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
         if inputs.truth.qrels is not None:
             truth = find_ground_truth(dataset, inputs.truth, executor, inputs.seed)
         measure = meant or parse_measure(store.index.measure)
-        result = audit(Experiment(dataset, [system], executor, inputs.seed), measure, filters, target, truth)
+        rules = AuditRules(
+            measure=measure,
+            is_measure_meant=meant is not None,
+            filters=filters,
+            target=target,
+            embedder=embedder,
+        )
+        result = audit(Experiment(dataset, [system], executor, inputs.seed), rules, truth)
     given = settings_of(inputs.queries, inputs.texts, data=inputs.data, qrels=inputs.truth.qrels)
     given |= settings_of(column=chosen.column, id_column=chosen.id_column, seed=inputs.seed)
+    given |= settings_of(inputs.models, text_column=options.text_column)
     given.pop("ignore_identical_ids", None)  # The one option for queries that an audit does not take.
     changed = {name: value for name, value in settings.items() if value != store.defaults[name]}
     lowered = Note(
@@ -65,7 +86,8 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
     )
     return replace(
         result,
-        notes=(*result.notes, *[lowered] * (k < asked_k)),
+        notes=(*result.notes, *model_notes, *[lowered] * (k < asked_k)),
+        as_given={} if meant else {"measure": None},
         settings={
             "store": described(source),
             **settings_of(where=filters or None, k=asked_k, target=target, measure=measure.name),
@@ -73,6 +95,64 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
             **given,
         },
     )
+
+
+def _with_model(inputs: Inputs) -> tuple[Embedder | None, Inputs, list[Note]]:
+    """Returns the model, the inputs with any queries in words embedded by it, and the notes on that."""
+    if inputs.models.model is None:
+        return None, inputs, []
+    (name, encoder), *others = open_encoders(inputs.models, inputs.execution.threads).items()
+    if others:
+        raise InputError(f"A store holds one model's vectors. Give one {as_option('model')}.")
+    (item_prompt,), (query_prompt,) = (given_prompts(inputs.models, role, 1) for role in ("items", "queries"))
+
+    def embed(corpus: Corpus, role: str, prompt: str | None) -> Embedded:
+        check_hosted([encoder], {role: corpus}, inputs.models)
+        return encoder.embed(corpus, role, prompt)
+
+    def embed_items(texts: Sequence[str]) -> Array:
+        return embed(
+            Corpus(source="the stored texts", ids=Ids(len(texts)), texts=texts), "items", item_prompt
+        ).vectors
+
+    given = inputs.queries
+    questions = inputs.golden_set.questions if inputs.golden_set and given.queries is None else None
+    with suppress(HoldsVectors):
+        if given.queries is not None:
+            questions = read_corpus(
+                one_source(given.queries, "queries"),
+                role="queries",
+                ids=given.query_ids,
+                may_hold_vectors=False,
+            )
+    notes = []
+    if questions:
+        asked = embed(questions, "queries", query_prompt)
+        notes = [*questions.notes, *prompt_notes(name, {"queries": asked.prompt}), *asked.notes]
+        ids = None if questions.ids.are_row_numbers else questions.ids.texts()
+        inputs = replace(
+            inputs,
+            queries=replace(given, queries=asked.vectors, query_ids=ids),
+            texts=replace(inputs.texts, query_texts=questions),
+        )
+    return Embedder(name, embed_items), replace(inputs, models=ModelOptions()), notes
+
+
+def _filters_for_each(store: Store, column: str | None) -> list[str]:
+    """Returns the filters for a small, a middling and the largest value of the column, by their rows."""
+    if column is None:
+        return []
+    with store.asking(f"count the values of {column!r} in"):
+        counts = {value: count for value, count in store.value_counts(column).items() if value is not None}
+        # One row is too few to audit.
+        values = sorted(
+            (value for value in counts if counts[value] > 1), key=lambda value: (counts[value], str(value))
+        )
+        if not values:
+            raise InputError(
+                f"No value of {column!r} has two rows. Give {as_option('each')} a column such as a tenant's."
+            )
+        return [store.filter_for(column, values[at]) for at in (0, len(values) // 2, -1)]
 
 
 def _check_files(inputs: Inputs) -> None:
@@ -160,7 +240,7 @@ def _dataset(store: Store, inputs: Inputs, executor: Executor) -> Dataset:
     columns = inputs.reading if isinstance(store, FunctionStore) else ReadingOptions()
     data = store if inputs.data is None else inputs.data
     dataset = open_dataset(replace(inputs, data=data, queries=queries, reading=columns), executor)
-    if data is not store and dataset.item_ids.are_row_numbers and len(ids := read_store_ids(store)):
+    if data is not store and dataset.item_ids.are_row_numbers and (ids := read_store_ids(store)):
         if len(ids) != dataset.n_items:
             raise InputError(
                 f"{flag_of('data')} has {dataset.n_items:,} vectors, but {store.address.shown} has "

@@ -25,6 +25,7 @@ from rankwise.data.rows import ArrayRows
 from rankwise.dataset.chunks import Chunking, Searched, split_documents
 from rankwise.dataset.dataset import Dataset
 from rankwise.encoders.embedding import Encoder
+from rankwise.encoders.endpoint import key_variables
 from rankwise.errors import DEFAULT_CHUNKS, InputError, Note
 from rankwise.options import TextOptions
 from rankwise.stats.bounds import rounded_up
@@ -38,6 +39,7 @@ def open_documents(
     inputs: Inputs, executor: Executor, *, may_chunk: bool = True
 ) -> tuple[Dataset, list[Searched]]:
     """Returns the dataset of documents, and what is searched. `may_chunk` allows the default chunks."""
+    key_variables(inputs.models.key)  # A key in place of its variable must reach no report, model or not.
     golden = inputs.golden_set
     if (
         inputs.data is None

@@ -15,6 +15,7 @@ from rankwise.cli.options import (
     ModelFlags,
     Output,
     QueryFlags,
+    Reading,
     ReadingFlags,
     Seed,
     TextFlags,
@@ -29,6 +30,7 @@ from rankwise.options import (
     QueryOptions,
     ReadingOptions,
     TextOptions,
+    TuningOptions,
 )
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ def audit(
     column: _Reading = None,
     id_column: _Reading = None,
     qrels: Annotated[str | None, Parameter(group=TRUTH)] = None,
+    models: ModelFlags = ModelOptions(),
     texts: TextFlags = TextOptions(),
     output: Output | None = None,
     seed: Seed = 0,
@@ -65,7 +68,8 @@ def audit(
         store: postgresql://user@host/db#table, faiss:FILE, lancedb:FOLDER#table, or chroma: or qdrant:
             with a folder or a URL and #collection; or, with --data, an endpoint's TOML file.
             It is only read.
-        queries: A file of query vectors. Without it, items stand in, which flatters an index.
+        queries: A file of query vectors, or with --model of texts. Without it, items stand in, which
+            flatters an index.
         fail_under: Exit with 1 if the current settings' recall is below this, with or without a filter.
             To pass it takes --queries, and a table needs an index; without them the exit code is 2.
         data: The original vectors in the order of their ids, where the index keeps only codes.
@@ -80,7 +84,7 @@ def audit(
     auditing = partial(
         rw.audit, store, queries=queries, n_queries=n_queries, query_ids=query_ids, qrels=qrels
     )
-    auditing = partial(auditing, data=data, ids=ids, column=column, id_column=id_column)
+    auditing = partial(auditing, data=data, ids=ids, column=column, id_column=id_column, **vars(models))
     auditing = partial(auditing, seed=seed, threads=threads, memory=memory, **vars(options), **vars(texts))
     refusals: list[InputError] = []
 
@@ -144,3 +148,32 @@ def compress(
             memory=memory,
         ),
     )
+
+
+def tune(
+    data: str,
+    /,
+    *,
+    queries: str | None = None,
+    options: Annotated[TuningOptions, Parameter(name="*")] = TuningOptions(),
+    n_queries: Reading = None,
+    column: Reading = None,
+    id_column: Reading = None,
+    output: Output | None = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    memory: Memory = None,
+) -> None:
+    """Which index to build, with which settings, for the collection that you will have.
+
+    Example: `rankwise tune sample.npy --queries queries.npy --items 10M --max-memory 8GB`
+
+    Args:
+        data: A file of vectors, or a store's address. It is only read.
+        queries: A file of query vectors. Without it, items stand in, which flatters an index.
+        n_queries: How many items to draw as queries, or 'all'. Default: 1000.
+        column: The column that holds the vectors.
+        id_column: The column that holds the ids, or 'none'.
+    """
+    tuning = partial(rw.tune, data, queries=queries, n_queries=n_queries, column=column, id_column=id_column)
+    deliver(output, lambda: tuning(seed=seed, threads=threads, memory=memory, **vars(options)))

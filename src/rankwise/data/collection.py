@@ -45,6 +45,9 @@ class Corpus:
     texts: Sequence[str] = ()
     images: Sequence[Path] = ()
     """In place of texts."""
+    is_joined: bool = False
+    """Whether each text is several columns, such as a title and a body, so that offsets into one do not fit.
+    """
     n_stripped: Ints | None = None
     """For each text: the white space that was stripped from its start, which offsets into it count."""
     read_pixels: Callable[[Path], Array] | None = None

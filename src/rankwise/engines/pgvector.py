@@ -41,6 +41,10 @@ _ALL_COLUMNS = """
 SELECT attname, EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary
                         AND indnkeyatts = 1 AND indkey[0] = attnum)
 FROM pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped"""
+_TELLING_COLUMNS = """
+SELECT attname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped AND t.typcategory <> 'D' ORDER BY attnum"""
+
 # A table may be served by the indexes of its partitions, and a view by those of its tables. Plans name all
 # of those ($3), but for a partial index and one on an expression.
 _INDEXES = """
@@ -121,6 +125,8 @@ class PgvectorStore(Store):
             key = self.choose("column", self.options.id_column, list(is_key), "")
         self._id = self._quoted(key)
         self._text = next((self._quoted(name) for name in TEXT_COLUMNS if name in is_key), None)
+        if self.options.text_column:
+            self._text = self._quoted(self.choose("column", self.options.text_column, list(is_key), ""))
         self.remarks = f"vectors from `{chosen}`", f"ids from `{key}`"
 
     def _find_indexes(self) -> None:
@@ -333,6 +339,29 @@ class PgvectorStore(Store):
             for number, where in enumerate(filters, 1):
                 lines.append(f"PREPARE search_{number} AS {self._statement(k, settings, where)};")
         return "\n".join(lines)
+
+    def fix_for(self, cause: str, setting_ids: str, model: str | None) -> str:
+        table = self._table
+        column = self._column
+        norm = "vector_norm" if self._type == "vector" else "l2_norm"
+        if cause == "zero_vectors" and self._type != "bit":
+            return f"DELETE FROM {table} WHERE {norm}({column}) = 0;\nVACUUM {table};"
+        if cause == "uneven_lengths":
+            return (
+                f"UPDATE {table} SET {column} = l2_normalize({column});\nVACUUM {table};\nREINDEX TABLE "
+                f"{table};"
+            )
+        if cause != "duplicates":
+            return ""
+        # Rows that differ in anything but their key and their dates may be meant, as for two tenants.
+        others = [self._quoted(name) for (name,) in self._run(_TELLING_COLUMNS, self._oid)]
+        alike = ", ".join(f"{name}::text" for name in others if name != self._id)
+        return (
+            f"DELETE FROM {table} WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM (\n"
+            f"  SELECT tableoid, ctid, row_number() OVER (PARTITION BY {alike} ORDER BY {self._id}) AS copy\n"
+            f"  FROM {table} WHERE {column} IS NOT NULL) AS copies WHERE copy > 1);\nVACUUM "
+            f"{table};\nREINDEX TABLE {table};"
+        )
 
     def texts(self, ids: Sequence[str]) -> dict[str, str]:
         if not self._text:

@@ -6,15 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from rankwise.commands.audit.outcome import Case
-from rankwise.commands.examples import Captions, Example, captions_for
+from rankwise.commands.examples import RESULTS_SHOWN, Captions, Example, captions_for
 from rankwise.dataset.dataset import Dataset
 from rankwise.engines.store import Store
 from rankwise.errors import Note
 from rankwise.reports.view import Card, SideBySide
 
 _QUERIES_A_CASE = 3
-_RESULTS_SHOWN = 5, 10
-"""The fewest and the most. Between these, a list goes down to the first item that the index missed."""
 
 
 def worst_queries(
@@ -60,5 +58,6 @@ def _example(case: Case, query: int) -> Example:
 
 def _cards(example: Example, side: int, items: Captions) -> list[Card]:
     other = set(example.codes[1 - side].tolist())
-    shown = np.clip(np.isin(example.codes[0], example.codes[1]).argmin() + 1, *_RESULTS_SHOWN)
-    return [items.card(code, missing=code not in other) for code in example.codes[side][:shown].tolist()]
+    return [
+        items.card(code, missing=code not in other) for code in example.codes[side][:RESULTS_SHOWN].tolist()
+    ]

@@ -1,12 +1,13 @@
 """`audit`: one live index against exact search, under each filter, with rising search settings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rankwise.commands.audit import diagnoses
 from rankwise.commands.audit.advice import Adviser
+from rankwise.commands.audit.causes import VOID_ADVICE, Embedder, causes_in_data, causes_in_index
 from rankwise.commands.audit.changes import check_rows
 from rankwise.commands.audit.examples import worst_queries
 from rankwise.commands.audit.outcome import Advice, Case, SearchQuality
@@ -14,8 +15,9 @@ from rankwise.commands.audit.result import AuditResult
 from rankwise.commands.audit.sweep import SettingsTrial, best_of, sweep
 from rankwise.commands.audit.trials import CaseTrial
 from rankwise.data.arrays import Array
-from rankwise.errors import InputError, Note
+from rankwise.errors import DOUBTFUL_IDS, InputError, Note
 from rankwise.experiment.criterion import Criterion
+from rankwise.experiment.data_checks import Cause
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.neighbours import ExactNeighbours, exact_neighbours
 from rankwise.experiment.quality.grading import grade_lists
@@ -29,30 +31,46 @@ from rankwise.systems.live_index import LiveIndex
 from rankwise.wording import counted
 
 
-def audit(
-    experiment: Experiment, measure: Measure, filters: Sequence[str], target: float, truth: GroundTruth | None
-) -> AuditResult:
+@dataclass(frozen=True, kw_only=True)
+class AuditRules:
+    """The options of `audit`, checked."""
+
+    measure: Measure
+    is_measure_meant: bool
+    """Whether the user named it, so that it is no accident."""
+    filters: Sequence[str]
+    target: float
+    embedder: Embedder | None
+
+
+def audit(experiment: Experiment, rules: AuditRules, truth: GroundTruth | None) -> AuditResult:
     """Returns the audit of the experiment's one system, which must be a live index."""
-    (system,) = experiment.systems
-    assert isinstance(system, IndexSystem) and isinstance(system.index, LiveIndex)
-    index = system.index
+    system, index = _live(experiment)
     dataset = experiment.dataset
     store = index.store
-    masks = [_allowed(index, where) for where in filters]
+    measure = rules.measure
+    masks = [_allowed(index, where) for where in rules.filters]
     exact = _exact_neighbours(experiment, measure, system.k, masks)
     ceiling = None
     if measure.name != (built_for := parse_measure(store.index.measure)).name:
         (perfect,) = _exact_neighbours(experiment, built_for, system.k)
         ceiling = float(exact[0].grade(np.arange(dataset.n_queries), perfect.top)["recall"].mean())
-    by_filter = dict(zip([None, *filters], exact, strict=True))
-    cases, recommendation, change_notes = _measure(system, index, by_filter, target, ceiling, experiment.seed)
+    by_filter = dict(zip([None, *rules.filters], exact, strict=True))
+    checks_lengths = measure.name == "dot" and not rules.is_measure_meant
+    in_data, check_notes = causes_in_data(
+        experiment, index, exact[0], rules.embedder, checks_lengths=checks_lengths
+    )
+    cases, recommendation, causes, change_notes = _measure(
+        experiment, by_filter, in_data, rules.target, ceiling
+    )
     examples, text_notes = worst_queries(cases, dataset, store)
     quality, quality_notes = _grade_answers(experiment, truth, cases[0], system.k) if truth else ((), ())
     notes = [
+        *(each.note for each in causes),
         *diagnoses.index_notes(store.index, measure.name, ceiling),
         *diagnoses.case_notes(cases, system.k),
         *(change_notes or diagnoses.unknown_ids(index.unknown_ids)),
-        *diagnoses.mixed_vectors(index.model.items, experiment.seed),
+        *check_notes,
         *dataset.notes,
         *quality_notes,
         *text_notes,
@@ -64,7 +82,8 @@ def audit(
         n_items=dataset.n_items,
         n_queries=dataset.n_queries,
         k=system.k,
-        target=target,
+        target=rules.target,
+        causes=causes,
         cases=cases,
         recommendation=recommendation,
         faults=diagnoses.faults_among(notes, store.index, ceiling),
@@ -75,6 +94,12 @@ def audit(
         notes=tuple(notes),
         settings={},
     )
+
+
+def _live(experiment: Experiment) -> tuple[IndexSystem, LiveIndex]:
+    (system,) = experiment.systems
+    assert isinstance(system, IndexSystem) and isinstance(system.index, LiveIndex)
+    return system, system.index
 
 
 def _allowed(index: LiveIndex, where: str) -> Array:
@@ -98,14 +123,17 @@ def _exact_neighbours(
 
 
 def _measure(
-    system: IndexSystem,
-    index: LiveIndex,
+    experiment: Experiment,
     exact: Mapping[str | None, ExactNeighbours],
+    causes: Sequence[Cause],
     target: float,
     ceiling: float | None,
-    seed: int,
-) -> tuple[tuple[Case, ...], Advice, list[Note]]:
-    """Returns a case for each filter in `exact`, the advice for all, and a note if rows changed meanwhile."""
+) -> tuple[tuple[Case, ...], Advice, tuple[Cause, ...], list[Note]]:
+    """Returns a case for each filter in `exact`, the advice, all causes, and a note if rows changed
+    meanwhile.
+    """
+    system, index = _live(experiment)
+    seed = experiment.seed
     store = index.store
     dataset = index.dataset
     plain, for_filters = (
@@ -130,15 +158,26 @@ def _measure(
     )
     first.finish()
     current = [case.result for case in first.cases]
-    if index.unknown_ids:  # A refusal should come before the sweep.
+    causes = (*causes_in_index(index, current[0], exact[None], target), *causes)
+    codes = {each.code for each in causes}
+    has_ids_right = DOUBTFUL_IDS not in codes
+    if index.unknown_ids and has_ids_right:  # A refusal should come before the sweep.
         check_rows(index, exact, current)
     # Row-level security and views filter too, and only their short lists show it.
-    is_filtered = len(exact) > 1 or current[0].short + current[0].empty > 0
-    tried = sweep(first, for_filters if is_filtered else plain)
+    is_filtered = len(exact) > 1 or current[0].short > 0
+    tried = sweep(first, (for_filters if is_filtered else plain) if codes.isdisjoint(VOID_ADVICE) else [])
     best = [case.result for case in best_of(tried, target).cases]
-    notes = check_rows(index, exact, current, best)
+    notes = check_rows(index, exact, current, best) if has_ids_right else []
     adviser = Adviser(
-        store, system.k, criterion, ceiling, list(exact), current, best, has_swept=len(tried) > 1
+        store,
+        system.k,
+        criterion,
+        ceiling,
+        list(exact),
+        current,
+        best,
+        has_swept=len(tried) > 1,
+        causes=causes,
     )
     with store.asking("search"):
         cases = tuple(
@@ -152,7 +191,7 @@ def _measure(
             )
             for at, (where, neighbours) in enumerate(exact.items())
         )
-        return cases, adviser.for_all(), notes
+        return cases, adviser.for_all(), causes, notes
 
 
 def _grade_answers(

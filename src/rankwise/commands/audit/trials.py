@@ -132,7 +132,7 @@ class CaseTrial:
             trial.mean("recall"),
             float(self._criterion.bounds([trial])[0]),
             trial.mean("degree"),
-            short=int(((lengths > 0) & (lengths < exact.lengths)).sum()),
+            short=int((lengths < exact.lengths).sum()),
             empty=int((lengths == 0).sum()),
             poor=int((trial.values["recall"] <= 0.5).sum()),
             ms_median=self.milliseconds(),

@@ -15,6 +15,7 @@ from rankwise.commands.evaluate.strategy import Evaluator, GradingRules, advice_
 from rankwise.commands.examples import captions_for
 from rankwise.errors import Note
 from rankwise.experiment.agreement.judging import AgreementVerdicts, Proofs
+from rankwise.experiment.data_checks import data_causes
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.list_notes import list_notes
 from rankwise.experiment.quality.cautions import few_queries, unanswered
@@ -87,6 +88,8 @@ def compare(
     lacks_verdict = not (
         recommendation.shown or doubts_among(notes) or all(each.is_identical for each in degrees)
     )
+    faults = [each.note for each in data_causes(dataset, experiment.seed)]
+    codes = {note.code for note in faults}
     captions = captions_for(dataset, [*examples, *hurt])
     notes += [note for each in captions for note in each.notes]
     return Comparison(
@@ -95,7 +98,9 @@ def compare(
         else tuple(map(Verdict.of, experiment.candidates, degrees)),
         recommendation=recommendation,
         evaluation=evaluation,
-        notes=tuple(dict.fromkeys([*findings.notes, *notes])),
+        notes=tuple(
+            dict.fromkeys([*faults, *(note for note in findings.notes if note.code not in codes), *notes])
+        ),
         settings={**experiment.settings, **(evaluation.settings if evaluation else {})},
         as_given=experiment.as_given,
         agreement=agreement,

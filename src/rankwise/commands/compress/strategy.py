@@ -24,6 +24,7 @@ from rankwise.engines.form_registry import FORMS
 from rankwise.engines.forms import BuildFailed, Setup
 from rankwise.errors import InputError, Note
 from rankwise.experiment.criterion import Criterion
+from rankwise.experiment.data_checks import data_causes
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality.grading import grade_lists
 from rankwise.experiment.recommendation import cheapest, doubts_among, most_rescored
@@ -99,6 +100,9 @@ def compress(
         names = {form.name for form in smaller}
         return wording.none_safe(smaller, [trial for trial in search.trials if trial.candidate.name in names])
 
+    causes = data_causes(
+        dataset, experiment.seed, (runner.exact.top, experiment.executor) if exact.name == "dot" else None
+    )
     read = f"{dataset.description}; ground truth: {truth.description}" if truth else dataset.description
     return Compression(
         engine=rules.engine,
@@ -117,7 +121,12 @@ def compress(
         without_originals=recommend(rescoring=False),
         items_stand_in=dataset.query_items is not None,
         subject=f"{read}; {forms.library or forms.title} {forms.version()}",
-        notes=(*(truth.notes if truth else ()), *experiment.notes, *_notes(dataset, rules)),
+        notes=(
+            *(truth.notes if truth else ()),
+            *experiment.notes,
+            *(each.note for each in causes),
+            *_notes(dataset, rules),
+        ),
         settings=experiment.settings,
     )
 

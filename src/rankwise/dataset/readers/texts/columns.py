@@ -63,6 +63,7 @@ def corpus_of_table(
         source=table.source,
         ids=Ids(table.n_rows if key is None else unique_ids(table, key, fix)),
         texts=joined,
+        is_joined=len(texts) > 1,
         n_stripped=_n_stripped(table, texts, joined),
         labels=None if label is None else labels_of_column(table, label),
         remarks=tuple(remarks),
