@@ -35,6 +35,11 @@ def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or _PLURALS.get(singular, singular + 's')}"
 
 
+def as_code(text: str) -> str:
+    """Returns the text as it was typed, in backticks, which a report shows as code."""
+    return f"`` {text} ``" if "`" in text else f"`{text}`"
+
+
 def listed(names: Sequence[object], most: int = 6) -> str:
     """Returns the names as a phrase: "a, b and c", or "a, b and 5 more"."""
     words = [str(name) for name in names[:most]]

@@ -72,7 +72,7 @@ def test_one_block_of_code_gives_new_connections_the_recall_of_every_case(applic
         settings=["hnsw.ef_search=10"],
     )
     worst = min(result.cases, key=lambda case: case.current.recall)
-    assert worst.filter == "topic < 5" and result.summary.startswith("With the filter 'topic < 5'")
+    assert worst.filter == "topic < 5" and result.summary.startswith("With the filter `topic < 5`")
     assert "hnsw.ef_search = 10" in result.summary and "keep" not in result.summary
     advice = result.to_dict()["recommendation"]
     assert all(case.recommendation.settings == advice["settings"] for case in result.cases)

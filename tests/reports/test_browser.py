@@ -7,6 +7,7 @@ import pytest
 from rankwise.reports.html import notebook, page
 from rankwise.reports.labels import escape_controls
 from rankwise.reports.view import Card, Code, Intervals, Section, SideBySide, Table, Text
+from rankwise.wording import as_code
 from tests.browser import browser, open_page  # noqa: F401
 from tests.reports.views import HOSTILE, NINE, THIRTY, awkward_view, full_view, view_with
 
@@ -238,6 +239,12 @@ def test_backticks_mark_code_except_in_a_name(opened):
         "Run rankwise <b>judge, with `a b` = 1.",
         blocks[1].text,
     ]
+
+
+@pytest.mark.parametrize("where", ["""kind = 'a' AND "Year" > 1""", r"path LIKE 'a\_%'", "`a b` = `c`"])
+def test_a_filter_is_shown_as_it_was_typed(opened, where):
+    tab = opened(page(view_with(Text(f"With the filter {as_code(where)}, less.")))).page
+    assert tab.locator(".rw-text code").all_text_contents() == [where]
 
 
 def test_an_interval_that_is_cut_has_an_arrow(opened):

@@ -38,7 +38,7 @@ from rankwise.measures.measure import parse_measure, refuse_rescoring
 from rankwise.options import AuditOptions, ModelOptions, ReadingOptions, described, settings_of
 from rankwise.systems.index import IndexSystem, SearchSettings
 from rankwise.systems.live_index import LiveIndex
-from rankwise.wording import as_option, counted, flag_of
+from rankwise.wording import as_code, as_option, counted, flag_of
 
 _DRAWN_QUERIES = 1000
 
@@ -226,9 +226,11 @@ def _checked_filters(store: Store, given: Any) -> list[str]:
     texts = (json.dumps(each) if isinstance(each, Mapping) else str(each) for each in as_list(given))
     filters = list(dict.fromkeys(texts))
     for where in filters:
-        with store.asking(f"apply the filter {where!r} to"):
+        with store.asking(f"apply the filter {as_code(where)} to"):
             if not list(islice(store.matching(where), 1)):
-                raise InputError(f"The filter {where!r} lets no row through, so there is nothing to find.")
+                raise InputError(
+                    f"The filter {as_code(where)} lets no row through, so there is nothing to find."
+                )
     return filters
 
 

@@ -23,7 +23,7 @@ from rankwise.engines.store import (
     json_filter,
 )
 from rankwise.errors import InputError
-from rankwise.wording import as_option
+from rankwise.wording import as_code, as_option
 
 _MEASURES = {"Cosine": "cosine", "Dot": "dot", "Euclid": "l2", "Manhattan": "l1"}
 _PAGE = BATCH_ROWS // 4
@@ -183,7 +183,7 @@ def _filter(where: str | None) -> Any:
     try:
         return models.Filter(**parsed)
     except ValueError:
-        raise InputError(f"{where!r} is not a filter of Qdrant's, such as '{_EXAMPLE}'.") from None
+        raise InputError(f"{as_code(where)} is not a filter of Qdrant's, such as '{_EXAMPLE}'.") from None
 
 
 def _search_params(settings: Settings) -> dict[str, Any]:

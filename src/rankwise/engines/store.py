@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from rankwise.addresses import Address
 from rankwise.data.arrays import Array
 from rankwise.errors import InputError, MissingFile, unknown
-from rankwise.wording import as_option, listed
+from rankwise.wording import as_code, as_option, listed
 
 Settings = Mapping[str, Any]
 """Search settings under the engine's own names. None leaves one to the engine."""
@@ -256,4 +256,6 @@ def json_filter(where: str, example: str) -> Any:
             return parsed
     except ValueError:
         pass
-    raise InputError(f"This engine's filters are JSON objects, such as '{example}'. {where!r} is not one.")
+    raise InputError(
+        f"This engine's filters are JSON objects, such as '{example}'. {as_code(where)} is not one."
+    )

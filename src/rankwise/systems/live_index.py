@@ -15,7 +15,7 @@ from rankwise.engines.store import Bypass, Store
 from rankwise.errors import InputError
 from rankwise.reports.progress import progress
 from rankwise.systems.index import Index, Response, SearchSettings
-from rankwise.wording import as_option, listed
+from rankwise.wording import as_code, as_option, listed
 
 _IDS_AT_ONCE = 50_000
 _QUERIES_A_STEP = 50
@@ -129,7 +129,7 @@ class LiveIndex(Index):
     def matching(self, where: str) -> Array:
         """Returns, for each item, whether the filter lets it through."""
         allowed = np.zeros(self.dataset.n_items, bool)
-        with self.store.asking(f"apply the filter {where!r} to"):
+        with self.store.asking(f"apply the filter {as_code(where)} to"):
             ids = map(str, self.store.matching(where))
             while some := list(islice(ids, _IDS_AT_ONCE)):
                 codes = self.lookup.codes(some)

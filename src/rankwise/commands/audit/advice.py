@@ -8,7 +8,7 @@ from rankwise.commands.audit.outcome import Advice, Measurement, changes_between
 from rankwise.engines.store import Store
 from rankwise.experiment.criterion import Criterion
 from rankwise.experiment.data_checks import Cause
-from rankwise.wording import as_option, rounded_down
+from rankwise.wording import as_code, as_option, rounded_down
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,9 @@ class Adviser:
         sample = self.criterion.sample
         index = self.store.index
         with_best = f"with {changes_between(current.settings, best.settings) or 'your settings'}"
-        under = f" under the filter {where!r}" if where else " with no filter" * (len(self.filters) > 1)
+        under = (
+            f" under the filter {as_code(where)}" if where else " with no filter" * (len(self.filters) > 1)
+        )
         recall = f"{rounded_down(best.recall, 3):.3f}"
         if best.recall >= self.criterion.target:
             needed = self.criterion.queries_needed([best.trial])

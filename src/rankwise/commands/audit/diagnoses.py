@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rankwise.commands.audit.outcome import Case
 from rankwise.engines.store import IndexInfo
 from rankwise.errors import Note
-from rankwise.wording import counted, listed
+from rankwise.wording import as_code, counted, listed
 
 
 def index_notes(index: IndexInfo, measure: str, ceiling: float | None) -> Iterator[Note]:
@@ -28,7 +28,7 @@ def index_notes(index: IndexInfo, measure: str, ceiling: float | None) -> Iterat
 def case_notes(cases: Sequence[Case], k: int) -> Iterator[Note]:
     for case in cases:
         trial = case.current
-        under = f" with the filter {case.filter!r}" if case.filter else ""
+        under = f" with the filter {as_code(case.filter)}" if case.filter else ""
         if trial.why_unused:
             forced = trial.recall_by_index
             through = "" if forced is None else f" Forced through the index, recall is {forced:.3f}."

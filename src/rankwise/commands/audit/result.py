@@ -16,7 +16,7 @@ from rankwise.experiment.gates import GateEvidence, Gates
 from rankwise.reports.tables import Table
 from rankwise.reports.view import Axes, Code, Guide, Plot, Section, Series, SideBySide, View
 from rankwise.results import Result
-from rankwise.wording import as_option, listed, percent, rounded_down
+from rankwise.wording import as_code, as_option, listed, percent, rounded_down
 
 _FORMATS = {"recall": ".3f", "bound": ".3f", "degree": ".3f", "ms": ".2f", "ms p95": ".2f"}
 _LOSS = {
@@ -136,9 +136,9 @@ class AuditResult(Result):
         if trial.empty:
             found += f", and nothing at all for {percent(trial.empty / self.n_queries)} of the queries"
         if not self.index.description:
-            under = f" with the filter {case.filter!r}" if case.filter else ""
+            under = f" with the filter {as_code(case.filter)}" if case.filter else ""
             return f"There is no approximate index, and a full scan{under} finds {found}."
-        given = [f"the filter {case.filter!r}" if case.filter else "no filter"] * (len(self.cases) > 1)
+        given = [f"the filter {as_code(case.filter)}" if case.filter else "no filter"] * (len(self.cases) > 1)
         given += ["items standing in for queries"] * self.has_drawn_queries
         who = "a search without the index" if trial.why_unused and not trial.is_both_ways else "your index"
         return (
@@ -213,7 +213,7 @@ class AuditResult(Result):
         has_pilots = any(trial.n_queries < self.n_queries for trial in trials)
         return Table(
             name=f"sweep_{number}" if number else "sweep",
-            title=f"With the filter {case.filter!r}" if case.filter else "With no filter",
+            title=f"With the filter {as_code(case.filter)}" if case.filter else "With no filter",
             columns=["settings", "queries", *numbers[1:-1], "ms"],
             rows=[[case.changes(one), *_cells(one, numbers)] for one in trials],
             formats=_FORMATS,

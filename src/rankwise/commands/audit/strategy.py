@@ -28,7 +28,7 @@ from rankwise.measures.measure import Measure, parse_measure
 from rankwise.systems.exact.system import ExactSystem
 from rankwise.systems.index import IndexSystem
 from rankwise.systems.live_index import LiveIndex
-from rankwise.wording import counted
+from rankwise.wording import as_code, counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +109,7 @@ def _allowed(index: LiveIndex, where: str) -> Array:
     if (count := int(allowed.sum())) <= (index.dataset.query_items is not None):
         rows = counted(count, "row")
         raise InputError(
-            f"The filter {where!r} lets {rows} with a vector through, which is too few to audit."
+            f"The filter {as_code(where)} lets {rows} with a vector through, which is too few to audit."
         )
     return allowed
 
