@@ -175,7 +175,10 @@ LINES_OF = """(root, word) => {
 
 def test_a_phone_breaks_no_name_of_a_model(opened):
     verdict = [f"{'so ' * count}{LONG_NAME}." for count in range(14)]
-    view = replace(full_view([LONG_NAME, *NINE]), verdict=verdict)
+    view = full_view([LONG_NAME, *NINE[:4]])
+    row = ["q", "all-MiniLM-L6-v2", "word " * 20, 1]
+    table = Table(name="t", title="T", columns=list("abcd"), rows=[row])
+    view = replace(view, verdict=verdict, sections=[view.sections[0], Section("", [table])])
     counts = opened(page(view), width=390).page.locator("main").evaluate(LINES_OF, "all-MiniLM-L6-v2")
     assert len(counts) > 18
     assert set(counts) == {1}
@@ -252,3 +255,8 @@ def test_an_interval_that_is_cut_has_an_arrow(opened):
     chart = Intervals(name="i", title="I", labels=list("abcd"), values=[5, 1, 3, 3], x_label="x", **ends)
     arrows = opened(page(view_with(chart))).page.locator(".rw-arrow")
     assert arrows.all_text_contents() == ["◄", "◄", "►", "►"]
+
+
+def test_a_heat_map_of_nine_fits_a_phone(opened):
+    box = opened(page(full_view(NINE)), width=390).page.locator(".rw-heatmap .rw-scroll")
+    assert box.evaluate("box => box.scrollWidth == box.clientWidth")
