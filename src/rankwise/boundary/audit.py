@@ -13,6 +13,7 @@ from rankwise.boundary.dataset import open_dataset
 from rankwise.boundary.ground_truth import find_ground_truth
 from rankwise.boundary.inputs import Inputs, is_endpoint
 from rankwise.boundary.live_runs import open_endpoint
+from rankwise.boundary.tune import tune_command
 from rankwise.checks import as_list, fraction, whole_number
 from rankwise.commands.audit.causes import Embedder
 from rankwise.commands.audit.result import AuditResult
@@ -78,6 +79,7 @@ def audit_store(source: Any, options: AuditOptions, inputs: Inputs) -> AuditResu
             filters=filters,
             target=target,
             embedder=embedder,
+            tune_command=tune_command(store.engine, source, inputs, measure.name, k, target),
         )
         result = audit(Experiment(dataset, [system], executor, inputs.seed), rules, truth)
     given = settings_of(inputs.queries, inputs.texts, data=inputs.data, qrels=inputs.truth.qrels)

@@ -5,9 +5,9 @@ import shlex
 import time
 from dataclasses import replace
 from importlib import import_module
-from typing import cast
+from typing import Any, cast
 
-from rankwise.addresses import Address, is_address
+from rankwise.addresses import HIDDEN, Address, is_address
 from rankwise.boundary.compress import engine_metric
 from rankwise.boundary.dataset import open_dataset
 from rankwise.boundary.inputs import Inputs
@@ -90,6 +90,36 @@ def tune_vectors(inputs: Inputs, options: TuningOptions) -> Tuning:
         ),
     )
     return tune(experiment, builder, rules)
+
+
+def tune_command(engine: str, store: Any, inputs: Inputs, measure: str, k: int, target: float) -> str | None:
+    """Returns the command that tunes for an audited store, or None if it cannot build in that engine."""
+    if engine not in _ENGINES or measure not in ("cosine", "dot", "l2"):
+        return None
+
+    def named(source: Any, placeholder: str) -> str:
+        return str(described(source)) if is_path(source) and described(source) != HIDDEN else placeholder
+
+    data = named(store if inputs.data is None else inputs.data, "VECTORS")
+    words = [
+        "rankwise",
+        "tune",
+        data,
+        "--engine",
+        engine,
+        "-m",
+        measure,
+        "-k",
+        str(k),
+        "--target",
+        f"{target:g}",
+    ]
+    if (queries := inputs.queries.queries) is not None:
+        # Unlike an audit, it embeds no texts.
+        words += ["--queries", named(None if inputs.models.model else queries, "QUERY_VECTORS")]
+    words += ["--column", inputs.reading.column] if inputs.reading.column else []
+    words += ["--scratch", "postgresql://USER@HOST/SCRATCH_DATABASE"] * (engine == "pgvector")
+    return one_line(shlex.join(words))
 
 
 def _count(given: object) -> int:

@@ -1,8 +1,10 @@
+import shlex
 import subprocess
 import sys
 import time
 from functools import cache
 
+import faiss
 import numpy as np
 import pytest
 
@@ -181,3 +183,18 @@ def test_nothing_is_left_in_postgres_after_a_kill(tmp_path):
         process.kill()
         assert was_building
         assert wait_for(0)
+
+
+def test_an_audit_that_no_setting_passes_gives_the_command_that_finds_an_index(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("my items.npy", PART)
+    np.save("queries.npy", QUERIES)
+    index = faiss.index_factory(DIM, "IVF8,PQ2x4")
+    index.train(PART)
+    index.add(PART)
+    faiss.write_index(index, "poor.index")
+    audit = cli("audit", "faiss:poor.index", "--data", "my items.npy", "--queries", "queries.npy", "--json")
+    words = shlex.split(audit.json["recommendation"]["reason"].partition("run: rankwise ")[2])
+    tuned = cli(*words, "--json").json
+    assert (tuned["n_items"], tuned["n_queries"], tuned["settings"]["measure"]) == (1_500, 400, "l2")
+    assert tuned["recommendation"]["name"] == "Flat"

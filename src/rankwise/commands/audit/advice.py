@@ -25,6 +25,7 @@ class Adviser:
     best: Sequence[Measurement]
     has_swept: bool
     causes: Sequence[Cause]
+    tune_command: str | None
 
     @property
     def uses_index(self) -> bool:
@@ -133,13 +134,15 @@ class Adviser:
         instead = (where and index.filter_advice) or index.rebuild_advice
         if self.ceiling is not None and self.ceiling < self.criterion.target:
             instead = "Build the index for the measure that you mean."
+        is_the_index = self.tune_command and instead == index.rebuild_advice
+        tuning = f" To find a better index, run: {self.tune_command}" if is_the_index else ""
         if not self.has_swept:
-            return f"Recall{under} is below the target of {self.criterion.target:g}. {instead}"
+            return f"Recall{under} is below the target of {self.criterion.target:g}. {instead}{tuning}"
         on_some = "" if best.n_queries == current.n_queries else f" on {best.n_queries:,} of the queries"
         return (
             f"No search setting is shown to reach the target of {self.criterion.target:g}{under}. {instead} "
             "Until "
-            f"then, about the best is {recall}{on_some}, {with_best}."
+            f"then, about the best is {recall}{on_some}, {with_best}.{tuning}"
         )
 
 

@@ -41,6 +41,8 @@ class AuditRules:
     filters: Sequence[str]
     target: float
     embedder: Embedder | None
+    tune_command: str | None
+    """None if `tune` cannot build in this engine."""
 
 
 def audit(experiment: Experiment, rules: AuditRules, truth: GroundTruth | None) -> AuditResult:
@@ -60,9 +62,7 @@ def audit(experiment: Experiment, rules: AuditRules, truth: GroundTruth | None) 
     in_data, check_notes = causes_in_data(
         experiment, index, exact[0], rules.embedder, checks_lengths=checks_lengths
     )
-    cases, recommendation, causes, change_notes = _measure(
-        experiment, by_filter, in_data, rules.target, ceiling
-    )
+    cases, recommendation, causes, change_notes = _measure(experiment, by_filter, in_data, rules, ceiling)
     examples, text_notes = worst_queries(cases, dataset, store)
     quality, quality_notes = _grade_answers(experiment, truth, cases[0], system.k) if truth else ((), ())
     notes = [
@@ -126,12 +126,13 @@ def _measure(
     experiment: Experiment,
     exact: Mapping[str | None, ExactNeighbours],
     causes: Sequence[Cause],
-    target: float,
+    rules: AuditRules,
     ceiling: float | None,
 ) -> tuple[tuple[Case, ...], Advice, tuple[Cause, ...], list[Note]]:
     """Returns a case for each filter in `exact`, the advice, all causes, and a note if rows changed
     meanwhile.
     """
+    target = rules.target
     system, index = _live(experiment)
     seed = experiment.seed
     store = index.store
@@ -180,6 +181,7 @@ def _measure(
         best,
         has_swept=len(tried) > 1,
         causes=causes,
+        tune_command=rules.tune_command,
     )
     with store.asking("search"):
         cases = tuple(
