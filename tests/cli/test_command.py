@@ -105,6 +105,8 @@ def test_a_rescored_list_is_not_drawn_beyond_its_depth(cli, folder):
         "-m",
         "sqeuclidean",
         "-m",
+        "gaussian(sigma=10)",
+        "-m",
         "l1@rescore(20)",
         "--threshold",
         "1",
