@@ -47,7 +47,7 @@ class Corpora:
 
 
 def read_corpora(inputs: Inputs) -> Corpora | None:
-    """None if DATA is vectors."""
+    """Returns the texts or images of the items and the queries, or None if DATA is vectors."""
     has_models = inputs.models.model is not None
     given = inputs.queries
     if not has_models:

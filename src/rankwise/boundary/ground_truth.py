@@ -235,7 +235,7 @@ def _unanswerable(dataset: Dataset, queries: Ints, items: Ints, query_ids: Ids) 
 
 
 def _shifts(dataset: Dataset, qrels: ScoredPairs) -> dict[str, tuple[int, int]]:
-    """By how much the items' and the queries' ids may be off, under the options that would fix that."""
+    """Returns each possible offset of (item ids, query ids), keyed by the options that would fix it."""
     # A store's own ids may count from 0 too, and no option replaces those.
     for_items = as_option("ids") if dataset.item_ids.are_row_numbers else "judgments that count from 0"
     sides = {

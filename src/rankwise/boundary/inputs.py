@@ -76,7 +76,7 @@ class Inputs:
 
     @cached_property
     def chunkings(self) -> list[Chunking | None]:
-        """Those that were asked for. None stands for whole documents."""
+        """Returns the distinct chunkings that were asked for. None stands for whole documents."""
         refuse_past(MAX_MEASURES, len(given := as_list(self.chunks.chunk)), "chunkings", "One analysis")
         return list(dict.fromkeys(map(Chunking.parse, given)))
 
@@ -86,7 +86,7 @@ class Inputs:
 
     @property
     def query_labels(self) -> Any:
-        """Those given, or else the column that labels the items."""
+        """Returns the queries' labels as given, or else the column that labels the items."""
         given = self.truth.query_labels
         of_items = self.truth.labels
         return of_items if given is None and is_column_name(of_items) else given
@@ -102,12 +102,12 @@ class Inputs:
 
     @cached_property
     def measures(self) -> list[Measure]:
-        """Those that were named one by one."""
+        """Returns the measures that were named one by one, without those of a preset."""
         return parse_measures(self.candidates.measures)
 
     @cached_property
     def run_sources(self) -> dict[str, Any]:
-        """By name: from one run, a list of them, or a dict of them."""
+        """Returns the runs by name, whether one was given, a list or a dict."""
         runs = self.candidates.runs
         if isinstance(runs, Mapping) and any(map(_is_run, runs.values())):
             sources = {str(name): run for name, run in runs.items()}
@@ -157,7 +157,7 @@ def is_endpoint(source: object) -> bool:
 
 
 def _is_run(value: object) -> bool:
-    """Tells a whole run from one query's results."""
+    """Returns whether this is a whole run, and not one query's results."""
     if isinstance(value, Mapping):
         return isinstance(next(iter(value.values()), None), Mapping | list | tuple | np.ndarray)
     return is_path(value) or callable(value) or getattr(value, "ndim", 0) == 2 or hasattr(value, "columns")

@@ -82,7 +82,7 @@ def _repeated(measures: Sequence[Measure]) -> list[Note]:
 
 
 def _measures_as_given(given: object, measures: Sequence[Measure]) -> list[str] | dict[str, str]:
-    """In the form that repeats the run: a name of the user's own is no spec."""
+    """Returns the `measures` argument that repeats the analysis: specs, or specs by the user's names."""
     if not isinstance(given, Mapping):
         return [measure.name for measure in measures]
     specs = {str(name): parse_measure(spec).name for name, spec in given.items()}

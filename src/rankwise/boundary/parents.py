@@ -127,7 +127,7 @@ class ChunkRun:
 
     @classmethod
     def of(cls, run: ScoredPairs, data: Dataset, parents: Parents) -> "ChunkRun":
-        """`data` is what DATA holds, whose rows a matrix of results counts."""
+        """Returns the run with each chunk's document. A matrix of results counts the rows of `data`."""
         if data.has_collection:
             codes, ids = run.items.locate(data.item_ids, data.n_items)
         else:

@@ -100,7 +100,7 @@ def _read_queries(inputs: Inputs, models: Mapping[str, Collection]) -> list[Coll
 
 
 def _queries_by_model(inputs: Inputs, models: Sequence[str]) -> list[Any]:
-    """Two dicts are matched by their names, and anything else by place."""
+    """Returns each model's queries. Two dicts are matched by name, and anything else by position."""
     given = named(inputs.queries.queries, "queries")
     if isinstance(inputs.queries.queries, Mapping):
         if set(given) == set(models):

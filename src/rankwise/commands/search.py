@@ -59,7 +59,7 @@ class RankedResults:
             yield from zip(repeat(query), count(1), items, scores)
 
     def trec_lines(self) -> Iterator[str]:
-        """Many at a time. A score has all the digits that it takes to read back the same float64."""
+        """Yields the run's lines in batches. Scores have enough digits to read back as the same float64."""
         tag = re.sub(_BREAKS_A_LINE, "_", self.measure)
         lines = (f"{query} Q0 {item} {rank} {score!r} {tag}\n" for query, rank, item, score in self.rows())
         return iter(lambda: "".join(islice(lines, _AT_ONCE)), "")

@@ -35,7 +35,7 @@ class Cost:
 
     @property
     def order(self) -> tuple[float, int, int]:
-        """Sorts the cheapest first, and an unknown cost last."""
+        """Returns a sort key that puts the cheapest first, and an unknown cost last."""
         return self.size or math.inf, self.reranked, self.rescored
 
     def is_below(self, other: "Cost") -> bool:

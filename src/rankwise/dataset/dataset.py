@@ -175,5 +175,5 @@ class Dataset:
         )
 
     def _as_matchable(self, keys: Keys) -> Keys:
-        """Without a collection there are no rows, so row numbers are taken as ids."""
+        """Returns the keys, with row numbers turned into ids if there is no collection for them to count."""
         return keys if self.has_collection else keys.as_ids()

@@ -94,9 +94,7 @@ class JudgmentFile:
         ]
 
     def gain(self, key: str) -> float | None:
-        """Returns the judges' mean grade over the top grade, NaN if none could tell, or None if none
-        answered.
-        """
+        """Returns the mean grade over the top grade: NaN if no judge could tell, None if none answered."""
         answers = [row["grade"] for row in self.rows_of(key) if row["grade"]]
         if grades := [int(each) for each in answers if each != CANNOT_TELL]:
             return sum(grades) / len(grades) / self.top_grade

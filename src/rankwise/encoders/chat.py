@@ -100,7 +100,7 @@ def _without_reasoning(answer: object) -> str:
 
 
 def open_chat(given: Any, options: ModelOptions, keyword: str) -> Chat:
-    """`keyword` is the option that named it."""
+    """Returns the chat model for an address or a function. `keyword` is the option that named it."""
     if callable(given):
         return FunctionChat(getattr(given, "__name__", type(given).__name__).strip("<>"), given)
     if is_hosted(given):

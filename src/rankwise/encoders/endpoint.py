@@ -81,7 +81,7 @@ class ModelAddress:
 
     @property
     def host(self) -> str:
-        """With its port, if the address has one."""
+        """Returns the host, with its port if the address has one."""
         return urlsplit(self.url).netloc
 
     @property

@@ -95,7 +95,7 @@ class Criterion:
 
     @property
     def _graded(self) -> Array | slice:
-        """Selects the queries that count: those on which the reference has a value."""
+        """Returns an index of the queries that count: those on which the reference has a value."""
         return ~np.isnan(self.reference.values[self.metric]) if self.reference else slice(None)
 
     def _values(self, trials: Sequence[Trial]) -> Floats:

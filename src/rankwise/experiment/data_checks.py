@@ -92,9 +92,7 @@ def foreign_queries(dataset: Dataset, seed: int) -> Cause | None:
     asked = np.vstack([queries, rng.permuted(queries, axis=1)])
 
     def cosines(rows: Ints) -> tuple[float, float, float] | None:
-        """Returns the mean cosine with the nearest of these rows: of the queries, of those shuffled, and of
-        items.
-        """
+        """Returns the mean cosine with the nearest of these rows, for queries, shuffled ones and items."""
         own = _units(items.floats(np.sort(rng.permutation(rows)[:_QUERIES])))
         nearest = np.full(len(asked) + len(own), -1, np.float32)
         for some in np.array_split(rows, -(-len(rows) // 2000)):

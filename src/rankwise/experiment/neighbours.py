@@ -172,7 +172,7 @@ def exact_neighbours(
 def _top_under_each(
     system: ExactSystem, masks: Sequence[Array | None], depth: int, executor: Executor
 ) -> list[Lists]:
-    """Reads the items once. Each chunk of them is searched for all queries under all masks, and dropped."""
+    """Returns the exact top lists under each mask, from one pass over the items."""
     model = system.exact.model
     items = model.items
     own = model.query_items

@@ -168,7 +168,7 @@ class PairedTrials:
 
     @cached_property
     def values(self) -> Floats:
-        """Queries × candidates."""
+        """Returns the metric's values as queries × candidates."""
         return np.column_stack([trial.values[self.metric.name] for trial in self.trials])
 
     @cached_property

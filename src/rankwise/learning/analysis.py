@@ -163,7 +163,10 @@ def _against_best(evaluation: Evaluation, seed: int) -> Iterator[LearnedAgainstB
 
 
 def _as_the_contenders_have_it(quality: str, evaluation: Evaluation) -> str:
-    """Holm's correction depends on the reference, so a second test could contradict the first."""
+    """Returns the verdict `quality`, but "better" exactly when the learned measure is the only contender.
+
+    Holm's correction depends on the reference, so a second test could contradict the first.
+    """
     if [evaluation.measures[at] for at in evaluation.standings.contenders] == [LEARNED]:
         return "better"
     return "undecided" if quality == "better" else quality

@@ -62,7 +62,7 @@ class Plan:
         return self._complete(request, self._scan.merge(shards, request, self._scan_depths(request.depth)))
 
     def _complete(self, request: Request, found: Found) -> Iterator[Block]:
-        """Adds the other systems' lists to the exact ones."""
+        """Yields blocks with every system's lists, given those of the exact searches."""
         depths = self._depths(request.depth)
         n_queries = len(request.queries)
         size = self._queries_a_block(request.depth, request.memory)

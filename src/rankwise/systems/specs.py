@@ -59,7 +59,7 @@ def systems_of(
 
 
 def _identity(measure: Measure) -> Hashable:
-    """More than the name, since users may give a measure any name, even another's spec."""
+    """Returns a key that tells measures apart. A name cannot, since users may give a measure any name."""
     steps = tuple(step.name for step in measure.steps)
     return measure.name, id(measure.row or measure.function), repr(measure.values), steps, measure.form
 

@@ -222,7 +222,7 @@ class Proof:
 
     @property
     def is_worth_stating(self) -> bool:
-        """False if the proof needs two kinds of data at once, or 0/1 data that neither measure is for."""
+        """Returns False if the proof needs two kinds of data, or 0/1 data that neither measure is for."""
         kinds = {condition.kind for condition in self.conditions} & _KINDS_OF_DATA
         routes = (self.first, self.second)
         if "binary" in kinds and any(identity.incidental for route in routes for identity in route.through):

@@ -31,7 +31,7 @@ def heatmap(found: Agreement, depth: AtDepth) -> Heatmap:
 
 
 def dendrogram(found: Agreement, depth: AtDepth) -> Dendrogram:
-    """Of those that have a degree at this depth."""
+    """Returns the dendrogram of the candidates that have a degree at this depth."""
     kept = sorted(member for members in depth.classes for member in members)
     labels = [found.names[at] for at in kept]
     return Dendrogram(
@@ -86,7 +86,7 @@ def degree_by_depth(found: Agreement) -> Plot:
 def against_bytes(
     found: Agreement, title: str, label: str, points: Sequence[tuple[float, float]], guide: Guide
 ) -> Plot:
-    """`points` are each candidate's mean and the bound that decides its verdict."""
+    """Returns a plot against size of `points`: each candidate's mean, and the bound behind its verdict."""
     means, bounds = zip(*points, strict=True)
     sizes = {
         at: each.cost.size

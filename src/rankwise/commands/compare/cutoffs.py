@@ -105,7 +105,7 @@ def match_cutoffs(experiment: Experiment, cutoff: float, cut_ties: bool) -> Cuto
 
 
 def _spaced_ranks(longest: int) -> Ints:
-    """From 1 on, so close that the last one within any top n is at least n / _RANK_RATIO."""
+    """Returns ranks from 1, so close that the last one within any top n is at least n / _RANK_RATIO."""
     ranks = [1]
     while (following := math.floor(ranks[-1] * _RANK_RATIO) + 1) <= longest:
         ranks.append(following)

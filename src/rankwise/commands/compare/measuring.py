@@ -49,7 +49,7 @@ class AgreementRules:
 
     @property
     def exact_depths(self) -> list[Depth]:
-        """Those measured on all items, and not on a sample."""
+        """Returns the depths that are measured on all items, and not on a sample."""
         return [depth for depth in self.depths if depth or not self.sample_items]
 
     @property

@@ -74,7 +74,7 @@ class Agreement:
         return [representative(members, self.candidates, self.baseline) for members in depth.classes]
 
     def scope(self, depth: AtDepth) -> str:
-        """ "top 10", "whole lists"."""
+        """Returns the depth in words, such as "top 10" or "whole lists"."""
         if depth.k is not None:
             return f"top {depth.k:,}"
         return "lists as given" if not any(each.whole_lists for each in self.candidates) else "whole lists"

@@ -11,7 +11,10 @@ _MOST_NAMED = 4
 
 
 def conclusion(found: Agreement, noun: str, *, mentioned: str | None, full: bool) -> str:
-    """`noun` is what was compared. `mentioned` is a candidate that the decision already calls undecided."""
+    """Returns the paragraph on which candidates agree. `noun` is what was compared.
+
+    `mentioned` is a candidate that the decision already calls undecided.
+    """
     first = found.shallowest
     sentences = [
         f"{_count_classes(found, first, f'the {len(found.candidates)} {noun}')}.",
@@ -38,7 +41,7 @@ def _count_classes(found: Agreement, depth: AtDepth, subject: str) -> str:
 
 
 def _with_verdict(found: Agreement, verdict: str) -> list[int]:
-    """Closest to the baseline first."""
+    """Returns the positions of the candidates with this verdict, closest to the baseline first."""
     having = [at for at, given in enumerate(found.verdicts) if given == verdict and at != found.baseline]
     degrees = found.shallowest.degree[found.baseline]
     # Of equally distant ones the first given comes last, where the sentences look for the furthest.

@@ -10,7 +10,10 @@ from rankwise.reports.tables import Cell, Table, table_by_columns
 
 
 def against_baseline(found: Agreement, quality: Mapping[str, Sequence[Cell]]) -> Table:
-    """The table that --format prints. `quality` holds the columns that ground truth adds."""
+    """Returns the table of each candidate's verdict and degree with the baseline, which --format prints.
+
+    `quality` holds the columns that ground truth adds.
+    """
     depth = found.shallowest
     base = found.baseline
     measured = {"degree": depth.degree, "low": depth.low, "high": depth.high, "std": depth.std}

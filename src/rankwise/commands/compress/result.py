@@ -25,7 +25,7 @@ def _point(form: FormResult) -> Point:
 
 
 def _rising(points: Iterable[Point]) -> list[Point]:
-    """Those that are higher than any that is no further right."""
+    """Returns the Pareto frontier: the points that are higher than all others with no larger x."""
     rising: list[Point] = []
     for point in sorted(points, key=lambda point: (point[0], -point[1])):
         if not rising or point[1] > rising[-1][1]:

@@ -137,7 +137,7 @@ class Schedule:
         return ""
 
     def _quick(self, known: Statuses) -> list[FormSpec]:
-        """Those that are looked at whether or not they can win, so that the user sees the whole choice."""
+        """Returns the quick forms that are tried even if they cannot win, to show the whole choice."""
         return [
             spec
             for spec in self._specs

@@ -26,7 +26,7 @@ class ScoreBins:
 
 
 def kept_ranks(longest: int, kept: int) -> Ints | None:
-    """At most `kept` ranks: the first ones, then ever further apart, so counts err by a small share."""
+    """Returns at most `kept` ranks, spaced geometrically so that counts err little; None if all fit."""
     return None if longest <= kept else np.unique(np.geomspace(1, longest, kept).round().astype(np.int64))
 
 
@@ -230,7 +230,7 @@ def _joined(pieces: Sequence[Curves]) -> Curves:
 
 
 def _precisions(hits: Hits) -> Floats:
-    """No threshold splits a tie, so the curve has a point at the end of each."""
+    """Returns each query's interpolated precision at the recall LEVELS. No threshold splits a tie."""
     found = hits.relevant_above + hits.relevant
     # In whole numbers, since 3/10 reaches the recall 0.3 whatever float64 makes of the two.
     levels = found * _STEPS // np.maximum(hits.n_relevant, 1)[hits.owners]

@@ -96,7 +96,7 @@ class Evaluation(QualityAndCurves, Result):
 
     @property
     def main_table(self) -> str:
-        """Whoever asks for per-query values wants them from --format."""
+        """Returns the name of the table that --format prints: the per-query values, if asked for."""
         return "per_query" if self.shows_per_query else "metrics"
 
     def plot_metric(self, ax: Axes | None = None, *, name: str | None = None) -> Axes:
@@ -110,11 +110,11 @@ class Evaluation(QualityAndCurves, Result):
         return self._draw(charts.differences(self), ax)
 
     def plot_precision_recall(self, ax: Axes | None = None, *, pooled: bool = False) -> Axes:
-        """Averaged over the queries, or pooled over one score threshold."""
+        """Draws precision against recall: averaged over the queries, or pooled over one score threshold."""
         return self._draw(charts.precision_recall(self, pooled), ax)
 
     def plot_roc(self, ax: Axes | None = None, *, pooled: bool = False) -> Axes:
-        """Averaged over the queries, or pooled over one score threshold."""
+        """Draws the ROC curves: averaged over the queries, or pooled over one score threshold."""
         chart = charts.roc(self, pooled)
         if not chart.series:
             raise InputError("A ROC curve needs whole lists: vectors or score matrices, with curves=True.")

@@ -42,7 +42,7 @@ def _worse(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
 
 
 def _undecided(result: Quality, others: Sequence[Difference]) -> Iterator[str]:
-    """Only where the baseline is still the one to match, and the decision has not spoken of them."""
+    """Yields a sentence on the undecided candidates, if the baseline leads and none was called promising."""
     group = [each for each in others if each.quality == "undecided"]
     standings = result.standings
     is_open = standings.leader == standings.baseline == standings.incumbent

@@ -50,7 +50,7 @@ def quality(result: QualityAndCurves) -> Iterator[Table]:
 
 
 def _by_columns(name: str, title: str, columns: dict[str, Sequence[Cell]], caption: str = "") -> Table:
-    """Leaves out the columns that have nothing to show."""
+    """Returns a table of these columns, without those that are all None."""
     shown = {key: cells for key, cells in columns.items() if any(cell is not None for cell in cells)}
     formats = {key: spec for key, spec in _FORMATS.items() if key in shown}
     return table_by_columns(shown, name=name, title=title, formats=formats, caption=caption)

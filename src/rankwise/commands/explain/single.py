@@ -38,7 +38,7 @@ class MeasureExplanation(Result):
 
     @property
     def axioms(self) -> dict[str, dict[str, Any]]:
-        """By name: whether it `holds`, the `basis` for that, and a `counterexample` or None."""
+        """Returns for each axiom whether it `holds`, the `basis` for that, and a `counterexample` or None."""
         return {
             one.name: {
                 "holds": one.holds,

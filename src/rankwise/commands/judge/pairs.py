@@ -60,9 +60,7 @@ class PoolPairs:
 
     @cached_property
     def best_chunks(self) -> dict[tuple[int, int], list[Span]]:
-        """By query and document: the chunk for which each candidate ranked it, which is all that a judge
-        reads.
-        """
+        """Returns each candidate's best chunk for each (query, document). A judge reads only these."""
         experiment = self._experiment
         dataset = experiment.dataset
         spans: dict[tuple[int, int], list[Span]] = {}

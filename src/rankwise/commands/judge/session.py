@@ -82,9 +82,7 @@ class Session:
 
     @property
     def n_usable(self) -> int:
-        """The length of the start of the order that is a fair sample: all but a few of its pairs are
-        answered.
-        """
+        """Returns how many of the first pairs form a fair sample, with all but a few of them answered."""
         answered = np.flatnonzero(self.is_answered)
         is_fair = np.arange(1, len(answered) + 1) >= (1 - _MOST_GAPS) * (answered + 1)
         return int(answered[is_fair][-1]) + 1 if is_fair.any() else 0

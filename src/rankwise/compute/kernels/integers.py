@@ -159,7 +159,7 @@ def _round(rows: Array, units: Array, out: Array) -> None:
 
 
 def rounded(rows: Array, squares: Array) -> Words:
-    """From float32 rows and their squared lengths."""
+    """Returns float32 rows as scaled 16-bit integers. `squares` are their squared lengths."""
     units = np.sqrt(np.where(squares > 0, squares, 1)) / LENGTH
     integers = np.empty((len(rows), rows.shape[1] + rows.shape[1] % 2), np.int16)
     integers[:, -1] = 0
@@ -173,7 +173,7 @@ def rough_dots(queries: Words, items: Words, out: Array) -> None:
 
 
 def differing_bits(queries: Array, items: Array, out: Array | None = None) -> Array:
-    """Between rows of 64-bit words: queries × items in float32, which is exact to 2²⁴."""
+    """Returns the Hamming distances of rows of 64-bit words, as queries × items in float32 (exact to 2²⁴)."""
     out = np.empty((len(queries), len(items)), np.float32) if out is None else out
     asked, offered = (Words(rows.view(np.int32), np.ones(len(rows), np.float32)) for rows in (queries, items))
     _fill(DIFFERING, asked, offered, out)

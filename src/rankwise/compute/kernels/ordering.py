@@ -137,7 +137,7 @@ def _has_long_tails(scores: Floats) -> bool:
 
 
 def _on_a_grid(scores: Floats, log_scale: bool) -> tuple[Array, Floats, Array]:
-    """Also tells for each row whether it got sorted."""
+    """Returns each row's order by radix sort, its scores in that order, and whether the row got sorted."""
     (n_rows, n), placed = scores.shape, scores
     codes, ordered, done = np.empty(scores.shape, np.int32), np.empty(scores.shape), np.empty(n_rows, bool)
     n_digits = 3 if log_scale or n >= _LONG else 2

@@ -93,14 +93,14 @@ def _round(points: Array, edges: Array, length: float, out: Array) -> None:
 
 
 def rounded(points: Floats, edges: Ints) -> Words:
-    """With the points between two edges scaled together, so that the longest stands for length 1."""
+    """Returns the points as 16-bit integers. Each set is scaled so that its longest stands for length 1."""
     integers = np.zeros((len(points), points.shape[1] + points.shape[1] % 2), np.int16)
     _round(points, edges, LENGTH, integers)
     return Words(integers.view(np.int32), np.full(len(points), 1 / LENGTH, np.float32))
 
 
 def maxsim(queries: Sets, items: Sets) -> Floats:
-    """Queries × items. Each item is `rounded` as a whole, and each point of a query on its own."""
+    """Returns maxsim as queries × items. Each item is `rounded` as a whole, and each query point alone."""
     out = np.zeros((len(queries.edges) - 1, len(items.edges) - 1))
     owners = np.repeat(np.arange(len(out)), np.diff(queries.edges))
     doubt = 2 * relative_error(items.points.shape[1])  # Both of two rough dots may err.

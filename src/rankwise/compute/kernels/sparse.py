@@ -171,7 +171,7 @@ def _squared_norms(offsets: Array, values: Array, out: Array) -> None:
 
 
 def sums(operation: int, queries: Inverted, n_queries: int, items: Sparse) -> Floats:
-    """Queries × items."""
+    """Returns the sums of the operation's terms over the coordinates, as queries × items."""
     tile, out = np.zeros((_TILE_ITEMS + 1, n_queries)), np.empty((n_queries, len(items)))
     run = _dots if operation == DOT else _sums
     run(operation, *queries, items.offsets, items.columns, items.values, tile, out)

@@ -192,7 +192,10 @@ def _fill(operation: int, panels: Array, items: Array, out: Array) -> None:
 
 
 def sums(operation: int, panels: Floats, n_queries: int, items: Floats) -> Floats:
-    """Queries × items. ALL_THREE stacks DOT, SQUARED and ABSOLUTE, for about the cost of two of them."""
+    """Returns the sums of the operation's terms over the coordinates, as queries × items.
+
+    ALL_THREE stacks DOT, SQUARED and ABSOLUTE, for about the cost of two of them.
+    """
     out = np.empty((3 if operation == ALL_THREE else 1, n_queries, len(items)))
     _fill(operation, panels, items, out)
     return out if operation == ALL_THREE else out[0]
@@ -204,7 +207,7 @@ def rough_l1(panels: Array, items: Array, out: Array) -> None:
 
 
 def paired_sums(operation: int, queries: Array, owners: Ints, items: Array) -> Floats:
-    """Of item i with queries[owners[i]]: bit for bit what `sums` gives. Either side may be float32."""
+    """Returns `sums`, bit for bit, of item i with queries[owners[i]]. Either side may be float32."""
     out = np.empty(len(owners))
     _paired_sums_of(operation)(queries, owners, items, out)
     return out

@@ -29,7 +29,7 @@ def read_text(path: PathLike) -> tuple[str, tuple[Note, ...]]:
 
 
 def decode_text(data: bytes, path: PathLike) -> tuple[str, tuple[Note, ...]]:
-    """As `read_text`, of a file's bytes. Only a byte-order mark at the start is dropped."""
+    """Returns the bytes as text, with any note on the encoding. Only a leading byte-order mark is dropped."""
     from bs4 import UnicodeDammit
 
     if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):

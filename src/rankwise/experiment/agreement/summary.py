@@ -47,7 +47,7 @@ def _copies(experiment: Experiment) -> Copies | None:
 
 
 def sampling_error(by_group: Floats) -> Floats:
-    """From what `DegreesByGroup` gave: the 95% margin of a degree that comes from a sample of the items."""
+    """Returns the 95% margin of a degree from a sample of the items, given the output of `DegreesByGroup`."""
     error: Floats = _STUDENT_T_FOR_GROUPS * by_group.mean(axis=0).std(axis=0, ddof=1) / SAMPLE_GROUPS**0.5
     return error
 
@@ -68,7 +68,7 @@ class AtDepth:
 
     @property
     def key(self) -> str:
-        """Ends the names of this depth's tables and charts."""
+        """Returns the suffix of the names of this depth's tables and charts."""
         return "all" if self.k is None else f"top_{self.k}"
 
 
@@ -80,7 +80,10 @@ def summarise(
     seed: int,
     by_group: Floats | None = None,
 ) -> AtDepth:
-    """From one depth of what `Degrees` gave for `all_pairs`, and for a sample what `DegreesByGroup` gave."""
+    """Returns the matrices of degrees and the classes at one depth.
+
+    `values` come from `Degrees` for `all_pairs`, and `by_group` from `DegreesByGroup` for a sample.
+    """
     reaches = np.array(have_degree(candidates, k))
 
     def square(by_pair: Floats, diagonal: float = 1.0) -> Floats:

@@ -36,7 +36,7 @@ JUDGMENTS_FROM_ONE = "judgments_from_one"
 
 
 def some_queries(ids: Sequence[str]) -> str:
-    """ "2 queries (q1 and q7)"."""
+    """Returns a count with a few of the ids, such as "2 queries (q1 and q7)"."""
     return f"{counted(len(ids), 'query')} ({listed(ids, 3)})"
 
 
@@ -164,7 +164,7 @@ def too_easy_or_hard(
     has_collection: bool,
     ids_may_mismatch: bool,
 ) -> Iterator[Note]:
-    """When all measures are near perfect or near chance.
+    """Yields a note if all candidates are near perfect or near chance.
 
     `worse_ends` are those of the means' intervals, and `extremes` come from `chance_and_perfect`.
     """

@@ -96,7 +96,7 @@ class Quality:
 
     @property
     def differences(self) -> Sequence[Difference]:
-        """From the baseline."""
+        """Returns each candidate's difference from the baseline."""
         return tuple(self.standings.differences)
 
     @property
@@ -434,7 +434,7 @@ class Grading:
 
     @property
     def _ids_may_mismatch(self) -> bool:
-        """False where the truth and every candidate are searches of one collection."""
+        """Returns whether ids can be wrong: not if the truth and all candidates search one collection."""
         all_are_measures = all(system.measure for system in self.experiment.systems)
         return not (self.truth.measure and all_are_measures and len(self.experiment.dataset.models) == 1)
 

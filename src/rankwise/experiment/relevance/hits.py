@@ -90,7 +90,7 @@ class Hits:
         return earlier
 
     def total(self, per_tie: Array) -> Floats:
-        """Sums by query."""
+        """Returns each query's sum of the values of its ties."""
         return np.bincount(self.owners, per_tie, len(self.queries)).astype(np.float64)
 
     def within(self, k: int | Ints | None) -> Ints:

@@ -155,7 +155,7 @@ def success(hits: Hits, k: int) -> Floats:
 
 
 def _rank_sum(hits: Hits) -> Floats:
-    """Of the relevant items. Those that the collection lacks stand after all that it holds."""
+    """Returns each query's sum of the relevant items' ranks. Those that the collection lacks rank last."""
     outside = hits.n_outside * (hits.n_items + (hits.n_outside + 1) / 2)
     return hits.total(hits.relevant * (hits.above + (hits.sizes + 1) / 2)) + outside
 
@@ -301,7 +301,7 @@ class Metric:
         return f"{self.family.name}{grade}" if self.k is None else f"{self.family.name}{grade}@{self.k}"
 
     def meaning(self, n_exact: int | None = None) -> str:
-        """In plain words. `n_exact` is the number of exact neighbours, if those are what is relevant."""
+        """Returns the metric in plain words. `n_exact` counts the exact neighbours, if those are relevant."""
         words = self.family.meaning.format(top="the list" if self.k is None else f"the first {self.k:,}")
         if n_exact is not None:
             exact = f"the {n_exact:,} true neighbours" if n_exact > 1 else "the true neighbours"
@@ -316,7 +316,7 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Times this, larger is better."""
+        """Returns -1 if lower is better, and else 1."""
         return -1 if self.family.lower_is_better else 1
 
     def __call__(self, hits: Hits) -> Floats:
@@ -326,7 +326,7 @@ class Metric:
 
 
 def parse_metric(text: object) -> Metric:
-    """From `ndcg@10`, trec_eval's `ndcg_cut_10`, MTEB's `ndcg_at_10` or ir_measures' `P(rel=2)@10`."""
+    """Returns the metric for `ndcg@10`, or as trec_eval, MTEB or ir_measures spell it (`P(rel=2)@10`)."""
     spelled, grade = _without_parameters(str(text).strip().lower())
     if spelled in _BY_NAME and _BY_NAME[spelled].cutoff == "none":
         return Metric(_BY_NAME[spelled], None, grade)
@@ -357,14 +357,14 @@ def _without_parameters(text: str) -> tuple[str, float | None]:
 
 
 def parse_metrics(names: object, default: Sequence[str] = DEFAULT_METRICS) -> list[Metric]:
-    """From one name, a list, or names with commas between. Each metric comes once."""
+    """Returns the distinct metrics for one name, a list, or names with commas between."""
     typed = [part for name in as_list(names) for part in re.split(r",(?![^(]*\))", str(name))]
     refuse_past(MAX_METRICS, len(typed), "metrics", "One evaluation")
     return list(dict.fromkeys(map(parse_metric, typed or default)))
 
 
 def with_decisive_first(metrics: Sequence[Metric]) -> list[Metric]:
-    """No verdict may rest on a count, so the first other metric goes first, or else the precision."""
+    """Returns the metrics led by the first that is no count, or else by precision: no count may decide."""
     precision = replace(metrics[0], family=_BY_NAME["p"])
     first = next((metric for metric in metrics if not metric.family.is_count), precision)
     return list(dict.fromkeys([first, *metrics]))

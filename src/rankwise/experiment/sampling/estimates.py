@@ -120,9 +120,7 @@ class SampledGrades:
         return self._by_query(weights * predicted) + self._by_query(corrections)
 
     def values(self) -> Floats:
-        """Returns queries × candidates: the estimated sdcg@10 if all results that they share had the top
-        grade.
-        """
+        """Returns the estimated sdcg@10 as queries × candidates, with shared results at the top grade."""
         pool = self.pool
         shared = np.bincount(
             pool.queries[pool.size :], pool.weights[pool.size :, 0], len(self.queries.groups)
@@ -131,9 +129,7 @@ class SampledGrades:
         return values
 
     def least_gains(self, reference: int, sign: int = 1) -> Floats:
-        """Returns each query's estimated lead over the reference, times `sign`, with skipped pairs against
-        it.
-        """
+        """Returns each query's estimated lead over the reference × `sign`. Skipped pairs go against it."""
         weights = sign * self._differences(reference)
         return self.estimates(weights, (weights[: self.n] < 0).astype(np.float64))
 
@@ -214,9 +210,7 @@ class SampledGrades:
         return qualities_of(self.p_values(reference), leads, bounds, MARGIN)
 
     def settles(self, baseline: int) -> bool:
-        """Returns whether every candidate has its verdict against the baseline, and against the one that
-        leads.
-        """
+        """Returns whether every candidate has a verdict against the baseline and against the leader."""
         leader = int(self.values().mean(axis=0).round(12).argmax())
         for reference in dict.fromkeys([baseline, leader]):
             # No grade can tell identical lists apart.
@@ -226,9 +220,7 @@ class SampledGrades:
         return True
 
     def grades_needed(self, reference: int, candidate: int) -> int | None:
-        """Returns about how many grades in all would show the present difference, or None if not even all
-        would.
-        """
+        """Returns about how many grades in all would show the present difference; None if no number would."""
         size = self.pool.size
         weights = self._differences(reference)[:, [candidate]]
         leads = self.estimates(weights)[:, 0]

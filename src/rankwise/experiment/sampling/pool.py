@@ -39,7 +39,10 @@ class Pool:
 
     @classmethod
     def of(cls, dataset: Dataset, lists: Sequence[Lists], ties: str, seed: int) -> "Pool":
-        """`lists` hold each candidate's top for all queries, with any tie across rank 10 whole."""
+        """Returns the pairs of a query and an item in any candidate's top 10, in the order to judge them.
+
+        `lists` hold each candidate's results for all queries, with any tie across rank 10 whole.
+        """
         entries = [_weighted(each.top(DEPTH), dataset.item_ids, ties) for each in lists]
         keys = np.unique(np.concatenate([keys for keys, _ in entries]))
         refuse_past(MAX_POOL, len(keys), "pairs of a query and a result", "A pool")

@@ -138,7 +138,7 @@ def _by_type(
 
 
 def _row(kind: str, name: str, accuracy: PredictionAccuracy, n: int, sign: int) -> dict[str, Any]:
-    """`sign` is that of the score's correlation over all types."""
+    """Returns a score's row for one type. `sign` is that of its correlation over all types."""
     is_reversed = sign * accuracy.spearman < -ROUNDING
     return {"type": kind, "name": name, **vars(accuracy), "n": n, "reversed": is_reversed}
 

@@ -259,7 +259,7 @@ class PerceiveResult(Result):
         )
 
     def _charts(self) -> dict[str, Plot]:
-        """Numbered, since a column's name may not be fit for a file's."""
+        """Returns the scatter plots by score. Their files are numbered, since a name may not suit."""
         charts = {one.name: self._scatter(one, place) for place, one in enumerate(self._singles, start=1)}
         if validation := self._validation:
             ends = [validation.opinions.min(), validation.opinions.max()]

@@ -195,7 +195,7 @@ def _peak_with_warning(reference: Picture, distorted: Picture, given: float | No
 
 
 def _is_on_unit_scale(pixels: Array) -> bool:
-    """Black fits any scale, and integers of 0 and 1 may be a very dark image."""
+    """Returns whether pixels run from 0 to 1. Not for black, nor for integers, which may just be dark."""
     return pixels.dtype.kind in "fb" and 0 < float(pixels.max()) <= _ABOUT_ONE
 
 

@@ -119,7 +119,7 @@ class Scan:
         return top if len(top) == len(depths) else None
 
     def _work_a_pair(self) -> float:
-        """Roughly, in coordinates of a float32 matrix product."""
+        """Returns the rough cost of scoring one pair, in coordinates of a float32 matrix product."""
         measures = (search.fitted for search in self.searches)
         return sum((one.width + 32) * (0.4 if can_screen(one) else one.row.base.cost) for one in measures)
 
@@ -151,7 +151,7 @@ class Scan:
         return buffers[key][:, : len(queries)]
 
     def _blocks(self, model: Model, request: Request) -> Iterable[Vectors]:
-        """Kept from one request to the next, with their steps applied, if all models' fit in memory."""
+        """Returns the items in blocks, which are kept between requests if all models' fit in memory."""
         size = max(
             16,
             min(
@@ -213,7 +213,7 @@ def whole_lists(
 def _closeness_of_bases(
     measures: Sequence[Fitted], queries: Vectors, blocks: Iterable[Vectors], buffer: Floats
 ) -> dict[Hashable, Floats] | None:
-    """None if a squared l2 turns out to be out of range."""
+    """Returns each base's scores, signed so that larger is closer; None if a squared l2 is out of range."""
     signs = {fitted.base_key: 1 if fitted.row.base.larger_is_closer else -1 for fitted in measures}
     bases = dict(zip(signs, buffer, strict=True))
     for items in blocks:

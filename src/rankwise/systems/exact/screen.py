@@ -84,7 +84,7 @@ class _Rough:
 
     @classmethod
     def of(cls, exact: Array) -> "_Rough | None":
-        """None if float32 cannot stand in for these rows."""
+        """Returns the rows in float32 with their squared lengths, or None if float32 cannot stand in."""
         with np.errstate(all="ignore"):
             values = np.ascontiguousarray(exact, dtype=np.float32)
             squares = np.vecdot(values, values)

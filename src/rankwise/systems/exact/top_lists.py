@@ -61,7 +61,7 @@ class _Pool:
             self.lists()
 
     def lists(self) -> Lists:
-        """Also drops what can no longer be in them."""
+        """Returns the top lists so far, and drops the entries that can no longer be in them."""
         owners, codes, scores = map(np.concatenate, zip(*self._parts, strict=True))
         lists = Lists.from_entries(len(self._floors), owners, codes, scores).top(self.depth, self._cut_ties)
         full = np.flatnonzero(lists.lengths >= self.depth)
