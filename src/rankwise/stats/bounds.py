@@ -5,13 +5,15 @@ plausible, joins those that were seen, and all get flat Dirichlet weights (Gaffk
 """
 
 import math
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankwise.data.arrays import Floats
+from rankwise.data.arrays import Array, Floats
 from rankwise.stats.resampling import ALPHA, batch_sums, random_batches
 
 Z_POWER = NormalDist().inv_cdf(0.8)
@@ -24,7 +26,8 @@ _VALUES_AT_ONCE = 1 << 19
 # Weights and values are whole numbers whose products add up to less than 2**53, so BLAS cannot round them.
 _WEIGHT_STEPS = 2.0**10
 _VALUE_STEPS = 2.0**30
-_MOST_QUERIES = 10**8
+# Up to a hundred million, to two significant digits.
+_COUNTS = [digits * 10**power for power in range(7) for digits in range(10, 100)] + [10**8]
 
 
 def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1) -> Floats:
@@ -36,8 +39,7 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
     """
     columns = np.asarray(values, np.float64)
     alpha = ALPHA / max(1, n_tests)
-    rng = np.random.default_rng(seed)
-    batches = random_batches(len(columns), rng)
+    batches = random_batches(len(columns), np.random.default_rng(seed))
     means = columns.mean(axis=0)
     sums, steps = batch_sums(columns, batches, means, _VALUE_STEPS)
     sizes = np.bincount(np.concatenate([np.arange(len(rows)) for rows in batches])).astype(np.float64)
@@ -47,14 +49,29 @@ def lower_bound(values: ArrayLike, worst: ArrayLike, seed: int, n_tests: int = 1
     n_draws = math.ceil((in_tail + 1 + math.sqrt(in_tail)) / alpha)
     at_once = max(in_tail, _VALUES_AT_ONCE // max(len(sums), columns.shape[1]))
     lowest = np.full((columns.shape[1], in_tail), np.inf)
-    for first in range(0, n_draws, at_once):
-        draws = rng.standard_exponential((min(at_once, n_draws - first), len(sums) + 1)).T
-        imagined, seen = np.split(np.ceil(draws * _WEIGHT_STEPS), [1])
+    is_small = n_draws * len(sums) <= 2 * _MOST_WEIGHTS
+    for weights in (_kept_weights if is_small else _weights)(len(columns), len(sums), n_draws, at_once, seed):
+        imagined, seen = np.split(weights.T.astype(np.float64), [1])
         shifts = sums.T @ seen * steps[:, None] + np.outer(worst - means, imagined)
         shifts /= sizes @ seen + imagined
         lowest = np.partition(np.hstack([lowest, shifts]), in_tail - 1)[:, :in_tail]
     bounds: Floats = means + lowest[:, -1]
     return bounds
+
+
+def _weights(n_queries: int, n_sums: int, n_draws: int, at_once: int, seed: int) -> Iterator[Array]:
+    """Yields blocks of draws × whole-number weights: the imagined value's, and then each sum's."""
+    rng = np.random.default_rng(seed)
+    random_batches(n_queries, rng)  # The weights must not reuse the numbers that made the batches.
+    for first in range(0, n_draws, at_once):
+        draws = rng.standard_exponential((min(at_once, n_draws - first), n_sums + 1))
+        yield np.ceil(draws * _WEIGHT_STEPS).astype(np.uint16)
+
+
+@lru_cache(maxsize=1)
+def _kept_weights(*arguments: int) -> list[Array]:
+    """Returns `_weights` as a list. A verdict takes several bounds, and drawing is most of their time."""
+    return list(_weights(*arguments))
 
 
 def rough_bound(values: Floats, worst: float, n_tests: int = 1) -> float:
@@ -97,14 +114,12 @@ def deviation(values: Floats) -> float:
 
 
 def queries_needed(n_now: int, *ways: Callable[[int], bool]) -> int | None:
-    """The fewest queries, to two significant digits, for which any of `ways` is true; or None."""
+    """The fewest queries, to two significant digits, from which on any of `ways` is true; or None."""
     # The estimate is too rough to promise that a handful of further queries will do.
     n = max(FEW_QUERIES, math.ceil(1.1 * n_now))
-    while (n := rounded_up(n)) <= _MOST_QUERIES:
-        if any(decides(n) for decides in ways):
-            return n
-        n += 1
-    return None
+    counts = _COUNTS[bisect_left(_COUNTS, n) :]
+    first = bisect_left(counts, True, key=lambda count: any(decides(count) for decides in ways))
+    return counts[first] if first < len(counts) else None
 
 
 def rounded_up(count: float) -> int:

@@ -31,6 +31,7 @@ _ITEMS_A_BLOCK = 500
 _WORK_A_TASK = 5e10
 # A tiny budget makes blocks small; it should not rule out a small job.
 _LEAST_MEMORY = 64 << 20
+_MOST_WIDENED = 256 << 20
 
 
 class Scan:
@@ -159,7 +160,9 @@ class Scan:
                 request.memory // 4 // bytes_a_row(self._measures[model], model.items, model.queries),
             ),
         )
-        if self._n_items * self._bytes_a_row > request.memory:
+        # Without steps a block is only the items in wider numbers, which is quickly made again.
+        has_steps = any(fitted.measure.steps for fitted in self._measures[model])
+        if self._n_items * self._bytes_a_row > min(request.memory, math.inf if has_steps else _MOST_WIDENED):
             return blocks_of(model.items, size)
         with self._lock:
             if model not in self._kept_blocks:
