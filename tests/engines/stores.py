@@ -242,7 +242,7 @@ def fill_milvus(client, rows, metric="L2", kind="IVF_FLAT"):
     schema.add_field("pk", DataType.INT64, is_primary=True)
     schema.add_field("vector", DataType.FLOAT_VECTOR, dim=len(rows[0]["vector"]))
     index = client.prepare_index_params()
-    index.add_index("vector", kind, metric_type=metric, params={"nlist": 64, "M": 4, "efConstruction": 8})
+    index.add_index("vector", kind, metric_type=metric)
     client.create_collection("docs", schema=schema, index_params=index)
     client.insert("docs", rows)
     client.flush("docs")

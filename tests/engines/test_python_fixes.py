@@ -118,3 +118,11 @@ def test_each_finds_the_tenants_and_their_names_stay_text(engine, tmp_path):
     assert [case.n_matching for case in result.cases] == [N, 20, 30, 70]
     with pytest.raises(rw.InputError, match="nothing"):
         rw.audit(address, each="nothing")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_raw_vectors_as_data_are_held_against_the_normalised_ones_in_the_store(engine, tmp_path):
+    with engine(tmp_path, records(UNITS, range(N))) as (address, _):
+        pass
+    result = rw.audit(address, data=UNITS * np.arange(1, N + 1)[:, None], queries=QUERIES[:10], target=0.1)
+    assert (result.measure, result.causes, result.under(0.98)) == ("cosine", (), [])

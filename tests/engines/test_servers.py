@@ -1,7 +1,12 @@
 """What only servers do. Qdrant's and Chroma Cloud's are stood in for by their clients' local modes."""
 
+import re
+
+import chromadb
 import pytest
 from chromadb.api.models.Collection import Collection
+from lancedb import connect
+from lancedb.index import IvfFlat
 from qdrant_client import QdrantClient, models
 
 import rankwise as rw
@@ -84,19 +89,29 @@ def test_chroma_cloud_is_asked_for_few_rows_at_a_time(tmp_path, monkeypatch):
         assert (rw.audit(chroma(tmp_path, port).address, queries=QUERIES).n_items, max(sizes)) == (N, 300)
 
 
-def test_lancedbs_sweep_puts_no_limit_on_the_probes(tmp_path):
-    address = lancedb(tmp_path).address
-    assert {(step.get("nprobes"), step.get("maximum_nprobes", 0)) for step in steps_of(address)[1]} == {
-        (None, 0)
-    }
-    one, every = (
-        rw.audit(address, queries=QUERIES[:20], target=0.01, settings=settings).cases[0].current.recall
-        for settings in (
-            ["minimum_nprobes=1", "maximum_nprobes=1"],
-            ["minimum_nprobes=4", "maximum_nprobes=0"],
+def test_chromas_advice_raises_recall_after_a_restart(tmp_path):
+    with chroma_server(tmp_path) as port:
+        before = rw.audit(chroma(tmp_path, port).address, queries=QUERIES)
+        client = chromadb.HttpClient(
+            "127.0.0.1", port, settings=chromadb.Settings(anonymized_telemetry=False)
         )
-    )
-    assert one < every
+        call = re.search(r"(collection\.modify\(.*\)), restart", before.recommendation.reason)[1]
+        exec(call, {"collection": client.get_collection("docs", embedding_function=None)})
+    with chroma_server(tmp_path) as port:
+        after = rw.audit(f"chroma:http://127.0.0.1:{port}", queries=QUERIES)
+    assert after.cases[0].current.recall > before.cases[0].current.recall + 0.05
+
+
+def test_lancedbs_sweep_never_lowers_recall(tmp_path):
+    address = lancedb(tmp_path, has_index=False).address
+    connect(tmp_path).open_table("docs").create_index("vector", config=IvfFlat(num_partitions=150))
+
+    def recall(settings):
+        options = {"queries": QUERIES[:15], "where": "id < 60", "settings": settings, "target": 0.01}
+        return rw.audit(address, **options).cases[1].current.recall
+
+    first = next(step for step in steps_of(address)[1] if len(step) > 1)
+    assert recall({"nprobes": 50}) < recall({}) <= recall(first)
 
 
 def test_milvus_is_audited_at_its_address_and_never_loaded(tmp_path):

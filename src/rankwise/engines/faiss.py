@@ -20,6 +20,7 @@ from rankwise.engines.store import (
     Settings,
     Store,
     doublings,
+    has_unit_length,
 )
 from rankwise.errors import InputError
 from rankwise.wording import as_option
@@ -165,11 +166,9 @@ class FaissStore(Store):
         scores, ids = self._index.search(queries, 10)
         is_result = ids != -1
         raw = vectors_of(list(map(str, ids[is_result]))) if is_result.any() else None
-        if raw is None:
+        if raw is None or has_unit_length(raw):
             return False
         lengths = np.linalg.norm(raw, axis=1, keepdims=True)
-        if np.median(np.abs(lengths - 1)) < 0.01:
-            return False
         asked = self._transformed(queries[np.nonzero(is_result)[0]])
 
         def error(vectors: Array) -> float:

@@ -1,6 +1,6 @@
 """A user's own search function, which stands for any engine that has no file here."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -35,6 +35,9 @@ class FunctionStore(Store):
 
     def ids(self) -> Iterable[object]:
         return ()
+
+    def adopt_unit_length(self, sample: Array, vectors_of: Callable[[Sequence[str]], Array | None]) -> bool:
+        return False
 
     def searcher(self, k: int, settings: Settings, where: str | None) -> Search:
         # FAISS and its like fill a short list up with -1.

@@ -64,12 +64,13 @@ class LancedbStore(Store):
         ]
         found.sort(key=lambda one: one.distance_type != self.options.measure)
         if not found:
-            measure = self.options.measure if self.options.measure in _MEASURES else "l2"
-            self.index = IndexInfo(measure, None, missing_advice="Build one with table.create_index.")
+            self._distance = self.options.measure if self.options.measure in _MEASURES else "l2"
+            self.index = IndexInfo(self._distance, None, missing_advice="Build one with table.create_index.")
             return
         self._kind = found[0].index_type
+        self._distance = found[0].distance_type
         self.index = IndexInfo(
-            found[0].distance_type,
+            self._distance,
             f"{self._kind} index",
             found[0].num_unindexed_rows,
             "LanceDB scans such rows in full, which costs time. table.optimize() adds them.",
@@ -127,7 +128,7 @@ class LancedbStore(Store):
 
     def _calls(self, k: int, settings: Settings, where: str | None) -> dict[str, Any]:
         """The methods of a query, each with its argument."""
-        calls = {"distance_type": self.index.measure, "where": where, **settings, "limit": k}
+        calls = {"distance_type": self._distance, "where": where, **settings, "limit": k}
         return {name: value for name, value in calls.items() if value is not None}
 
     def searcher(self, k: int, settings: Settings, where: str | None) -> Search:

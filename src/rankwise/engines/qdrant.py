@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -151,6 +151,9 @@ class QdrantStore(Store):
 
     def ids(self) -> Iterable[object]:
         return (each for ids, _ in self._stored() for each in ids)
+
+    def adopt_unit_length(self, sample: Array, vectors_of: Callable[[Sequence[str]], Array | None]) -> bool:
+        return not self._codes and super().adopt_unit_length(sample, vectors_of)
 
     def count(self) -> int:
         return int(self._client.count(self.name, exact=self._limits.get("search_allow_exact", True)).count)

@@ -5,9 +5,11 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
+
+import numpy as np
 
 from rankwise.addresses import Address
 from rankwise.data.arrays import Array
@@ -193,7 +195,15 @@ class Store(ABC):
 
         `sample` has some of those vectors, and `vectors_of` gives those of some ids, if it knows them all.
         """
-        return False
+        if self.index.measure not in ("dot", "l2"):
+            return False
+        ids, stored = next(self.batches(), ((), sample[:0]))
+        if not len(ids) or (given := vectors_of(list(map(str, ids)))) is None:
+            return False
+        if not has_unit_length(stored) or has_unit_length(given):
+            return False
+        self.index = replace(self.index, measure="cosine")
+        return True
 
     def fix_for(self, cause: str, embedding: str) -> str:
         """Returns code that removes a fault of the data, in the language of `configuration`, or else "".
@@ -270,6 +280,12 @@ def doublings(above: int, most: int, first: int = 1) -> list[int]:
     """first, 2·first, 4·first, … past `above`, ending with `most`."""
     steps = [first << power for power in range(most.bit_length()) if above < first << power < most]
     return [*steps, most] if most > above else []
+
+
+def has_unit_length(vectors: Array) -> bool:
+    """Returns whether nearly all of the vectors that are not zero have a length of about 1."""
+    lengths = np.linalg.norm(np.asarray(vectors, np.float64), axis=1)
+    return bool(lengths.any() and np.mean(np.abs(lengths[lengths > 0] - 1) < 0.01) >= 0.95)
 
 
 def single_values(values: Iterable[Any]) -> Iterator[Any]:

@@ -220,6 +220,10 @@ def stale_vectors(
         "stale_vectors",
         f"{n_stale:,} of {len(rows):,} stored texts ({percent(n_stale / len(rows))}), embedded again by "
         f"{model_name}, do not match their vectors. {why}",
-        "Embed the rows again.",
+        # Where none match, the fault may be in what the audit was given.
+        "Embed the rows again."
+        if n_stale < len(rows) or 2 * n_elsewhere > n_stale
+        else "Check that these are the texts, the model and the prompt that you mean. If so, embed the rows "
+        "again.",
         rows=dataset.item_ids.texts(rows[is_stale]),
     )
