@@ -98,6 +98,7 @@ def test_lists_equal_the_sorted_score_matrix(kind, seed):
     specs = SPECS if queries is not None else SPECS[:-1]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scan, "_WORK_A_TASK", rng.choice([5e10, 2e7]))
+        patch.setattr(scan, "_MOST_WIDENED", int(rng.choice([1e4, 1e9])))
         got, own = lists_of(
             items, queries, specs, depth, cut_ties, rng.choice([1, 3]), rng.choice(["1MB", "1GB"])
         )

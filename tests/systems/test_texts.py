@@ -208,7 +208,7 @@ def test_written_vectors_search_as_the_model_does(suffix, tmp_path):
         (FRAME.assign(embedding="AAAAPwAAgD8="), {}, "column embedding is named like vectors.* bm25=True"),
         (FRAME.assign(x=0.5, z=[1, 2, np.nan, 4, 5]), {}, "row 2 .*column z is nan"),
         (FRAME.join(pd.DataFrame(np.eye(5, 9))), {"hybrid": True}, "beside vectors with texts="),
-        (FRAME, {"hybrid": True}, "need a search to build on"),
+        (FRAME, {"hybrid": True}, "nothing to search the items with"),
         (FRAME, {"bm25": True, "measures": "l2"}, "Measures need vectors"),
         (FRAME, {"bm25": True, "language": "englsh"}, "Did you mean 'english'"),
         (FRAME, {"model": hashed, "queries": np.eye(3)}, "queries must be texts"),

@@ -198,3 +198,10 @@ def test_an_audit_that_no_setting_passes_gives_the_command_that_finds_an_index(c
     tuned = cli(*words, "--json").json
     assert (tuned["n_items"], tuned["n_queries"], tuned["settings"]["measure"]) == (1_500, 400, "l2")
     assert tuned["recommendation"]["name"] == "Flat"
+
+
+def test_a_graph_is_forecast_to_need_more_even_where_small_clusters_hide_that():
+    rng = np.random.default_rng(0)
+    clustered = 3 * rng.normal(size=(100, 32))[rng.integers(100, size=2_300)] + rng.normal(size=(2_300, 32))
+    result = rw.tune(clustered[300:], queries=clustered[:300], measure="l2", items=200_000, target=0.9)
+    assert min(each.settings["efSearch"] for each in result.indexes if "efSearch" in each.settings) >= 100

@@ -1,6 +1,7 @@
 """`compare`: all systems at once, for their agreement, its reasons and, with ground truth, their quality."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -88,7 +89,12 @@ def compare(
     lacks_verdict = not (
         recommendation.shown or doubts_among(notes) or all(each.is_identical for each in degrees)
     )
-    faults = [each.note for each in data_causes(dataset, experiment.seed)]
+    # Where the findings have the same fault, they also say which measures it affects.
+    explained = {note.code: note.message for note in findings.notes}
+    faults = [
+        replace(cause, evidence=explained.get(cause.code, cause.evidence)).note
+        for cause in data_causes(dataset, experiment.seed)
+    ]
     codes = {note.code for note in faults}
     captions = captions_for(dataset, [*examples, *hurt])
     notes += [note for each in captions for note in each.notes]

@@ -17,7 +17,9 @@ from rankwise.experiment.criterion import ROUNDING
 MOST_GROWTH = 100
 # The power itself rises with the size. These margins come from back-tests on a tenth of real collections.
 _MARGIN_OF_POWER = 1.1
-_LEAST_POWER = 0.12
+_LEAST_POWER_OF_LISTS = 0.12
+# Samples can hide a graph's growth: while a cluster is smaller than the search, more items cost nothing.
+_LEAST_POWER_OF_GRAPH = 0.5
 _MOST_POWER = 0.8
 _MARGIN_OF_CEILING = 1.25
 _HIGHEST_LEVEL = 0.99
@@ -50,7 +52,8 @@ def growth_of(sweeps: Sequence[Sweep], n_items: int, target: float) -> Growth:
         for each, span in zip(smaller, spans, strict=True)
         if (shift := _shift(each, largest, share))
     ]
-    power = np.clip(_MARGIN_OF_POWER * max(powers), _LEAST_POWER, _MOST_POWER) if powers else 0.5
+    least = _LEAST_POWER_OF_LISTS if largest.recipe.n_lists and powers else _LEAST_POWER_OF_GRAPH
+    power = np.clip(_MARGIN_OF_POWER * max(powers, default=0), least, _MOST_POWER)
     return Growth(float(ratio**power), ceiling)
 
 

@@ -18,6 +18,7 @@ from rankwise.errors import InputError
 
 _MOST_EF = 2_048
 _ITEMS_PER_GRAPH = 1_000_000
+_SAMPLE_RATE = 256
 _ROWS_AT_ONCE = 100_000
 
 
@@ -29,13 +30,15 @@ class LancedbBuilder(Builder):
     def recipes(self, workload: Workload, n_items: int) -> list[Recipe]:
         dim = workload.dim
         n_lists = n_lists_for(n_items, 0.5)
+        # LanceDB makes fewer partitions than it was asked for, unless each has `sample_rate` items.
+        rate = {"sample_rate": max(1, n_items // n_lists)} if n_items < _SAMPLE_RATE * n_lists else {}
 
         def inverted(kind: str, *factors: int, **build: int) -> Recipe:
             return Recipe(
                 kind=kind,
                 n_items=n_items,
                 name=kind,
-                build={"num_partitions": n_lists, **build},
+                build={"num_partitions": n_lists, **rate, **build},
                 breadth="nprobes",
                 most_breadth=n_lists,
                 n_lists=n_lists,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from threading import Lock, local
 from typing import Any
 
@@ -31,7 +32,7 @@ _ITEMS_A_BLOCK = 500
 _WORK_A_TASK = 5e10
 # A tiny budget makes blocks small; it should not rule out a small job.
 _LEAST_MEMORY = 64 << 20
-_MOST_WIDENED = 256 << 20
+_MOST_WIDENED = 160 << 20
 
 
 class Scan:
@@ -160,14 +161,16 @@ class Scan:
                 request.memory // 4 // bytes_a_row(self._measures[model], model.items, model.queries),
             ),
         )
-        # Without steps a block is only the items in wider numbers, which is quickly made again.
-        has_steps = any(fitted.measure.steps for fitted in self._measures[model])
-        if self._n_items * self._bytes_a_row > min(request.memory, math.inf if has_steps else _MOST_WIDENED):
+        if self._n_items * self._bytes_a_row > request.memory:
             return blocks_of(model.items, size)
+        # Without steps a block is only the items in wider numbers, which is quickly made again.
+        has_steps = any(fitted.space.step for fitted in self._measures[model])
+        n_kept = self._n_items if has_steps else min(self._n_items, _MOST_WIDENED // self._bytes_a_row + 1)
         with self._lock:
             if model not in self._kept_blocks:
-                self._kept_blocks[model] = list(blocks_of(model.items, size))
-        return self._kept_blocks[model]
+                self._kept_blocks[model] = list(blocks_of(model.items, size, range(n_kept)))
+        rest = range(n_kept, self._n_items)
+        return chain(self._kept_blocks[model], blocks_of(model.items, size, rest) if rest else [])
 
 
 def _by_search(model: Model, lists: Mapping[Fitted, Lists]) -> Found:
