@@ -89,14 +89,14 @@ def test_ties_across_the_depth():
     assert notes["duplicates"].startswith("2 items (40%)")
 
 
-def test_zero_vectors_only_where_direction_matters():
+def test_zero_vectors_name_the_measures_to_which_direction_matters():
     data = np.concatenate([DATA["signed"], np.zeros((2, 8)), np.ones((1, 8))])
     queries = data[198:201]
     notes = notes_of(data, ["cosine", "l2@unit"], queries=queries)
     assert all(part in notes["zero_vectors"] for part in ("cosine", "l2@unit", "2 items", "1 query"))
     assert "rounding" not in notes
     assert "correlation: 3 items" in notes_of(data, ["correlation", "l2"], queries=queries)["zero_vectors"]
-    assert "zero_vectors" not in notes_of(data, ["l1", "l2"])
+    assert "l2" not in notes_of(data, ["l1", "l2"])["zero_vectors"]
 
 
 def test_constant_norms_only_where_they_join_measures():
