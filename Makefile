@@ -14,7 +14,8 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/rankwise demo >/dev/null  # Compiles the usual kernels once, not in every test process.
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	# Many tests wait for a server, so three keep two cores busy. Idle threads must then sleep, not spin.
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile
 
 bench: .venv/.installed-dev
 	for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name || exit; done

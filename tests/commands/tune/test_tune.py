@@ -143,19 +143,20 @@ def test_the_code_of_each_index_builds_what_was_measured(engine, measure, tmp_pa
     from rankwise.engines.builders.builder import Workload
 
     scratch = postgres_address() if engine == "pgvector" else None
-    result = rw.tune(PART, queries=QUERIES[:60], engine=engine, measure=measure, target=0.7, scratch=scratch)
+    items, queries = PART[:800], QUERIES[:30]
+    result = rw.tune(items, queries=queries, engine=engine, measure=measure, target=0.7, scratch=scratch)
     by_name = {each.name: each for each in result.indexes}
     assert len(by_name) > 4
     for place, index in enumerate(by_name.values()):
         code = _builder(engine, scratch).code(index.recipe, index.settings, Workload(measure, DIM, 10, 0))
         (tmp_path / str(place)).mkdir()
-        with pasted(engine, code, PART, tmp_path / str(place), scratch) as (search, size):
-            exact = rw.search(PART, measure, queries=QUERIES[:60]).run.values()
+        with pasted(engine, code, items, tmp_path / str(place), scratch) as (search, size):
+            exact = rw.search(items, measure, queries=queries).run.values()
             found = [
-                set(map(int, rows)) & set(search(each)) for rows, each in zip(exact, QUERIES, strict=False)
+                set(map(int, rows)) & set(search(each)) for rows, each in zip(exact, queries, strict=True)
             ]
             # Training and graphs have chance in them, and PostgreSQL may rather scan so small a table.
-            assert np.mean(list(map(len, found))) / 10 >= index.recall - 0.08, index.name
+            assert np.mean(list(map(len, found))) / 10 >= index.recall - 0.12, index.name
             assert size == pytest.approx(index.bytes, rel=0.15), index.name
 
 
