@@ -127,7 +127,8 @@ import sys
 from rankwise.cli.app import run
 for line in sys.argv[1:]:
     assert run(line.split()) == 0
-print("LOADED", *sorted({"numba", "scipy", "sklearn", "matplotlib", "pyarrow", "PIL"} & set(sys.modules)))
+heavy = {"numba", "scipy", "scipy.special", "sklearn", "matplotlib", "pyarrow", "PIL"}
+print("LOADED", *sorted(heavy & set(sys.modules)))
 """
 
 

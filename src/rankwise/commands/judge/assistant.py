@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from rankwise.commands.judge.pairs import PoolPairs
 from rankwise.commands.judge.session import meanings
@@ -87,6 +86,8 @@ def parse_grade(answer: str, top_grade: int) -> float:
 
 
 def hints_of_scorer(scorer: PretrainedScorer | FunctionScorer, pairs: PoolPairs) -> Hints:
+    from scipy.special import expit
+
     texts = _texts(pairs)
     outputs, _ = scorer.score(texts, texts[:1])
     scores = outputs.values[:, 0].astype(np.float64)

@@ -10,7 +10,6 @@ from itertools import count, takewhile
 from statistics import NormalDist
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.experiment.criterion import ROUNDING, unseen_loss
@@ -161,6 +160,8 @@ class SampledGrades:
         one_item = self.pool.threshold(self.n) * np.ptp(self._predicted) / len(self.queries.groups)
         variance = leads.var(axis=0, ddof=1) / n + np.clip(predicted, 0, np.abs(mean)) * one_item / 2
         t = np.divide(mean, np.sqrt(variance), out=np.where(mean > ROUNDING, np.inf, 0), where=variance > 0)
+        from scipy.special import stdtr
+
         # No test on so few queries can do better than that of their signs.
         p: Floats = np.clip(2 * stdtr(n - 1, -t), 2.0 ** (1 - min(n, 100)), 1)
         return p
@@ -173,6 +174,8 @@ class SampledGrades:
         allowed = level(self.pool.size, self.n)
         if not allowed or len(least) < 2:
             return self.certain_gains(reference).mean(axis=0), -self.certain_gains(reference, -1).mean(axis=0)
+        from scipy.special import stdtrit
+
         t = stdtrit(len(least) - 1, 1 - allowed / 2) / len(least) ** 0.5
         return least.mean(axis=0) - t * least.std(axis=0, ddof=1), most.mean(axis=0) + t * most.std(
             axis=0, ddof=1
