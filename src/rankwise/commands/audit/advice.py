@@ -36,9 +36,14 @@ class Adviser:
         index = self.store.index
         return not (index.description or index.missing_advice)
 
+    @property
+    def _is_void(self) -> bool:
+        """Whether a cause must be fixed before any setting means something."""
+        return any(each.code in VOID_ADVICE for each in self.causes)
+
     def reaches(self, case: int) -> bool:
         trial = self.best[case]
-        if any(each.code in VOID_ADVICE for each in self.causes):
+        if self._is_void:
             return False
         is_finished = trial.n_queries == self.current[case].n_queries
         return (
@@ -52,7 +57,7 @@ class Adviser:
         if not self.causes:
             return self._on_settings()
         fixes = [each.fix for each in self.causes if each.fix]
-        if any(each.code in VOID_ADVICE for each in self.causes):
+        if self._is_void:
             return Advice(
                 None,
                 "Fix that first, and audit again. No setting is advised until then.",
@@ -77,7 +82,7 @@ class Adviser:
 
     def for_case(self, case: int) -> Advice:
         """Returns the advice for one case, whose settings are those of `for_all`."""
-        if any(each.code in VOID_ADVICE for each in self.causes):
+        if self._is_void:
             return self.for_all()
         if not self.reaches(case):
             return Advice(None, self._why_none(case), None) if self.uses_index else self._without_index()
@@ -141,8 +146,7 @@ class Adviser:
         on_some = "" if best.n_queries == current.n_queries else f" on {best.n_queries:,} of the queries"
         return (
             f"No search setting is shown to reach the target of {self.criterion.target:g}{under}. {instead} "
-            "Until "
-            f"then, about the best is {recall}{on_some}, {with_best}.{tuning}"
+            f"Until then, about the best is {recall}{on_some}, {with_best}.{tuning}"
         )
 
 
