@@ -244,9 +244,10 @@ def fill_milvus(client, rows, metric="L2", kind="IVF_FLAT"):
     index = client.prepare_index_params()
     index.add_index("vector", kind, metric_type=metric)
     client.create_collection("docs", schema=schema, index_params=index)
+    # While it is loaded, a flush starts to write the index in the background, and a load may read half of it.
+    client.release_collection("docs")
     client.insert("docs", rows)
     client.flush("docs")
-    client.release_collection("docs")
     client.load_collection("docs")
 
 
