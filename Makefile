@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDEST ?= .venv-oldest
-BENCHMARKS ?= whole_lists top_k compact degree catalogue start_up scale evaluation learning clusters images audit causes compress verdicts models bm25 chunks judging watching tune
+BENCHMARKS ?= whole_lists top_k compact degree catalogue start_up scale evaluation learning clusters images audit causes compress verdicts models bm25 chunks judging watching tune overhead
 
 .PHONY: demo test bench wheel-check bounds-check
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from rankwise.boundary.chunks import chunks_as_items, open_documents, refuse_several_chunkings
 from rankwise.boundary.experiment import without_same_ids
-from rankwise.boundary.ground_truth import check_truth, find_ground_truth
+from rankwise.boundary.grading_rules import check_truth
+from rankwise.boundary.ground_truth import find_ground_truth
 from rankwise.boundary.inputs import Inputs
 from rankwise.checks import choice, fraction, whole_number
 from rankwise.commands.compress.result import Compression

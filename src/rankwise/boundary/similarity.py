@@ -9,7 +9,7 @@ import numpy as np
 
 from rankwise.boundary.chunks import refuse_several_chunkings
 from rankwise.boundary.experiment import open_experiment
-from rankwise.boundary.ground_truth import read_ground_truth
+from rankwise.boundary.grading_rules import read_ground_truth
 from rankwise.boundary.inputs import Inputs
 from rankwise.checks import as_list, count_or_all, fraction, number, whole_number
 from rankwise.commands.compare.measuring import AgreementRules

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rankwise.boundary.experiment import open_experiment
-from rankwise.boundary.ground_truth import read_ground_truth
+from rankwise.boundary.grading_rules import read_ground_truth
 from rankwise.boundary.inputs import Inputs
 from rankwise.boundary.sampled_truth import judge_command
 from rankwise.boundary.similarity import deepest_of

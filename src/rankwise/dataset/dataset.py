@@ -18,6 +18,7 @@ from rankwise.options import TextOptions
 from rankwise.stats.query_sample import QuerySample
 from rankwise.stats.splits import duplicate_groups
 
+_MOST_VALUES_TO_COPY = 1 << 22
 _FEWEST_TO_TELL = 10
 """Among fewer rows, ids may lack 0 and reach n by chance."""
 
@@ -120,7 +121,15 @@ class Dataset:
         """For each item: a number that identical vectors share. None if no vector is known to repeat."""
         if not (self.profile and self.profile.n_duplicates):
             return None
-        return duplicate_groups(self.models[0].items)
+        items = self.models[0].items
+        if items.compact is None and len(self.profile.norms) == items.n:
+            # Only rows of one length can be copies, and most often those are few.
+            _, lengths, counts = np.unique(self.profile.norms, return_inverse=True, return_counts=True)
+            if len(alike := np.flatnonzero(counts[lengths] > 1)) * items.dim <= _MOST_VALUES_TO_COPY:
+                groups = np.arange(items.n)
+                groups[alike] = alike[duplicate_groups(Subset(items, alike))]
+                return groups
+        return duplicate_groups(items)
 
     def counts_from_one(self, keys: Keys, *, of_queries: bool = False) -> bool:
         """Whether ids run up to n and lack 0, while the n rows have no ids but their numbers from 0."""

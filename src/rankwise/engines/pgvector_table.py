@@ -124,7 +124,10 @@ class VectorTable:
         return self.table + self.where(*conditions)
 
     def literal(self, query: Array) -> str:
-        return "".join(np.where(query, "1", "0")) if self.type == "bit" else str(query.tolist())
+        if self.type == "bit":
+            return "".join(np.where(query, "1", "0"))
+        # Nine digits hold any float32, and take a third of the time of Python's own 17.
+        return f"[{','.join(['%.9g'] * len(query))}]" % tuple(query.tolist())
 
     def count(self, condition: str | None = None) -> int:
         return int(self.session.run(f"SELECT count(*) FROM {self.rows(condition)}")[0][0])

@@ -20,7 +20,7 @@ _VALUES_PER_BLOCK = 1 << 18
 @dataclass(frozen=True)
 class Profile:
     norms: Floats
-    """Each row's length."""
+    """Each row's length. Identical rows get the same one, to the last bit."""
     n_duplicates: int
     """Rows that repeat an earlier one, judged by a 64-bit fingerprint."""
 
@@ -54,10 +54,10 @@ def _summarise(rows: Rows, shard: range) -> Floats:
         part = summary[first - shard.start :][: len(block)]
         with np.errstate(over="ignore"):
             kernels.formulas.summarise_rows(as_floats(block), weights, part)
-            if np.isfinite(part).all() and part[:, 0].all():
-                np.sqrt(part[:, 0], out=part[:, 0])
-            else:  # A NaN, a zero row, or squares out of range.
-                part[:, 0] = np.hypot.reduce(rows.checked(block, range(first, shard.stop)), axis=1, initial=0)
+            np.sqrt(part[:, 0], out=part[:, 0])
+            # A NaN, a zero row, or squares out of range.
+            if len(odd := np.flatnonzero(~np.isfinite(part).all(axis=1) | (part[:, 0] == 0))):
+                part[odd, 0] = np.hypot.reduce(rows.checked(block[odd], first + odd), axis=1, initial=0)
     return summary
 
 

@@ -65,7 +65,8 @@ def _weights(n_queries: int, n_sums: int, n_draws: int, at_once: int, seed: int)
     random_batches(n_queries, rng)  # The weights must not reuse the numbers that made the batches.
     for first in range(0, n_draws, at_once):
         draws = rng.standard_exponential((min(at_once, n_draws - first), n_sums + 1))
-        yield np.ceil(draws * _WEIGHT_STEPS).astype(np.uint16)
+        draws *= _WEIGHT_STEPS
+        yield np.ceil(draws, out=draws).astype(np.uint16)
 
 
 @lru_cache(maxsize=1)

@@ -20,7 +20,7 @@ from rankwise.experiment.criterion import Criterion
 from rankwise.experiment.data_checks import Cause
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.neighbours import ExactNeighbours, exact_neighbours
-from rankwise.experiment.quality.grading import grade_lists
+from rankwise.experiment.quality.conclusion import grade_lists
 from rankwise.experiment.recommendation import doubts_among
 from rankwise.experiment.relevance.judgments import GroundTruth
 from rankwise.measures.fitting import fit_measures

@@ -8,7 +8,7 @@ from rankwise.commands.compare.outcome import Agreement
 from rankwise.commands.evaluate.hurt import hurt_rows, praised_despite_harm
 from rankwise.commands.examples import RESULTS_SHOWN, Captions, Example, side_by_side
 from rankwise.data.arrays import Array, Floats, Ints
-from rankwise.experiment.quality.grading import Quality
+from rankwise.experiment.quality.conclusion import Quality
 from rankwise.experiment.relevance.judgments import GroundTruth
 from rankwise.reports.view import Block, Text
 from rankwise.wording import counted

@@ -26,7 +26,7 @@ from rankwise.errors import InputError, Note
 from rankwise.experiment.criterion import Criterion
 from rankwise.experiment.data_checks import data_causes
 from rankwise.experiment.experiment import Experiment
-from rankwise.experiment.quality.grading import grade_lists
+from rankwise.experiment.quality.conclusion import grade_lists
 from rankwise.experiment.recommendation import cheapest, doubts_among, most_rescored
 from rankwise.experiment.relevance.judgments import GroundTruth
 from rankwise.experiment.trial import Judge

@@ -9,7 +9,7 @@ import numpy as np
 from rankwise.compute.lists import Block, Lists, offsets_of, spans, tie_edges, ties_around
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.data.candidate import Candidate
-from rankwise.experiment.quality.grading import Quality
+from rankwise.experiment.quality.conclusion import Quality
 from rankwise.experiment.relevance.hits import HitFinder, Hits
 from rankwise.experiment.relevance.metrics import r_precision
 

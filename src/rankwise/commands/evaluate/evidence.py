@@ -6,7 +6,8 @@ import numpy as np
 
 from rankwise.commands.examples import RESULTS_SHOWN, query_captions
 from rankwise.dataset.chunks import unstripped_texts
-from rankwise.experiment.quality.grading import Grading, Quality
+from rankwise.experiment.quality.conclusion import Quality
+from rankwise.experiment.quality.grading import Grading
 from rankwise.experiment.relevance.evidence import Evidence, Span, merged, overlaps
 from rankwise.reports.view import Card, SideBySide
 

@@ -5,7 +5,7 @@ import numpy as np
 from rankwise.commands.examples import query_captions
 from rankwise.data.arrays import Ints
 from rankwise.dataset.dataset import Dataset
-from rankwise.experiment.quality.grading import Quality
+from rankwise.experiment.quality.conclusion import Quality
 from rankwise.experiment.verdicts import is_hurt
 from rankwise.reports.labels import shortened
 from rankwise.reports.tables import Cell, Table

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rankwise.commands.evaluate.hurt import praised_despite_harm
-from rankwise.experiment.quality.grading import Quality
+from rankwise.experiment.quality.conclusion import Quality
 from rankwise.experiment.recommendation import cannot_tell
 from rankwise.experiment.verdicts import Difference
 from rankwise.wording import counted, listed, listed_with

@@ -21,6 +21,7 @@ from rankwise.experiment.agreement.summary import against_baseline
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.list_notes import list_notes
 from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE, UNEVEN_JUDGMENTS
+from rankwise.experiment.quality.conclusion import conclude
 from rankwise.experiment.quality.grading import Grading
 from rankwise.experiment.recommendation import SAMPLED_JUDGMENTS, Recommendation
 from rankwise.experiment.relevance.judgments import GroundTruth
@@ -115,7 +116,7 @@ class Evaluator:
         """Returns the evaluation. Doubts among `other_notes` void its recommendation."""
         rules = self._rules
         truth = self.grading.truth
-        quality = self.grading.conclude(reduced, agreement, other_notes)
+        quality = conclude(self.grading, reduced, agreement, other_notes)
         curves = self.grading.with_unanswered(self._tracer, reduced)
         n_traced = len(curves[0].queries)
         if n_traced < quality.n_queries and (rules.curves or rules.target_rates):

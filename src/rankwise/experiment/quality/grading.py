@@ -1,8 +1,7 @@
-"""Grades an experiment's systems against ground truth, and decides what that shows."""
+"""Computes the metrics of an experiment's systems against ground truth."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, islice, permutations
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,102 +9,17 @@ from numpy.typing import ArrayLike
 
 from rankwise.compute.fold import Combined, Reduced, Reducer
 from rankwise.compute.lists import Block, Lists
-from rankwise.data.arrays import Floats, Ints
-from rankwise.data.candidate import Candidate
-from rankwise.errors import InputError, Note
-from rankwise.experiment.agreement.judging import AgreementVerdicts
-from rankwise.experiment.criterion import ROUNDING, default_margin
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.quality import cautions, pool_bias
-from rankwise.experiment.recommendation import (
-    SAMPLED_JUDGMENTS,
-    AgreementWith,
-    Recommendation,
-    doubts_among,
-    identical_lists,
-    withheld,
-)
 from rankwise.experiment.relevance.evidence import first_characters
 from rankwise.experiment.relevance.hits import HitFinder
 from rankwise.experiment.relevance.judge import MetricJudge, MetricValues
 from rankwise.experiment.relevance.judgments import Grades, GroundTruth
 from rankwise.experiment.relevance.metrics import Metric, parse_metric
-from rankwise.experiment.standings import Standings, rank_candidates, recommend
-from rankwise.experiment.trial import trials_of
-from rankwise.experiment.verdicts import DegreeVerdict, Difference, PairedTrials, Verdict
-from rankwise.stats.query_sample import QuerySample
-from rankwise.stats.resampling import bootstrap_interval
-from rankwise.systems.run import RunSystem
-from rankwise.wording import listed, rounded_down
-
-
-@dataclass(frozen=True, eq=False)
-class Summary:
-    """A metric's mean over the queries and its 95% interval, each an array over the measures."""
-
-    mean: Floats
-    low: Floats
-    high: Floats
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Quality:
-    """All that grading finds."""
-
-    measures: Sequence[str]
-    baseline: str
-    query_ids: Sequence[str]
-    """The judged queries."""
-    metrics: Mapping[str, Summary]
-    per_query: Mapping[str, Floats]
-    """For each metric, queries × measures; NaN where it is undefined."""
-    ties: str
-    standings: Standings
-    query_sample: QuerySample
-    """Of `query_ids`."""
-    against_baseline: Sequence[DegreeVerdict]
-    verdicts: Sequence[Verdict]
-    recommendation: Recommendation
-    openers: Sequence[str]
-    """Paragraphs that come before the recommendation: outages, and then one-sided judgments."""
-    identical: str
-    """The sentence which says that all candidates return the same results, or nothing."""
-    meaning: str
-    """Of the first metric, in plain words."""
-    ids_may_mismatch: bool
-    """Whether wrong ids could be the cause of results at chance."""
-    empty_list_accuracy: float
-    notes: tuple[Note, ...] = ()
-
-    @property
-    def n_queries(self) -> int:
-        return len(self.query_ids)
-
-    @property
-    def candidates(self) -> Sequence[Candidate]:
-        return self.standings.paired.candidates
-
-    @property
-    def decisive(self) -> Metric:
-        """The first metric, on which the verdicts rest."""
-        return self.standings.paired.metric
-
-    @property
-    def margin(self) -> float:
-        return self.standings.paired.margin
-
-    @property
-    def differences(self) -> Sequence[Difference]:
-        """Returns each candidate's difference from the baseline."""
-        return tuple(self.standings.differences)
-
-    @property
-    def leader(self) -> str:
-        return self.measures[self.standings.leader]
 
 
 class Grading:
-    """Its `reducers` go into a pass over the experiment, and `conclude` draws the verdicts from that pass."""
+    """Its `reducers` go into a pass over the experiment, and `scores` reads the metrics from that pass."""
 
     def __init__(
         self,
@@ -122,23 +36,22 @@ class Grading:
         self.truth = truth
         self.metrics = metrics
         self.metric = metrics[0]
-        self._margin = margin
+        self.margin = margin
         dataset = experiment.dataset
         finder = HitFinder(truth.judgments, dataset.item_ids, dataset.list_length)
         by_rank = [each for each in metrics if not each.counts_characters] or [parse_metric("rr@10")]
         judge = MetricJudge(finder, by_rank, ties, cut_ties)
         deepest = truth.n_exact or pool_bias.DEEPEST
         self.judge = replace(judge, counted_depth=min(judge.depth or deepest, deepest))
-        self._probe = cautions.ShiftProbe(
+        self.probe = cautions.ShiftProbe(
             truth.judgments, truth.shifted, experiment.baseline, min(judge.depth or 10, 10)
         )
-        self.reducers: list[Reducer[Any]] = [self.judge, self._probe]
+        self.reducers: list[Reducer[Any]] = [self.judge, self.probe]
         self.queries = np.flatnonzero(truth.judgments.judged[: dataset.n_queries])
         """The codes of the dataset's judged queries."""
         # Codes past the dataset's own are of judged queries that no run answers. Each counts as distinct.
         groups = np.append(dataset.query_sample.groups, np.arange(dataset.n_queries, len(truth.query_ids)))
-        self._sample = replace(dataset.query_sample, groups=groups)
-        self._real = [at for at, each in enumerate(experiment.candidates) if not each.is_random]
+        self.sample = replace(dataset.query_sample, groups=groups)
 
     def run(self, *reducers: Reducer[Any]) -> Reduced:
         """Returns the results of these reducers from a pass over the judged queries."""
@@ -149,66 +62,6 @@ class Grading:
         queries = np.arange(self.experiment.dataset.n_queries, len(self.truth.query_ids))
         block = Block(queries, (Lists.empty(len(queries)),) * len(self.experiment.systems))
         return reducer.combine([reduced[reducer], reducer.reduce(block)])
-
-    def conclude(
-        self, reduced: Reduced, agreement: AgreementVerdicts | None = None, other_notes: Sequence[Note] = ()
-    ) -> Quality:
-        """Returns the metrics, the verdicts and the recommendation, which doubts among `other_notes` void."""
-        experiment = self.experiment
-        scores = self.scores(reduced)
-        per_query = {each.name: scores.values[:, :, at] for at, each in enumerate(self.metrics)}
-        summaries = {name: self._summary(values) for name, values in per_query.items()}
-        standings, recommendation = self._decide(scores, agreement)
-        standings, recommendation, pool_notes, is_one_sided = self._allowing_for_pooling(
-            standings, recommendation, scores.counts, agreement
-        )
-        outages = list(self._outages(standings))
-        if sampled := list(self._sampled_judgments()):
-            undecided = [
-                replace(each, quality="undecided", queries_needed=None) for each in standings.differences
-            ]
-            undecided[standings.baseline] = standings.differences[standings.baseline]
-            standings = replace(
-                standings, differences=undecided, leader=standings.baseline, against_leader=undecided
-            )
-        notes = [
-            *sampled,
-            *outages,
-            *pool_notes,
-            *self.truth.notes,
-            *([] if doubts_among(self.truth.notes) else self._probe.doubts(reduced[self._probe])),
-            *self._cautions(scores, per_query, standings.paired, summaries[self.metric.name]),
-        ]
-        degrees = self._agreement_with(agreement)(experiment.baseline)
-        are_equal = np.array_equal(scores.values, scores.values[:, [0] * len(degrees)], equal_nan=True)
-        identical = identical_lists(experiment.candidates, degrees, len(scores.queries)) if are_equal else ""
-        openers = [note.message for note in (*outages, *(pool_notes if is_one_sided else ()))]
-        recommendation = self._against_exact_search(recommendation, scores) or recommendation
-        if doubts := doubts_among([*notes, *other_notes]):
-            recommendation = withheld(doubts)
-            openers = []
-            identical = ""
-        incumbent = experiment.names[experiment.incumbent.index] if experiment.incumbent else None
-        qualities = [each.quality for each in standings.differences]
-        return Quality(
-            measures=tuple(experiment.names),
-            baseline=experiment.names[experiment.baseline],
-            query_ids=tuple(self.truth.query_ids.texts(scores.queries)),
-            metrics=summaries,
-            per_query=per_query,
-            ties=self.judge.ties,
-            standings=standings,
-            query_sample=self._sample.take(scores.queries),
-            against_baseline=degrees,
-            verdicts=tuple(map(Verdict.of, experiment.candidates, degrees, qualities)),
-            recommendation=replace(recommendation, incumbent=incumbent),
-            openers=openers,
-            identical=identical,
-            meaning=self.metric.meaning(self.truth.n_exact),
-            ids_may_mismatch=self._ids_may_mismatch,
-            empty_list_accuracy=self._empty_list_accuracy(scores.queries),
-            notes=tuple(notes),
-        )
 
     def scores(self, reduced: Reduced) -> MetricValues:
         """Returns the values of all `metrics`, after a pass that had the `judge` among its reducers."""
@@ -240,75 +93,6 @@ class Grading:
         tie_range = scores.tie_range * (not self.metric.counts_characters)
         return replace(scores, values=np.stack(list(map(values, self.metrics)), axis=2), tie_range=tie_range)
 
-    def _agreement_with(self, agreement: AgreementVerdicts | None) -> AgreementWith:
-        return (
-            agreement.against
-            if agreement
-            else lambda reference: [DegreeVerdict()] * len(self.experiment.systems)
-        )
-
-    def _decide(
-        self, scores: MetricValues, agreement: AgreementVerdicts | None
-    ) -> tuple[Standings, Recommendation]:
-        experiment = self.experiment
-        defined = ~np.isnan(scores.values[:, 0, 0])
-        if not defined.any():
-            raise InputError(
-                f"{self.metric.name} is undefined: no query has both relevant and irrelevant items."
-            )
-        values = scores.values[defined, :, 0]
-        equivalent = frozenset(
-            (a, b)
-            for a, b in permutations(range(len(experiment.systems)), 2)
-            if agreement and np.array_equal(values[:, a], values[:, b])
-            if agreement.proofs.are_equivalent(*sorted((a, b)))
-        )
-        margin = self._margin
-        if margin is None:
-            margin = default_margin(float(values[:, experiment.baseline].mean()))
-        trials = trials_of(experiment.candidates, scores.queries[defined], self.metric.name, values)
-        standings = rank_candidates(
-            PairedTrials(trials, self.metric, margin, self._sample, experiment.seed, equivalent),
-            experiment.baseline,
-            experiment.incumbent.index if experiment.incumbent else None,
-            has_default_margin=self._margin is None,
-        )
-        meaning = self.metric.meaning(self.truth.n_exact)
-        return standings, recommend(standings, meaning, self._agreement_with(agreement))
-
-    def _allowing_for_pooling(
-        self,
-        standings: Standings,
-        recommendation: Recommendation,
-        counts: Floats,
-        agreement: AgreementVerdicts | None,
-    ) -> tuple[Standings, Recommendation, list[Note], bool]:
-        """Returns both without claims that rest on one-sided judgments, the notes, and if any did."""
-        judgments = self.truth.judgments
-        names = self.experiment.names
-        if (
-            self.truth.covers != "all"
-            or judgments.exhaustive
-            or len(self._real) < 2
-            or self.metric.family.name in ("judged", "evidence")
-        ):
-            return standings, recommendation, [], False
-        if not judgments.n_judged_irrelevant.any():
-            holds_all = counts[self._real, 2, -1] >= judgments.n_relevant.sum() - 1e-6
-            notes = list(cautions.judgments_from_one([names[at] for at in self._real], holds_all))
-            return standings, recommendation, notes, False
-        if not (gaps := pool_bias.find_gaps(counts, self._real)):
-            return standings, recommendation, [], False
-        regraded = (
-            (gap, *self._decide(scores, agreement))
-            for gap, scores in zip(
-                gaps, self.with_unjudged_relevant([gap.candidate for gap in gaps]), strict=True
-            )
-        )
-        standings, is_void, deciding = pool_bias.allowing_for_unjudged(standings, recommendation, regraded)
-        notes = [cautions.uneven_judgments(names, (deciding or gaps)[0], changes_verdict=bool(deciding))]
-        return standings, withheld(notes) if is_void else recommendation, notes, bool(deciding)
-
     def with_unjudged_relevant(self, candidates: Sequence[int]) -> list[MetricValues]:
         """Returns, for each candidate, the first metric if its unjudged results were relevant."""
         judgments = self.truth.judgments
@@ -327,123 +111,3 @@ class Grading:
         ]
         reduced = self.run(*judges)
         return [self.with_unanswered(judge, reduced) for judge in judges]
-
-    def _sampled_judgments(self) -> Iterator[Note]:
-        covers = self.truth.covers
-        if covers == "sample" or (covers == "differences" and self.metric.name != "sdcg@10"):
-            yield Note(
-                SAMPLED_JUDGMENTS,
-                f"The judgments are a sample that favours disagreements, so no {self.metric.name} here is a "
-                "fair figure. `rankwise judge` gives their verdict.",
-            )
-
-    def _outages(self, standings: Standings) -> Iterator[Note]:
-        experiment = self.experiment
-        baseline = standings.paired.trials[standings.baseline]
-        values = baseline.values[self.metric.name]
-        lacks = [
-            ~np.isin(baseline.queries, np.flatnonzero(experiment.answered_by(at)))
-            for at in range(len(experiment.systems))
-        ]
-        return cautions.outages(
-            experiment.names,
-            standings.baseline,
-            values > 0 if self.metric.sign > 0 else values < 1,
-            np.transpose(lacks),
-            [each.quality for each in standings.differences],
-        )
-
-    def _against_exact_search(
-        self, recommendation: Recommendation, scores: MetricValues
-    ) -> Recommendation | None:
-        """Returns what the others find, if exact search would only win against its own results."""
-        experiment = self.experiment
-        k = self.truth.n_exact
-        depth = self.judge.counted_depth
-        if k is None or experiment.incumbent or len(experiment.systems) < 2:
-            return None
-        n_found = scores.counts[:, 2, -1] / len(scores.queries)
-        has_only_runs_beside = sum(each.measure is not None for each in experiment.systems) == 1
-        exact = [
-            each.name
-            for each, count in zip(experiment.systems, n_found, strict=True)
-            if each.exact and count >= min(depth, experiment.dataset.list_length) - ROUNDING
-            if has_only_runs_beside or recommendation.measure == each.name == self.truth.measure
-        ]
-        if not exact:
-            return None
-        counts = {name: rounded_down(count, 2) for name, count in zip(experiment.names, n_found, strict=True)}
-        best, *rest = sorted(set(counts) - {exact[0]}, key=lambda name: (-counts[name], name))
-        where = "" if depth == k else f" in its first {depth:,} results"
-        others = f"; {listed([f'{name} finds {counts[name]:g}' for name in rest])}" if rest else ""
-        reason = f"{best} finds {counts[best]:g} of the {k:,} nearest items under {exact[0]}{where}{others}."
-        return Recommendation(None, reason, recommendation.contenders)
-
-    def _cautions(
-        self, scores: MetricValues, per_query: Mapping[str, Floats], paired: PairedTrials, summary: Summary
-    ) -> Iterator[Note]:
-        experiment = self.experiment
-        truth = self.truth
-        metric = self.metric
-        yield from cautions.unanswered(experiment, truth.query_ids, truth.judgments.judged)
-        if truth.covers == "all":
-            yield from cautions.nothing_relevant(truth.query_ids, scores.queries, truth.judgments.n_relevant)
-        elif truth.covers == "differences":
-            yield Note(
-                "shared_results_ungraded",
-                "Results that all candidates rank alike have no grade, so only the differences are true, "
-                "and the means too low.",
-            )
-        yield from cautions.undefined(
-            {each.name: per_query[each.name] for each in self.metrics if not each.counts_characters}
-        )
-        yield from cautions.few_queries(paired.sample.n_distinct, "judged ")
-        # One note is enough, on the first metric that looks deeper than some lists go.
-        short = (
-            cautions.short_lists(experiment.candidates, each.k, each.name) for each in self.judge.metrics
-        )
-        yield from islice(chain.from_iterable(short), 1)
-        tie_range = scores.tie_range[~np.isnan(scores.values[:, 0, 0])].mean(axis=0)
-        yield from cautions.tie_sensitive(experiment.names, tie_range, metric, paired.margin)
-        if self._real and metric.family.name != "judged" and truth.covers == "all":
-            if truth.evidence and metric.counts_characters:
-                extremes = truth.evidence.chance_and_perfect(metric.k or 0)
-            else:
-                extremes = cautions.chance_and_perfect(
-                    self.judge.finders[metric.min_grade], paired.trials[0].queries, metric
-                )
-            yield from cautions.too_easy_or_hard(
-                metric,
-                summary.mean[self._real],
-                (summary.low if metric.sign > 0 else summary.high)[self._real],
-                extremes,
-                has_collection=experiment.dataset.has_collection,
-                ids_may_mismatch=self._ids_may_mismatch,
-            )
-
-    def _summary(self, values: Floats) -> Summary:
-        values = values[~np.isnan(values[:, 0])]
-        mean = values.mean(axis=0) if len(values) else np.full(values.shape[1], np.nan)
-        low, high = bootstrap_interval(values, self.experiment.seed)
-        return Summary(np.clip(mean, low, high), low, high)
-
-    def _empty_list_accuracy(self, queries: Ints) -> float:
-        judgments = self.truth.judgments
-        known = self.judge.finder.n_items + judgments.n_outside[queries]
-        return float(np.mean(1 - judgments.n_relevant[queries] / np.maximum(known, 1)))
-
-    @property
-    def _ids_may_mismatch(self) -> bool:
-        """Returns whether ids can be wrong: not if the truth and all candidates search one collection."""
-        all_are_measures = all(system.measure for system in self.experiment.systems)
-        return not (self.truth.measure and all_are_measures and len(self.experiment.dataset.models) == 1)
-
-
-def grade_lists(
-    experiment: Experiment, truth: GroundTruth, k: int, lists: Mapping[str, Lists]
-) -> tuple[Grading, Quality]:
-    """Returns the grading by ndcg@k of lists that are at hand, and its outcome. The first is the baseline."""
-    systems = [RunSystem(name, each) for name, each in lists.items()]
-    at_hand = Experiment(experiment.dataset, systems, experiment.executor, experiment.seed)
-    grading = Grading(at_hand, truth, [parse_metric(f"ndcg@{k}")], "mean", cut_ties=True)
-    return grading, grading.conclude(grading.run(*grading.reducers))
