@@ -26,7 +26,11 @@ def kind_of(frames):
         return "ours"
     if any(part in code.co_filename for code in codes for part in ENGINE):
         return "engine"
-    return "exact search" if any(code.co_name == "exact_neighbours" for code in codes) else "ours"
+    # That includes the exact scores of a shortlist that is rescored.
+    is_exact = any(
+        "/systems/exact/" in code.co_filename or code.co_name == "exact_neighbours" for code in codes
+    )
+    return "exact search" if is_exact else "ours"
 
 
 def run_sampled(arguments):
