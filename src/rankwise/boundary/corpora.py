@@ -75,8 +75,6 @@ def read_corpora(inputs: Inputs) -> Corpora | None:
         if has_models:
             raise InputError(f"{flag_of('model')} embeds texts or images, but {error}.") from None
         return None
-    if len(items) < 2:
-        raise InputError(f"{items.source} has only one row. An order needs at least two items.")
     beir = beir_folder(data)
     if given.queries is None and inputs.golden_set:
         return Corpora(

@@ -187,6 +187,9 @@ def dataset_of_corpora(
     inputs: Inputs, executor: Executor, corpora: Corpora, encoders: dict[str, Encoder]
 ) -> Dataset:
     """Returns the dataset of texts or images, embedded by each encoder. It empties `encoders`."""
+    if len(corpora.items) < 2:
+        hint = f" Cut it into chunks with {as_option('chunk', 1000)}." if corpora.items.texts else ""
+        raise InputError(f"{corpora.items.source} has only one row. An order needs at least two items.{hint}")
     if not encoders:
         return dataset_of_texts(inputs, corpora)
     collections, asked = embed_corpora(corpora, inputs, encoders)

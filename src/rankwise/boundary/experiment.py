@@ -64,6 +64,12 @@ def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
         dataset = chunks_as_items(dataset, searched[0])
         searched = [Searched(dataset)]
     first = searched[0]
+    if first.chunks and dataset.n_items == 1 and not (inputs.golden_set and inputs.golden_set.evidence):
+        raise InputError(
+            "There is only one document, so every search finds it. To grade the passages that are found, "
+            "give "
+            f"a golden set with evidence as {as_option('qrels')}. `rankwise queries` writes one."
+        )
     if first.chunks is None:
         systems, used = _open_systems(dataset, inputs, ready | {"matrix": open_matrices(dataset, inputs)})
         plain = systems

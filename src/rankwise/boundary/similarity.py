@@ -131,7 +131,7 @@ def _check_candidates(experiment: Experiment, rules: AgreementRules) -> None:
         raise InputError(
             f"A comparison needs at least two {experiment.noun}, but there is only {baseline.name}."
         )
-    if not have_degree(experiment.candidates, rules.least_finite)[experiment.baseline]:
+    if baseline.has_order and not have_degree(experiment.candidates, rules.least_finite)[experiment.baseline]:
         depth = baseline.max_depth or experiment.systems[experiment.baseline].longest_list(None)
         raise InputError(
             f"The baseline {baseline.name} has no degree beyond depth {depth}. "

@@ -62,6 +62,8 @@ class Candidate:
     tie_rule: str = "mean"
     """How metrics order its tied items, unless the user says."""
     is_random: bool = False
+    has_order: bool = True
+    """False if it searches the chunks of a single document. Then it has no degree, which is on documents."""
     chunking: tuple[str, int, int] | None = None
     """If it searches chunks that were cut here: its name without them, their size and their overlap."""
 

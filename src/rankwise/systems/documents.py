@@ -40,6 +40,7 @@ class DocumentSystem(System):
             system.candidate,
             cost=replace(system.candidate.cost, n_vectors=len(chunks.documents)),
             whole_lists=system.candidate.whole_lists and self._n_searchable == documents.n_items,
+            has_order=documents.n_items > 1,
             max_depth=None if can_deepen else system.candidate.max_depth,
         )
 

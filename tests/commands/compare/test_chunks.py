@@ -346,3 +346,35 @@ def test_texts_that_a_model_would_mostly_miss_are_chunked_unasked():
         == 0.5
     )
     assert rw.embed(documents, options["model"]).ids == list(documents)
+
+
+def test_one_document_is_graded_by_its_evidence_and_has_no_agreement(tmp_path):
+    documents, golden = world(1, n_documents=1, n_words=400)
+    options = {"model": counts, "measures": "dot", "chunk": [30, 90]}
+    result = rw.compare(documents, qrels=golden, metrics="evidence@60", **options)
+    expected = [
+        np.mean(
+            [
+                evidence_at(60, ranked_chunks(documents, question, size, 0), passages)
+                for question, passages in golden.groupby("question")
+            ]
+        )
+        for size in (30, 90)
+    ]
+    assert result.evaluation.metrics["evidence@60"].mean == pytest.approx(expected)
+    assert result.verdicts[1].agreement is None
+    result.to_html(tmp_path / "report.html")
+    assert "one document" in (tmp_path / "report.html").read_text()
+    with pytest.raises(rw.InputError, match="golden set with evidence"):
+        rw.compare(documents, queries=["w1", "w2"], **options)
+    with pytest.raises(rw.InputError, match="chunk"):
+        rw.compare(documents, qrels=golden, model=counts)
+
+
+def test_the_same_documents_excuse_no_rival_that_finds_other_passages():
+    documents, golden = world(1, n_documents=1, n_words=400)
+    documents["other.md"] = "unrelated words"
+    result = rw.compare(documents, qrels=golden, bm25=True, chunk=[80, 90], metrics="evidence@200")
+    assert result.degrees()[0, 1] == 1
+    assert result.verdicts[1].quality == "undecided"
+    assert not result.recommendation.shown

@@ -28,7 +28,9 @@ _LOSS = {
 
 
 def _cells(trial: Measurement, names: list[str]) -> list[float]:
-    return [rounded_down(trial.bound, 3) if name == "bound" else getattr(trial, name) for name in names]
+    """Recall and its bound are rounded down, as in the verdict, so that neither seems to meet the target."""
+    cells = {name: getattr(trial, name) for name in names}
+    return [rounded_down(cell, 3) if name in ("recall", "bound") else cell for name, cell in cells.items()]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

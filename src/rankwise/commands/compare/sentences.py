@@ -15,11 +15,14 @@ def conclusion(found: Agreement, noun: str, *, mentioned: str | None, full: bool
 
     `mentioned` is a candidate that the decision already calls undecided.
     """
+    if not found.candidates[found.baseline].has_order:
+        return "Agreement is on the order of documents, so with one document there is none to measure."
     first = found.shallowest
     sentences = [
         f"{_count_classes(found, first, f'the {len(found.candidates)} {noun}')}.",
         _against_baseline(found),
         _undecided(found, mentioned),
+        _only_documents(found),
         _other_classes(found) if full else "",
         *(_deeper(found, depth, full) for depth in [each for each in found.depths if each is not first][:3]),
     ]
@@ -94,6 +97,14 @@ def _undecided(found: Agreement, mentioned: str | None) -> str:
     claim = listed_with([found.names[at] for at in undecided], "gives", "give", _MOST_NAMED)
     needed = [found.against_baseline[at].queries_needed for at in undecided]
     return cannot_tell(f"{claim} the same results as {found.baseline_name}", found.sample, needed)
+
+
+def _only_documents(found: Agreement) -> str:
+    """Returns a warning where lists of chunks agree easily, since each holds all documents."""
+    has_chunks = any(each.cost.n_vectors for each in found.candidates)
+    if not has_chunks or found.n_items > (found.shallowest.k or 0):
+        return ""
+    return f"That is only the order of the {found.n_items:,} documents, not of the passages in them."
 
 
 def _other_classes(found: Agreement) -> str:

@@ -54,8 +54,8 @@ Depth = int | None
 def have_degree(candidates: Sequence[Candidate], depth: Depth) -> list[bool]:
     """Whether each candidate's lists can be compared at this depth. A run cannot with whole lists."""
     if depth is None and any(each.whole_lists for each in candidates):
-        return [each.whole_lists for each in candidates]
-    return [each.reaches(depth) for each in candidates]
+        return [each.has_order and each.whole_lists for each in candidates]
+    return [each.has_order and each.reaches(depth) for each in candidates]
 
 
 @dataclass(frozen=True, kw_only=True)

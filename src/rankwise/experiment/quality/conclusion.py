@@ -220,7 +220,17 @@ class _Conclusion:
             has_default_margin=self.grading.margin is None,
         )
         meaning = self.metric.meaning(self.truth.n_exact)
-        return standings, recommend(standings, meaning, self._agreement_with)
+
+        def agreement_with(reference: int) -> list[DegreeVerdict]:
+            # Agreement is on documents. It says nothing of a candidate that finds other passages in them.
+            return [
+                verdict
+                if not self.metric.counts_characters or np.array_equal(values[:, at], values[:, reference])
+                else DegreeVerdict()
+                for at, verdict in enumerate(self._agreement_with(reference))
+            ]
+
+        return standings, recommend(standings, meaning, agreement_with)
 
     def _allowing_for_pooling(
         self, standings: Standings, recommendation: Recommendation, counts: Floats
