@@ -125,7 +125,8 @@ class Dataset:
         if items.compact is None and len(self.profile.norms) == items.n:
             # Only rows of one length can be copies, and most often those are few.
             _, lengths, counts = np.unique(self.profile.norms, return_inverse=True, return_counts=True)
-            if len(alike := np.flatnonzero(counts[lengths] > 1)) * items.dim <= _MOST_VALUES_TO_COPY:
+            alike = np.flatnonzero(counts[lengths] > 1)
+            if len(alike) <= min(items.n // 2, _MOST_VALUES_TO_COPY // items.dim):
                 groups = np.arange(items.n)
                 groups[alike] = alike[duplicate_groups(Subset(items, alike))]
                 return groups

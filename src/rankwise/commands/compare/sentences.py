@@ -21,8 +21,8 @@ def conclusion(found: Agreement, noun: str, *, mentioned: str | None, full: bool
     sentences = [
         f"{_count_classes(found, first, f'the {len(found.candidates)} {noun}')}.",
         _against_baseline(found),
-        _undecided(found, mentioned),
         _only_documents(found),
+        _undecided(found, mentioned),
         _other_classes(found) if full else "",
         *(_deeper(found, depth, full) for depth in [each for each in found.depths if each is not first][:3]),
     ]
@@ -104,7 +104,7 @@ def _only_documents(found: Agreement) -> str:
     has_chunks = any(each.cost.n_vectors for each in found.candidates)
     if not has_chunks or found.n_items > (found.shallowest.k or 0):
         return ""
-    return f"That is only the order of the {found.n_items:,} documents, not of the passages in them."
+    return f"That compares only the order of the {found.n_items:,} documents, not the passages in them."
 
 
 def _other_classes(found: Agreement) -> str:
