@@ -92,7 +92,22 @@ def test_without_judgments_it_gives_the_drift(tmp_path, cli):
     assert (result.metric, result.first_worse) == ("degree", None)
     assert result.means == pytest.approx(rw.compare(runs=runs, k=10).degrees()[0])
     assert [cli("trend", folder, "--fail-under", least).code for least in (0.5, 0.95)] == [0, 1]
-    assert cli("trend", folder, "--fail-if-worse").code == 2
+    refused = cli("trend", folder, "--fail-if-worse")
+    assert refused.code == 2
+    assert "--fail-under" in refused.err
+
+
+def test_a_querys_own_id_is_dropped_by_the_option_that_the_note_names(tmp_path, cli):
+    run = {query: [query, "hit"] for query in QRELS}
+    arguments = ("trend", *saved(tmp_path / "runs", [run, run]), "--json")
+    kept = cli(*arguments).json
+    assert kept["means"] == pytest.approx([1 / np.log2(3)] * 2)
+    assert "identical_ids" in {note["code"] for note in kept["notes"]}
+    assert cli(*arguments, "--ignore-identical-ids").json["means"] == [1, 1]
+
+
+def test_the_items_of_runs_do_not_pass_for_the_collection():
+    assert "10 items in the results" in rw.trend([run_of([0]), run_of([1])]).subject
 
 
 def test_there_may_be_more_runs_than_candidates_elsewhere():

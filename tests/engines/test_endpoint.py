@@ -39,6 +39,16 @@ def test_an_endpoint_is_graded_and_timed():
     assert result.verdicts[0].query_ms > 0
 
 
+def test_saving_a_run_tells_of_queries_without_results():
+    with json_server(lambda request: HITS if "red" in request.body["q"] else {"hits": []}) as (address, _):
+        notes = {
+            note.code: note.message for note in rw.search(runs=described(address), queries=QUERIES).notes
+        }
+        with pytest.raises(rw.InputError, match="index may be empty"):
+            rw.search(runs=described(address), queries={"q2": QUERIES["q2"]})
+    assert "q2" in notes["missing_queries"]
+
+
 @pytest.mark.parametrize(
     "text", ['say "hi" \\ {k} {vector} ${SEARCH_KEY} {query}', "a&b=c#d %41+é\n你", "../..", ".."]
 )

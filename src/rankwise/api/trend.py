@@ -25,6 +25,7 @@ def trend(
     margin: float | None = None,
     min_grade: float = 1,
     parents: Any = None,
+    ignore_identical_ids: bool = False,
     texts: Any = None,
     query_texts: Any = None,
     seed: int = 0,
@@ -38,11 +39,11 @@ def trend(
         qrels: Judgments, or a golden set. Without them, it shows how far the results have drifted.
         queries: The queries, as texts or vectors. Default: those of the first run.
         metric: Default: ndcg@10.
-        margin, min_grade, parents, texts, query_texts, seed, threads: As in `evaluate`.
+        margin, min_grade, parents, ignore_identical_ids, texts, query_texts, seed, threads: As in `evaluate`.
     """
     inputs = Inputs(
         candidates=CandidateOptions(runs=runs),
-        queries=QueryOptions(queries),
+        queries=QueryOptions(queries, ignore_identical_ids=ignore_identical_ids),
         truth=TruthOptions(qrels, min_grade=min_grade),
         execution=ExecutionOptions(seed, threads),
         texts=TextOptions(texts, query_texts),

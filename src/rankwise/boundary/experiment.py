@@ -216,7 +216,9 @@ def _description(dataset: Dataset, groups: Sequence[SystemGroup]) -> str:
     if dataset.description:
         return "; ".join([dataset.description, *given])
     sizes = f"{counted(dataset.n_queries, 'query', 'queries')}, {counted(dataset.n_items, 'item')}"
-    return f"{' and '.join(given)}: {sizes}"
+    # Runs show only what they found, and the count must not pass for the size of the index.
+    where = "" if dataset.has_collection else " in the results"
+    return f"{' and '.join(given)}: {sizes}{where}"
 
 
 def _uncompressed_original(systems: Sequence[System]) -> int | None:

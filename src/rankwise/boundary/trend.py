@@ -49,7 +49,11 @@ def trend_of(inputs: Inputs, metrics: MetricOptions) -> Trend:
         inputs.texts, runs=given, queries=inputs.queries.queries, qrels=truth.qrels, min_grade=truth.min_grade
     )
     settings |= settings_of(
-        metric=metrics.metrics, margin=metrics.margin, parents=inputs.chunks.parents, seed=inputs.seed
+        metric=metrics.metrics,
+        margin=metrics.margin,
+        parents=inputs.chunks.parents,
+        ignore_identical_ids=inputs.queries.ignore_identical_ids,
+        seed=inputs.seed,
     )
     return replace(result, settings=settings)
 

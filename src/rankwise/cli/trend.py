@@ -8,6 +8,7 @@ from cyclopts import Parameter
 import rankwise as rw
 from rankwise.cli.options import GATES, Output, Seed, TextFlags, Threads
 from rankwise.cli.output import deliver_gated
+from rankwise.errors import InputError
 from rankwise.options import TextOptions
 
 
@@ -19,6 +20,7 @@ def trend(
     margin: float | None = None,
     min_grade: float = 1,
     parents: str | None = None,
+    ignore_identical_ids: bool = False,
     fail_if_worse: Annotated[bool, Parameter(group=GATES)] = False,
     fail_under: Annotated[float | None, Parameter(group=GATES)] = None,
     texts: TextFlags = TextOptions(),
@@ -38,15 +40,30 @@ def trend(
         margin: The loss that still counts as good. Default: 0.01, or 3% of the first mean if that is less.
         min_grade: The lowest grade that is relevant.
         parents: If the results are chunks, their documents: a file, or a separator such as '#'.
+        ignore_identical_ids: Drop a result whose id is its query's, as BEIR does.
         fail_if_worse: Exit with 1 if the last run is worse than the first, or has an outage.
         fail_under: Exit with 1 if the last run's degree with the first is below this.
     """
     from rankwise.experiment.gates import Gates
 
     gates = Gates(fail_if_worse, fail_under=fail_under)
-    following = partial(rw.trend, list(runs), qrels=qrels, queries=queries, metric=metric, margin=margin)
-    return deliver_gated(
-        output,
-        lambda: following(min_grade=min_grade, parents=parents, seed=seed, threads=threads, **vars(texts)),
-        lambda result: gates.tripped(result.gate_evidence()),
+    if fail_if_worse and qrels is None:
+        raise InputError(
+            "--fail-if-worse needs ground truth. Give --qrels, or gate on how far the results have drifted, "
+            "with --fail-under 0.9."
+        )
+    following = partial(
+        rw.trend,
+        list(runs),
+        qrels=qrels,
+        queries=queries,
+        metric=metric,
+        margin=margin,
+        min_grade=min_grade,
+        parents=parents,
+        ignore_identical_ids=ignore_identical_ids,
+        seed=seed,
+        threads=threads,
+        **vars(texts),
     )
+    return deliver_gated(output, following, lambda result: gates.tripped(result.gate_evidence()))

@@ -14,7 +14,7 @@ from rankwise.data.arrays import Ints
 from rankwise.data.ids import Ids
 from rankwise.errors import DEFAULT_CHUNKS, InputError, Note
 from rankwise.experiment.experiment import Experiment
-from rankwise.experiment.quality.cautions import short_lists
+from rankwise.experiment.quality.cautions import short_lists, unanswered
 from rankwise.outputs import protect_inputs
 from rankwise.reports.tables import Table
 from rankwise.reports.view import Section, View
@@ -182,4 +182,4 @@ def _search(experiment: Experiment, queries: Ints, k: int | None, cut_ties: bool
 
 def _notes(experiment: Experiment, tie_counts: Ints, k: int | None) -> tuple[Note, ...]:
     short = short_lists(experiment.candidates, k, as_option("k", k or "all"))
-    return (*search_notes(tie_counts, k), *short, *experiment.notes)
+    return (*search_notes(tie_counts, k), *short, *unanswered(experiment), *experiment.notes)

@@ -113,8 +113,8 @@ class Endpoint:
     def why_all_empty(self) -> str:
         """Returns the message for when no query got a result."""
         return self._hidden(
-            f"{self.name} gives no results for any query. If its hits path is wrong: a reply has the keys "
-            f"{_keys_in(self._filled_reply)}."
+            f"{self.name} gives no results for any query. Its index may be empty, or its body or hits "
+            f"path wrong. A reply has the keys {_keys_in(self._filled_reply)}."
         )
 
     def _search(

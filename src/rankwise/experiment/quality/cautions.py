@@ -113,8 +113,8 @@ def outages(
             yield Note(
                 OUTAGE,
                 f"{name} has no results for {lacking:,} of the {finds.sum():,} queries on which "
-                f"{names[baseline]} finds something relevant. That looks like an outage: find out why, and "
-                "save its results again.",
+                f"{names[baseline]} finds something relevant. Either it was down and its results need "
+                "saving again, or its documents or settings have changed.",
             )
 
 
