@@ -190,6 +190,9 @@ def glance_table(
     if any(times):
         columns["ms"] = times
         caption += " ms: to encode or rerank one query, or for a running system to answer it."
+    # The table must not say "take" where the verdict does not.
+    is_advised = recommendation.shown or recommendation.measure == recommendation.incumbent
+    taken = recommendation.measure if is_advised else None
     return table_by_columns(
         columns,
         name="at_a_glance",
@@ -203,5 +206,5 @@ def glance_table(
             **dict.fromkeys(("degree", "at least", "at most"), ".3f"),
         },
         caption=caption.strip(),
-        marked=names.index(recommendation.measure) if recommendation.measure and len(names) > 1 else None,
+        marked=names.index(taken) if taken and len(names) > 1 else None,
     )
