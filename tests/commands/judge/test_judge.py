@@ -327,3 +327,10 @@ def test_of_a_long_document_the_retrieved_chunks_are_shown():
     )
     assert seen
     assert all("Needle" in pair.text and len(pair.text) <= 60 for pair in seen)
+
+
+def test_nothing_leads_while_no_grade_is_above_zero():
+    _, runs = world()
+    result = rw.judge(runs=runs, assessor=lambda pair: 0, budget=30)
+    assert result.n_judged == 30
+    assert (result.recommendation.measure, result.recommendation.contenders) == (None, ())

@@ -14,15 +14,18 @@ from rankwise.commands.compare.result import Comparison
 from rankwise.commands.evaluate.result import Evaluation
 from rankwise.commands.evaluate.strategy import Evaluator, GradingRules, advice_for
 from rankwise.commands.examples import captions_for
+from rankwise.data.collection import Corpus
 from rankwise.errors import Note
 from rankwise.experiment.agreement.judging import AgreementVerdicts, Proofs
 from rankwise.experiment.data_checks import data_causes
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.list_notes import list_notes
 from rankwise.experiment.quality.cautions import few_queries, unanswered
+from rankwise.experiment.quality.chunk_size import doubt_about_chunk_size, for_documents_only
 from rankwise.experiment.recommendation import Recommendation, doubts_among, recommend_by_agreement, withheld
 from rankwise.experiment.relevance.judgments import GroundTruth
 from rankwise.experiment.verdicts import Verdict
+from rankwise.wording import as_option
 
 _LEADERS_SHOWN = 3
 
@@ -131,7 +134,7 @@ def _without_ground_truth(
 ) -> Recommendation:
     if doubts := doubts_among(notes):
         return withheld(doubts)
-    return recommend_by_agreement(
+    choice = recommend_by_agreement(
         agreement.candidates,
         verdicts.against,
         verdicts.experiment.incumbent,
@@ -139,6 +142,15 @@ def _without_ground_truth(
         agreement.threshold,
         agreement.shallowest.classes,
     )
+    if choice.measure is not None:
+        return for_documents_only(choice, verdicts.experiment)
+    dataset = verdicts.experiment.dataset
+    advice = [choice.reason, doubt_about_chunk_size(verdicts.experiment)]
+    if dataset.query_items is not None and isinstance(dataset.texts.texts, Corpus):
+        advice.insert(
+            1, f"If you have no questions for {as_option('queries')}, `rankwise queries` writes some."
+        )
+    return replace(choice, reason=" ".join(filter(None, advice)))
 
 
 def _to_illustrate(

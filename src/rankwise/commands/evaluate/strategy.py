@@ -21,6 +21,7 @@ from rankwise.experiment.agreement.summary import against_baseline
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.list_notes import list_notes
 from rankwise.experiment.quality.cautions import JUDGMENTS_FROM_ONE, UNEVEN_JUDGMENTS
+from rankwise.experiment.quality.chunk_size import for_documents_only
 from rankwise.experiment.quality.conclusion import conclude
 from rankwise.experiment.quality.grading import Grading
 from rankwise.experiment.recommendation import SAMPLED_JUDGMENTS, Recommendation
@@ -117,6 +118,10 @@ class Evaluator:
         rules = self._rules
         truth = self.grading.truth
         quality = conclude(self.grading, reduced, agreement, other_notes)
+        # Whoever names a metric of documents has asked about documents.
+        if quality.recommendation.measure and not (rules.are_named or self.grading.metric.counts_characters):
+            choice = for_documents_only(quality.recommendation, self.grading.experiment)
+            quality = replace(quality, recommendation=choice)
         curves = self.grading.with_unanswered(self._tracer, reduced)
         n_traced = len(curves[0].queries)
         if n_traced < quality.n_queries and (rules.curves or rules.target_rates):

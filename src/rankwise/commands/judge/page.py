@@ -19,6 +19,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from rankwise.commands.judge.result import Judging
 from rankwise.commands.judge.session import Session, meanings
 from rankwise.errors import InputError
+from rankwise.experiment.quality.chunk_size import doubt_about_chunk_size
 from rankwise.reports.html import data_uri, template
 from rankwise.reports.labels import shortened
 from rankwise.wording import as_option
@@ -164,6 +165,8 @@ def ask_on_page(port: int, session: Session, conclude: Callable[[], Judging]) ->
         )
         Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        if doubt := doubt_about_chunk_size(session.experiment):  # Before anyone grades for an hour.
+            print(doubt, file=sys.stderr)
         print(
             f"Grade the results at {address}\nEach grade is saved at once. Ctrl-C stops, and the same "
             "command goes on.",

@@ -44,7 +44,7 @@ class Session:
         self.hints = hints
         self.size = pairs.pool.size
         self.budget = self.size if budget is None else min(budget, self.size)
-        self._experiment = experiment
+        self.experiment = experiment
         self._looks = looks(self.size)
         self._settles: dict[int, bool] = {}
         self.gains = np.full(self.size, np.nan)
@@ -88,7 +88,7 @@ class Session:
         return int(answered[is_fair][-1]) + 1 if is_fair.any() else 0
 
     def _sample(self, n: int, *, is_last: bool = False) -> SampledGrades:
-        experiment = self._experiment
+        experiment = self.experiment
         return SampledGrades(
             self.pairs.pool,
             self.gains[:n].copy(),
@@ -104,7 +104,7 @@ class Session:
         # The one before the latest counts too, since answers may come in after the end.
         for n in [0, *(n for n in self._looks if n <= n_usable)][:-3:-1]:
             if n not in self._settles:
-                self._settles[n] = self._sample(n).settles(self._experiment.baseline)
+                self._settles[n] = self._sample(n).settles(self.experiment.baseline)
             if self._settles[n]:
                 return n
         return None

@@ -21,6 +21,7 @@ from rankwise.experiment.agreement.summary import against_baseline
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.list_notes import list_notes
 from rankwise.experiment.quality.cautions import few_queries, unanswered
+from rankwise.experiment.quality.chunk_size import for_documents_only
 from rankwise.experiment.recommendation import Recommendation, doubts_among, open_rivals, size_against
 from rankwise.experiment.sampling.estimates import MARGIN, SampledGrades
 from rankwise.experiment.sampling.pool import DEPTH, SDCG, Pool, WholeTops, tie_rule_of
@@ -84,6 +85,9 @@ def judge(
         qualities = [each.quality for each in standings.differences]
         needed = 0 if session.is_settled else _judgments_needed(standings, grades, session.n_judged)
         recommendation = _recommend(standings, agreement, session.n_judged)
+        if session.n_judged and not (recommendation.shown or (session.gains > 0).any()):
+            recommendation = _without_a_lead(recommendation, session.n_judged)
+        recommendation = for_documents_only(recommendation, experiment)
         report = None
         if hints:
             means = hints.means(pool, dataset.n_queries).tolist()
@@ -219,6 +223,14 @@ def _recommend(standings: Standings, agreement: AgreementVerdicts, n_judged: int
             reason="Undecided: no person has graded a result yet.",
         )
     return replace(choice, reason=reason)
+
+
+def _without_a_lead(choice: Recommendation, n_judged: int) -> Recommendation:
+    """Returns the choice for when no grade is above 0, so that any lead is the prediction's alone."""
+    if choice.measure is None or choice.measure == choice.incumbent:
+        return choice
+    reason = f"Undecided: after {counted(n_judged, 'judgment')}, no result has a grade above 0."
+    return replace(choice, measure=None, promising=None, contenders=(), reason=reason)
 
 
 def _next_step(standings: Standings, session: Session, needed: int | None) -> str:
