@@ -86,6 +86,7 @@ def test_another_file_is_never_replaced(tmp_path):
         ("Humpback songs can last for twenty minutes?", "copy"),
         ("do WHALES sleep", "repeat"),
         ("I'm sorry, I cannot help.", "unusable"),
+        ("I will not do that.", "unusable"),
         ("One line.\nAnd another.", "unusable"),
     ],
 )

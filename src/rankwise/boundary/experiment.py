@@ -68,7 +68,7 @@ def build_experiment(inputs: Inputs, executor: Executor) -> Experiment:
         raise InputError(
             "There is only one document, so every search finds it. To grade the passages that are found, "
             "give "
-            f"a golden set with evidence as {as_option('qrels')}. `rankwise queries` writes one."
+            f"a golden set with evidence as {as_option('qrels')}: the columns `question` and `evidence`."
         )
     if first.chunks is None:
         systems, used = _open_systems(dataset, inputs, ready | {"matrix": open_matrices(dataset, inputs)})

@@ -22,7 +22,9 @@ from rankwise.errors import InputError, Note
 from rankwise.experiment.relevance.evidence import Span
 from rankwise.wording import as_option, counted, listed
 
-_PLAIN_MARKS = str.maketrans("‘’‚“”„‐‑–—", "'''\"\"\"----")
+# A word that a PDF breaks at its hyphen comes back without it.
+_HYPHENS = "-‐‑–—"
+_PLAIN_MARKS = str.maketrans("‘’‚“”„", "'''\"\"\"", _HYPHENS)
 
 
 def match_golden_set(golden: GoldenSet, dataset: Dataset) -> tuple[ScoredPairs, dict[str, list[list[Span]]]]:
@@ -135,12 +137,12 @@ def _endings(path: str) -> list[str]:
 
 
 def _squeezed(text: str) -> str:
-    """Returns the text without white space, and with plain quotes and hyphens, which typing often changes."""
+    """Returns the text without white space and hyphens, and with plain quotes, which typing often changes."""
     return "".join(text.split()).translate(_PLAIN_MARKS)
 
 
 class _PassageFinder:
-    """Finds evidence by its offsets or, with white space ignored, by its text."""
+    """Finds evidence by its offsets or, with white space and hyphens ignored, by its text."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._corpus = dataset.texts.texts if isinstance(dataset.texts.texts, Corpus) else None
@@ -182,7 +184,7 @@ class _PassageFinder:
         spans = []
         while wanted and (at := text.find(wanted, at, stop)) >= 0:
             holder = int(np.searchsorted(starts, at, side="right")) - 1
-            offsets = _offsets_of_non_space(self._texts[holder])
+            offsets = _kept_offsets(self._texts[holder])
             first = at - int(starts[holder])
             spans.append((holder, int(offsets[first]), int(offsets[first + len(wanted) - 1]) + 1))
             at += len(wanted)
@@ -198,8 +200,10 @@ class _PassageFinder:
 
 
 @lru_cache(maxsize=8)
-def _offsets_of_non_space(text: str) -> Ints:
-    return np.flatnonzero(~np.fromiter(map(str.isspace, text), bool, len(text)))
+def _kept_offsets(text: str) -> Ints:
+    """Returns the offset of each character that `_squeezed` keeps."""
+    spaced = text.translate(dict.fromkeys(map(ord, _HYPHENS), " "))
+    return np.flatnonzero(~np.fromiter(map(str.isspace, spaced), bool, len(text)))
 
 
 def _lost_evidence(

@@ -263,7 +263,7 @@ def fault_of(question: str, passage: str, earlier: Sequence[str]) -> str | None:
     """Returns the key in `_FAULTS` for which a question is dropped, or None if it is kept."""
     plain = _plain(question)
     if not 4 <= len(plain) <= 300 or re.match(
-        r"(?i)(sorry|i('m| am) (sorry|unable)|i can(no|')t|as an ai)\b", question
+        r"(?i)(sorry|i('m| am) (sorry|unable)|i can(no|')t|i (will not|won't)|as an ai)\b", question
     ):
         return "unusable"
     if _POINTS_AT_THE_PASSAGE.search(question):

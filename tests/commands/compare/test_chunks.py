@@ -378,3 +378,10 @@ def test_the_same_documents_excuse_no_rival_that_finds_other_passages():
     assert result.degrees()[0, 1] == 1
     assert result.verdicts[1].quality == "undecided"
     assert not result.recommendation.shown
+
+
+def test_evidence_is_found_though_a_line_break_took_its_hyphen():
+    documents = {"a": "Well-known facts first. The middleclass family pays.", "b": "Nothing."}
+    golden = [{"question": "family", "evidence": "The middle-class family"}]
+    result = rw.evaluate(documents, qrels=golden, bm25=True, metrics=["evidence@35", "evidence@46"])
+    assert [each.mean[0] for each in result.metrics.values()] == [11 / 22, 1]
