@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rankwise.errors import InputError, Note
+from rankwise.options import ModelOptions, TextSearchOptions, TruthOptions
 from rankwise.outputs import Inputs, input_paths, protect_inputs
 from rankwise.reports.tables import Table
 from rankwise.reports.view import Axes, Chart, View
@@ -118,9 +119,30 @@ class Result(ABC):
         return as_text(view_of(self, full=False))
 
 
+_ANY_MODEL = ("model", "rerank", "assistant", "llm")
+_DEPENDENT_OPTIONS = {
+    "trust_remote_code": (ModelOptions.trust_remote_code, _ANY_MODEL),
+    "max_tokens": (ModelOptions.max_tokens, _ANY_MODEL),
+    "rerank_depth": (TextSearchOptions.rerank_depth, ("rerank",)),
+    "language": (TextSearchOptions.language, ("bm25", "hybrid")),
+    "truth_k": (TruthOptions.truth_k, ("truth", "qrels")),
+}
+"""Each option's default, and the options without which it has no effect."""
+
+
+def _that_apply(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the settings without the defaults that had no effect on this run."""
+    unused = {
+        name
+        for name, (default, needs) in _DEPENDENT_OPTIONS.items()
+        if settings.get(name) == default and not any(map(settings.get, needs))
+    }
+    return {name: value for name, value in settings.items() if name not in unused}
+
+
 def view_of(result: Result, *, full: bool, command: str | None = None) -> View:
     """Returns the result's view with its notes and settings. `command` defaults to the Python call."""
-    settings = strict_json(result.settings)
+    settings = strict_json(_that_apply(result.settings))
     given = settings | strict_json(result.as_given)
     arguments = ", ".join(f"{key}={value!r}" for key, value in given.items() if value is not None)
     command = command or f"rw.{result.kind}({arguments})"

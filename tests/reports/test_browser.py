@@ -6,7 +6,7 @@ import pytest
 
 from rankwise.reports.html import notebook, page
 from rankwise.reports.labels import escape_controls
-from rankwise.reports.view import Card, Code, Intervals, Section, SideBySide, Table, Text
+from rankwise.reports.view import Card, Code, Intervals, Plot, Section, Series, SideBySide, Table, Text
 from rankwise.wording import as_code
 from tests.browser import browser, open_page  # noqa: F401
 from tests.reports.views import HOSTILE, NINE, THIRTY, awkward_view, full_view, view_with
@@ -223,6 +223,54 @@ def test_a_list_is_not_stretched_by_the_other(opened):
     assert short.bounding_box()["height"] == height
     long.locator("summary").click()
     assert short.bounding_box()["height"] == height < long.bounding_box()["height"]
+
+
+def test_a_card_offers_more_only_while_its_text_is_cut(opened):
+    cards = [Card(label="fits", text="some words " * 12), Card(label="long", text="some words " * 200)]
+    tab = opened(
+        page(view_with(SideBySide(title="", query=Card(label="q"), lists={"a": cards, "b": []})))
+    ).page
+
+    summaries = tab.locator(".rw-more summary")
+
+    def offers():
+        return summaries.evaluate_all("all => all.map(each => getComputedStyle(each, '::after').content)")
+
+    tab.wait_for_selector(".rw-fits")
+    assert offers() == ["none", '"more"']
+    for summary in summaries.all():
+        summary.click()
+    assert offers() == ["none", '" less"']
+    tab.set_viewport_size({"width": PHONE, "height": 900})
+    tab.wait_for_selector(".rw-fits", state="detached")
+    assert offers() == ['"more"', '" less"']
+
+
+def test_a_phone_cuts_no_tick_label_and_no_flag(opened):
+    line = Series(label="a", x=[500, 8_200_000], y=[1, 0])
+    plot = Plot(name="size", title="", series=[line], x_label="items", y_label="recall", log_x=True)
+    command = "rankwise tune" + " --query-ids a" * 12
+    tab = opened(page(replace(view_with(plot), command=command)), width=PHONE).page
+    label = tab.locator(".rw-x span", has_text="10,000,000").bounding_box()
+    assert label["x"] + label["width"] < PHONE - 8
+    assert tab.locator(".rw-command code").text_content() == command
+    lines = tab.locator(".rw-flag").evaluate_all("flags => flags.map(flag => flag.getClientRects().length)")
+    assert lines == [1] * 12
+
+
+def test_a_chart_of_many_rows_has_its_axis_above_too(opened):
+    def chart(rows):
+        values = np.arange(rows)
+        labels = list(map(str, values))
+        return Intervals(
+            name="a", title="", labels=labels, values=values, low=values, high=values, x_label="x"
+        )
+
+    few, many = opened(page(view_with(chart(5), chart(40)))).page.locator(".rw-chart").all()
+    above, below = (axis.bounding_box() for axis in many.locator(".rw-x").all())
+    assert few.locator(".rw-x").count() == 1
+    assert above["x"] == below["x"]
+    assert above["y"] < many.locator(".rw-area").bounding_box()["y"] < below["y"]
 
 
 def test_code_is_copied_as_it_is(opened):

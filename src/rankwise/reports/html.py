@@ -315,5 +315,7 @@ def _environment(package: str) -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: escape_controls(value) if type(value) is str else value,
     )
-    environment.filters.update(breakable=markup.breakable, shortened=shortened)
+    environment.filters.update(
+        breakable=markup.breakable, with_whole_flags=markup.with_whole_flags, shortened=shortened
+    )
     return environment

@@ -10,6 +10,7 @@ _SHORT_NAME = 14
 _CODE = re.compile(r"(?<![`\w])(``?)(?!`) ?(.{1,2000}?) ?(?<!`)\1(?![`\w])")
 # Unlike English words, names, dates and flags are not to be broken at a hyphen.
 _NAME = re.compile(r"@[a-z]|-[-\dA-Z]|\d-")
+_FLAG = re.compile(r"(?<= )(--?[a-z][-a-z\d]{0,24})(?= |$)")
 
 
 def breakable(name: str) -> Markup:
@@ -33,6 +34,13 @@ def prose(text: str, with_code: bool = True) -> Markup:
     for code, after in zip(pieces[2::3], pieces[3::3], strict=True):
         html += Markup("<code>{}</code>").format(code) + _with_whole_names(after)
     return html
+
+
+def with_whole_flags(code: str) -> Markup:
+    """Returns code in which no line ends inside a flag, where "--" would read as an argument of its own."""
+    pieces = _FLAG.split(escape_controls(code))
+    flag = Markup('<span class="rw-flag">{}</span>')
+    return Markup().join(flag.format(piece) if at % 2 else piece for at, piece in enumerate(pieces))
 
 
 def _with_whole_names(text: str) -> Markup:

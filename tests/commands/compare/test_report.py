@@ -1,10 +1,12 @@
 """What a comparison's report shows, in a real browser where it is a matter of layout."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.reports.view import SideBySide, Text
+from rankwise.reports.view import Intervals, SideBySide, Text
 from rankwise.results import view_of
 from tests.browser import browser, open_page  # noqa: F401
 
@@ -51,6 +53,29 @@ def test_the_compression_chart_draws_the_bounds_that_decide():
     drawn = chart(result, "bytes")
     assert [line.low[0] for line in drawn.series] == [each.bound for each in result.evaluation.differences]
     assert (drawn.series[0].low, drawn.guides[0].value) == ([0], -result.evaluation.margin)
+
+
+def test_two_candidates_get_one_chart_of_their_difference():
+    result = rw.evaluate(ITEMS, ["dot", "cosine"], truth="cosine")
+    assert result.leader != result.baseline
+    assert [each.name for each in blocks(result, Intervals)] == ["metric", "differences"]
+
+
+def test_the_chart_against_the_leader_draws_the_leaders_margin():
+    result = rw.evaluate(ITEMS, ["cosine@dims(2)", "dot", "cosine"], truth="cosine")
+    assert result.margin < 0.01
+    assert chart(result, "differences").guides[1].value == -result.margin
+    assert chart(result, "differences_from_leader").guides[1].value == -0.01
+
+
+def test_the_footer_leaves_out_defaults_that_had_no_effect():
+    result = rw.compare(ITEMS, ["l2", "dot"], k=5, rerank_depth=20)
+    view = view_of(result, full=True)
+    assert set(result.settings) - set(view.settings) == {"max_tokens", "trust_remote_code", "language"}
+    assert "max_tokens" not in view.command
+    assert "rerank_depth=20" in view.command
+    with_model = replace(result, settings={**result.settings, "model": "openai:small"})
+    assert view_of(with_model, full=True).settings["max_tokens"] == 5_000_000
 
 
 def test_with_the_worst_first_the_leaders_are_compared_with_each_other():

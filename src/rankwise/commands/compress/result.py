@@ -179,6 +179,11 @@ class Compression(Result):
             log_x=True,
             guides=[Guide(self.target, "target")],
             caption=f"A point is a form, alone or rescored. Your vectors take {self.original_bytes:,} bytes."
+            + (
+                " Your judgments decide what is safe, so a form above the target may not be."
+                if self.quality
+                else ""
+            )
             + (f" {_ABOUT_PILOTS}" if estimates else ""),
         )
 

@@ -14,7 +14,8 @@ def quality(result: QualityAndCurves) -> Iterator[Intervals]:
     if len(result.measures) > 1:
         yield metric(result, result.decisive.name)
         yield differences(result)
-        if result.leader != result.baseline:
+        # Of two candidates, it would mirror the chart before it.
+        if result.leader != result.baseline and len(result.measures) > 2:
             yield replace(differences(result, from_leader=True), name="differences_from_leader")
 
 
@@ -41,19 +42,20 @@ def metric(result: QualityAndCurves, name: str) -> Intervals:
 def differences(result: QualityAndCurves, *, from_leader: bool = False) -> Intervals:
     reference = result.leader if from_leader else result.baseline
     each = result.standings.against_leader if from_leader else result.differences
+    margin = result.standings.leader_margin if from_leader else result.margin
     sign = result.decisive.sign
     bounds = [one.bound for one in each]
     return Intervals(
         name="differences",
         title=f"Difference from {reference}{', the leader' if from_leader else ''}",
         caption="Each bar runs from the worst case, which decides, to the better end of the 95% interval. "
-        "A candidate is as good when its bar does not cross the margin.",
+        f"A candidate is as good when its whole bar lies {'right' if sign > 0 else 'left'} of the margin.",
         labels=result.measures,
         values=[one.mean for one in each],
         low=bounds if sign > 0 else [one.low for one in each],
         high=[one.high for one in each] if sign > 0 else bounds,
         x_label=f"difference in {result.decisive.name}",
-        guides=[Guide(0, reference), Guide(-sign * result.margin, "margin")],
+        guides=[Guide(0, reference), Guide(-sign * margin, "margin")],
     )
 
 

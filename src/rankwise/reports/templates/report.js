@@ -31,6 +31,22 @@ document.querySelectorAll(".rankwise .rw-legend [data-marks]").forEach((key) => 
   key.onmouseleave = () => marks.forEach((mark) => mark.classList.remove("rw-faded"));
 });
 
+// Only the browser knows whether a text fits its three lines, and so needs no "more".
+{
+  const observer = new ResizeObserver((entries) => {
+    const texts = entries.map((entry) => entry.target).filter((text) => !text.closest("details").open);
+    const fits = texts.map((text) => text.scrollHeight <= text.clientHeight + 1);
+    texts.forEach((text, place) => {
+      text.parentElement.classList.toggle("rw-fits", fits[place]);
+      text.parentElement.tabIndex = fits[place] ? -1 : 0;
+    });
+  });
+  document.querySelectorAll(".rankwise .rw-more span").forEach((text) => observer.observe(text));
+}
+document.querySelectorAll(".rankwise .rw-more summary").forEach((summary) => {
+  summary.onclick = () => !summary.classList.contains("rw-fits");
+});
+
 // Where the clipboard is out of reach, as in some notebooks, the code is selected for the user to copy.
 document.querySelectorAll(".rankwise .rw-copy[hidden]").forEach((button) => {
   const code = button.nextElementSibling;
