@@ -97,7 +97,8 @@ def against_bytes(
     return Plot(
         name="bytes",
         title=title,
-        caption=f"Each bar ends at the worst case. A safe candidate does not cross the {guide.label}.",
+        caption="Each bar ends at the worst case. A safe candidate's whole bar lies on the better side of "
+        f"the {guide.label}.",
         series=[
             Series(
                 label=found.names[at],
