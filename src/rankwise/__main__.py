@@ -11,7 +11,7 @@ def main() -> None:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     # Imports make many lasting objects, which the collector need not look over so often.
-    gc.set_threshold(700, 100)
+    gc.set_threshold(5000, 100)
     try:
         from rankwise.cli import app
 

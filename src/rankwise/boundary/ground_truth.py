@@ -19,7 +19,6 @@ from rankwise.data.pairs import Keys, RowNumbers, ScoredPairs, some_of
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.golden_set import GoldenSet
 from rankwise.dataset.judgment_file import is_judgment_file
-from rankwise.dataset.readers.golden_sets import read_golden_set
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.errors import InputError, Note
 from rankwise.experiment.neighbours import exact_neighbours
@@ -45,9 +44,11 @@ def find_ground_truth(
             f"{options.qrels} holds a sample of grades from `rankwise judge`, which cannot grade other "
             "results."
         )
-    if golden := read_golden_set(options.qrels):
-        return _from_golden_set(dataset, golden, float(options.min_grade), k)
     if options.qrels is not None:
+        from rankwise.dataset.readers.golden_sets import read_golden_set
+
+        if golden := read_golden_set(options.qrels):
+            return _from_golden_set(dataset, golden, float(options.min_grade), k)
         return _from_qrels(dataset, read_qrels(options.qrels, k), float(options.min_grade), k)
     if options.truth is not None:
         return _from_measure(dataset, options, executor, seed)

@@ -14,7 +14,6 @@ from rankwise.dataset.chunks import Chunking
 from rankwise.dataset.golden_set import GoldenSet
 from rankwise.dataset.judgment_file import is_judgment_file
 from rankwise.dataset.readers.collections import read_collection
-from rankwise.dataset.readers.golden_sets import read_golden_set
 from rankwise.dataset.readers.labels import is_column_name
 from rankwise.dataset.readers.naming import distinct_names, named, tell_apart
 from rankwise.dataset.readers.opening import is_path
@@ -82,7 +81,11 @@ class Inputs:
 
     @cached_property
     def golden_set(self) -> GoldenSet | None:
-        return None if is_judgment_file(self.truth.qrels) else read_golden_set(self.truth.qrels)
+        if self.truth.qrels is None or is_judgment_file(self.truth.qrels):
+            return None
+        from rankwise.dataset.readers.golden_sets import read_golden_set
+
+        return read_golden_set(self.truth.qrels)
 
     @property
     def query_labels(self) -> Any:

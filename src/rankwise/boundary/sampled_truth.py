@@ -9,8 +9,6 @@ import numpy as np
 
 from rankwise.boundary.inputs import Inputs
 from rankwise.checks import as_list
-from rankwise.commands.judge.pairs import PoolPairs
-from rankwise.commands.judge.strategy import pool_of
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.judgment_file import JudgmentFile, is_judgment_file
 from rankwise.errors import InputError
@@ -25,6 +23,9 @@ _PLACEHOLDERS = {"texts": "TEXTS", "query_texts": "QUERY_TEXTS"}
 
 def truth_of_judgment_file(experiment: Experiment, path: Path, ties: str, min_grade: float) -> GroundTruth:
     """Returns the file's grades of the candidates' top 10, and how much of those it covers."""
+    from rankwise.commands.judge.pairs import PoolPairs
+    from rankwise.commands.judge.strategy import pool_of
+
     dataset = experiment.dataset
     file = JudgmentFile(path, None)
     pool, _ = pool_of(experiment, ties)
