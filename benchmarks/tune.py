@@ -118,7 +118,8 @@ def explored(data, part, target):
     space = faiss.ParameterSpace()
     space.verbose = 0
     space.initialize(index)
-    points = space.explore(index, data.seen, criterion).optimal_pts
+    operating_points = space.explore(index, data.seen, criterion)  # It owns the memory of its points.
+    points = operating_points.optimal_pts
     reaching = [points.at(at) for at in range(points.size()) if points.at(at).perf >= target]
     whole = whole_graph(data.name)
     space.set_index_parameters(whole, (reaching[0] if reaching else points.at(points.size() - 1)).key)
