@@ -191,4 +191,4 @@ def test_the_page_of_forty_images_is_sorted_named_and_on_the_scale(open_page, tm
     best_first = [one.name for one in sorted(result.stimuli, key=lambda one: -one.score)]
     assert page.locator(".rw-intervals .rw-rows > div").all_inner_texts() == best_first
     assert page.locator(".rw-data").first.locator("tbody tr > :first-child").all_inner_texts() == best_first
-    assert page.locator(".rw-intervals .rw-x span").all_inner_texts() == list("12345")
+    assert page.locator(".rw-intervals .rw-x span").all_inner_texts() == list("12345") * 2  # Above and below.

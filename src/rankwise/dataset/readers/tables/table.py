@@ -68,7 +68,8 @@ def table_of_workbook(path: Path, sheet: str | None) -> InputTable:
     ):
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path}: {unknown('sheet', sheet, book.sheet_names)}")
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names if sheet in (None, name)]
+        names = book.sheet_names if sheet is None else [sheet]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
         filled = [one for one in sheets if one.height]
         if len(filled) > 1:
             raise InputError(
