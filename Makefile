@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST ?= .venv-oldest
 BENCHMARKS ?= whole_lists top_k compact degree catalogue start_up scale evaluation learning clusters images audit causes compress verdicts models bm25 chunks judging watching tune overhead
 
-.PHONY: demo test bench wheel-check bounds-check
+.PHONY: demo test bench wheel-check endpoints-check bounds-check
 
 demo: .venv/.installed
 	$(BIN)/rankwise demo --html demo.html
@@ -22,6 +22,9 @@ bench: .venv/.installed-dev
 
 wheel-check: .venv/.installed-dev
 	$(BIN)/python -m scripts.check_wheel $(PYTHONS)
+
+endpoints-check: .venv/.installed-dev
+	$(BIN)/python -m scripts.check_endpoints
 
 bounds-check:
 	uv venv -q --clear --python 3.11 $(OLDEST)
