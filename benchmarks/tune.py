@@ -169,12 +169,12 @@ def back_test(name, engine, share, targets=TARGETS):
 
 def speed():
     data = collection("wordnet")
-    seconds, result = timed(lambda: rw.tune(data.items, queries=data.seen))
-    print(
-        f"All of wordnet: {seconds:.0f} s for {result.recommendation.name}, and {grid('wordnet')[1]:.0f} s "
-        "for the grid"
-    )
-    report("Our time over the grid's", seconds / grid("wordnet")[1], at_most=1 / 3)
+    print(f"The grid on all of wordnet: {grid('wordnet')[1]:.0f} s")
+    # Noise in the latencies decides how many indexes are built on the whole, so runs differ.
+    for _ in range(3):
+        seconds, result = timed(lambda: rw.tune(data.items, queries=data.seen))
+        print(f"tune: {seconds:.0f} s for {result.recommendation.name}")
+        report("  over the grid's time", seconds / grid("wordnet")[1], at_most=1 / 3)
 
 
 if __name__ == "__main__":

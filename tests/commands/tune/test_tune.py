@@ -62,6 +62,21 @@ def test_forecasts_are_marked_and_ask_for_more_than_the_sample_needs():
     assert large > small
 
 
+def test_a_pilot_that_ends_early_finds_the_settings_that_a_whole_one_does(monkeypatch):
+    def tuned():
+        indexes = rw.tune(PART, queries=QUERIES, measure="l2", target=0.8).indexes
+        found = sorted((each.name, str(each.settings), each.safe, each.recall) for each in indexes)
+        return found, sum(len(each.curve) for each in indexes)
+
+    early, fewer_steps = tuned()
+    run_pilot = trials.Sweep.run_pilot
+    monkeypatch.setattr(trials.Sweep, "run_pilot", lambda sweep, enough: run_pilot(sweep, None))
+    whole, steps = tuned()
+    # Threads build a graph differently each time.
+    assert [each for each in early if "IVF" in each[0]] == [each for each in whole if "IVF" in each[0]]
+    assert fewer_steps < steps
+
+
 def test_the_fastest_safe_index_that_fits_is_taken():
     fitting = [each for each in forecast().indexes if each.safe and each.bytes <= 700_000]
     assert all(each.bound >= 0.9 for each in fitting)

@@ -217,7 +217,8 @@ class IndexSearch:
             index = TunedIndex(recipe, built, sample)
             sweeps = [Sweep(recipe, variant, index, sample, self._workload.k) for variant in recipe.variants]
             for sweep in sweeps:
-                sweep.run_pilot()
+                # The widest searches are the slowest, and only a forecast needs the ceiling that they show.
+                sweep.run_pilot(self.criterion if sample.n_items == self._for_items else None)
             kind.sweeps.append(sweeps)
             if is_last:
                 kind.results = [self._result(kind, at, size) for at in range(len(sweeps))]

@@ -13,6 +13,7 @@ from rankwise.data.rows import draw_rows
 from rankwise.engines.builders.builder import Build, OutOfTime, Recipe, Workload
 from rankwise.engines.forms import BuildInput
 from rankwise.engines.store import Settings
+from rankwise.experiment.criterion import Criterion
 from rankwise.experiment.experiment import Experiment
 from rankwise.experiment.neighbours import ExactNeighbours, exact_neighbours
 from rankwise.experiment.trial import Trial
@@ -161,9 +162,13 @@ class Sweep:
             )
         return self.times[breadth]
 
-    def run_pilot(self) -> None:
-        """Doubles the breadth until nearly all is found, or more breadth gains nothing."""
+    def run_pilot(self, enough: Criterion | None) -> None:
+        """Doubles the breadth until nearly all is found, or more breadth gains nothing.
+
+        With `enough`, it also ends one step after that is met, since the other queries may be harder.
+        """
         breadths = self.recipe.breadths
+        was_enough = False
         for breadth in dict.fromkeys([*breadths[::3], breadths[-1]]):
             recall = 1.0 if self.recipe.is_exact else self.trial(breadth, _PILOT_QUERIES).mean("recall")
             earlier = list(self.pilot.values())
@@ -172,6 +177,9 @@ class Sweep:
             # nothing.
             if recall >= _ALL_FOUND or (len(earlier) > 3 and 0 < recall < earlier[-2] + _LEAST_GAIN):
                 break
+            if was_enough:
+                break
+            was_enough = enough is not None and enough.looks_safe([self._trials[breadth]])[0]
 
     @property
     def ceiling(self) -> float:
