@@ -52,6 +52,12 @@ def test_a_step_has_its_date_and_a_recovery_passes_the_gate(tmp_path, cli):
     assert [each["quality"] for each in result["steps"][1:]] == ["undecided", "worse", "undecided", "better"]
 
 
+def test_the_table_calls_a_run_with_the_first_ones_results_unchanged():
+    good, other = run_of([0] * N), run_of([1] + [0] * (N - 1))
+    table = rw.trend([good, good, other, good], qrels=QRELS).tables["runs"].to_pandas()
+    assert table["since the first"].tolist()[:3] == ["first", "unchanged", "undecided"]
+
+
 def test_equal_runs_seldom_name_a_first_worse():
     rng = np.random.default_rng(0)
     qrels = dict(list(QRELS.items())[:30])

@@ -193,15 +193,19 @@ def dataset_of_corpora(
     if not encoders:
         return dataset_of_texts(inputs, corpora)
     collections, asked = embed_corpora(corpora, inputs, encoders)
-    dataset = dataset_of_embeddings(inputs, executor, collections, asked)
+    dataset = dataset_of_embeddings(inputs, executor, collections, asked, corpora.items.texts)
     models = [f"{name}: {each.description}" for name, each in collections.items()]
     return _with_corpora(dataset, inputs, corpora, models)
 
 
 def dataset_of_embeddings(
-    inputs: Inputs, executor: Executor, collections: Mapping[str, Collection], asked: Sequence[Collection]
+    inputs: Inputs,
+    executor: Executor,
+    collections: Mapping[str, Collection],
+    asked: Sequence[Collection],
+    texts: Sequence[str] = (),
 ) -> Dataset:
-    dataset = _from_vectors(inputs, executor, collections, asked)
+    dataset = _from_vectors(inputs, executor, collections, asked, texts)
     models = tuple(
         replace(model, own_measure=each.measure, query_ms=each.encoding_ms)
         for model, each in zip(dataset.models, asked or collections.values(), strict=True)
@@ -215,7 +219,7 @@ def dataset_of_texts(inputs: Inputs, corpora: Corpora) -> Dataset:
     queries = corpora.queries
     if inputs.models.model is None:
         _refuse_without_model(inputs, items)
-    own = None if queries else _rows_as_queries(inputs, items.ids)
+    own = None if queries else _rows_as_queries(inputs, items.ids, items.texts)
     dataset = Dataset(
         item_ids=items.ids,
         query_ids=queries.ids if queries else items.ids.take(np.asarray(own)),
@@ -252,10 +256,14 @@ def _refuse_without_model(inputs: Inputs, items: Corpus) -> None:
 
 
 def _from_vectors(
-    inputs: Inputs, executor: Executor, collections: Mapping[str, Collection], asked: Sequence[Collection]
+    inputs: Inputs,
+    executor: Executor,
+    collections: Mapping[str, Collection],
+    asked: Sequence[Collection],
+    texts: Sequence[str] = (),
 ) -> Dataset:
     first = next(iter(collections.values()))
-    own = None if asked else _rows_as_queries(inputs, first.ids)
+    own = None if asked else _rows_as_queries(inputs, first.ids, texts)
     # This pass also refuses a NaN, before any long work.
     profiles = [profile(_to_profile(each.rows, inputs), executor) for each in collections.values()]
     labels = next((each.labels for each in collections.values() if each.labels is not None), None)
@@ -284,12 +292,16 @@ def _from_vectors(
     )
 
 
-def _rows_as_queries(inputs: Inputs, item_ids: Ids) -> Ints:
+def _rows_as_queries(inputs: Inputs, item_ids: Ids, texts: Sequence[str]) -> Ints:
     """The rows that serve as queries, ascending: those that the runs answer, or else a draw."""
     n_queries = inputs.queries.n_queries
     n_items = len(item_ids)
     if not inputs.runs:
         wanted = _DEFAULT_QUERIES if n_queries is None else count_or_all(n_queries, "n_queries")
+        # An empty text, as a scan has, asks nothing. Candidates would differ on it for no reason.
+        filled = np.flatnonzero([bool(text) and not text.isspace() for text in texts])
+        if 0 < len(filled) < n_items:
+            return filled[draw_rows(len(filled), wanted or len(filled), inputs.seed)]
         return draw_rows(n_items, wanted or n_items, inputs.seed)
     answered = []
     for run in inputs.runs.values():

@@ -57,6 +57,34 @@ def test_word_in_document_order(tmp_path):
     assert texts_by_id(tmp_path) == {"a.docx": "Terms\n\nPrices\nTea\t3\n\nTwo years"}
 
 
+@pytest.mark.parametrize("kind", ["footnote", "endnote"])
+def test_words_notes_follow_the_text(tmp_path, kind):
+    document = docx.Document()
+    document.add_paragraph("Tea is free.")
+    notes = (
+        f"<w:{kind}s {docx.oxml.ns.nsdecls('w')}>"
+        f'<w:{kind} w:type="separator" w:id="-1"><w:p><w:r><w:separator/></w:r></w:p></w:{kind}>'
+        f'<w:{kind} w:id="1"><w:p><w:r><w:t>Not on Sundays.</w:t></w:r></w:p></w:{kind}></w:{kind}s>'
+    )
+    part = docx.opc.part.Part(
+        docx.opc.packuri.PackURI(f"/word/{kind}s.xml"),
+        getattr(docx.opc.constants.CONTENT_TYPE, f"WML_{kind.upper()}S"),
+        notes.encode(),
+    )
+    document.part.relate_to(part, getattr(docx.opc.constants.RELATIONSHIP_TYPE, f"{kind.upper()}S"))
+    document.save(tmp_path / "a.docx")
+    assert texts_by_id(tmp_path) == {"a.docx": "Tea is free.\n\nNot on Sundays."}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"bm25": True}, {"bm25": True, "chunk": 50}, {"model": lambda texts: np.ones((len(texts), 2))}],
+)
+def test_an_empty_text_never_stands_in_for_a_query(options):
+    texts = {"scan": "", "a": "red apples", "blank": " \n", "b": "red pears", "c": "green pears"}
+    assert list(rw.search(texts, **options).run) == ["a", "b", "c"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-2"])
 def test_html(saved_as, encoding):
     page = (

@@ -39,6 +39,11 @@ class Change:
     """Only the last run has these two, against the first."""
 
 
+def _since_the_first(change: Change) -> str | None:
+    is_unchanged = change.quality == "undecided" and change.degree == 1 and not change.difference
+    return "unchanged" if is_unchanged else change.quality
+
+
 @dataclass(frozen=True)
 class QueryChange:
     query: str
@@ -164,7 +169,7 @@ class Trend(Result):
             )
         columns: dict[str, Sequence[Cell]] = {"run": self.measures, self.metric: self.means}
         if self.last:
-            columns["since the first"] = ["first", *(each.quality for each in self.verdicts[1:])]
+            columns["since the first"] = ["first", *map(_since_the_first, self.verdicts[1:])]
             columns["step"] = [None, *(each.difference for each in self.steps[1:])]
             columns["degree"] = [each.degree for each in self.verdicts]
         else:

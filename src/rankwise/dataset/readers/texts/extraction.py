@@ -32,6 +32,7 @@ _GAP_AROUND = {"button": 1, "td": 2, "th": 2, **dict.fromkeys(_LINES, 3), **dict
 _WORD_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Formatting, deleted text, and the second copy that Word keeps of each text box.
 _NOT_WORD_TEXT = {"pPr", "del", "moveFrom", "Fallback"}
+_WORD_NOTES = ("/footnotes", "/endnotes")
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 
 
@@ -119,11 +120,15 @@ def word_text(data: bytes, path: Path) -> str:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        body = docx.Document(io.BytesIO(data)).element.body if size <= MAX_LOADED_BYTES else None
+        parts = []
+        if size <= MAX_LOADED_BYTES:
+            document = docx.Document(io.BytesIO(data))
+            notes = [each for each in document.part.rels.values() if each.reltype.endswith(_WORD_NOTES)]
+            parts = [document.element.body, *(docx.oxml.parse_xml(each.target_part.blob) for each in notes)]
     except Exception as error:  # python-docx lists no errors of a damaged file.
         raise Unreadable("damaged") from error
     refuse_past(MAX_LOADED_BYTES, size, "unpacked bytes", str(path))
-    return re.sub(r"\n{3,}", "\n\n", _text_within(body)).strip()
+    return re.sub(r"\n{3,}", "\n\n", "".join(map(_text_within, parts))).strip()
 
 
 def _text_within(element: Any) -> str:
