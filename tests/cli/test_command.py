@@ -127,7 +127,8 @@ import sys
 from rankwise.cli.app import run
 for line in sys.argv[1:]:
     assert run(line.split()) == 0
-heavy = {"numba", "scipy", "scipy.special", "sklearn", "matplotlib", "pyarrow", "PIL"}
+heavy = {"numpy", "numba", "scipy", "scipy.special", "sklearn", "matplotlib", "pyarrow", "PIL"}
+heavy |= {"httpx", "flask", "openai", "bs4", "rankwise.encoders.embedding"}
 print("LOADED", *sorted(heavy & set(sys.modules)))
 """
 
@@ -138,7 +139,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_a_plain_comparison_loads_only_what_it_needs(folder):
-    assert python(LOADED, "compare items.npy").stdout.splitlines()[-1] == "LOADED numba scipy"
+    assert python(LOADED, "compare items.npy").stdout.splitlines()[-1] == "LOADED numba numpy scipy"
 
 
 COMPILES = """

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from rankwise.options import RatingLayout
 from rankwise.perception.prediction.analysis import analyse_scores
 from rankwise.perception.prediction.result import PerceiveResult
 from rankwise.perception.quality.analysis import score_images
 from rankwise.perception.quality.result import QualityResult
 from rankwise.perception.ratings.analysis import analyse_ratings
 from rankwise.perception.ratings.result import RatingsResult
-from rankwise.perception.readers.tables import RatingLayout
 from rankwise.perception.survey.building import build_survey
 from rankwise.perception.survey.result import Procedure, SurveyResult
 from rankwise.storage import PathLike

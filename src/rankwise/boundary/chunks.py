@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,12 +25,14 @@ from rankwise.data.ids import Ids
 from rankwise.data.rows import ArrayRows
 from rankwise.dataset.chunks import Chunking, Searched, split_documents
 from rankwise.dataset.dataset import Dataset
-from rankwise.encoders.embedding import Encoder
 from rankwise.encoders.endpoint import key_variables
 from rankwise.errors import DEFAULT_CHUNKS, InputError, Note
 from rankwise.options import TextOptions
 from rankwise.stats.bounds import rounded_up
 from rankwise.wording import as_option, flag_of, listed, percent
+
+if TYPE_CHECKING:
+    from rankwise.encoders.embedding import Encoder
 
 _DEFAULT = Chunking(1000)
 _MOST_UNREAD = 1 / 3
@@ -75,7 +78,7 @@ def refuse_several_chunkings(inputs: Inputs, command: str) -> None:
         raise InputError(f"{command} takes one {as_option('chunk')}. `rankwise compare` takes several.")
 
 
-def _mostly_unread(corpora: Corpora, encoders: Mapping[str, Encoder]) -> Note | None:
+def _mostly_unread(corpora: Corpora, encoders: Mapping[str, "Encoder"]) -> Note | None:
     """Returns the note that the texts are chunked, if a model would miss too much of them."""
     for name, encoder in encoders.items():
         if corpora.items.texts and (share := encoder.unread_share(corpora.items.texts)) > _MOST_UNREAD:
@@ -92,7 +95,7 @@ def _cut(
     executor: Executor,
     corpora: Corpora,
     chunkings: Sequence[Chunking | None],
-    encoders: dict[str, Encoder],
+    encoders: dict[str, "Encoder"],
 ) -> tuple[Dataset, list[Searched]]:
     if inputs.truth.truth is not None:
         raise InputError(
@@ -145,7 +148,7 @@ def _openings(items: Corpus, documents: Dataset) -> Corpus:
 
 
 def _embedded(
-    inputs: Inputs, executor: Executor, parts: Sequence[Corpora], encoders: dict[str, Encoder]
+    inputs: Inputs, executor: Executor, parts: Sequence[Corpora], encoders: dict[str, "Encoder"]
 ) -> tuple[list[Dataset], list[str], list[Note]]:
     """Returns a dataset for each of the parts, a description of each model, and the notes on embedding."""
     counts = [[encoder.count_tokens(part.items.texts) for encoder in encoders.values()] for part in parts]

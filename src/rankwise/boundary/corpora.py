@@ -2,23 +2,24 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rankwise.boundary.inputs import Inputs
-from rankwise.commands.embed import describe, prompt_notes
 from rankwise.data.collection import Collection, Corpus
 from rankwise.data.rows import ArrayRows, check_widths
 from rankwise.dataset.readers.labels import with_ids_and_labels
 from rankwise.dataset.readers.runs.reading import read_qrels
 from rankwise.dataset.readers.texts.corpora import beir_folder, one_source, read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
-from rankwise.encoders.embedding import Encoder, check_hosted, given_prompts
-from rankwise.encoders.outputs import Embedded
 from rankwise.errors import InputError, Note
 from rankwise.options import TextOptions
 from rankwise.wording import as_option, counted, flag_of
+
+if TYPE_CHECKING:
+    from rankwise.encoders.embedding import Encoder
+    from rankwise.encoders.outputs import Embedded
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Corpora:
 
     @property
     def descriptions(self) -> list[str]:
-        return [describe(self.items), *([describe(self.queries, "queries")] if self.queries else [])]
+        return [self.items.describe(), *([self.queries.describe("queries")] if self.queries else [])]
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -112,9 +113,12 @@ def _read(inputs: Inputs, source: Any, role: str, ids: Any, labels: Any) -> Corp
 
 
 def embed_corpora(
-    corpora: Corpora, inputs: Inputs, encoders: dict[str, Encoder]
+    corpora: Corpora, inputs: Inputs, encoders: dict[str, "Encoder"]
 ) -> tuple[dict[str, Collection], list[Collection]]:
     """Returns the items' vectors by model, and each model's vectors of any queries. It empties `encoders`."""
+    from rankwise.commands.embed import prompt_notes
+    from rankwise.encoders.embedding import check_hosted, given_prompts
+
     by_role = {"items": corpora.items} | ({"queries": corpora.queries} if corpora.queries else {})
     check_hosted(list(encoders.values()), by_role, inputs.models)
     prompts = zip(
@@ -125,18 +129,18 @@ def embed_corpora(
     for name, (item_prompt, query_prompt) in zip(list(encoders), prompts, strict=True):
         encoder = encoders.pop(name)  # One model is in memory at a time.
         # The queries go first: they are few, so a model that does not fit fails soon.
-        queries = corpora.queries and encoder.embed(corpora.queries, "queries", query_prompt)
+        queries = encoder.embed(corpora.queries, "queries", query_prompt) if corpora.queries else None
         embedded = encoder.embed(corpora.items, "items", item_prompt)
         items[name] = _collection(name, corpora.items, "items", embedded)
-        if corpora.queries and isinstance(queries, Embedded):
+        if corpora.queries and queries:
             asked.append(_collection(name, corpora.queries, "queries", queries))
             check_widths(items[name].rows, asked[-1].rows)
-        used = {"queries": queries.prompt if isinstance(queries, Embedded) else "", "items": embedded.prompt}
+        used = {"queries": queries.prompt if queries else "", "items": embedded.prompt}
         items[name] = replace(items[name], notes=(*prompt_notes(name, used), *embedded.notes))
     return items, asked
 
 
-def _collection(name: str, corpus: Corpus, role: str, embedded: Embedded) -> Collection:
+def _collection(name: str, corpus: Corpus, role: str, embedded: "Embedded") -> Collection:
     return Collection(
         name,
         ArrayRows(embedded.vectors, f"{name}'s vectors of the {role}"),

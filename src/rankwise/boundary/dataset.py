@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,11 +22,13 @@ from rankwise.dataset.readers.collections import read_collection
 from rankwise.dataset.readers.labels import in_order_of, labelled_ids, read_ids, read_labels
 from rankwise.dataset.readers.texts.corpora import one_source, read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
-from rankwise.encoders.embedding import Encoder, open_encoders
 from rankwise.errors import InputError, Note
 from rankwise.measures.profile import profile
 from rankwise.options import TextOptions
 from rankwise.wording import as_option, counted, flag_of, listed
+
+if TYPE_CHECKING:
+    from rankwise.encoders.embedding import Encoder
 
 _DEFAULT_QUERIES = 200
 _FEWEST_TO_TELL = 10
@@ -39,7 +41,9 @@ def open_dataset(inputs: Inputs, executor: Executor) -> Dataset:
     return dataset_without_corpora(inputs, executor)
 
 
-def encoders_of(inputs: Inputs) -> dict[str, Encoder]:
+def encoders_of(inputs: Inputs) -> dict[str, "Encoder"]:
+    from rankwise.encoders.embedding import open_encoders
+
     inputs.measures  # noqa: B018  A wrong spec is refused before the long work.
     return {} if inputs.models.model is None else open_encoders(inputs.models, inputs.execution.threads)
 
@@ -184,7 +188,7 @@ def _given_queries(inputs: Inputs) -> Corpus | Collection | None:
 
 
 def dataset_of_corpora(
-    inputs: Inputs, executor: Executor, corpora: Corpora, encoders: dict[str, Encoder]
+    inputs: Inputs, executor: Executor, corpora: Corpora, encoders: dict[str, "Encoder"]
 ) -> Dataset:
     """Returns the dataset of texts or images, embedded by each encoder. It empties `encoders`."""
     if len(corpora.items) < 2:

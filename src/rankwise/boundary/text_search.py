@@ -10,7 +10,6 @@ from rankwise.data.collection import Corpus
 from rankwise.data.ids import Ids
 from rankwise.dataset.dataset import Dataset
 from rankwise.dataset.readers.texts.by_id import read_texts
-from rankwise.encoders.cross_encoder import open_scorer
 from rankwise.errors import InputError, Note
 from rankwise.systems.bm25 import Bm25System, index_bm25
 from rankwise.systems.hybrid import HybridSystem
@@ -41,6 +40,8 @@ def open_hybrids(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -> 
 def open_rerankers(dataset: Dataset, inputs: Inputs, others: Sequence[System]) -> SystemGroup:
     if inputs.text_search.rerank is None:
         return SystemGroup()
+    from rankwise.encoders.cross_encoder import open_scorer
+
     execution = inputs.execution
     depth = whole_number(inputs.text_search.rerank_depth, "rerank_depth")
     scorer = open_scorer(inputs.text_search.rerank, inputs.models, execution.threads)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import rankwise as rw
 from rankwise.cli.options import OUTPUT, READING, Memory, NeedlessSeed, Out, Output, Seed, Threads
 from rankwise.cli.output import deliver
-from rankwise.perception.readers.tables import RatingLayout
+from rankwise.options import RatingLayout
 
 
 def quality(

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 from rankwise.checks import choice, whole_number
 from rankwise.data.arrays import Array
-from rankwise.data.collection import Corpus
 from rankwise.dataset.chunks import Chunking, split_documents
 from rankwise.dataset.readers.texts.corpora import read_corpus
 from rankwise.dataset.readers.texts.tables import HoldsVectors
@@ -88,7 +87,7 @@ def embed_corpus(
         corpus = read_corpus(data, role=role, column=column, id_column=id_column, ids=ids, threads=threads)
     except HoldsVectors as error:
         raise InputError(f"A model embeds texts or images, but {error}.") from None
-    subject = describe(corpus, role)
+    subject = corpus.describe(role)
     if chunking := Chunking.parse(chunk):
         corpus = replace(split_documents(corpus, chunking)[0], notes=corpus.notes)
         subject += f"; {counted(len(corpus), 'chunk')}"
@@ -116,13 +115,6 @@ def embed_corpus(
         settings=settings_of(
             options, data=data, out=out, role=role, chunk=chunk, ids=ids, column=column, id_column=id_column
         ),
-    )
-
-
-def describe(corpus: Corpus, role: str = "items") -> str:
-    count = counted(len(corpus), "image" if corpus.images else "text")
-    return ", ".join(
-        [counted(len(corpus), "query", "queries") if role == "queries" else count, *corpus.remarks]
     )
 
 

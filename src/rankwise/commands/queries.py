@@ -12,7 +12,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rankwise.commands.embed import describe
 from rankwise.data.collection import Corpus
 from rankwise.data.ids import pair_hash
 from rankwise.dataset.chunks import Chunking, split_documents
@@ -197,7 +196,7 @@ def write_queries(
         model=chat.name,
         n_new=len(questions) - n_earlier,
         dropped=dropped,
-        subject=f"{describe(documents)}; {counted(len(passages), 'passage')}",
+        subject=f"{documents.describe()}; {counted(len(passages), 'passage')}",
         notes=(*[Note("few_questions", short)] * (len(questions) < n_queries), *documents.notes),
         settings={},
     )

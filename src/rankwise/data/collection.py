@@ -8,6 +8,7 @@ from rankwise.data.arrays import Array, Ints
 from rankwise.data.ids import Ids
 from rankwise.data.rows import Rows
 from rankwise.errors import Note
+from rankwise.wording import counted
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def describe(self, role: str = "items") -> str:
+        noun = "query" if role == "queries" else "image" if self.images else "text"
+        return ", ".join([counted(len(self), noun), *self.remarks])
 
     def take(self, rows: Ints) -> "Corpus":
         """Returns a corpus of only the given rows. It is for texts, not images."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from rankwise.compute.executor import Executor
 from rankwise.compute.lists import Lists, Request
 from rankwise.data.candidate import Candidate
 from rankwise.dataset.dataset import Dataset
-from rankwise.encoders.cross_encoder import FunctionScorer, PretrainedScorer
 from rankwise.errors import InputError, Note
 from rankwise.systems.planner import top_lists
 from rankwise.systems.system import System
 from rankwise.wording import flag_of
+
+if TYPE_CHECKING:
+    from rankwise.encoders.cross_encoder import FunctionScorer, PretrainedScorer
 
 
 class RerankedSystem(System):
@@ -37,7 +40,7 @@ def rerank(
     dataset: Dataset,
     items: Sequence[str],
     queries: Sequence[str],
-    scorer: PretrainedScorer | FunctionScorer,
+    scorer: "PretrainedScorer | FunctionScorer",
     depth: int,
     executor: Executor,
 ) -> tuple[list[System], list[Note]]:

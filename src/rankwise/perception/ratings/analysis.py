@@ -11,13 +11,13 @@ from rankwise.compute.discordance import degree_of_scores
 from rankwise.compute.lists import offsets_of
 from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError, Note
-from rankwise.options import settings_of
+from rankwise.options import RatingLayout, settings_of
 from rankwise.perception.ratings import methods
 from rankwise.perception.ratings.methods import Estimate, Flags, Votes
 from rankwise.perception.ratings.result import METHODS, Observer, RatingsResult, Stimulus
 from rankwise.perception.readers.rating_layouts import ROWS
 from rankwise.perception.readers.ratings import Panel, read_ratings
-from rankwise.perception.readers.tables import GRADES, RatingLayout
+from rankwise.perception.readers.tables import GRADES
 from rankwise.perception.statistics import mean_by, student_margin
 from rankwise.wording import as_option, counted, listed
 

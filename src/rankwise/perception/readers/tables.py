@@ -12,7 +12,6 @@ from rankwise.dataset.readers.decoding import read_text
 from rankwise.dataset.readers.opening import format_of, is_path, split_key
 from rankwise.dataset.readers.tables.table import InputTable, parse_table, read_table
 from rankwise.errors import InputError
-from rankwise.options import One, Several
 from rankwise.results import SCHEMA, Result
 
 _ROWS_OF = {"quality": "images", "ratings": "stimuli"}
@@ -96,19 +95,3 @@ def parse_scale(text: object) -> Scale:
         f"The scale must be {FIVE.name} or {HUNDRED.name}, not {str(text)!r}. Convert ratings on another "
         "scale to one of those."
     )
-
-
-@dataclass(frozen=True)
-class RatingLayout:
-    scale: One = None
-    """1-5 or 0-100. Default: the one that the ratings plainly lie on."""
-    rows: str | None = None
-    """What the rows of a wide table are, where its names do not say: stimuli or observers."""
-    observer_column: str | None = None
-    """The column that names the observers."""
-    stimulus_column: str | None = None
-    """The column that names the stimuli."""
-    score_column: str | None = None
-    """The column of a long table that holds the ratings."""
-    ignore: Several = None
-    """Columns of a wide table that hold numbers but no ratings."""
