@@ -53,7 +53,7 @@ def workload(label, measures, queries, items, target):
     )
     report(f"{label}: share of FAISS's time", ours / theirs, at_most=target)
     if "l1" not in measures:
-        report(f"{label}: times one product", ours / product, at_most=1.3)
+        report(f"{label}: times one product", ours / product, at_most=1)
     from_peer = rw.compare(runs={name: found for name, (_, found) in searches.items()}, k=K)
     degrees = [np.array(each.to_dict()["depths"][0]["degree"]) for each in (result, from_peer)]
     report(

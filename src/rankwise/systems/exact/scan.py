@@ -15,6 +15,7 @@ from rankwise.compute.lists import BYTES_AN_ENTRY, Lists, Request, TiesDoNotFit
 from rankwise.data.arrays import Array, Floats, Ints
 from rankwise.dataset.dataset import Model
 from rankwise.errors import InputError
+from rankwise.measures.bases import L1
 from rankwise.measures.fitting import blocks_of
 from rankwise.measures.scoring import BlockScorer, Fitted, Vectors, bytes_a_row, not_finite
 from rankwise.systems.exact.screen import can_screen
@@ -122,8 +123,12 @@ class Scan:
 
     def _work_a_pair(self) -> float:
         """Returns the rough cost of scoring one pair, in coordinates of a float32 matrix product."""
-        measures = (search.fitted for search in self.searches)
-        return sum((one.width + 32) * (0.4 if can_screen(one) else one.row.base.cost) for one in measures)
+        measures = [search.fitted for search in self.searches]
+        # Measures of one space share a screen's product, but for l1.
+        screened = {(one.space, one.row.base is L1): one.width for one in measures if can_screen(one)}
+        return sum((width + 32) * 0.4 for width in screened.values()) + sum(
+            (one.width + 32) * one.row.base.cost for one in measures if not can_screen(one)
+        )
 
     def _queries_for_whole_lists(self, depths: Depths, resources: Resources) -> int:
         n = self._n_items
