@@ -1,13 +1,17 @@
 """The options as the user gave them, unchecked. Nothing below this package sees them."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rankwise.checks import as_list, whole_number
+from rankwise.compute.executor import local_executor
 from rankwise.data.collection import Collection
 from rankwise.data.pairs import ScoredPairs
 from rankwise.dataset.chunks import Chunking
@@ -16,7 +20,7 @@ from rankwise.dataset.judgment_file import is_judgment_file
 from rankwise.dataset.readers.collections import read_collection
 from rankwise.dataset.readers.labels import is_column_name
 from rankwise.dataset.readers.naming import distinct_names, named, tell_apart
-from rankwise.dataset.readers.opening import is_path
+from rankwise.dataset.readers.opening import format_of, is_compressed, is_path
 from rankwise.dataset.readers.runs.reading import read_run
 from rankwise.errors import InputError, Note
 from rankwise.limits import MAX_MEASURES, MAX_TREND_RUNS, refuse_past
@@ -34,6 +38,9 @@ from rankwise.options import (
 )
 from rankwise.systems.system import System
 from rankwise.wording import as_option, flag_of
+
+_SMALL_FILE_BYTES = 1 << 24
+_MOST_READERS = 4
 
 
 @dataclass(frozen=True)
@@ -140,7 +147,16 @@ class Inputs:
         """The saved ones. Of a series, only as much is kept as any figure looks at."""
         depth = self.deepest if self.is_series and self.chunks.parents is None else None
         saved = {name: each for name, each in self.run_sources.items() if name not in self.live_sources}
-        return {name: read_run(source, name).top(depth) for name, source in saved.items()}
+
+        def read(name: str) -> ScoredPairs:
+            return read_run(saved[name], name).top(depth)
+
+        # Reading takes several times a file's size, and not every format's library is thread-safe.
+        if len(saved) < 3 or not all(map(_is_small_text_file, saved.values())):
+            return {name: read(name) for name in saved}
+        threads = local_executor(self.execution.threads).resources.workers
+        with ThreadPoolExecutor(min(threads, _MOST_READERS)) as pool:
+            return dict(zip(saved, pool.map(read, saved), strict=True))
 
     @cached_property
     def matrix_sources(self) -> dict[str, Any]:
@@ -153,6 +169,14 @@ class Inputs:
         tables = {name: read_collection(each, role="scores") for name, each in self.matrix_sources.items()}
         tell_apart(list(tables.values()), list(tables))
         return tables
+
+
+def _is_small_text_file(source: Any) -> bool:
+    with suppress(OSError, InputError):  # The reader says what is wrong.
+        if is_path(source) and (path := Path(source)).is_file():
+            is_small = path.stat().st_size <= _SMALL_FILE_BYTES and not is_compressed(path)
+            return is_small and format_of(path) == "text"
+    return False
 
 
 def is_endpoint(source: object) -> bool:

@@ -16,7 +16,7 @@ from rankwise.data.pairs import IdColumn
 from rankwise.dataset.readers.runs import lines as trec_lines
 from rankwise.dataset.readers.runs.reading import read_qrels, read_run
 from rankwise.experiment.quality.cautions import unanswered
-from rankwise.options import CandidateOptions
+from rankwise.options import CandidateOptions, ExecutionOptions
 
 RUN = {"q1": {"007": 2.5, "7": 1.5, "a#1": 1.0}, "q2": {"NA": -3.0, "é": 0.25}}
 QRELS = {"q1": {"007": 2.0, "a#1": 0.0}, "q2": {"NA": 1.0}}
@@ -203,3 +203,22 @@ def test_queries_that_a_run_lacks_are_reported():
     assert "some" in note.message and "q1" in note.message
     with pytest.raises(InputError, match="no query id in common"):
         open_runs([RUN, {"other": {"NA": 1}}])
+
+
+def test_runs_that_are_read_side_by_side_keep_their_order_and_the_first_error(tmp_path):
+    paths = [tmp_path / f"run{number}.txt" for number in range(6)]
+    for number, path in enumerate(paths):
+        # The earlier the run, the longer it takes to read.
+        lines = (f"q Q0 d{number}-{rank} {rank} {-rank} x\n" for rank in range(4000 - 700 * number))
+        path.write_text("".join(lines))
+
+    def read():
+        return Inputs(None, CandidateOptions(runs=paths), execution=ExecutionOptions(threads=4)).runs
+
+    assert [(name, run.items.texts[0]) for name, run in read().items()] == [
+        (f"run{number}", f"d{number}-0") for number in range(6)
+    ]
+    for path in (paths[0], paths[5]):
+        path.write_text(path.read_text() + "q Q0 last 9 high x\n")
+    with pytest.raises(InputError, match=r"run0\.txt, line 4001"):
+        read()
