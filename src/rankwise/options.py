@@ -317,22 +317,6 @@ class QuestionOptions:
     """Who searches the collection, and for what, in a sentence."""
 
 
-@dataclass(frozen=True)
-class RatingLayout:
-    scale: One = None
-    """1-5 or 0-100. Default: the one that the ratings plainly lie on."""
-    rows: str | None = None
-    """What the rows of a wide table are, where its names do not say: stimuli or observers."""
-    observer_column: str | None = None
-    """The column that names the observers."""
-    stimulus_column: str | None = None
-    """The column that names the stimuli."""
-    score_column: str | None = None
-    """The column of a long table that holds the ratings."""
-    ignore: Several = None
-    """Columns of a wide table that hold numbers but no ratings."""
-
-
 def settings_of(*groups: object, **more: object) -> dict[str, Any]:
     """Returns the options of all groups as one dict for a result's `settings`, without data or secrets."""
     values = {name: value for group in groups for name, value in vars(group).items()} | more

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rankwise.options import RatingLayout
+from rankwise.perception.options import RatingLayout
 from rankwise.perception.prediction.analysis import analyse_scores
 from rankwise.perception.prediction.result import PerceiveResult
 from rankwise.perception.quality.analysis import score_images

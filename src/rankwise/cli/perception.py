@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import rankwise as rw
 from rankwise.cli.options import OUTPUT, READING, Memory, NeedlessSeed, Out, Output, Seed, Threads
 from rankwise.cli.output import deliver
-from rankwise.options import RatingLayout
+from rankwise.perception.options import RatingLayout
 
 
 def quality(

@@ -11,7 +11,8 @@ from rankwise.compute.discordance import degree_of_scores
 from rankwise.compute.lists import offsets_of
 from rankwise.data.arrays import Floats, Ints
 from rankwise.errors import InputError, Note
-from rankwise.options import RatingLayout, settings_of
+from rankwise.options import settings_of
+from rankwise.perception.options import RatingLayout
 from rankwise.perception.ratings import methods
 from rankwise.perception.ratings.methods import Estimate, Flags, Votes
 from rankwise.perception.ratings.result import METHODS, Observer, RatingsResult, Stimulus

@@ -10,7 +10,7 @@ from rankwise.dataset.readers.tables import names
 from rankwise.dataset.readers.tables.header import naming_second_header
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.options import RatingLayout
+from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import opinion_headers as headers
 from rankwise.perception.readers.stimulus_names import is_media, names_at, names_in, unescaped
 from rankwise.wording import as_option, listed

@@ -15,7 +15,7 @@ from rankwise.dataset.readers.opening import is_path, without_compression
 from rankwise.dataset.readers.tables.frames import is_table
 from rankwise.dataset.readers.tables.table import InputTable
 from rankwise.errors import InputError, Note
-from rankwise.options import RatingLayout
+from rankwise.perception.options import RatingLayout
 from rankwise.perception.readers import survey_files
 from rankwise.perception.readers.hidden_references import find_references
 from rankwise.perception.readers.rating_layouts import Sheet, read_sheet
