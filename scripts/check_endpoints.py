@@ -5,30 +5,23 @@ It needs `opensearch` and `solr` on PATH, Java 21 or later in JAVA_HOME, and Cra
 
 import json
 import os
-import re
 import shutil
 import signal
-import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
-import pytrec_eval
 
 import rankwise as rw
 from benchmarks.common import reference_data
+from tests.engines.endpoint_checks import documents_and_queries, file_in_the_manual, plain_ndcg
 from tests.engines.meilisearch import wait_for
+from tests.servers import free_port
 
-MANUAL = Path(__file__).parents[1] / "docs" / "watching.md"
 # Both engines split these into the same words, so they must find the same.
 PLAIN, MARKED = "wing slipstream lift", "wing ${slipstream} {!lift}"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def home_of(program):
@@ -108,13 +101,8 @@ def solr(folder, port, documents):
 
 def check(server, usual_port):
     cranfield = reference_data("cranfield")
-    documents, queries = (
-        [json.loads(line) for line in (cranfield / name).read_text().splitlines()]
-        for name in ("docs.jsonl", "queries.jsonl")
-    )
-    (toml,) = [
-        each for each in re.findall(r"```toml\n(.*?)```", MANUAL.read_text(), re.DOTALL) if usual_port in each
-    ]
+    documents, queries = documents_and_queries(cranfield)
+    toml = file_in_the_manual(usual_port)
     port = free_port()
     with TemporaryDirectory() as folder, server(Path(folder), port, documents) as search:
         live = Path(folder, "live.toml")
@@ -122,9 +110,7 @@ def check(server, usual_port):
         result = rw.evaluate(runs=live, queries=cranfield / "queries.jsonl", qrels=cranfield / "qrels.txt")
         run = {each["id"]: {hit: -rank for rank, hit in enumerate(search(each["text"]))} for each in queries}
         plain, marked = rw.search(runs=live, queries=[PLAIN, MARKED]).run.values()
-    with (cranfield / "qrels.txt").open() as file:
-        by_query = pytrec_eval.RelevanceEvaluator(pytrec_eval.parse_qrel(file), {"ndcg_cut_10"}).evaluate(run)
-    expected = sum(each["ndcg_cut_10"] for each in by_query.values()) / len(queries)
+    expected = plain_ndcg(run, cranfield)
     ours = result.metrics["ndcg@10"].mean[0]
     print(f"{server.__name__}: ndcg@10 {ours:.4f}, and {expected:.4f} by a plain script")
     assert expected > 0.2

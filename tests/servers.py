@@ -1,6 +1,7 @@
 """Small HTTP servers on loopback, which stand for a user's own."""
 
 import json
+import socket
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -50,3 +51,8 @@ def json_server(answer):
         Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}", requests
         server.shutdown()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ import httpx
 import pytest
 
 from tests.engines.meilisearch import wait_for
+from tests.servers import free_port
 
 TEMPLATE = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
@@ -28,8 +28,7 @@ def ollama(folder):
     # Several threads spin while they wait for each other, which takes minutes on a busy machine.
     parameters = "PARAMETER stop <|im_end|>\nPARAMETER num_thread 1\n"
     (folder / "Modelfile").write_text(f'FROM .\nTEMPLATE """{TEMPLATE}"""\n{parameters}')
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        host = f"127.0.0.1:{probe.getsockname()[1]}"
+    host = f"127.0.0.1:{free_port()}"
     settings = {"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "HOME": str(folder)}
     quietly = {"env": os.environ | settings, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([program, "serve"], **quietly) as process:

@@ -1,12 +1,13 @@
 """A real Meilisearch, loaded with documents."""
 
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 
 import httpx
+
+from tests.servers import free_port
 
 KEY = "a-master-key-of-some-length"
 
@@ -14,8 +15,7 @@ KEY = "a-master-key-of-some-length"
 @contextmanager
 def meilisearch(folder, documents):
     """Yields its address and a client."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [
         shutil.which("meilisearch"),
         "--no-analytics",

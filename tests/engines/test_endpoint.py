@@ -7,9 +7,9 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import numpy as np
 import pytest
-import pytrec_eval
 
 import rankwise as rw
+from tests.engines.endpoint_checks import documents_and_queries, file_in_the_manual, plain_ndcg
 from tests.engines.meilisearch import KEY, meilisearch
 from tests.servers import json_server
 
@@ -182,12 +182,8 @@ def test_meilisearch_on_cranfield_scores_as_its_saved_run_and_a_plain_script(
         pytest.skip("meilisearch is not on PATH")
     monkeypatch.setenv("SEARCH_KEY", KEY)
     folder = reference_data / "cranfield"
-    documents, queries = (
-        [json.loads(line) for line in (folder / name).read_text().splitlines()]
-        for name in ("docs.jsonl", "queries.jsonl")
-    )
-    manual = (Path(__file__).parents[2] / "docs" / "watching.md").read_text()
-    (toml,) = [each for each in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL) if "7700" in each]
+    documents, queries = documents_and_queries(folder)
+    toml = file_in_the_manual("7700")
     with meilisearch(tmp_path, documents) as (address, client):
         Path("live.toml").write_text(toml.replace("http://localhost:7700", address))
         asked = ("--run", "live.toml", "--queries", folder / "queries.jsonl")
@@ -201,9 +197,7 @@ def test_meilisearch_on_cranfield_scores_as_its_saved_run_and_a_plain_script(
         str(query): {str(hit["id"]): -rank for rank, hit in enumerate(reply["hits"])}
         for query, reply in replies.items()
     }
-    with (folder / "qrels.txt").open() as file:
-        by_query = pytrec_eval.RelevanceEvaluator(pytrec_eval.parse_qrel(file), {"ndcg_cut_10"}).evaluate(run)
-    expected = sum(each["ndcg_cut_10"] for each in by_query.values()) / len(queries)
+    expected = plain_ndcg(run, folder)
     saved = rw.evaluate(runs="saved.run", qrels=folder / "qrels.txt")
     assert expected > 0.02
     assert [live["metrics"]["ndcg@10"]["mean"][0], saved.metrics["ndcg@10"].mean[0]] == pytest.approx(
